@@ -3,11 +3,61 @@ MODULE_big = ddl_sync
 DATA = ddl_sync--1.0.sql
 HEADERS = src/replay_adapter.h
 
-CORE_DIRS = src src/options src/sql src/catalog src/capture src/message src/apply src/dialects src/admin
-OBJS = $(patsubst %.c,%.o,$(sort $(wildcard $(addsuffix /*.c,$(CORE_DIRS)))))
-PG_CPPFLAGS = -Isrc -I$(libpq_srcdir)
-SHLIB_LINK_INTERNAL = $(libpq)
-
 PG_CONFIG ?= pg_config
+TOP := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
+
+# These goals work before PostgreSQL is installed, so they do without PGXS.
+TOOL_GOALS = demo test test-long test-valgrind test-tsql report bench lint dist deb
+
+ifneq ($(filter $(TOOL_GOALS),$(MAKECMDGOALS)),)
+include $(TOP)/test/tools.mk
+else
+
+PG_MAJOR := $(shell $(PG_CONFIG) --version | sed 's/^PostgreSQL \([0-9]*\).*/\1/')
+ifeq ($(PG_MAJOR),)
+$(error cannot run "$(PG_CONFIG)": install PostgreSQL's development files, or set PG_CONFIG)
+endif
+ifneq ($(shell test $(PG_MAJOR) -ge 15 && echo yes),yes)
+$(error ddl_sync needs PostgreSQL 15 or later, but "$(PG_CONFIG)" belongs to \
+	$(shell $(PG_CONFIG) --version); set PG_CONFIG to a newer server's pg_config)
+endif
+
+# src/babelfish is a library of its own, with its own Makefile.
+SOURCES := $(filter-out $(TOP)/src/babelfish/%,$(sort $(wildcard $(TOP)/src/*.c $(TOP)/src/*/*.c)))
+OBJDIR = build/obj$(PG_MAJOR)
+OBJS = $(SOURCES:$(TOP)/src/%.c=$(OBJDIR)/%.o)
+PG_CPPFLAGS = -I$(TOP)/src -I$(libpq_srcdir)
+SHLIB_LINK_INTERNAL = $(libpq)
+EXTRA_CLEAN = $(OBJDIR) build/regress
+
+REGRESS = $(sort $(basename $(notdir $(wildcard $(TOP)/test/sql/*.sql))))
+REGRESS_OPTS = --inputdir=build/regress --outputdir=build/regress/out --encoding=UTF8
+REGRESS_PREP = regress-input
+
+# No function here is one that JIT could inline, so bitcode would only cost a dependency on clang.
+override with_llvm = no
+override srcdir := $(TOP)
+
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
+
+# In a build outside the source tree, never pick up a library that was built inside it.
+override VPATH =
+vpath %.control $(TOP)
+
+# A server that brings its own compiler, as conda's does, names it without a path.
+CC := $(or $(wildcard $(bindir)/$(firstword $(CC))),$(firstword $(CC))) $(wordlist 2,99,$(CC))
+
+$(OBJDIR)/%.o: $(TOP)/src/%.c
+	@$(MKDIR_P) $(@D)
+	$(COMPILE.c) -MMD -MP -o $@ $<
+
+-include $(OBJS:.o=.d)
+
+# pg_regress 15 wants sql/ and expected/ side by side.
+.PHONY: regress-input
+regress-input:
+	@$(MKDIR_P) build/regress/out
+	@ln -sfn $(abspath $(TOP))/test/sql $(abspath $(TOP))/expected build/regress/
+
+endif

@@ -1,0 +1,230 @@
+-- What a pgTAP file has besides pgTAP.  The file runs on a server of its own and reaches the nodes
+-- through dblink, so its session neither holds a snapshot on a node nor dies with one.
+--
+-- A "target" is node[/database][:session], such as 'pub', 'sub/other' or 'pub:second'.  Each
+-- distinct target is a connection that stays open, with its settings and its transaction.
+
+CREATE EXTENSION pgtap;
+CREATE EXTENSION dblink;
+
+CREATE FUNCTION node_directory(target text) RETURNS text LANGUAGE sql
+    RETURN current_setting('tap.directory') || '/' || substring(target FROM '^\w+');
+
+CREATE FUNCTION conninfo(target text) RETURNS text LANGUAGE sql
+    RETURN format('host=%s port=5432 user=postgres dbname=%s', node_directory(target),
+                  coalesce(substring(target FROM '/(\w+)'), 'postgres'));
+
+CREATE FUNCTION connection(target text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT coalesce(target = ANY (dblink_get_connections()), false) THEN
+        PERFORM dblink_connect(target, conninfo(target));
+    END IF;
+    RETURN target;
+END $$;
+
+CREATE FUNCTION disconnect(target text) RETURNS void LANGUAGE sql
+    AS $$ SELECT dblink_disconnect(connection(target)) $$;
+
+-- Running SQL.  A statement may return one column at most, and an error keeps its SQLSTATE.
+
+CREATE FUNCTION vals(target text, query text) RETURNS text[] LANGUAGE sql
+    RETURN ARRAY(SELECT v FROM dblink(connection(target), query) AS t (v text));
+
+CREATE FUNCTION val(target text, query text) RETURNS text LANGUAGE sql
+    RETURN (SELECT v FROM dblink(connection(target), query) AS t (v text));
+
+-- Each argument is one query string, and so one transaction unless it says otherwise.
+CREATE FUNCTION run(target text, VARIADIC queries text[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    query text;
+BEGIN
+    FOREACH query IN ARRAY queries LOOP
+        PERFORM vals(target, query);
+    END LOOP;
+END $$;
+
+CREATE FUNCTION pub(VARIADIC queries text[]) RETURNS void LANGUAGE sql
+    AS $$ SELECT run('pub', VARIADIC queries) $$;
+
+CREATE FUNCTION sub(VARIADIC queries text[]) RETURNS void LANGUAGE sql
+    AS $$ SELECT run('sub', VARIADIC queries) $$;
+
+CREATE FUNCTION run_in_background(target text, query text) RETURNS void LANGUAGE sql
+    AS $$ SELECT dblink_send_query(connection(target), query) $$;
+
+CREATE FUNCTION await(target text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    LOOP
+        PERFORM FROM dblink_get_result(target) AS t (v text);
+        EXIT WHEN NOT FOUND;
+    END LOOP;
+END $$;
+
+-- 'SQLSTATE: message', then any DETAIL and HINT on lines of their own; null if the query succeeds.
+CREATE FUNCTION error_of(target text, query text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    detail text;
+    hint text;
+BEGIN
+    PERFORM run(target, query);
+    RETURN NULL;
+EXCEPTION WHEN OTHERS OR query_canceled THEN
+    GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
+    RETURN concat_ws(E'\n', SQLSTATE || ': ' || SQLERRM,
+                     'DETAIL: ' || nullif(detail, ''), 'HINT: ' || nullif(hint, ''));
+END $$;
+
+-- Runs a command in the node's folder, with its programs on PATH and libpq pointed at it, and
+-- returns what it printed.  A non-zero exit status is an error.
+CREATE FUNCTION shell(node text, command text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    output text := node_directory(node) || '/output';
+BEGIN
+    EXECUTE format('COPY (SELECT WHERE false) TO PROGRAM %L',
+                   format(E'cd %s && . ./environment && (%s\n) >output 2>&1', node_directory(node), command));
+    RETURN rtrim(pg_read_file(output), E'\n');
+EXCEPTION WHEN external_routine_exception THEN
+    RAISE 'command failed on %: %', node, command USING DETAIL = pg_read_file(output);
+END $$;
+
+-- Runs a script in a new session, and returns its rows, notices, warnings and errors.
+CREATE FUNCTION psql(target text, script text) RETURNS text LANGUAGE sql
+    RETURN shell(target, format(E'psql -XAtq -d "%s" <<\'END_OF_SCRIPT\'\n%s\nEND_OF_SCRIPT',
+                                conninfo(target), script));
+
+CREATE FUNCTION stop(node text, mode text DEFAULT 'fast') RETURNS void LANGUAGE sql AS $$
+    SELECT dblink_disconnect(target) FROM unnest(dblink_get_connections()) target
+    WHERE node_directory(target) = node_directory(node);
+    SELECT shell(node, 'pg_ctl stop --mode ' || mode);
+$$;
+
+CREATE FUNCTION start(node text) RETURNS void LANGUAGE sql AS $$ SELECT shell(node, './start') $$;
+
+CREATE FUNCTION restart(node text, mode text DEFAULT 'fast') RETURNS void LANGUAGE sql
+    AS $$ SELECT stop(node, mode); SELECT start(node) $$;
+
+CREATE FUNCTION major(target text) RETURNS int LANGUAGE sql
+    RETURN val(target, 'SHOW server_version_num')::int / 10000;
+
+CREATE FUNCTION log_size(node text) RETURNS bigint LANGUAGE sql
+    RETURN (pg_stat_file(node_directory(node) || '/log')).size;
+
+CREATE FUNCTION server_log(node text, start bigint DEFAULT 0) RETURNS text LANGUAGE sql
+    RETURN encode(pg_read_binary_file(node_directory(node) || '/log', start, log_size(node) - start), 'escape');
+
+CREATE FUNCTION log_tail(node text) RETURNS text LANGUAGE sql
+    RETURN server_log(node, greatest(log_size(node) - 2000, 0));
+
+-- Waiting
+
+-- Pauses between two tries, and returns false once the time is up.
+CREATE FUNCTION keep_waiting(since timestamptz) RETURNS bool LANGUAGE sql AS $$
+    SELECT pg_sleep(0.01);
+    SELECT clock_timestamp() < since + current_setting('tap.timeout')::interval;
+$$;
+
+CREATE FUNCTION wait_for(target text, condition text) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    since timestamptz := clock_timestamp();
+BEGIN
+    WHILE val(target, condition)::bool IS NOT TRUE LOOP
+        IF NOT keep_waiting(since) THEN
+            RAISE 'timed out on % waiting for: %', target, condition USING DETAIL = log_tail(target);
+        END IF;
+    END LOOP;
+END $$;
+
+-- Waits until the subscriber's enabled subscriptions have all that the publisher has committed.
+CREATE FUNCTION catch_up(publisher text DEFAULT 'pub', subscriber text DEFAULT 'sub') RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    slots text[] := vals(subscriber || ':wait', format(
+        'SELECT subslotname FROM pg_subscription JOIN pg_database d ON d.oid = subdbid
+         WHERE subenabled AND datname = current_database() AND strpos(subconninfo, %L) > 0',
+        node_directory(publisher) || ' '));
+BEGIN
+    IF slots = '{}' THEN
+        RAISE '% has no enabled subscription to %', subscriber, publisher;
+    END IF;
+    PERFORM wait_for(publisher || ':wait', format(
+        'SELECT array_agg(slot_name) @> %L FROM pg_replication_slots
+         JOIN pg_stat_replication ON pid = active_pid WHERE replay_lsn >= %L',
+        slots, val(publisher || ':wait', 'SELECT pg_current_wal_flush_lsn()')));
+    PERFORM wait_for(subscriber || ':wait', format(
+        $q$SELECT NOT EXISTS (SELECT FROM pg_subscription_rel JOIN pg_subscription s ON s.oid = srsubid
+                              WHERE subslotname = ANY (%L) AND srsubstate <> 'r')$q$, slots));
+    PERFORM disconnect(publisher || ':wait'), disconnect(subscriber || ':wait');
+EXCEPTION WHEN raise_exception THEN
+    RAISE '% did not catch up with %: %', subscriber, publisher, SQLERRM USING DETAIL = log_tail(subscriber);
+END $$;
+
+CREATE FUNCTION subscribe(options text, publications text DEFAULT 'pub', name text DEFAULT 'sub',
+                          publisher text DEFAULT 'pub', subscriber text DEFAULT 'sub') RETURNS void
+LANGUAGE sql AS $$
+    SELECT run(subscriber, format('CREATE SUBSCRIPTION %I CONNECTION %L PUBLICATION %s %s', name,
+                                  conninfo(publisher), publications, 'WITH (' || nullif(options, '') || ')'));
+$$;
+
+-- The usual start: publication "pub" and subscription "sub", with the same ddl option.
+CREATE FUNCTION replicate(ddl text DEFAULT 'all', form text DEFAULT 'FOR ALL TABLES') RETURNS void
+LANGUAGE sql AS $$
+    SELECT pub(format('CREATE PUBLICATION pub %s WITH (ddl = %L)', form, ddl));
+    SELECT subscribe(format('ddl = %L', ddl));
+    SELECT catch_up();
+$$;
+
+-- Assertions: each counts as one test.
+
+CREATE FUNCTION snapshot(target text) RETURNS text[] LANGUAGE sql
+    RETURN ARRAY(SELECT v FROM dblink(conninfo(target), :'snapshot') AS t (v text));
+
+-- After catching up, both nodes have the same schema and rows.  Lines of snapshot.sql that match
+-- the regular expression "ignoring" are left out.
+CREATE FUNCTION converges(description text, publisher text DEFAULT 'pub', subscriber text DEFAULT 'sub',
+                          ignoring text DEFAULT NULL) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    differences text;
+    compared bigint;
+BEGIN
+    PERFORM catch_up(publisher, subscriber);
+    SELECT string_agg(format('only on %s: %s', CASE WHEN p IS NULL THEN subscriber ELSE publisher END, line),
+                      E'\n' ORDER BY line) FILTER (WHERE p IS NULL OR s IS NULL), count(*)
+    INTO differences, compared
+    FROM unnest(snapshot(publisher)) p FULL JOIN unnest(snapshot(subscriber)) s ON p = s, coalesce(p, s) line
+    WHERE (line ~ ignoring) IS NOT TRUE;
+    IF compared = 0 THEN
+        differences := 'neither node holds anything to compare';
+    END IF;
+    RETURN ok(differences IS NULL, description) || coalesce(E'\n' || diag(differences), '');
+END $$;
+
+CREATE FUNCTION eventually(target text, condition text, description text) RETURNS text
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM wait_for(target, condition);
+    RETURN pass(description);
+EXCEPTION WHEN raise_exception THEN
+    RETURN fail(description) || E'\n' || diag(SQLERRM || E'\n' || log_tail(target));
+END $$;
+
+-- The query fails, and error_of() matches the regular expression.
+CREATE FUNCTION refuses(target text, query text, pattern text, description text) RETURNS text
+LANGUAGE sql RETURN matches(coalesce(error_of(target, query), 'no error'), pattern, description);
+
+-- A worker logs a new error that matches the regular expression, as a stopped subscription does
+-- at every retry.  The error's DETAIL, HINT and CONTEXT follow its message.
+CREATE FUNCTION stalls(pattern text, description text, subscriber text DEFAULT 'sub') RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    since timestamptz := clock_timestamp();
+    start bigint := log_size(subscriber);
+BEGIN
+    WHILE NOT EXISTS (SELECT FROM regexp_split_to_table(server_log(subscriber, start),
+                                                        '\n(?=[^\n]*: (?:LOG|WARNING|ERROR|FATAL):  )') entry
+                      WHERE entry ~ '^[^\n]* worker: ERROR:  ' AND entry ~ pattern) LOOP
+        IF NOT keep_waiting(since) THEN
+            RETURN fail(description) || E'\n' || diag(log_tail(subscriber));
+        END IF;
+    END LOOP;
+    RETURN pass(description);
+END $$;
