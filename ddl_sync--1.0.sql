@@ -15,7 +15,8 @@ CREATE TABLE ddl_sync.pg_publication_sync (
     publication   text[],
     ddl_type      text[],
     target_table  text,
-    message_extra json
+    message_extra json,
+    id            uuid DEFAULT pg_catalog.gen_random_uuid()
 );
 REVOKE ALL ON ddl_sync.pg_publication_sync FROM PUBLIC;
 COMMENT ON TABLE ddl_sync.pg_publication_sync IS
@@ -217,7 +218,7 @@ ALTER EVENT TRIGGER "!ddl_sync_start" ENABLE ALWAYS;
 ALTER EVENT TRIGGER "!ddl_sync_drop" ENABLE ALWAYS;
 ALTER EVENT TRIGGER "!ddl_sync_end" ENABLE ALWAYS;
 
-CREATE FUNCTION ddl_sync.warn_bystanders() RETURNS void
-    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_warn_bystanders';
-SELECT ddl_sync.warn_bystanders();
-DROP FUNCTION ddl_sync.warn_bystanders();
+CREATE FUNCTION ddl_sync.check_installation() RETURNS void
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_check_installation';
+SELECT ddl_sync.check_installation();
+DROP FUNCTION ddl_sync.check_installation();

@@ -1,0 +1,414 @@
+/*
+ * objects.c
+ *	  Facts about objects, from the catalogs: owner, table, schema and kind.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/table.h"
+#include "access/tableam.h"
+#include "catalog/dependency.h"
+#include "catalog/index.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_attrdef.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_policy.h"
+#include "catalog/pg_rewrite.h"
+#include "catalog/pg_trigger.h"
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "catalog/objects.h"
+
+static List *
+scan_catalog(Oid catalog, Oid index, int count, ScanKey keys)
+{
+	Relation relation = table_open(catalog, AccessShareLock);
+	SysScanDesc scan = systable_beginscan(relation, index, OidIsValid(index), NULL, count, keys);
+	List *rows = NIL;
+	HeapTuple tuple;
+
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		rows = lappend(rows, heap_copytuple(tuple));
+	systable_endscan(scan);
+	table_close(relation, AccessShareLock);
+	return rows;
+}
+
+/* Copies of the rows with an OID in one column, or of all rows if the column is zero. */
+List *
+catalog_rows(Oid catalog, Oid index, AttrNumber column, Oid value)
+{
+	ScanKeyData key;
+
+	ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
+	return scan_catalog(catalog, index, column != 0, &key);
+}
+
+static List *
+scan_dependencies(ObjectAddress object, Oid index, AttrNumber class_column)
+{
+	ScanKeyData keys[3];
+	List *rows;
+	ListCell *cell;
+
+	ScanKeyInit(&keys[0], class_column, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(object.classId));
+	ScanKeyInit(&keys[1], (AttrNumber) (class_column + 1), BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(object.objectId));
+	ScanKeyInit(&keys[2], (AttrNumber) (class_column + 2), BTEqualStrategyNumber, F_INT4EQ,
+				Int32GetDatum(object.objectSubId));
+	rows = scan_catalog(DependRelationId, index, object.objectSubId != 0 ? 3 : 2, keys);
+	foreach(cell, rows)
+		lfirst(cell) = GETSTRUCT((HeapTuple) lfirst(cell));
+	return rows;
+}
+
+/* Both return Form_pg_depend; a relation stands for its columns too. */
+List *
+dependencies_of(ObjectAddress object)
+{
+	return scan_dependencies(object, DependDependerIndexId, Anum_pg_depend_classid);
+}
+
+List *
+dependents_of(ObjectAddress object)
+{
+	return scan_dependencies(object, DependReferenceIndexId, Anum_pg_depend_refclassid);
+}
+
+ObjectAddress
+relation_address(Oid relid)
+{
+	return (ObjectAddress){RelationRelationId, relid, 0};
+}
+
+/* A copy of the fixed part of its row, or NULL if it is gone. */
+Form_pg_constraint
+constraint_form(Oid constraint)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(CONSTROID, ObjectIdGetDatum(constraint));
+
+	return HeapTupleIsValid(tuple) ? (Form_pg_constraint) GETSTRUCT(tuple) : NULL;
+}
+
+bool
+relation_exists(Oid relid)
+{
+	return get_rel_relkind(relid) != '\0';
+}
+
+bool
+relation_is_table(Oid relid)
+{
+	char kind = get_rel_relkind(relid);
+
+	return kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE;
+}
+
+/* Whether the table or one of its partitions has a committed row, or one of ours. */
+bool
+relation_has_rows(Oid relid)
+{
+	bool partitioned = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	bool found = false;
+	ListCell *cell;
+
+	foreach(cell, partitioned ? relation_family(relid, AccessShareLock) : list_make1_oid(relid))
+	{
+		Relation relation;
+		TupleTableSlot *slot;
+		TableScanDesc scan;
+
+		if (found || get_rel_relkind(lfirst_oid(cell)) != RELKIND_RELATION)
+			continue;
+		relation = table_open(lfirst_oid(cell), AccessShareLock);
+		slot = table_slot_create(relation, NULL);
+		scan = table_beginscan(relation, snapshot, 0, NULL);
+		found = table_scan_getnextslot(scan, ForwardScanDirection, slot);
+		table_endscan(scan);
+		ExecDropSingleTupleTableSlot(slot);
+		table_close(relation, AccessShareLock);
+	}
+	UnregisterSnapshot(snapshot);
+	return found;
+}
+
+/* What a failed CONCURRENTLY command leaves behind; no subscriber was told of it. */
+bool
+index_is_leftover(Oid relid)
+{
+	return get_rel_relkind(relid) == RELKIND_INDEX && !get_index_isvalid(relid);
+}
+
+char *
+relation_schema(Oid relid)
+{
+	return get_namespace_name(get_rel_namespace(relid));
+}
+
+/* Qualified and quoted. */
+char *
+relation_name(Oid relid)
+{
+	return quote_qualified_identifier(relation_schema(relid), get_rel_name(relid));
+}
+
+List *
+relation_name_parts(Oid relid)
+{
+	return list_make2(relation_schema(relid), get_rel_name(relid));
+}
+
+/* Invalid if there is none; checks no rights and takes no lock. */
+Oid
+relation_by_name(const char *schema, const char *name)
+{
+	return get_relname_relid(name, get_namespace_oid(schema, true));
+}
+
+List *
+relation_parents(Oid relid)
+{
+	List *parents = NIL;
+	ListCell *cell;
+
+	foreach(cell, catalog_rows(InheritsRelationId, InheritsRelidSeqnoIndexId,
+							   Anum_pg_inherits_inhrelid, relid))
+		parents = lappend_oid(
+			parents, ((Form_pg_inherits) GETSTRUCT((HeapTuple) lfirst(cell)))->inhparent);
+	return parents;
+}
+
+/* The relation and all below it, parents first, without temporary children. */
+List *
+relation_family(Oid relid, LOCKMODE lock)
+{
+	List *family;
+	ListCell *cell;
+
+	if (!has_subclass(relid))
+		return list_make1_oid(relid);
+	family = find_all_inheritors(relid, lock, NULL);
+	foreach(cell, family)
+	{
+		if (get_rel_persistence(lfirst_oid(cell)) == RELPERSISTENCE_TEMP)
+			family = foreach_delete_current(family, cell);
+	}
+	return family;
+}
+
+static Oid
+object_oid_column(ObjectAddress object, AttrNumber column)
+{
+	int cache = get_object_catcache_oid(object.classId);
+	Relation catalog;
+	HeapTuple tuple;
+	Oid value = InvalidOid;
+	bool isnull;
+
+	if (column == InvalidAttrNumber)
+		return InvalidOid;
+	if (cache >= 0)
+		return GetSysCacheOid1(cache, column, ObjectIdGetDatum(object.objectId));
+	catalog = table_open(object.classId, AccessShareLock);
+	tuple =
+		get_catalog_object_by_oid(catalog, get_object_attnum_oid(object.classId), object.objectId);
+	if (HeapTupleIsValid(tuple))
+		value = DatumGetObjectId(heap_getattr(tuple, column, RelationGetDescr(catalog), &isnull));
+	table_close(catalog, AccessShareLock);
+	return value;
+}
+
+/* For a part of a table, the table's owner.  Invalid for an object that has none. */
+Oid
+object_owner(ObjectAddress object)
+{
+	Oid owner = InvalidOid;
+	Oid table;
+
+	if (is_objectclass_supported(object.classId))
+		owner = object_oid_column(object, get_object_attnum_owner(object.classId));
+	if (!OidIsValid(owner) && OidIsValid(table = object_table(object)))
+		return object_owner(relation_address(table));
+	return owner;
+}
+
+/* The table or view that the object is, or is a part of; invalid if there is none. */
+Oid
+object_table(ObjectAddress object)
+{
+	Oid table = InvalidOid;
+	int32 column;
+
+	switch (object.classId)
+	{
+		case RelationRelationId:
+			switch (get_rel_relkind(object.objectId))
+			{
+				case RELKIND_INDEX:
+				case RELKIND_PARTITIONED_INDEX:
+					return IndexGetRelation(object.objectId, true);
+				case RELKIND_SEQUENCE:
+					if (!sequenceIsOwned(object.objectId, DEPENDENCY_AUTO, &table, &column))
+						(void) sequenceIsOwned(object.objectId, DEPENDENCY_INTERNAL, &table,
+											   &column);
+					return table;
+				case '\0':
+					return InvalidOid;
+				default:
+					return object.objectId;
+			}
+		case AttrDefaultRelationId:
+			return GetAttrDefaultColumnAddress(object.objectId).objectId;
+		case ConstraintRelationId:
+			return object_oid_column(object, Anum_pg_constraint_conrelid);
+		case PolicyRelationId:
+			return object_oid_column(object, Anum_pg_policy_polrelid);
+		case RewriteRelationId:
+			return object_oid_column(object, Anum_pg_rewrite_ev_class);
+		case TriggerRelationId:
+			return object_oid_column(object, Anum_pg_trigger_tgrelid);
+		default:
+			return InvalidOid;
+	}
+}
+
+/* A schema counts as its own. */
+Oid
+object_schema(ObjectAddress object)
+{
+	Oid table;
+
+	if (object.classId == NamespaceRelationId)
+		return object.objectId;
+	if (is_objectclass_supported(object.classId) &&
+		get_object_attnum_namespace(object.classId) != InvalidAttrNumber)
+		return object_oid_column(object, get_object_attnum_namespace(object.classId));
+	table = object_table(object);
+	return OidIsValid(table) ? get_rel_namespace(table) : InvalidOid;
+}
+
+bool
+object_is_temporary(ObjectAddress object)
+{
+	return isAnyTempNamespace(object_schema(object));
+}
+
+/* Zero for objects that are never sent.  A new ObjectType is a compiler warning here. */
+Kinds
+object_type_kind(ObjectType type)
+{
+	switch (type)
+	{
+		case OBJECT_TABLE:
+		case OBJECT_COLUMN:
+		case OBJECT_DEFAULT:
+		case OBJECT_TABCONSTRAINT:
+		case OBJECT_POLICY:
+		case OBJECT_SEQUENCE:
+			return KIND_TABLE;
+		case OBJECT_INDEX:
+			return KIND_INDEX;
+		case OBJECT_TYPE:
+		case OBJECT_ATTRIBUTE:
+			return KIND_TYPE;
+		case OBJECT_DOMAIN:
+		case OBJECT_DOMCONSTRAINT:
+			return KIND_DOMAIN;
+		case OBJECT_FUNCTION:
+		case OBJECT_PROCEDURE:
+		case OBJECT_ROUTINE:
+		case OBJECT_AGGREGATE:
+			return KIND_FUNCTION;
+		case OBJECT_TRIGGER:
+			return KIND_TRIGGER;
+		case OBJECT_VIEW:
+		case OBJECT_MATVIEW:
+			return KIND_VIEW;
+		case OBJECT_RULE:
+			return KIND_RULE;
+		case OBJECT_SCHEMA:
+			return KIND_SCHEMA;
+		case OBJECT_EXTENSION:
+			return KIND_EXTENSION;
+		case OBJECT_ACCESS_METHOD:
+		case OBJECT_AMOP:
+		case OBJECT_AMPROC:
+		case OBJECT_CAST:
+		case OBJECT_COLLATION:
+		case OBJECT_CONVERSION:
+		case OBJECT_DEFACL:
+		case OBJECT_FDW:
+		case OBJECT_FOREIGN_SERVER:
+		case OBJECT_FOREIGN_TABLE:
+		case OBJECT_LANGUAGE:
+		case OBJECT_OPCLASS:
+		case OBJECT_OPERATOR:
+		case OBJECT_OPFAMILY:
+		case OBJECT_STATISTIC_EXT:
+		case OBJECT_TRANSFORM:
+		case OBJECT_TSCONFIGURATION:
+		case OBJECT_TSDICTIONARY:
+		case OBJECT_TSPARSER:
+		case OBJECT_TSTEMPLATE:
+			return KIND_OTHER;
+		case OBJECT_DATABASE:
+		case OBJECT_EVENT_TRIGGER:
+		case OBJECT_LARGEOBJECT:
+		case OBJECT_PARAMETER_ACL:
+		case OBJECT_PUBLICATION:
+		case OBJECT_PUBLICATION_NAMESPACE:
+		case OBJECT_PUBLICATION_REL:
+		case OBJECT_ROLE:
+		case OBJECT_SUBSCRIPTION:
+		case OBJECT_TABLESPACE:
+		case OBJECT_USER_MAPPING:
+			return 0;
+	}
+	elog(ERROR, "unrecognized object type: %d", (int) type);
+}
+
+/* The kind of what an object is, whatever a statement calls it. */
+Kinds
+object_kind(ObjectAddress object)
+{
+	Oid relid = object.objectId;
+	Oid table;
+
+	switch (object.classId)
+	{
+		case RelationRelationId:
+			break;
+		case TypeRelationId:
+			return get_typtype(object.objectId) == TYPTYPE_DOMAIN ? KIND_DOMAIN : KIND_TYPE;
+		case ConstraintRelationId:
+		case AttrDefaultRelationId:
+			table = object_table(object);
+			return OidIsValid(table) ? object_kind(relation_address(table)) : KIND_DOMAIN;
+		default:
+			return is_objectclass_supported(object.classId)
+					   ? object_type_kind(get_object_type(object.classId, object.objectId))
+					   : 0;
+	}
+	switch (get_rel_relkind(relid))
+	{
+		case RELKIND_INDEX:
+		case RELKIND_PARTITIONED_INDEX:
+			return OidIsValid(get_index_constraint(relid)) || get_index_isreplident(relid)
+					   ? KIND_TABLE
+					   : KIND_INDEX;
+		case RELKIND_COMPOSITE_TYPE:
+			return KIND_TYPE;
+		default:
+			return object_type_kind(get_relkind_objtype(get_rel_relkind(relid)));
+	}
+}

@@ -1,0 +1,36 @@
+/*
+ * objects.h
+ *	  Facts about objects, from the catalogs.
+ */
+#ifndef DDL_SYNC_OBJECTS_H
+#define DDL_SYNC_OBJECTS_H
+
+#include "access/htup_details.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_constraint.h"
+
+#include "options/options.h"
+
+extern List *catalog_rows(Oid catalog, Oid index, AttrNumber column, Oid value);
+extern List *dependencies_of(ObjectAddress object);
+extern List *dependents_of(ObjectAddress object);
+extern ObjectAddress relation_address(Oid relid);
+extern Form_pg_constraint constraint_form(Oid constraint);
+extern bool relation_exists(Oid relid);
+extern bool relation_is_table(Oid relid);
+extern bool relation_has_rows(Oid relid);
+extern bool index_is_leftover(Oid relid);
+extern char *relation_schema(Oid relid);
+extern char *relation_name(Oid relid);
+extern List *relation_name_parts(Oid relid);
+extern Oid relation_by_name(const char *schema, const char *name);
+extern List *relation_parents(Oid relid);
+extern List *relation_family(Oid relid, LOCKMODE lock);
+extern Oid object_owner(ObjectAddress object);
+extern Oid object_table(ObjectAddress object);
+extern Oid object_schema(ObjectAddress object);
+extern bool object_is_temporary(ObjectAddress object);
+extern Kinds object_type_kind(ObjectType type);
+extern Kinds object_kind(ObjectAddress object);
+
+#endif /* DDL_SYNC_OBJECTS_H */

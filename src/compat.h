@@ -1,0 +1,86 @@
+/*
+ * compat.h
+ *	  Everything that differs between the supported majors.
+ */
+#ifndef DDL_SYNC_COMPAT_H
+#define DDL_SYNC_COMPAT_H
+
+#if PG_VERSION_NUM < 150000
+#error "ddl_sync needs PostgreSQL 15 or later"
+#endif
+
+#include "access/tableam.h"
+#include "catalog/index.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_subscription_rel.h"
+#include "commands/tablecmds.h"
+#include "miscadmin.h"
+#include "replication/walreceiver.h"
+#include "replication/worker_internal.h"
+#include "utils/acl.h"
+#include "utils/relcache.h"
+
+#if PG_VERSION_NUM >= 160000
+#define can_set_role(member, role) member_can_set_role(member, role)
+#define may_create_subscription() has_privs_of_role(GetUserId(), ROLE_PG_CREATE_SUBSCRIPTION)
+#define applies_rows_as_owner(sub) ((sub)->runasowner)
+#define requires_password(sub) ((sub)->passwordrequired)
+#define unready_relations(subid) GetSubscriptionRelations(subid, true)
+#define sync_origin_name ReplicationOriginNameForLogicalRep
+#define apply_origin_name(subid, name, size) \
+	ReplicationOriginNameForLogicalRep(subid, InvalidOid, name, size)
+#define check_conninfo(conninfo, password) walrcv_check_conninfo(conninfo, password)
+typedef TU_UpdateIndexes IndexUpdateNeed;
+#else
+#define can_set_role(member, role) is_member_of_role(member, role)
+#define may_create_subscription() superuser()
+#define applies_rows_as_owner(sub) true
+#define requires_password(sub) false
+#define unready_relations(subid) GetSubscriptionNotReadyRelations(subid)
+#define sync_origin_name ReplicationOriginNameForTablesync
+#define apply_origin_name(subid, name, size) snprintf(name, size, "pg_%u", subid)
+#define check_conninfo(conninfo, password) walrcv_check_conninfo(conninfo)
+#define RelationSetNewRelfilenumber RelationSetNewRelfilenode
+typedef bool IndexUpdateNeed;
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define connect_replication(conninfo, password, name, error) \
+	walrcv_connect(conninfo, true, true, password, name, error)
+#elif PG_VERSION_NUM >= 160000
+#define connect_replication(conninfo, password, name, error) \
+	walrcv_connect(conninfo, true, password, name, error)
+#else
+#define connect_replication(conninfo, password, name, error) \
+	walrcv_connect(conninfo, true, name, error)
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define add_relation_state(subid, relid, state) \
+	AddSubscriptionRelState(subid, relid, state, InvalidXLogRecPtr, false)
+#define rebuild_indexes(relid, flags) reindex_relation(NULL, relid, flags, &(ReindexParams){0})
+#define REINDEX_FIRES_EVENTS true
+#define PARTITIONS_SHARE_IDENTITY true
+#else
+#define add_relation_state(subid, relid, state) \
+	AddSubscriptionRelState(subid, relid, state, InvalidXLogRecPtr)
+#define rebuild_indexes(relid, flags) reindex_relation(relid, flags, &(ReindexParams){0})
+#define REINDEX_FIRES_EVENTS false
+#define PARTITIONS_SHARE_IDENTITY false
+#define AT_SetExpression AT_DropExpression
+#define ACL_MAINTAIN 0
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define is_constraint_attribute(type) \
+	((type) >= CONSTR_ATTR_DEFERRABLE && (type) <= CONSTR_ATTR_NOT_ENFORCED)
+#else
+#define is_constraint_attribute(type) \
+	((type) >= CONSTR_ATTR_DEFERRABLE && (type) <= CONSTR_ATTR_IMMEDIATE)
+#endif
+
+#if PG_VERSION_NUM < 180000
+#define CONSTRAINT_NOTNULL 'n'
+#endif
+
+#endif /* DDL_SYNC_COMPAT_H */

@@ -1,0 +1,253 @@
+/*
+ * queue.c
+ *	  Writes, reads, guards and prunes ddl_sync.pg_publication_sync.
+ *
+ * Rows go in and out through the heap, below rights and triggers: authors need
+ * no grant, and the guard can turn away all SQL.  What a subscriber gets is the
+ * WAL record, so a row in the table is only there for people to look at.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "replication/slot.h"
+#include "storage/lmgr.h"
+#include "storage/standby.h"
+#include "utils/builtins.h"
+#include "utils/json.h"
+#include "utils/pg_lsn.h"
+#include "utils/snapmgr.h"
+
+#include "apply/apply.h"
+#include "ddl_sync.h"
+#include "message/message.h"
+#include "sql/run.h"
+
+PG_FUNCTION_INFO_V1(ddl_sync_guard_queue);
+PG_FUNCTION_INFO_V1(ddl_sync_prune);
+PG_FUNCTION_INFO_V1(ddl_sync_hold_ddl);
+
+enum
+{
+	COLUMN_LSN,
+	COLUMN_TIMESTAMP,
+	COLUMN_TYPE,
+	COLUMN_DATA,
+	COLUMN_NAMESPACE,
+	COLUMN_PUBLICATION,
+	COLUMN_DDL_TYPE,
+	COLUMN_TARGET,
+	COLUMN_EXTRA,
+	COLUMN_ID,
+	COLUMN_COUNT
+};
+
+const Message *message_in_replay = NULL;
+
+static void
+check_shape(TupleDesc descriptor)
+{
+	if (descriptor->natts != COLUMN_COUNT)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("ddl_sync's queue does not match its library"),
+				errhint("Run ALTER EXTENSION ddl_sync UPDATE."));
+}
+
+/* DDL takes this before any table lock, which lets hold_ddl stop it harmlessly. */
+void
+queue_lock(void)
+{
+	LockRelationOid(own_relation(QUEUE_NAME, false), RowExclusiveLock);
+}
+
+static char *
+membership_data(List *table)
+{
+	StringInfoData json;
+
+	initStringInfo(&json);
+	appendStringInfoString(&json, "{\"schema\":");
+	escape_json(&json, linitial(table));
+	appendStringInfoString(&json, ",\"table_name\":");
+	escape_json(&json, lsecond(table));
+	appendStringInfoChar(&json, '}');
+	return json.data;
+}
+
+/* Queues a message for a list of DdlPublications; for none, does nothing. */
+void
+queue_send(const Message *message, List *publications)
+{
+	Message sent = *message;
+	Datum values[COLUMN_COUNT];
+	bool nulls[COLUMN_COUNT] = {0};
+	Relation queue;
+	HeapTuple tuple;
+	ListCell *cell;
+
+	if (publications == NIL)
+		return;
+	sent.manual = NIL;
+	foreach(cell, publications)
+	{
+		DdlPublication *publication = lfirst(cell);
+
+		if (publication->manual)
+			sent.manual = lappend(sent.manual, publication->name);
+	}
+	if (list_length(publications) > 1)
+		sent.xact = psprintf("%u", GetTopTransactionId());
+	if (sent.type == MESSAGE_JOIN || sent.type == MESSAGE_LEAVE)
+	{
+		sent.data = membership_data(sent.table);
+		sent.table = NIL;
+	}
+
+	queue = table_open(own_relation(QUEUE_NAME, false), RowExclusiveLock);
+	check_shape(RelationGetDescr(queue));
+	values[COLUMN_LSN] = LSNGetDatum(GetXLogInsertRecPtr());
+	values[COLUMN_TIMESTAMP] = TimestampTzGetDatum(GetCurrentTransactionStartTimestamp());
+	values[COLUMN_TYPE] = CharGetDatum(sent.type);
+	values[COLUMN_DATA] = CStringGetTextDatum(sent.data);
+	values[COLUMN_NAMESPACE] = CStringGetTextDatum(sent.search_path);
+	values[COLUMN_PUBLICATION] = strings_to_array(publication_names(publications));
+	values[COLUMN_DDL_TYPE] = strings_to_array(kind_names(sent.kinds));
+	nulls[COLUMN_TARGET] = sent.target_table == NULL;
+	values[COLUMN_TARGET] = sent.target_table ? CStringGetTextDatum(sent.target_table) : 0;
+	values[COLUMN_EXTRA] = CStringGetTextDatum(message_encode_extra(&sent));
+	values[COLUMN_ID] = UUIDPGetDatum(&sent.id);
+	tuple = heap_form_tuple(RelationGetDescr(queue), values, nulls);
+	simple_heap_insert(queue, tuple);
+
+	/* Users' rows do not stay in the queue, where their grants would not guard them. */
+	if (sent.type == MESSAGE_ROWS)
+	{
+		CommandCounterIncrement();
+		simple_heap_delete(queue, &tuple->t_self);
+	}
+	heap_freetuple(tuple);
+	table_close(queue, NoLock);
+}
+
+/* Takes the columns as they come, so that even a malformed message can be skipped. */
+Message *
+queue_read(HeapTuple tuple, TupleDesc descriptor)
+{
+	Message *message = palloc0(sizeof(Message));
+	Datum values[COLUMN_COUNT];
+	bool nulls[COLUMN_COUNT];
+	ListCell *cell;
+
+	check_shape(descriptor);
+	heap_deform_tuple(tuple, descriptor, values, nulls);
+#define TEXT_COLUMN(column) (nulls[column] ? NULL : TextDatumGetCString(values[column]))
+#define ARRAY_COLUMN(column) (nulls[column] ? NIL : array_to_strings(values[column]))
+	if (!nulls[COLUMN_LSN])
+		message->lsn = DatumGetLSN(values[COLUMN_LSN]);
+	if (!nulls[COLUMN_TIMESTAMP])
+		message->timestamp = DatumGetTimestampTz(values[COLUMN_TIMESTAMP]);
+	if (!nulls[COLUMN_TYPE])
+		message->type = DatumGetChar(values[COLUMN_TYPE]);
+	if (!nulls[COLUMN_ID])
+		message->id = *DatumGetUUIDP(values[COLUMN_ID]);
+	message->data = TEXT_COLUMN(COLUMN_DATA);
+	message->search_path = TEXT_COLUMN(COLUMN_NAMESPACE);
+	message->target_table = TEXT_COLUMN(COLUMN_TARGET);
+	message->extra = TEXT_COLUMN(COLUMN_EXTRA);
+	message->publications = ARRAY_COLUMN(COLUMN_PUBLICATION);
+	foreach(cell, ARRAY_COLUMN(COLUMN_DDL_TYPE))
+		message->kinds |= kind_by_name(lfirst(cell));
+	return message;
+}
+
+/* Grants do not stop pg_write_all_data.  A superuser could switch this trigger off anyway. */
+Datum
+ddl_sync_guard_queue(PG_FUNCTION_ARGS)
+{
+	if (!superuser())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied for table %s", QUEUE_NAME),
+				errdetail("Only ddl_sync writes its queue."),
+				errhint("Send DDL with ddl_sync.pg_sync_ddl(), and delete old messages with "
+						"ddl_sync.pg_publication_sync_prune()."));
+	return PointerGetDatum(NULL);
+}
+
+/* The least position that the database's logical slots have confirmed. */
+static XLogRecPtr
+confirmed_everywhere(void)
+{
+	XLogRecPtr least = PG_UINT64_MAX;
+
+	LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
+	for (int i = 0; i < max_replication_slots; i++)
+	{
+		ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[i];
+
+		SpinLockAcquire(&slot->mutex);
+		if (slot->in_use && slot->data.database == MyDatabaseId)
+			least = Min(least, slot->data.confirmed_flush);
+		SpinLockRelease(&slot->mutex);
+	}
+	LWLockRelease(ReplicationSlotControlLock);
+	return least;
+}
+
+Datum
+ddl_sync_prune(PG_FUNCTION_ARGS)
+{
+	XLogRecPtr confirmed = confirmed_everywhere();
+	int64 count = 0;
+	Relation queue;
+	Snapshot snapshot;
+	TableScanDesc scan;
+	HeapTuple tuple;
+
+	PreventCommandIfReadOnly("pg_publication_sync_prune()");
+
+	/* This lock lets DDL go on, and keeps a second pruner out. */
+	queue = table_open(own_relation(QUEUE_NAME, false), ShareUpdateExclusiveLock);
+	snapshot = RegisterSnapshot(GetLatestSnapshot());
+	scan = table_beginscan(queue, snapshot, 0, NULL);
+	while (HeapTupleIsValid(tuple = heap_getnext(scan, ForwardScanDirection)))
+	{
+		bool isnull;
+		Datum lsn = heap_getattr(tuple, COLUMN_LSN + 1, RelationGetDescr(queue), &isnull);
+
+		if (isnull || DatumGetLSN(lsn) < confirmed)
+		{
+			simple_heap_delete(queue, &tuple->t_self);
+			count++;
+		}
+	}
+	table_endscan(scan);
+	UnregisterSnapshot(snapshot);
+	table_close(queue, NoLock);
+	history_trim();
+	CommandCounterIncrement();
+	PG_RETURN_INT64(count);
+}
+
+/*
+ * Waits for running DDL to end and keeps new DDL waiting until the caller's
+ * transaction does.  All DDL before the returned position is in the catalogs,
+ * and none after it is.
+ */
+Datum
+ddl_sync_hold_ddl(PG_FUNCTION_ARGS)
+{
+	XLogRecPtr position;
+
+	if (!superuser() && !has_rolreplication(GetUserId()))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to hold back DDL"),
+				errhint("Only roles with the REPLICATION attribute may."));
+	PreventCommandDuringRecovery("copy_schema");
+	LockRelationOid(own_relation(QUEUE_NAME, false), ShareLock);
+	position = LogStandbySnapshot();
+	XLogFlush(position);
+	PG_RETURN_LSN(position);
+}

@@ -1,0 +1,273 @@
+/*
+ * publication.c
+ *	  The ddl option of a publication.
+ *
+ * A FOR ALL TABLES publication holds the queue anyway.  Any other one holds it
+ * while its option is on, with a row filter on its own name, so that messages
+ * for other publications never leave the publisher through it.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_publication_rel.h"
+#include "miscadmin.h"
+#include "parser/parse_clause.h"
+#include "parser/parse_collate.h"
+#include "parser/parse_relation.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+
+#include "catalog/objects.h"
+#include "ddl_sync.h"
+#include "options/options.h"
+#include "sql/run.h"
+
+PG_FUNCTION_INFO_V1(ddl_sync_set_publication_ddl);
+PG_FUNCTION_INFO_V1(ddl_sync_check_installation);
+
+/* Every DDL statement asks, so the database's publications are cached. */
+static DdlPublication *cache = NULL;
+static int cache_count = 0;
+static bool cache_any_on = false;
+static uint64 cache_generation = 0;
+
+static void
+refresh_cache(void)
+{
+	uint64 generation = options_generation();
+	List *rows;
+	ListCell *cell;
+
+	if (generation == cache_generation)
+		return;
+	rows = catalog_rows(PublicationRelationId, InvalidOid, 0, InvalidOid);
+	cache_generation = 0;
+	if (cache != NULL)
+		pfree(cache);
+	cache = NULL;
+	cache = MemoryContextAllocZero(TopMemoryContext, sizeof(DdlPublication) * list_length(rows));
+	cache_count = list_length(rows);
+	cache_any_on = false;
+	foreach(cell, rows)
+	{
+		Form_pg_publication form = (Form_pg_publication) GETSTRUCT((HeapTuple) lfirst(cell));
+		DdlPublication *publication = &cache[foreach_current_index(cell)];
+
+		publication->oid = form->oid;
+		strlcpy(publication->name, NameStr(form->pubname), NAMEDATALEN);
+		publication->kinds = options_read(PublicationRelationId, form->oid).kinds;
+		publication->all_tables = form->puballtables;
+		publication->via_root = form->pubviaroot;
+		publication->actions = (PublicationActions){form->pubinsert, form->pubupdate,
+													form->pubdelete, form->pubtruncate};
+		cache_any_on |= publication->kinds != 0;
+	}
+	cache_generation = generation;
+}
+
+bool
+any_publication_is_on(void)
+{
+	refresh_cache();
+	return cache_any_on;
+}
+
+/* Copies, which an invalidation leaves alone. */
+List *
+publications_all(void)
+{
+	List *result = NIL;
+
+	refresh_cache();
+	for (int i = 0; i < cache_count; i++)
+		result = lappend(result, memcpy(palloc(sizeof(*cache)), &cache[i], sizeof(*cache)));
+	return result;
+}
+
+List *
+publications_on(void)
+{
+	return publications_carrying(publications_all(), KINDS_ALL | KIND_MANUAL);
+}
+
+List *
+publications_carrying(List *publications, Kinds kind)
+{
+	List *result = NIL;
+	ListCell *cell;
+
+	foreach(cell, publications)
+	{
+		if (((DdlPublication *) lfirst(cell))->kinds & kind)
+			result = lappend(result, lfirst(cell));
+	}
+	return result;
+}
+
+List *
+publication_names(List *publications)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach(cell, publications)
+		names = lappend(names, ((DdlPublication *) lfirst(cell))->name);
+	return names;
+}
+
+DdlPublication *
+publication_by_name(const char *name)
+{
+	ListCell *cell;
+
+	foreach(cell, publications_all())
+	{
+		if (strcmp(((DdlPublication *) lfirst(cell))->name, name) == 0)
+			return lfirst(cell);
+	}
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg("publication \"%s\" does not exist", name),
+			errhint("The view ddl_sync.publications lists those of this database."));
+}
+
+DdlPublication *
+publication_owned(const char *name)
+{
+	DdlPublication *publication = publication_by_name(name);
+	ObjectAddress address = {PublicationRelationId, publication->oid, 0};
+
+	if (!has_privs_of_role(GetUserId(), object_owner(address)))
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_PUBLICATION, name);
+	return publication;
+}
+
+void
+publication_check_kinds(const DdlPublication *publication, Kinds kinds)
+{
+	Kinds beyond = kinds & ~(KINDS_OF_TABLES | KIND_MANUAL);
+
+	if (beyond != 0 && !publication->all_tables)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("value \"%s\" of option \"ddl\" needs a FOR ALL TABLES publication",
+					   kinds == KINDS_ALL ? "all" : (char *) linitial(kind_names(beyond))),
+				errdetail("Publication \"%s\" is for chosen tables or schemas.", publication->name),
+				errhint("Use only \"table\" and \"index\", or \"manual\"."));
+	if (kinds != 0 && !publication->actions.pubinsert)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("publication \"%s\" must publish \"insert\" to carry DDL", publication->name),
+				errdetail("Statements travel as rows inserted into a queue."),
+				errhint("Add \"insert\" to its \"publish\" option, or set ddl = 'none'."));
+}
+
+void
+publication_remove_queue(Oid pubid)
+{
+	ObjectAddress membership = {PublicationRelRelationId, InvalidOid, 0};
+
+	membership.objectId =
+		GetSysCacheOid2(PUBLICATIONRELMAP, Anum_pg_publication_rel_oid,
+						ObjectIdGetDatum(own_relation(QUEUE_NAME, false)), ObjectIdGetDatum(pubid));
+	if (OidIsValid(membership.objectId))
+		performDeletion(&membership, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+	CommandCounterIncrement();
+}
+
+/* Not by ALTER PUBLICATION, which only the queue's owner could run. */
+void
+publication_add_queue(const DdlPublication *publication)
+{
+	PublicationRelInfo member = {0};
+	ParseState *state;
+	SelectStmt *filter;
+	int level;
+
+	if (publication->all_tables || publication->kinds == 0)
+		return;
+	publication_remove_queue(publication->oid);
+
+	level = pin_settings();
+	filter = (SelectStmt *) parse_one(psprintf("SELECT WHERE %s = ANY (publication)",
+											   quote_string(publication->name)))
+				 ->stmt;
+	member.relation = table_open(own_relation(QUEUE_NAME, false), ShareUpdateExclusiveLock);
+	state = make_parsestate(NULL);
+	addNSItemToQuery(
+		state,
+		addRangeTableEntryForRelation(state, member.relation, AccessShareLock, NULL, false, false),
+		false, true, true);
+	member.whereClause = transformWhereClause(state, filter->whereClause, EXPR_KIND_WHERE, "WHERE");
+	assign_expr_collations(state, member.whereClause);
+	unpin_settings(level);
+
+	(void) publication_add_relation(publication->oid, &member, false);
+	table_close(member.relation, NoLock);
+	CommandCounterIncrement();
+}
+
+/* Subscribers of these get the queue too, though they never asked for DDL. */
+static void
+warn_about_bystanders(void)
+{
+	ListCell *cell;
+
+	foreach(cell, publications_all())
+	{
+		DdlPublication *publication = lfirst(cell);
+
+		if (publication->all_tables && publication->kinds == 0)
+			ereport(WARNING,
+					errmsg("FOR ALL TABLES publication \"%s\" also publishes ddl_sync's queue",
+						   publication->name),
+					errdetail("A subscriber without the extension fails at its next refresh or "
+							  "at the first message."),
+					errhint("Run CREATE EXTENSION ddl_sync on each of its subscribers."));
+	}
+}
+
+void
+publication_set_kinds(const char *name, Kinds kinds)
+{
+	DdlPublication *publication = publication_owned(name);
+
+	publication_check_kinds(publication, kinds);
+	options_write(PublicationRelationId, publication->oid, (Options){.kinds = kinds});
+	publication->kinds = kinds;
+	if (kinds == 0)
+		publication_remove_queue(publication->oid);
+	else
+	{
+		publication_add_queue(publication);
+		warn_about_bystanders();
+	}
+}
+
+Datum
+ddl_sync_set_publication_ddl(PG_FUNCTION_ARGS)
+{
+	char *name = required_text_argument(fcinfo, 0, "publication");
+
+	publication_set_kinds(name, kinds_parse(required_text_argument(fcinfo, 1, "ddl")));
+	PG_RETURN_VOID();
+}
+
+/* The last step of CREATE EXTENSION. */
+Datum
+ddl_sync_check_installation(PG_FUNCTION_ARGS)
+{
+	Oid owner = object_owner((ObjectAddress){NamespaceRelationId, own_schema(), 0});
+
+	/* The schema's owner could put a queue of their own in the place of ours. */
+	if (!superuser_arg(owner))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("schema \"ddl_sync\" belongs to \"%s\", who is not a superuser",
+					   GetUserNameFromId(owner, false)),
+				errhint("Drop or rename that schema first."));
+	warn_about_bystanders();
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,216 @@
+/*
+ * edit.c
+ *	  Changing parts of a statement and leaving the rest as its author wrote it.
+ *
+ * PostgreSQL cannot turn a DDL tree back into text.  But the tree says where
+ * things start, and the server's own scanner says where they end, which is
+ * enough to cut or replace whole tokens with no guess about quotes or comments.
+ */
+#include "postgres.h"
+
+#include "common/keywords.h"
+#include "lib/stringinfo.h"
+#include "parser/scanner.h"
+#include "parser/scansup.h"
+
+#include "sql/edit.h"
+#include "sql/run.h"
+
+typedef struct Edit
+{
+	int first; /* token numbers */
+	int after;
+	const char *replacement;
+} Edit;
+
+static void
+classify(Token *token, const char *text, int code, const core_YYSTYPE *value)
+{
+	const char *start = text + token->start;
+	int length = token->end - token->start;
+
+	if (code < 256)
+		token->symbol = (char) code;
+	else if (*start == '"')
+	{
+		token->word = value->str;
+		token->quoted = true;
+	}
+	else if ((isalpha((unsigned char) *start) || *start == '_' || IS_HIGHBIT_SET(*start)) &&
+			 memchr(start, '\'', length) == NULL)
+		token->word = downcase_truncate_identifier(start, length, false);
+}
+
+Editor *
+editor_open(const char *text)
+{
+	Editor *editor = palloc0(sizeof(Editor));
+	core_yy_extra_type extra;
+	core_yyscan_t scanner = scanner_init(text, &extra, &ScanKeywords, ScanKeywordTokens);
+	int capacity = 64;
+	int depth = 0;
+
+	extra.escape_string_warning = false;
+	editor->text = text;
+	editor->tree = parse_one(text)->stmt;
+	editor->tokens = palloc(sizeof(Token) * capacity);
+	for (;;)
+	{
+		core_YYSTYPE value;
+		YYLTYPE location;
+		int code = core_yylex(&value, &location, scanner);
+		Token *token;
+
+		if (editor->count == capacity)
+		{
+			capacity *= 2;
+			editor->tokens = repalloc_huge(editor->tokens, sizeof(Token) * capacity);
+		}
+		token = &editor->tokens[editor->count];
+		memset(token, 0, sizeof(Token));
+		if (code == 0 || (code == ';' && text[location + 1] == '\0'))
+		{
+			token->start = token->end = editor->count > 0 ? token[-1].end : 0;
+			break;
+		}
+
+		/* The scanner ends each token with a zero in its copy of the text. */
+		token->start = location;
+		token->end = location + (int) strlen(extra.scanbuf + location);
+		classify(token, text, code, &value);
+		if (code == ')' || code == ']')
+			depth--;
+		token->depth = depth;
+		if (code == '(' || code == '[')
+			depth++;
+		editor->count++;
+	}
+	scanner_finish(scanner);
+	return editor;
+}
+
+/* Another editor that starts from the changes of this one. */
+Editor *
+editor_fork(const Editor *editor)
+{
+	Editor *fork = palloc(sizeof(Editor));
+
+	*fork = *editor;
+	fork->edits = list_copy(editor->edits);
+	return fork;
+}
+
+/* The number of the token at a location of the tree. */
+int
+editor_token_at(const Editor *editor, int location)
+{
+	int low = 0;
+	int high = editor->count;
+
+	while (low < high)
+	{
+		int middle = low + (high - low) / 2;
+
+		if (editor->tokens[middle].start < location)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+bool
+editor_is_word(const Editor *editor, int token, const char *word)
+{
+	const Token *found = &editor->tokens[token];
+
+	return found->word != NULL && !found->quoted && strcmp(found->word, word) == 0 &&
+		   (token == 0 || found[-1].symbol != '.');
+}
+
+/* The next such key word outside brackets, or the end. */
+int
+editor_find_word(const Editor *editor, int from, const char *word)
+{
+	while (from < editor->count &&
+		   (editor->tokens[from].depth > 0 || !editor_is_word(editor, from, word)))
+		from++;
+	return from;
+}
+
+/* The token after a name that may be qualified. */
+int
+editor_skip_name(const Editor *editor, int token)
+{
+	for (;;)
+	{
+		token++;
+		if (editor_is_word(editor, token, "uescape"))
+			token += 2;
+		if (editor->tokens[token].symbol != '.')
+			return token;
+		token++;
+	}
+}
+
+/* With first == after, inserts after the token before.  An edit swallows those inside it. */
+void
+editor_replace(Editor *editor, int first, int after, const char *replacement)
+{
+	Edit *edit = palloc(sizeof(Edit));
+
+	*edit = (Edit){first, after, replacement};
+	editor->edits = lappend(editor->edits, edit);
+}
+
+static int
+compare_edits(const ListCell *left, const ListCell *right)
+{
+	const Edit *a = lfirst(left);
+	const Edit *b = lfirst(right);
+
+	return a->first != b->first ? a->first - b->first : b->after - a->after;
+}
+
+/* A run of tokens, with the changes that lie within it. */
+char *
+editor_text(const Editor *editor, int first, int after)
+{
+	List *edits = list_copy(editor->edits);
+	int position = editor->tokens[first].start;
+	int end = editor->tokens[after - 1].end;
+	int done = first;
+	StringInfoData result;
+	ListCell *cell;
+
+	initStringInfo(&result);
+	list_sort(edits, compare_edits);
+	foreach(cell, edits)
+	{
+		const Edit *edit = lfirst(cell);
+		bool inserts = edit->first == edit->after;
+		int start;
+
+		if (edit->first < done || edit->after > after || (inserts && edit->first == first))
+			continue;
+		start = inserts ? editor->tokens[edit->first - 1].end : editor->tokens[edit->first].start;
+		appendBinaryStringInfo(&result, editor->text + position, start - position);
+
+		/* Tokens need not have had a space between them. */
+		if (result.len > 0 && !scanner_isspace(result.data[result.len - 1]))
+			appendStringInfoChar(&result, ' ');
+		appendStringInfoString(&result, edit->replacement);
+		position = editor->tokens[edit->after - 1].end;
+		if (position < end && !scanner_isspace(editor->text[position]))
+			appendStringInfoChar(&result, ' ');
+		done = edit->after;
+	}
+	appendBinaryStringInfo(&result, editor->text + position, end - position);
+	return result.data;
+}
+
+char *
+editor_result(const Editor *editor)
+{
+	return editor->edits == NIL ? pstrdup(editor->text) : editor_text(editor, 0, editor->count);
+}
