@@ -41,6 +41,10 @@ class Installation:
     def _private(self, path: Path) -> Path:
         return self.root / path.relative_to("/")
 
+    def directory(self, option: str) -> Path:
+        """Where the copy has what an option of pg_config, such as --sharedir, names."""
+        return Path(run(self.pg_config, option))
+
     def create(self) -> None:
         """Copy the server, leaving out any ddl_sync that it has, and install this tree's."""
         if not (self.original_bindir / "postgres").exists():
@@ -57,7 +61,7 @@ class Installation:
                 link = self._private(entry)
                 if not entry.name.startswith("ddl_sync") and not os.path.lexists(link):
                     link.symlink_to(entry)
-        if not Path(run(self.pg_config, "--sharedir")).is_relative_to(self.root):
+        if not self.directory("--sharedir").is_relative_to(self.root):
             self._rewrite_paths(set(folders))
         self.make("install", f"DESTDIR={self.root}")
 
@@ -74,7 +78,7 @@ class Installation:
                     new = bytes(self._private(folder)) + b"\0"
                     image = image.replace(bytes(folder).ljust(len(new), b"\0"), new)
                 program.write_bytes(image)
-        if not Path(run(self.pg_config, "--sharedir")).is_relative_to(self.root):
+        if not self.directory("--sharedir").is_relative_to(self.root):
             raise Failure(f'the server in "{self.original_bindir}" cannot be relocated')
 
     def make(self, *arguments: str, **environment: str) -> str:
@@ -103,7 +107,7 @@ class Installation:
 
     def add_pgtap(self) -> None:
         """pgTAP is plain SQL, so a server that lacks it can use the files of a Debian package."""
-        extensions = Path(run(self.pg_config, "--sharedir")) / "extension"
+        extensions = self.directory("--sharedir") / "extension"
         if (extensions / "pgtap.control").exists():
             return
         found = sorted(Path("/usr/share/postgresql").glob("*/extension/pgtap.control"))

@@ -1,7 +1,6 @@
 """One scratch server, which listens on a Unix socket in a folder of its own."""
 
 import os
-import subprocess
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -61,7 +60,9 @@ class Node:
     def configure(self, settings: Mapping[str, object]) -> None:
         """Add to postgresql.conf, with effect from the next start."""
         if "port" in settings:
-            self.conninfo = f"host={self.directory} port={settings['port']} user=postgres dbname=postgres"
+            self.conninfo = (
+                f"host={self.directory} port={settings['port']} user=postgres dbname=postgres"
+            )
         with (self.data / "postgresql.conf").open("a") as file:
             for name, value in settings.items():
                 quoted = str(value).replace("'", "''")
@@ -96,10 +97,13 @@ class Node:
         """Run a script in a new session, a statement at a time, and return the rows as text."""
         return run(*self.psql_command(database), input=script)
 
-    def pgbench(self, *arguments: str) -> subprocess.Popen[str]:
-        """Start pgbench in the background."""
-        command = [self.installation.bindir / "pgbench", *arguments, self.conninfo]
-        return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    def pgbench(self, *arguments: str) -> str:
+        return run(self.installation.bindir / "pgbench", *arguments, self.conninfo)
+
+    def subscribe(self, publisher: "Node", options: str) -> None:
+        """Create the subscription "sub" to the publication "pub"."""
+        connection = f"CONNECTION '{publisher.conninfo}'"
+        self.sql(f"CREATE SUBSCRIPTION sub {connection} PUBLICATION pub WITH ({options})")
 
     def wait_for(self, query: str, database: str = "postgres", timeout: float = TIMEOUT) -> None:
         """Wait until the query returns true."""
@@ -108,10 +112,13 @@ class Node:
         except Failure as error:
             raise Failure(f"{error}\n{self.log_tail()}") from None
 
-    def catch_up(self, publisher: "Node", database: str = "postgres", timeout: float = TIMEOUT) -> None:
+    def catch_up(
+        self, publisher: "Node", database: str = "postgres", timeout: float = TIMEOUT
+    ) -> None:
         """Wait until the enabled subscriptions have all that the publisher has committed."""
         slots = self.sql(
-            f"""SELECT array_agg(subslotname) FROM pg_subscription JOIN pg_database d ON d.oid = subdbid
+            f"""SELECT array_agg(subslotname)
+                FROM pg_subscription JOIN pg_database d ON d.oid = subdbid
                 WHERE subenabled AND datname = current_database()
                   AND strpos(subconninfo, '{publisher.directory} ') > 0""",
             database,
@@ -128,8 +135,9 @@ class Node:
         except Failure:
             raise Failure(f"{self.name} did not catch up:\n{self.log_tail()}") from None
         self.wait_for(
-            f"""SELECT NOT EXISTS (SELECT FROM pg_subscription_rel JOIN pg_subscription s ON s.oid = srsubid
-                                   WHERE subslotname = ANY ('{slots}') AND srsubstate <> 'r')""",
+            f"""SELECT count(*) = 0
+                FROM pg_subscription_rel JOIN pg_subscription s ON s.oid = srsubid
+                WHERE subslotname = ANY ('{slots}') AND srsubstate <> 'r' """,
             database,
             timeout,
         )
@@ -144,4 +152,7 @@ class Node:
         ours, theirs = self.snapshot(database), other.snapshot(database)
         if not ours:
             raise Failure(f"{self.name} holds nothing to compare")
-        return [f"only on {(self if line in ours else other).name}: {line}" for line in sorted(ours ^ theirs)]
+        return [
+            f"only on {(self if line in ours else other).name}: {line}"
+            for line in sorted(ours ^ theirs)
+        ]

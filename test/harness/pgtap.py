@@ -47,7 +47,9 @@ def run_file() -> int:
                 sandbox.add_library(TOP / library, pg_config_for(name))
             settings = dict(line.split(" = ", 1) for line in directives(f"set {name}"))
             node = sandbox.node(name, settings)
-            exports = (f"export {key}={shlex.quote(value)}\n" for key, value in node.environment().items())
+            exports = (
+                f"export {key}={shlex.quote(value)}\n" for key, value in node.environment().items()
+            )
             (node.directory / "environment").write_text("".join(exports))
         options = f"-c tap.directory={sandbox.directory} -c tap.timeout={TIMEOUT}s"
         psql = [*shlex.split(os.environ[SERVER_VARIABLE]), "-v", f"top={TOP}", *sys.argv[1:]]

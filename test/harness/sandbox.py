@@ -22,7 +22,9 @@ from .node import SETTINGS, TIMEOUT, Node, wait_until
 from .system import STOP_SIGNALS, Failure, make_server_directory, run
 
 PARENT_VARIABLE = "DDL_SYNC_SANDBOX"
-CRASH = re.compile(r"^TRAP: .*|.*(?:PANIC: |was terminated by signal (?!9)|VALGRIND-ERROR-BEGIN).*", re.M)
+CRASH = re.compile(
+    r"^TRAP: .*|.*(?:PANIC: |was terminated by signal (?!9)|VALGRIND-ERROR-BEGIN).*", re.M
+)
 
 
 def pg_config_for(node: str) -> str:
@@ -43,6 +45,11 @@ def _stop_postmaster(pid_file: Path) -> None:
         pid = int(pid_file.read_text().partition("\n")[0])
         # A stale file may name a process that is not ours.
         if Path(f"/proc/{pid}/cwd").resolve() == pid_file.parent:
+            if "GCOV_PREFIX" in os.environ:
+                # Only a process that exits in good order writes its coverage counters.
+                os.kill(pid, signal.SIGINT)
+                with contextlib.suppress(Failure):
+                    wait_until(lambda: not _alive(pid), "a fast shutdown", timeout=3)
             os.kill(pid, signal.SIGQUIT)
             wait_until(lambda: not _alive(pid), f"the server in {pid_file.parent} to stop")
 
@@ -68,7 +75,9 @@ class Sandbox:
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
         if crashes and error_type is None:
-            raise Failure("\n".join([f"a server crashed or misused memory; see {self.logs}", *crashes[:5]]))
+            raise Failure(
+                "\n".join([f"a server crashed or misused memory; see {self.logs}", *crashes[:5]])
+            )
 
     def _close(self) -> list[str]:
         for folder, subfolders, files in os.walk(self.directory):
@@ -96,7 +105,7 @@ class Sandbox:
             marker.write("ready\n")
 
     def installation(self, pg_config: str | None = None) -> Installation:
-        """The private copy of a server, by default PG_CONFIG's, with ddl_sync built and installed."""
+        """The private copy of a server, by default PG_CONFIG's, with ddl_sync installed."""
         pg_config = pg_config or pg_config_for("pub")
         name = "install-" + hashlib.sha256(run(pg_config, "--bindir").encode()).hexdigest()[:8]
         installation = Installation(pg_config, self._shared / name)
@@ -126,12 +135,22 @@ class Sandbox:
         node = Node(installation, make_server_directory(self.directory / name))
         self.nodes.append(node)
 
-        # One template for each name, as nodes that talk to each other need distinct system identifiers.
+        # One template for each name, so that nodes have distinct system identifiers.
         template = self._shared / f"{installation.root.name}-{name}"
         with self._once(template.name) as first:
             if first:
                 make_server_directory(template)
-                node.as_owner("initdb", "-NU", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", template)
+                node.as_owner(
+                    "initdb",
+                    "-NU",
+                    "postgres",
+                    "-A",
+                    "trust",
+                    "-E",
+                    "UTF8",
+                    "--no-locale",
+                    template,
+                )
         node.as_owner("cp", "-a", template, node.data)
         node.configure({**SETTINGS, "unix_socket_directories": node.directory, **(settings or {})})
         self._write_start_script(node)
@@ -143,11 +162,24 @@ class Sandbox:
     def _write_start_script(self, node: Node) -> None:
         """The pgTAP helpers restart a server with this script too."""
         bindir = node.installation.bindir
-        command = [bindir / "pg_ctl", "start", "-s", "-t", str(TIMEOUT), "-D", node.data, "-l", node.log]
+        command = [
+            bindir / "pg_ctl",
+            "start",
+            "-s",
+            "-t",
+            str(TIMEOUT),
+            "-D",
+            node.data,
+            "-l",
+            node.log,
+        ]
         if os.environ.get("VALGRIND") and node.name != "tap":
             suppressions = shutil.copy(TOP / "test/harness/valgrind.supp", node.directory)
             valgrind = ["valgrind", "--quiet", "--leak-check=no", f"--suppressions={suppressions}"]
-            valgrind += ["--error-markers=VALGRIND-ERROR-BEGIN,VALGRIND-ERROR-END", bindir / "postgres"]
+            valgrind += [
+                "--error-markers=VALGRIND-ERROR-BEGIN,VALGRIND-ERROR-END",
+                bindir / "postgres",
+            ]
             command += ["-p", _write_script(node.directory / "postgres", valgrind)]
         _write_script(node.directory / "start", command)
 

@@ -1,6 +1,7 @@
 """Finding and running the suites.  Each test file leaves its TAP output in BUILD/results."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -11,7 +12,8 @@ from .sandbox import Sandbox, pg_config_for
 from .system import Failure
 
 RESULTS = BUILD / "results"
-SUITES = {"regress": "test/sql/*.sql", "pgtap": "test/pgtap/*.sql", "load": "test/load/test_*.py"}
+SUITES = {"regress": "test/sql/*.sql", "load": "test/load/test_*.py", "pgtap": "test/pgtap/*.sql"}
+JOBS = min(os.cpu_count() or 1, 4)
 
 
 def find_files(names: list[str]) -> list[Path]:
@@ -27,39 +29,45 @@ def find_files(names: list[str]) -> list[Path]:
     return [file.relative_to(TOP) if file.is_relative_to(TOP) else file for file in files]
 
 
-def _run_regress(sandbox: Sandbox, files: list[Path]) -> bool:
+def _run_regress(sandbox: Sandbox, files: list[Path]) -> list[Path]:
     node = sandbox.node("regress", extension=False)
-    installation = node.installation
-    names = " ".join(file.stem for file in files)
-    output = build_directory(installation.original_pg_config) / "build/regress/out"
+    output = build_directory(node.installation.original_pg_config) / "build/regress/out"
     shutil.rmtree(output, ignore_errors=True)
-    passed = True
-    try:
-        print(installation.make("installcheck", f"REGRESS={names}", **node.environment()))
-    except Failure as error:
-        passed = False
-        diffs = output / "regression.diffs"
-        print(error, diffs.read_text() if diffs.exists() else "", sep="\n")
+    failed = []
     for file in files:
-        got, expected = output / "results" / f"{file.stem}.out", TOP / "expected" / f"{file.stem}.out"
-        same = got.exists() and expected.exists() and got.read_bytes() == expected.read_bytes()
+        try:
+            node.installation.make("installcheck", f"REGRESS={file.stem}", **node.environment())
+            outcome = "ok"
+        except Failure as error:
+            diffs = output / "regression.diffs"
+            print(diffs.read_text() if diffs.exists() else error)
+            failed.append(file)
+            outcome = "not ok"
+        print(f"pg_regress {file} .. {outcome}")
         (RESULTS / file).parent.mkdir(parents=True, exist_ok=True)
-        (RESULTS / file).write_text(f"1..1\n{'ok' if same else 'not ok'} 1 - output is as expected\n")
-    return passed
+        (RESULTS / file).write_text(f"1..1\n{outcome} 1 - the output is as expected\n")
+    return failed
 
 
-def _prove(sandbox: Sandbox, files: list[Path], options: list[str]) -> bool:
+def _prove(sandbox: Sandbox, files: list[Path], options: list[str]) -> list[Path]:
     sandbox.installation(pg_config_for("sub"))
     if any(file.suffix == ".sql" for file in files):
         start_tap_server(sandbox)
     command = ["pg_prove", "--norc", "--ext", ".sql", "--psql-bin", TOP / "test/harness/psql"]
     command += ["--source", "Executable", "--failures", "--comments", "--timer", *options, *files]
-    environment = {**os.environ, "PERL_TEST_HARNESS_DUMP_TAP": str(RESULTS), "PYTHONPATH": str(TOP / "test")}
-    return subprocess.call(command, cwd=TOP, env=environment) == 0
+    variables = {"PERL_TEST_HARNESS_DUMP_TAP": str(RESULTS), "PYTHONPATH": str(TOP / "test")}
+    named = []
+    with subprocess.Popen(
+        command, cwd=TOP, env=os.environ | variables, stdout=subprocess.PIPE, errors="replace"
+    ) as prove:
+        for line in prove.stdout:
+            print(line, end="")
+            named += map(Path, re.findall(r"^(\S+) +\(Wstat: ", line))
+    return [] if prove.returncode == 0 else named or files
 
 
-def run_files(files: list[Path], prove_options: list[str]) -> bool:
-    """Run the files, and return whether all passed."""
+def run_files(files: list[Path], prove_options: list[str]) -> list[Path]:
+    """Run the files, and return those that failed."""
     for file in files:
         if not file.is_absolute():
             (RESULTS / file).unlink(missing_ok=True)
@@ -67,5 +75,5 @@ def run_files(files: list[Path], prove_options: list[str]) -> bool:
     others = [file for file in files if file not in regress]
     with Sandbox("suites") as sandbox:
         sandbox.installation()
-        passed = not regress or _run_regress(sandbox, regress)
-        return (not others or _prove(sandbox, others, prove_options)) and passed
+        failed = _run_regress(sandbox, regress) if regress else []
+        return failed + (_prove(sandbox, others, prove_options) if others else [])
