@@ -7,7 +7,7 @@ PG_CONFIG ?= pg_config
 TOP := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 
 # These goals work before PostgreSQL is installed, so they do without PGXS.
-TOOL_GOALS = demo test test-long test-valgrind test-tsql report bench lint dist deb
+TOOL_GOALS = demo test test-long test-sanitize test-valgrind test-tsql report bench lint dist deb
 
 ifneq ($(filter $(TOOL_GOALS),$(MAKECMDGOALS)),)
 include $(TOP)/test/tools.mk

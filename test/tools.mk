@@ -28,6 +28,10 @@ test-long:
 	@SEEDS=$(or $(SEEDS),1-30) STATEMENTS=$(or $(STATEMENTS),1000) TEST_TIMEOUT=600 \
 		$(TOP)/test/run --verbose $(TOP)/test/load/test_random.py
 
+test-sanitize:
+	$(NEED) server pgtap
+	@COPT='-fsanitize=address,undefined -O1' $(TOP)/test/run $(TESTS)
+
 test-valgrind:
 	$(NEED) server pgtap valgrind
 	@VALGRIND=1 TEST_TIMEOUT=600 $(TOP)/test/run $(or $(TESTS),regress pgtap)

@@ -23,7 +23,9 @@ from .system import STOP_SIGNALS, Failure, make_server_directory, run
 
 PARENT_VARIABLE = "DDL_SYNC_SANDBOX"
 CRASH = re.compile(
-    r"^TRAP: .*|.*(?:PANIC: |was terminated by signal (?!9)|VALGRIND-ERROR-BEGIN).*", re.M
+    r"^.*(?:TRAP: |PANIC: |was terminated by signal (?!9)"
+    r"|VALGRIND-ERROR-BEGIN|AddressSanitizer|: runtime error: ).*",
+    re.M,
 )
 
 
