@@ -1,0 +1,19 @@
+# The T-SQL adapter.  Install ddl_sync first, and point PG_CONFIG at a Babelfish server.
+
+EXTENSION = ddl_sync_babelfish
+MODULE_big = ddl_sync_babelfish
+DATA = ddl_sync_babelfish--1.0.sql
+OBJS = capture.o catalog.o module.o procedures.o replay.o session.o settings.o statements.o
+PG_CPPFLAGS = -I$(includedir_server)/extension
+
+PG_CONFIG ?= pg_config
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+
+ifeq ($(shell grep -l is_tds_conn $(shell $(PG_CONFIG) --includedir-server)/libpq/libpq-be.h),)
+$(error "$(PG_CONFIG)" does not belong to a Babelfish server; set PG_CONFIG to one that does)
+endif
+
+override with_llvm = no
+include $(PGXS)
+
+$(OBJS): $(srcdir)/babelfish.h

@@ -1,0 +1,233 @@
+/*
+ * capture.c
+ *	  Tells ddl_sync about the T-SQL statements that run.
+ *
+ * An event trigger can learn neither a T-SQL statement's text nor even its
+ * dialect, since Babelfish switches to PostgreSQL's to call it.  So a
+ * ProcessUtility hook notes the statement in progress, and the capture hook
+ * answers from that note.
+ *
+ * Our hook has to run outside Babelfish's, which handles some statements without
+ * passing them on and adds work of its own to others.  Babelfish loads late, in
+ * each session, so we put off installing ours until T-SQL is about to run.
+ */
+#include "postgres.h"
+
+#include "commands/extension.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "parser/analyze.h"
+#include "parser/parser.h"
+#include "tcop/utility.h"
+
+#include "babelfish.h"
+
+/* PL/tsql's plugin interface is PL/pgSQL's; it fills in the last fields itself. */
+typedef struct PLtsqlPlugin
+{
+	void (*func_setup)(void *estate, void *function);
+	void *others[15];
+} PLtsqlPlugin;
+
+static ProcessUtility_hook_type next_process_utility;
+static post_parse_analyze_hook_type next_post_parse_analyze;
+static replay_capture_hook_type next_capture;
+static get_current_dbname_hook_type next_dbname;
+static void (*next_func_setup)(void *estate, void *function);
+
+/* The innermost statement, if it is T-SQL DDL. */
+static TsqlStatement *running;
+
+/* Is send_tsql in progress? */
+static bool sending;
+
+static void
+describe(ReplayCapture *capture, const char *sql, const char *form, const char *kind)
+{
+	char *login = GetUserNameFromId(GetSessionUserId(), false);
+
+	capture->dialect = REPLAY_DIALECT_TSQL;
+	capture->sql = sql;
+	if (kind != NULL)
+		capture->kind = kind;
+	capture->properties =
+		list_concat(list_make2(makeDefElem(PROPERTY_LOGIN, (Node *) makeString(login), -1),
+							   makeDefElem(PROPERTY_FORM, (Node *) makeString(pstrdup(form)), -1)),
+					settings_as_properties());
+}
+
+/* Queues a statement for which ddl_sync gets no event. */
+void
+send_tsql(const char *sql, const char *form, const char *kind)
+{
+	ReplayCapture capture = {.finished = true};
+	int dialect;
+
+	describe(&capture, sql, form, kind);
+	dialect = switch_dialect(SQL_DIALECT_PG);
+	sending = true;
+	PG_TRY();
+	{
+		ReplaySendStatement(&capture);
+	}
+	PG_FINALLY();
+	{
+		sending = false;
+		switch_dialect(dialect);
+	}
+	PG_END_TRY();
+}
+
+/* Babelfish stores a module's original text, and on replay it must get that again. */
+static void
+prefer_stored_text(TsqlStatement *statement)
+{
+	char *text;
+
+	if (statement->stored_text == NULL || current_logical_database() == NULL)
+		return;
+	text = statement->stored_text(statement->parsetree);
+	if (text != NULL)
+	{
+		statement->sql = text;
+		statement->form = FORM_MODULE;
+	}
+}
+
+static void
+capture_tsql(ReplayCapture *capture)
+{
+	if (next_capture)
+		next_capture(capture);
+	if (running == NULL || capture->keep_local)
+		return;
+
+	if (capture->finished)
+	{
+		if (capture->dialect == REPLAY_DIALECT_TSQL)
+		{
+			prefer_stored_text(running);
+			describe(capture, running->sql, running->form, running->kind);
+		}
+		return;
+	}
+
+	if (running->when == SEND_BY_HAND && !running->seen)
+		ereport(WARNING,
+				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				 errmsg("this %s is not replicated", CreateCommandName(running->parsetree)),
+				 errhint("Send the statement with sys.sp_sync_ddl.")));
+
+	/* Any event after the first is for work that replay will do again. */
+	if (!running->seen && (running->when == SEND_AT_EVENT || running->when == SEND_AT_LATEST))
+		describe(capture, running->sql, running->form, running->kind);
+	else if (running->seen || running->when != SEND_BY_CORE)
+		capture->keep_local = true;
+	running->seen = true;
+}
+
+static char *
+capture_dbname(void)
+{
+	if (running != NULL || sending)
+		return current_logical_database();
+	return next_dbname ? next_dbname() : NULL;
+}
+
+static void
+send_what_is_left(TsqlStatement *statement)
+{
+	if (statement->when == SEND_AFTER || (statement->when == SEND_AT_LATEST && !statement->seen))
+	{
+		prefer_stored_text(statement);
+		send_tsql(statement->sql, statement->form, statement->kind);
+	}
+	if (statement->sequel != NULL)
+		send_tsql(statement->sequel, FORM_STATEMENT, "table");
+}
+
+static void
+watch_statement(PlannedStmt *pstmt, const char *source, bool read_only_tree,
+				ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
+				DestReceiver *dest, QueryCompletion *qc)
+{
+	TsqlStatement *outer = running;
+	TsqlStatement statement = {.parsetree = pstmt->utilityStmt};
+	bool tsql = sql_dialect == SQL_DIALECT_TSQL && !creating_extension;
+
+	/*
+	 * What runs within T-SQL DDL is a part of it.  The exception is a complete
+	 * statement in PostgreSQL's dialect, which comes from an event trigger.
+	 */
+	if (outer != NULL && (tsql || context == PROCESS_UTILITY_SUBCOMMAND))
+	{
+		if (context == PROCESS_UTILITY_SUBCOMMAND)
+			plan_part(outer, pstmt->utilityStmt);
+		next_process_utility(pstmt, source, read_only_tree, context, params, environment, dest, qc);
+		return;
+	}
+
+	tsql = tsql && plan_statement(&statement, pstmt, source, params);
+	running = tsql ? &statement : NULL;
+	PG_TRY();
+	{
+		if (tsql && statement.when == SEND_BEFORE)
+			send_tsql(statement.sql, statement.form, statement.kind);
+		next_process_utility(pstmt, source, read_only_tree, context, params, environment, dest, qc);
+		if (tsql)
+			send_what_is_left(&statement);
+	}
+	PG_FINALLY();
+	{
+		running = outer;
+	}
+	PG_END_TRY();
+}
+
+/* Call this only once Babelfish has installed its own hook. */
+void
+capture_watch_statements(void)
+{
+	if (next_process_utility != NULL)
+		return;
+	next_process_utility = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
+	ProcessUtility_hook = watch_statement;
+}
+
+/* A batch or procedure is starting.  Some of its statements are never analyzed. */
+static void
+before_batch(void *estate, void *function)
+{
+	capture_watch_statements();
+	if (next_func_setup)
+		next_func_setup(estate, function);
+}
+
+/* A session on PostgreSQL's port can choose the dialect, and then has no batches. */
+static void
+after_analysis(ParseState *pstate, Query *query, JumbleState *jstate)
+{
+	if (sql_dialect == SQL_DIALECT_TSQL && raw_parser_hook != NULL)
+		capture_watch_statements();
+	if (next_post_parse_analyze)
+		next_post_parse_analyze(pstate, query, jstate);
+}
+
+void
+capture_init(void)
+{
+	static PLtsqlPlugin our_plugin;
+	PLtsqlPlugin **plugin = (PLtsqlPlugin **) find_rendezvous_variable("PLtsql_plugin");
+
+	if (*plugin == NULL)
+		*plugin = &our_plugin;
+	next_func_setup = (*plugin)->func_setup;
+	(*plugin)->func_setup = before_batch;
+
+	next_post_parse_analyze = post_parse_analyze_hook;
+	post_parse_analyze_hook = after_analysis;
+	next_capture = replay_capture_hook;
+	replay_capture_hook = capture_tsql;
+	next_dbname = get_current_dbname_hook;
+	get_current_dbname_hook = capture_dbname;
+}

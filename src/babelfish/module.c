@@ -1,0 +1,50 @@
+/*
+ * module.c
+ *	  The entry points of ddl_sync_babelfish.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+
+#include "babelfish.h"
+
+PG_MODULE_MAGIC;
+
+PG_FUNCTION_INFO_V1(ddl_sync_babelfish_sync_ddl);
+
+void
+_PG_init(void)
+{
+	ReplayFrameworkInit();
+	if (!RegisterReplayDialectAdapter(REPLAY_DIALECT_TSQL, &tsql_adapter))
+		ereport(ERROR, (errcode(ERRCODE_DUPLICATE_OBJECT),
+						errmsg("dialect \"tsql\" already has adapter \"%s\"",
+							   GetReplayAdapter(REPLAY_DIALECT_TSQL)->name),
+						errhint("Load only one library that replays T-SQL.")));
+	capture_init();
+}
+
+/*
+ * sys.sp_sync_ddl.  A batch that fails stops every subscription that takes it,
+ * so this is not for every login.
+ */
+Datum
+ddl_sync_babelfish_sync_ddl(PG_FUNCTION_ARGS)
+{
+	if (!has_privs_of_role(GetSessionUserId(), get_role_oid("sysadmin", false)))
+		ereport(ERROR,
+				(errcode(ERRCODE_INSUFFICIENT_PRIVILEGE), errmsg("permission denied to send T-SQL"),
+				 errhint("Connect with a login that is a member of \"sysadmin\".")));
+	if (PG_ARGISNULL(0))
+		ereport(ERROR, (errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("@ddl must not be null"),
+						errhint("Pass the batch to send.")));
+	if (current_logical_database() == NULL)
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("sp_sync_ddl needs a current logical database"),
+						errhint("Call it over the TDS port, or use ddl_sync.pg_sync_ddl().")));
+
+	send_tsql(text_to_cstring(PG_GETARG_TEXT_PP(0)), FORM_BATCH, NULL);
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,188 @@
+/*
+ * session.c
+ *	  Makes an apply worker into a T-SQL session for one statement, and back.
+ *
+ * Babelfish checks some rights against the session user, and finds the current
+ * user from that login and the logical database.  It exports no function that
+ * sets the database, so we run USE.
+ *
+ * Neither is possible under the security restriction that ddl_sync puts on a
+ * replay.  While that is lifted, the session's authorization is locked instead:
+ * replayed code can become whatever its login could on the TDS port, but cannot
+ * return to the subscription's owner.
+ */
+#include "postgres.h"
+
+#include "commands/extension.h"
+#include "miscadmin.h"
+#include "parser/parser.h"
+#include "utils/guc_tables.h"
+
+#include "babelfish.h"
+
+struct TsqlSession
+{
+	ReplayExecContext *ctx;
+	Oid login;		  /* invalid if the statement had no logical database */
+	bool in_database; /* may USE have been run? */
+	bool logged_in;
+
+	/* The worker's own state. */
+	Oid user;
+	int security_context;
+	Oid session_user;
+	bool session_is_superuser;
+	struct config_generic *authorization;
+	GucContext authorization_context;
+	int dialect;
+	List *settings;
+	MemoryContext message_context;
+};
+
+/* Runs T-SQL as the TDS listener does, but within our transaction. */
+void
+run_batch(const char *sql)
+{
+	static PGFunction inline_handler;
+	InlineCodeBlock *block = makeNode(InlineCodeBlock);
+	LOCAL_FCINFO(fcinfo, 1);
+
+	if (inline_handler == NULL)
+		inline_handler =
+			(PGFunction) load_external_function(TSQL_LIBRARY, "pltsql_inline_handler", true, NULL);
+
+	block->source_text = pstrdup(sql);
+	block->langIsTrusted = true;
+	block->atomic = true;
+	InitFunctionCallInfoData(*fcinfo, NULL, 1, InvalidOid, NULL, NULL);
+	fcinfo->args[0] = (NullableDatum){.value = PointerGetDatum(block)};
+	(void) inline_handler(fcinfo);
+}
+
+static void
+check_server(const ReplayExecContext *ctx)
+{
+	const char *theirs = ReplayGetProperty(ctx, PROPERTY_MIGRATION_MODE);
+	const char *ours;
+
+	if (!OidIsValid(get_extension_oid("babelfishpg_tsql", true)))
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("cannot replay T-SQL in a database without Babelfish"),
+						errhint("Subscribe in the database where Babelfish is initialized.")));
+
+	/* The worker has loaded it already, unless the extension is newer than the worker. */
+	load_file(TSQL_LIBRARY, false);
+
+	ours = GetConfigOption(TSQL_SETTING_PREFIX PROPERTY_MIGRATION_MODE, false, false);
+	if (theirs != NULL && strcmp(theirs, ours) != 0)
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("cannot replay T-SQL from a \"%s\" server on a \"%s\" server",
+							   theirs, ours),
+						errdetail("The two modes give schemas different physical names."),
+						errhint("Initialize Babelfish with the publisher's "
+								"babelfishpg_tsql.migration_mode.")));
+}
+
+/* Checks that the session can be set up, and changes nothing yet. */
+TsqlSession *
+session_prepare(ReplayExecContext *ctx)
+{
+	TsqlSession *session = palloc0(sizeof(TsqlSession));
+	const char *login = ReplayGetProperty(ctx, PROPERTY_LOGIN);
+
+	check_server(ctx);
+	if (ctx->dbname != NULL && login != NULL)
+	{
+		if (!superuser_arg(GetAuthenticatedUserId()))
+			ereport(ERROR,
+					(errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+					 errmsg("permission denied to replay T-SQL as login \"%s\"", login),
+					 errdetail("Only a superuser can take on another role's session."),
+					 errhint("Give the subscription to a superuser with ALTER SUBSCRIPTION ... "
+							 "OWNER TO.")));
+		session->login = ctx->resolve_role(login);
+	}
+
+	session->ctx = ctx;
+	GetUserIdAndSecContext(&session->user, &session->security_context);
+	session->session_user = GetSessionUserId();
+	session->session_is_superuser = superuser_arg(session->session_user);
+	session->authorization = find_option("session_authorization", false, false, ERROR);
+	session->authorization_context = session->authorization->context;
+	session->dialect = sql_dialect;
+	session->settings = settings_save();
+	session->message_context = MessageContext;
+	return session;
+}
+
+static void
+log_in(TsqlSession *session)
+{
+	SetUserIdAndSecContext(session->user, 0);
+	session->logged_in = true;
+	SetCurrentRoleId(InvalidOid, false);
+	SetSessionAuthorization(session->login, superuser_arg(session->login));
+	session->authorization->context = PGC_INTERNAL;
+}
+
+/* Call this in a subtransaction, and session_restore whatever comes of it. */
+void
+session_enter(TsqlSession *session)
+{
+	ReplayExecContext *ctx = session->ctx;
+
+	/* PL/tsql copies every error there, and a worker has none. */
+	if (MessageContext == NULL)
+		MessageContext = GetMemoryChunkContext(session);
+	switch_dialect(SQL_DIALECT_TSQL);
+
+	if (OidIsValid(session->login))
+	{
+		log_in(session);
+		run_batch(psprintf("USE %s", tsql_quote_name(ctx->dbname)));
+		session->in_database = true;
+
+		/* The author may have had another user, and another path, than USE picks. */
+		SetCurrentRoleId(ctx->user_oid, superuser_arg(ctx->user_oid));
+		if (ctx->search_path != NULL)
+			(void) set_config_option("search_path", ctx->search_path, PGC_USERSET, PGC_S_SESSION,
+									 GUC_ACTION_SAVE, true, 0, false);
+	}
+	settings_apply(ctx->properties);
+}
+
+/*
+ * USE holds a lock that would block DROP DATABASE, and Babelfish has no way to
+ * be in no database.  Every login can use master, which is never dropped.
+ */
+void
+session_leave_database(TsqlSession *session)
+{
+	if (!session->in_database)
+		return;
+	session->in_database = false;
+	settings_restore(session->settings);
+	log_in(session);
+	run_batch("USE master");
+}
+
+/* This runs during error recovery too, so it raises no error and reads no catalog. */
+void
+session_restore(TsqlSession *session)
+{
+	if (session->logged_in)
+	{
+		SetUserIdAndSecContext(session->user, 0);
+		session->authorization->context = session->authorization_context;
+
+		/* With the source that USE gave it, so as to change the default back too. */
+		(void) set_config_option("role", "none", PGC_SUSET, PGC_S_DATABASE_USER, GUC_ACTION_SET,
+								 true, WARNING, false);
+		SetCurrentRoleId(InvalidOid, false);
+		SetSessionAuthorization(session->session_user, session->session_is_superuser);
+	}
+	SetUserIdAndSecContext(session->user, session->security_context);
+	settings_restore(session->settings);
+	switch_dialect(session->dialect);
+	MessageContext = session->message_context;
+}

@@ -1,0 +1,140 @@
+/*
+ * settings.c
+ *	  The T-SQL settings that give a statement its meaning.
+ *
+ * Babelfish keeps its settings off PostgreSQL's stack: neither a nest level nor
+ * an abort brings an old value back.  So we save and restore them ourselves.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "parser/parser.h"
+#include "utils/guc_hooks.h"
+#include "utils/guc_tables.h"
+
+#include "babelfish.h"
+
+#define ESCAPE_HATCH_PREFIX TSQL_SETTING_PREFIX "escape_hatch_"
+
+static const char *const meaningful[] = {
+	TSQL_SETTING_PREFIX "ansi_null_dflt_on",
+	TSQL_SETTING_PREFIX "ansi_nulls",
+	TSQL_SETTING_PREFIX "ansi_padding",
+	TSQL_SETTING_PREFIX "ansi_warnings",
+	TSQL_SETTING_PREFIX "concat_null_yields_null",
+	TSQL_SETTING_PREFIX "datefirst",
+	TSQL_SETTING_PREFIX "enable_tsql_information_schema",
+	TSQL_SETTING_PREFIX "quoted_identifier",
+};
+
+/* As Babelfish itself does it around a function call.  Returns the old dialect. */
+int
+switch_dialect(int dialect)
+{
+	int previous = sql_dialect;
+
+	sql_dialect = dialect;
+	assign_sql_dialect(dialect, NULL);
+	return previous;
+}
+
+static bool
+has_prefix(const char *name, const char *prefix)
+{
+	return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+static bool
+is_meaningful(const char *name)
+{
+	for (int i = 0; i < lengthof(meaningful); i++)
+		if (strcmp(name, meaningful[i]) == 0)
+			return true;
+	return false;
+}
+
+/* An escape hatch lets a statement through that Babelfish would otherwise reject. */
+static bool
+is_changed_escape_hatch(struct config_generic *setting)
+{
+	struct config_enum *hatch = (struct config_enum *) setting;
+
+	return has_prefix(setting->name, ESCAPE_HATCH_PREFIX) && setting->vartype == PGC_ENUM &&
+		   *hatch->variable != hatch->boot_val;
+}
+
+static DefElem *
+current_value(const char *label, struct config_generic *setting)
+{
+	return makeDefElem(pstrdup(label), (Node *) makeString(ShowGUCOption(setting, false)), -1);
+}
+
+List *
+settings_as_properties(void)
+{
+	List *properties = NIL;
+	int count;
+	struct config_generic **settings = get_guc_variables(&count);
+
+	for (int i = 0; i < count; i++)
+	{
+		const char *name = settings[i]->name;
+
+		if (is_meaningful(name) || is_changed_escape_hatch(settings[i]))
+			properties = lappend(properties, current_value(name, settings[i]));
+		else if (strcmp(name, TSQL_SETTING_PREFIX PROPERTY_MIGRATION_MODE) == 0)
+			properties = lappend(properties, current_value(PROPERTY_MIGRATION_MODE, settings[i]));
+	}
+	pfree(settings);
+	return properties;
+}
+
+/* Saves all that a user may set, since a batch can have SET statements of its own. */
+List *
+settings_save(void)
+{
+	List *saved = NIL;
+	int count;
+	struct config_generic **settings = get_guc_variables(&count);
+
+	for (int i = 0; i < count; i++)
+		if (has_prefix(settings[i]->name, TSQL_SETTING_PREFIX) &&
+			settings[i]->context == PGC_USERSET)
+			saved = lappend(saved, current_value(settings[i]->name, settings[i]));
+	pfree(settings);
+	return saved;
+}
+
+static void
+set_if_different(const DefElem *setting, int elevel)
+{
+	const char *value = GetConfigOption(setting->defname, true, false);
+
+	if (value != NULL && strcmp(value, strVal(setting->arg)) != 0)
+		(void) set_config_option(setting->defname, strVal(setting->arg), PGC_USERSET, PGC_S_SESSION,
+								 GUC_ACTION_SET, true, elevel, false);
+}
+
+void
+settings_apply(List *properties)
+{
+	ListCell *cell;
+
+	foreach(cell, properties)
+	{
+		DefElem *property = lfirst_node(DefElem, cell);
+
+		if (is_meaningful(property->defname) || has_prefix(property->defname, ESCAPE_HATCH_PREFIX))
+			set_if_different(property, ERROR);
+	}
+}
+
+/* This runs during error recovery too, so it raises no error. */
+void
+settings_restore(List *saved)
+{
+	ListCell *cell;
+
+	foreach(cell, saved)
+		set_if_different(lfirst_node(DefElem, cell), WARNING);
+}

@@ -1,0 +1,374 @@
+/*
+ * statements.c
+ *	  Decides when, and with what text, each T-SQL statement is sent.
+ *
+ * By default a statement goes out at its event, as ANTLR rewrote it.  The table
+ * at the end of this file has the exceptions.  The parse trees are those of
+ * Babelfish's grammar, with schema and user names already mapped to physical ones.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "commands/defrem.h"
+#include "lib/stringinfo.h"
+#include "nodes/queryjumble.h"
+#include "parser/parse_type.h"
+#include "parser/parser.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "babelfish.h"
+
+/* Babelfish passes a label in parentheses as the source of a statement that it made up. */
+#define SOURCE_IS_LABEL(source) ((source)[0] == '(')
+#define GRANT_SCHEMA_LABEL "(GRANT SCHEMA )"
+
+char *
+tsql_quote_name(const char *name)
+{
+	StringInfoData quoted;
+
+	initStringInfo(&quoted);
+	appendStringInfoChar(&quoted, '[');
+	for (; *name != '\0'; name++)
+	{
+		if (*name == ']')
+			appendStringInfoChar(&quoted, ']');
+		appendStringInfoChar(&quoted, *name);
+	}
+	appendStringInfoChar(&quoted, ']');
+	return quoted.data;
+}
+
+static char *
+logical_relation_name(const RangeVar *relation)
+{
+	if (relation->schemaname == NULL)
+		return tsql_quote_name(relation->relname);
+	return psprintf("%s.%s", tsql_quote_name(logical_schema_name(relation->schemaname)),
+					tsql_quote_name(relation->relname));
+}
+
+/* A #temp table or table variable, whether or not it exists. */
+static bool
+is_temporary(const RangeVar *relation)
+{
+	return relation->relpersistence == RELPERSISTENCE_TEMP || relation->relname[0] == '#' ||
+		   relation->relname[0] == '@';
+}
+
+static void
+keep_if_temporary(TsqlStatement *statement, const RangeVar *relation)
+{
+	if (is_temporary(relation))
+		statement->when = SEND_NEVER;
+}
+
+static void
+plan_create_table(TsqlStatement *statement)
+{
+	CreateStmt *stmt = castNode(CreateStmt, statement->parsetree);
+
+	if (stmt->tsql_tabletype)
+		statement->kind = "type";
+	keep_if_temporary(statement, stmt->relation);
+}
+
+static void
+plan_alter_table(TsqlStatement *statement)
+{
+	keep_if_temporary(statement, castNode(AlterTableStmt, statement->parsetree)->relation);
+}
+
+static void
+plan_create_index(TsqlStatement *statement)
+{
+	keep_if_temporary(statement, castNode(IndexStmt, statement->parsetree)->relation);
+}
+
+static void
+plan_select_into(TsqlStatement *statement)
+{
+	keep_if_temporary(statement, castNode(CreateTableAsStmt, statement->parsetree)->into->rel);
+}
+
+/* DROP TABLE may list temporary tables among the others. */
+static void
+plan_drop_tables(TsqlStatement *statement, const DropStmt *stmt)
+{
+	List *permanent = NIL;
+	StringInfoData sql;
+	ListCell *cell;
+
+	foreach(cell, stmt->objects)
+	{
+		RangeVar *table = makeRangeVarFromNameList(lfirst(cell));
+
+		if (!is_temporary(table))
+			permanent = lappend(permanent, table);
+	}
+	if (permanent == NIL)
+		statement->when = SEND_NEVER;
+	if (permanent == NIL || list_length(permanent) == list_length(stmt->objects))
+		return;
+
+	initStringInfo(&sql);
+	appendStringInfoString(&sql, stmt->missing_ok ? "DROP TABLE IF EXISTS" : "DROP TABLE");
+	foreach(cell, permanent)
+		appendStringInfo(&sql, "%s %s", foreach_current_index(cell) > 0 ? "," : "",
+						 logical_relation_name(lfirst(cell)));
+	statement->sql = sql.data;
+}
+
+static void
+plan_drop(TsqlStatement *statement)
+{
+	DropStmt *stmt = castNode(DropStmt, statement->parsetree);
+
+	if (stmt->removeType == OBJECT_TABLE)
+		plan_drop_tables(statement, stmt);
+	else if (stmt->removeType == OBJECT_TRIGGER)
+		statement->kind = "trigger";
+	else if (stmt->removeType == OBJECT_TYPE)
+		statement->kind = "type";
+	else if (stmt->removeType == OBJECT_INDEX)
+	{
+		RangeVar *name = makeRangeVarFromNameList(linitial(stmt->objects));
+		Oid index = RangeVarGetRelid(name, NoLock, true);
+
+		if (OidIsValid(index) && get_rel_persistence(index) == RELPERSISTENCE_TEMP)
+			statement->when = SEND_NEVER;
+	}
+}
+
+static DefElem *
+option_named(List *options, const char *name)
+{
+	ListCell *cell;
+
+	foreach(cell, options)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
+			return lfirst(cell);
+	return NULL;
+}
+
+/* A trigger is a function that carries a CREATE TRIGGER as an option. */
+static void
+plan_create_routine(TsqlStatement *statement)
+{
+	if (option_named(castNode(CreateFunctionStmt, statement->parsetree)->options, "trigStmt"))
+		statement->kind = "trigger";
+}
+
+static char *
+created_view_text(Node *parsetree)
+{
+	return stored_view_text(castNode(ViewStmt, parsetree)->view);
+}
+
+static char *
+created_routine_text(Node *parsetree)
+{
+	return stored_routine_text(castNode(CreateFunctionStmt, parsetree)->funcname);
+}
+
+/* Babelfish stores the text with its first word changed. */
+static char *
+altered_routine_text(Node *parsetree)
+{
+	char *text = stored_routine_text(castNode(AlterFunctionStmt, parsetree)->func->objname);
+
+	if (text == NULL || pg_strncasecmp(text, "CREATE", strlen("CREATE")) != 0)
+		return NULL;
+	return psprintf("ALTER%s", text + strlen("CREATE"));
+}
+
+static void
+plan_alter_routine(TsqlStatement *statement)
+{
+	if (castNode(AlterFunctionStmt, statement->parsetree)->objtype == OBJECT_PROCEDURE)
+		statement->when = SEND_AFTER;
+}
+
+/*
+ * Logins belong to the server and have passwords, so they stay local.  Users
+ * and roles belong to a logical database.
+ */
+static void
+plan_create_role(TsqlStatement *statement)
+{
+	if (option_named(castNode(CreateRoleStmt, statement->parsetree)->options, "islogin"))
+		statement->when = SEND_NEVER;
+}
+
+static void
+plan_alter_role(TsqlStatement *statement)
+{
+	if (option_named(castNode(AlterRoleStmt, statement->parsetree)->options, "islogin"))
+		statement->when = SEND_NEVER;
+}
+
+static void
+plan_drop_role(TsqlStatement *statement)
+{
+	RoleSpec *marker = linitial(castNode(DropRoleStmt, statement->parsetree)->roles);
+
+	if (strcmp(marker->rolename, "is_user") != 0 && strcmp(marker->rolename, "is_role") != 0)
+		statement->when = SEND_NEVER;
+}
+
+static void
+plan_membership(TsqlStatement *statement)
+{
+	AccessPriv *role = linitial(castNode(GrantRoleStmt, statement->parsetree)->granted_roles);
+
+	if (strcmp(role->priv_name, "sysadmin") == 0)
+		statement->when = SEND_NEVER;
+}
+
+/*
+ * GRANT ON SCHEMA reaches us only as a pair of made-up statements for each
+ * privilege and grantee.  The first of a pair tells all that we need.
+ */
+static void
+plan_grant_on_schema(TsqlStatement *statement)
+{
+	GrantStmt *stmt = (GrantStmt *) statement->parsetree;
+	RoleSpec *grantee;
+
+	statement->when = SEND_NEVER;
+	if (!IsA(stmt, GrantStmt) || stmt->objtype == OBJECT_PROCEDURE)
+		return;
+
+	grantee = linitial(stmt->grantees);
+	statement->when = SEND_AFTER;
+	statement->form = FORM_BATCH;
+	statement->kind = "schema";
+	statement->sql =
+		psprintf("%s %s ON SCHEMA::%s %s %s%s", stmt->is_grant ? "GRANT" : "REVOKE",
+				 linitial_node(AccessPriv, stmt->privileges)->priv_name,
+				 tsql_quote_name(logical_schema_name(strVal(linitial(stmt->objects)))),
+				 stmt->is_grant ? "TO" : "FROM",
+				 grantee->roletype == ROLESPEC_PUBLIC || strcmp(grantee->rolename, "public") == 0
+					 ? "PUBLIC"
+					 : tsql_quote_name(logical_user_name(grantee->rolename)),
+				 stmt->grant_option ? " WITH GRANT OPTION" : "");
+}
+
+/* Babelfish only updates its own catalog for a REVOKE that a grant on the schema outweighs. */
+static void
+plan_grant(TsqlStatement *statement)
+{
+	ObjectType type = castNode(GrantStmt, statement->parsetree)->objtype;
+
+	if (type == OBJECT_FUNCTION || type == OBJECT_PROCEDURE)
+		statement->kind = "function";
+	else if (type == OBJECT_TYPE)
+		statement->kind = "type";
+}
+
+typedef struct StatementRule
+{
+	NodeTag tag;
+	SendTime when;
+	const char *form;
+	const char *kind;
+	void (*refine)(TsqlStatement *statement);
+	char *(*stored_text)(Node *parsetree);
+} StatementRule;
+
+static const StatementRule rules[] = {
+	{T_CreateStmt, SEND_AT_EVENT, FORM_STATEMENT, NULL, plan_create_table},
+	{T_AlterTableStmt, SEND_AT_EVENT, FORM_STATEMENT, NULL, plan_alter_table},
+	{T_IndexStmt, SEND_AT_EVENT, FORM_STATEMENT, NULL, plan_create_index},
+	{T_CreateTableAsStmt, SEND_BY_CORE, FORM_STATEMENT, NULL, plan_select_into},
+	{T_DropStmt, SEND_AT_EVENT, FORM_STATEMENT, NULL, plan_drop},
+	{T_CreateDomainStmt, SEND_AT_EVENT, FORM_STATEMENT, "type"},
+	{T_GrantStmt, SEND_AT_LATEST, FORM_STATEMENT, NULL, plan_grant},
+	{T_ViewStmt, SEND_AT_EVENT, FORM_STATEMENT, NULL, NULL, created_view_text},
+	{T_CreateFunctionStmt, SEND_AT_EVENT, FORM_STATEMENT, NULL, plan_create_routine,
+	 created_routine_text},
+	{T_AlterFunctionStmt, SEND_AT_EVENT, FORM_STATEMENT, "function", plan_alter_routine,
+	 altered_routine_text},
+	{T_CreatedbStmt, SEND_BEFORE, FORM_COMMAND},
+	{T_DropdbStmt, SEND_BEFORE, FORM_COMMAND},
+	{T_CreateRoleStmt, SEND_BEFORE, FORM_COMMAND, NULL, plan_create_role},
+	{T_AlterRoleStmt, SEND_BEFORE, FORM_COMMAND, NULL, plan_alter_role},
+	{T_DropRoleStmt, SEND_BEFORE, FORM_COMMAND, NULL, plan_drop_role},
+	{T_GrantRoleStmt, SEND_BEFORE, FORM_COMMAND, NULL, plan_membership},
+};
+
+/* Fills in the statement.  Returns false if it is no DDL, but may run some. */
+bool
+plan_statement(TsqlStatement *statement, const PlannedStmt *pstmt, const char *source,
+			   ParamListInfo params)
+{
+	int start = pstmt->stmt_location;
+	int length = pstmt->stmt_len;
+
+	if (IsA(statement->parsetree, CallStmt))
+		return plan_procedure_call(statement, params);
+	if (IsA(statement->parsetree, DoStmt) || IsA(statement->parsetree, TransactionStmt))
+		return false;
+
+	if (SOURCE_IS_LABEL(source))
+	{
+		statement->when = SEND_BY_HAND;
+		if (strcmp(source, GRANT_SCHEMA_LABEL) == 0)
+			plan_grant_on_schema(statement);
+		return true;
+	}
+
+	source = CleanQuerytext(source, &start, &length);
+	statement->sql = pnstrdup(source, length);
+	statement->when = SEND_AT_EVENT;
+	statement->form = FORM_STATEMENT;
+
+	for (int i = 0; i < lengthof(rules); i++)
+	{
+		if (rules[i].tag != nodeTag(statement->parsetree))
+			continue;
+		statement->when = rules[i].when;
+		statement->form = rules[i].form;
+		statement->kind = rules[i].kind;
+		statement->stored_text = rules[i].stored_text;
+		if (rules[i].refine != NULL)
+			rules[i].refine(statement);
+		return true;
+	}
+
+	/* TRUNCATE and COPY fire triggers, whose DDL is not a part of theirs. */
+	return !IsA(statement->parsetree, TruncateStmt) && !IsA(statement->parsetree, CopyStmt);
+}
+
+/*
+ * SELECT IDENTITY(...) INTO adds its column once the rows are in, and so after
+ * ddl_sync has sent the table.  The subscriber's rows are in the same order, so
+ * adding the column there numbers them alike.
+ */
+void
+plan_part(TsqlStatement *statement, Node *part)
+{
+	AlterTableStmt *stmt = (AlterTableStmt *) part;
+	AlterTableCmd *command;
+	ColumnDef *column;
+	List *options;
+	DefElem *start;
+	DefElem *increment;
+
+	if (statement->when != SEND_BY_CORE || !IsA(part, AlterTableStmt))
+		return;
+	command = linitial(stmt->cmds);
+	if (command->subtype != AT_AddColumn)
+		return;
+
+	column = castNode(ColumnDef, command->def);
+	options = linitial_node(Constraint, column->constraints)->options;
+	start = option_named(options, "start");
+	increment = option_named(options, "increment");
+	statement->sequel = psprintf(
+		"ALTER TABLE %s ADD %s %s IDENTITY(%s, %s)", logical_relation_name(stmt->relation),
+		tsql_quote_name(column->colname), format_type_be(typenameTypeId(NULL, column->typeName)),
+		start ? defGetString(start) : "1", increment ? defGetString(increment) : "1");
+}

@@ -1,0 +1,80 @@
+/*
+ * tsql_simple.c
+ *	  The "tsql-simple" adapter: PostgreSQL's, with Babelfish's dialect switched on.
+ *
+ * It has no logical database, login or T-SQL settings, so it suits plain tables
+ * and indexes only.  The library ddl_sync_babelfish takes its place when loaded.
+ */
+#include "postgres.h"
+
+#include "commands/extension.h"
+#include "utils/guc.h"
+
+#include "dialects/dialects.h"
+
+#define DIALECT_SETTING "babelfishpg_tsql.sql_dialect"
+
+#define FULL_ADAPTER_HINT                                                                          \
+	"Add \"ddl_sync_babelfish\" to shared_preload_libraries or ddl_sync.adapter_libraries."
+
+typedef struct SavedState
+{
+	char *dialect;
+	MemoryContext message_context;
+} SavedState;
+
+static bool
+simple_init_context(ReplayExecContext *ctx)
+{
+	const char *form = ReplayGetProperty(ctx, "form");
+	SavedState *saved;
+
+	if (!OidIsValid(get_extension_oid("babelfishpg_tsql", true)))
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("cannot replay dialect \"tsql\" in a database without Babelfish"),
+						errhint("Subscribe in a database where Babelfish is initialized.")));
+
+	/* Babelfish changes roles to run these, which it must not do under a restriction. */
+	if (form != NULL && (strcmp(form, "command") == 0 || strcmp(form, "batch") == 0))
+		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("adapter \"tsql-simple\" cannot replay a statement that needs a "
+							   "T-SQL session"),
+						errhint(FULL_ADAPTER_HINT)));
+
+	saved = palloc(sizeof(SavedState));
+	saved->dialect = pstrdup(GetConfigOption(DIALECT_SETTING, false, false));
+	saved->message_context = MessageContext;
+	ctx->adapter_private = saved;
+
+	/* PL/tsql copies every error there, and a worker has none. */
+	if (MessageContext == NULL)
+		MessageContext = CurrentMemoryContext;
+	SetConfigOption(DIALECT_SETTING, "tsql", PGC_USERSET, PGC_S_SESSION);
+	return true;
+}
+
+static bool
+simple_execute_ddl(ReplayExecContext *ctx, const char *sql)
+{
+	postgres_run_statement(ctx, sql);
+	return true;
+}
+
+/* Babelfish keeps its settings off the stack, so no nest level restores this one. */
+static void
+simple_cleanup_context(ReplayExecContext *ctx)
+{
+	SavedState *saved = ctx->adapter_private;
+
+	if (saved == NULL)
+		return;
+	SetConfigOption(DIALECT_SETTING, saved->dialect, PGC_USERSET, PGC_S_SESSION);
+	MessageContext = saved->message_context;
+}
+
+ReplayDialectAdapter tsql_simple_adapter = {
+	.name = "tsql-simple",
+	.init_context = simple_init_context,
+	.execute_ddl = simple_execute_ddl,
+	.cleanup_context = simple_cleanup_context,
+};
