@@ -1,0 +1,57 @@
+-- Streamed, parallel, two-phase and binary subscriptions, and statements that outlast the sender's patience.
+-- set pub: logical_decoding_work_mem = 64kB
+SELECT plan(9);
+
+CREATE FUNCTION pg_temp.large_transaction(options text) RETURNS text LANGUAGE sql AS $$
+    SELECT subscribe($q$ddl = 'all', $q$ || options), catch_up();
+    SELECT pub('CREATE SCHEMA s', 'CREATE UNLOGGED TABLE s.late (id int PRIMARY KEY)', 'INSERT INTO s.late VALUES (1)', 'BEGIN',
+               $q$CREATE TYPE s.mood AS ENUM ('ok')$q$, 'CREATE TABLE s.t (id int PRIMARY KEY, m s.mood)',
+               $q$INSERT INTO s.t SELECT generate_series(1, 2000), 'ok'$q$,
+               'SAVEPOINT p', 'CREATE TABLE s.undone AS SELECT generate_series(1, 2000)', 'ALTER TABLE s.t DROP m', 'ROLLBACK TO p',
+               'ALTER TABLE s.t ADD r float8 DEFAULT random()', 'ALTER TABLE s.late SET LOGGED', 'UPDATE s.t SET id = -id', 'COMMIT',
+               'BEGIN', 'DROP TABLE s.late', 'DELETE FROM s.t', 'ROLLBACK', 'INSERT INTO s.late VALUES (2)');
+    SELECT converges('a large transaction with DDL, under ' || options);
+$$;
+CREATE FUNCTION pg_temp.start_over() RETURNS void LANGUAGE sql
+    AS $$ SELECT pub('DROP SCHEMA s CASCADE'); SELECT catch_up(); SELECT sub('DROP SUBSCRIPTION sub') $$;
+
+SELECT pub($$CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')$$);
+SELECT pg_temp.large_transaction('streaming = on');
+SELECT pg_temp.start_over();
+SELECT pg_temp.large_transaction('streaming = off, binary = true');
+SELECT pg_temp.start_over();
+SELECT least(major('pub'), major('sub')) >= 16 AS has_parallel \gset
+\if :has_parallel
+SELECT pg_temp.large_transaction('streaming = parallel');
+SELECT pg_temp.start_over();
+\else
+SELECT * FROM skip('parallel apply needs PostgreSQL 16', 1);
+\endif
+
+SELECT subscribe($$ddl = 'all', two_phase = true$$);
+SELECT wait_for('sub', $$SELECT subtwophasestate = 'e' FROM pg_subscription$$);
+SELECT pub('BEGIN', 'CREATE TABLE kept (id int PRIMARY KEY)', 'INSERT INTO kept VALUES (1)', $$PREPARE TRANSACTION 'kept'$$,
+           'BEGIN', 'CREATE TABLE undone AS SELECT 1', $$PREPARE TRANSACTION 'undone'$$);
+SELECT eventually('sub', 'SELECT count(*) = 2 FROM pg_prepared_xacts', 'DDL is prepared on the subscriber');
+SELECT pub($$ROLLBACK PREPARED 'undone'$$, $$COMMIT PREPARED 'kept'$$, 'INSERT INTO kept VALUES (2)');
+SELECT converges('and follows the publisher''s verdict');
+SELECT pub('CREATE UNLOGGED TABLE staged (id int PRIMARY KEY)', 'INSERT INTO staged VALUES (1)', 'ALTER TABLE staged SET LOGGED');
+SELECT converges('a table with rows joins under two_phase');
+SELECT refuses('sub', $$SELECT ddl_sync.resync('sub', 'kept')$$, '(?s)two_phase.*HINT', 'resync is refused under two_phase');
+SELECT sub('DROP SUBSCRIPTION sub');
+
+-- The replay waits for an advisory lock until the publisher's timeout has passed twice over.
+SELECT pub($$ALTER SYSTEM SET wal_sender_timeout = '300ms'$$, 'SELECT pg_reload_conf()');
+SELECT sub('ALTER SYSTEM SET ddl_sync.lock_timeout = 0', 'SELECT pg_reload_conf()');
+SELECT subscribe($$ddl = 'all', copy_data = false$$);
+SELECT catch_up();
+SELECT val('pub', 'SELECT pid FROM pg_stat_replication') AS sender \gset
+SELECT run('sub:gate', 'SELECT pg_advisory_lock(1)');
+SELECT pub('CREATE FUNCTION gate() RETURNS bool RETURN pg_advisory_xact_lock_shared(1) IS NOT NULL',
+           'ALTER TABLE kept ADD CHECK (gate()); INSERT INTO staged SELECT generate_series(2, 5000)');
+SELECT wait_for('sub', $$SELECT clock_timestamp() - waitstart > '600ms' FROM pg_locks WHERE NOT granted$$);
+SELECT run('sub:gate', 'SELECT pg_advisory_unlock(1)');
+SELECT converges('a statement may be slower than wal_sender_timeout');
+SELECT is(val('pub', 'SELECT pid FROM pg_stat_replication'), :'sender', 'the publisher did not hang up');
+
+SELECT * FROM finish();
