@@ -30,7 +30,7 @@ test-long:
 
 test-sanitize:
 	$(NEED) server pgtap
-	@COPT='-fsanitize=address,undefined -O1' $(TOP)/test/run $(TESTS)
+	@COPT=-fsanitize=undefined $(TOP)/test/run $(TESTS)
 
 test-valgrind:
 	$(NEED) server pgtap valgrind

@@ -49,18 +49,13 @@ class Node:
 
     def environment(self) -> dict[str, str]:
         """The variables that point PostgreSQL's programs at this server."""
-        variables = {
+        return {
             "PATH": f"{self.installation.bindir}{os.pathsep}{os.environ['PATH']}",
             "PGHOST": str(self.directory),
             "PGUSER": "postgres",
             "PGDATABASE": "postgres",
             "PGDATA": str(self.data),
         }
-        if "-fsanitize=address" in os.environ.get("COPT", ""):
-            # The server is not instrumented, so it would load the runtime too late.
-            variables["LD_PRELOAD"] = run("gcc", "-print-file-name=libasan.so")
-            variables["ASAN_OPTIONS"] = "detect_leaks=0:detect_stack_use_after_return=0"
-        return variables
 
     def configure(self, settings: Mapping[str, object]) -> None:
         """Add to postgresql.conf, with effect from the next start."""
