@@ -24,9 +24,8 @@ SERVER_VARIABLE = "DDL_SYNC_TAP_SERVER"
 
 def start_tap_server(sandbox: Sandbox) -> Node:
     """Start the server on which the files themselves run."""
-    pg_config = os.environ.get("TAP_PG_CONFIG")
-    sandbox.installation(pg_config).add_pgtap()
-    node = sandbox.node("tap", pg_config=pg_config, extension=False)
+    sandbox.installation().add_pgtap()
+    node = sandbox.node("tap", extension=False)
     here = Path(__file__).parent
     snapshot = (here / "snapshot.sql").read_text()
     run(*node.psql_command(), "-v", f"snapshot={snapshot}", "-f", here / "helpers.sql")
