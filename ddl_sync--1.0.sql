@@ -93,7 +93,7 @@ COMMENT ON FUNCTION ddl_sync.pg_publication_sync_prune IS
 CREATE FUNCTION ddl_sync.hold_ddl() RETURNS pg_lsn
     LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_hold_ddl';
 CREATE FUNCTION ddl_sync.table_definitions(publications text[])
-    RETURNS TABLE (kind text, statement text)
+    RETURNS TABLE (table_schema text, table_name text, step text[])
     STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_table_definitions';
 CREATE FUNCTION ddl_sync.describe(publications text[])
     RETURNS TABLE (kind text, parent text, object text, definition text)

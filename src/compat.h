@@ -25,9 +25,11 @@
 #define may_create_subscription() has_privs_of_role(GetUserId(), ROLE_PG_CREATE_SUBSCRIPTION)
 #define applies_rows_as_owner(sub) ((sub)->runasowner)
 #define requires_password(sub) ((sub)->passwordrequired)
+#define HAS_RUN_AS_OWNER true
+#define all_relations(subid) GetSubscriptionRelations(subid, false)
 #define unready_relations(subid) GetSubscriptionRelations(subid, true)
 #define sync_origin_name ReplicationOriginNameForLogicalRep
-#define apply_origin_name(subid, name, size) \
+#define apply_origin_name(subid, name, size)                                                       \
 	ReplicationOriginNameForLogicalRep(subid, InvalidOid, name, size)
 #define check_conninfo(conninfo, password) walrcv_check_conninfo(conninfo, password)
 typedef TU_UpdateIndexes IndexUpdateNeed;
@@ -36,6 +38,8 @@ typedef TU_UpdateIndexes IndexUpdateNeed;
 #define may_create_subscription() superuser()
 #define applies_rows_as_owner(sub) true
 #define requires_password(sub) false
+#define HAS_RUN_AS_OWNER false
+#define all_relations(subid) GetSubscriptionRelations(subid)
 #define unready_relations(subid) GetSubscriptionNotReadyRelations(subid)
 #define sync_origin_name ReplicationOriginNameForTablesync
 #define apply_origin_name(subid, name, size) snprintf(name, size, "pg_%u", subid)
@@ -45,41 +49,40 @@ typedef bool IndexUpdateNeed;
 #endif
 
 #if PG_VERSION_NUM >= 170000
-#define connect_replication(conninfo, password, name, error) \
+#define connect_replication(conninfo, password, name, error)                                       \
 	walrcv_connect(conninfo, true, true, password, name, error)
 #elif PG_VERSION_NUM >= 160000
-#define connect_replication(conninfo, password, name, error) \
+#define connect_replication(conninfo, password, name, error)                                       \
 	walrcv_connect(conninfo, true, password, name, error)
 #else
-#define connect_replication(conninfo, password, name, error) \
+#define connect_replication(conninfo, password, name, error)                                       \
 	walrcv_connect(conninfo, true, name, error)
 #endif
 
 #if PG_VERSION_NUM >= 170000
-#define add_relation_state(subid, relid, state) \
+#define add_relation_state(subid, relid, state)                                                    \
 	AddSubscriptionRelState(subid, relid, state, InvalidXLogRecPtr, false)
 #define rebuild_indexes(relid, flags) reindex_relation(NULL, relid, flags, &(ReindexParams){0})
 #define REINDEX_FIRES_EVENTS true
-#define PARTITIONS_SHARE_IDENTITY true
 #else
-#define add_relation_state(subid, relid, state) \
+#define add_relation_state(subid, relid, state)                                                    \
 	AddSubscriptionRelState(subid, relid, state, InvalidXLogRecPtr)
 #define rebuild_indexes(relid, flags) reindex_relation(relid, flags, &(ReindexParams){0})
 #define REINDEX_FIRES_EVENTS false
-#define PARTITIONS_SHARE_IDENTITY false
 #define AT_SetExpression AT_DropExpression
 #define ACL_MAINTAIN 0
 #endif
 
 #if PG_VERSION_NUM >= 180000
-#define is_constraint_attribute(type) \
+#define is_constraint_attribute(type)                                                              \
 	((type) >= CONSTR_ATTR_DEFERRABLE && (type) <= CONSTR_ATTR_NOT_ENFORCED)
+#define primary_key_index(relation) RelationGetPrimaryKeyIndex(relation, false)
+#define altered_constraint_name(node) castNode(ATAlterConstraint, node)->conname
 #else
-#define is_constraint_attribute(type) \
+#define is_constraint_attribute(type)                                                              \
 	((type) >= CONSTR_ATTR_DEFERRABLE && (type) <= CONSTR_ATTR_IMMEDIATE)
-#endif
-
-#if PG_VERSION_NUM < 180000
+#define primary_key_index(relation) RelationGetPrimaryKeyIndex(relation)
+#define altered_constraint_name(node) castNode(Constraint, node)->conname
 #define CONSTRAINT_NOTNULL 'n'
 #endif
 

@@ -96,8 +96,8 @@ remote_query(Remote *remote, int columns, const char *sql)
 
 			slot_getallattrs(slot);
 			for (int i = 0; i < columns; i++)
-				row = lappend(row,
-							  slot->tts_isnull[i] ? NULL : TextDatumGetCString(slot->tts_values[i]));
+				row = lappend(row, slot->tts_isnull[i] ? NULL
+													   : TextDatumGetCString(slot->tts_values[i]));
 			rows = lappend(rows, row);
 		}
 		ExecDropSingleTupleTableSlot(slot);
@@ -124,14 +124,13 @@ remote_offered_kinds(Remote *remote, List *names)
 	ListCell *cell;
 
 	/* By the catalogs, which a publisher without the extension has too. */
-	foreach(cell,
-			remote_query(remote, 3,
-						 psprintf("SELECT name, p.oid, l.label::json ->> 'ddl' "
-								  "FROM unnest(%s) name "
-								  "LEFT JOIN pg_publication p ON p.pubname = name "
-								  "LEFT JOIN pg_seclabel l ON l.objoid = p.oid "
-								  "AND l.classoid = p.tableoid AND l.provider = 'ddl_sync'",
-								  remote_name_array(names))))
+	foreach(cell, remote_query(remote, 3,
+							   psprintf("SELECT name, p.oid, l.label::json ->> 'ddl' "
+										"FROM unnest(%s) name "
+										"LEFT JOIN pg_publication p ON p.pubname = name "
+										"LEFT JOIN pg_seclabel l ON l.objoid = p.oid "
+										"AND l.classoid = p.tableoid AND l.provider = 'ddl_sync'",
+										remote_name_array(names))))
 	{
 		List *row = lfirst(cell);
 

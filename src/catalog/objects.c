@@ -7,6 +7,7 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "access/tableam.h"
+#include "catalog/catalog.h"
 #include "catalog/dependency.h"
 #include "catalog/index.h"
 #include "catalog/namespace.h"
@@ -17,6 +18,7 @@
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_policy.h"
 #include "catalog/pg_rewrite.h"
+#include "catalog/pg_statistic_ext.h"
 #include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
@@ -142,6 +144,16 @@ relation_has_rows(Oid relid)
 	return found;
 }
 
+bool
+matview_is_populated(Oid relid)
+{
+	Relation view = table_open(relid, AccessShareLock);
+	bool populated = RelationIsPopulated(view);
+
+	table_close(view, NoLock);
+	return populated;
+}
+
 /* What a failed CONCURRENTLY command leaves behind; no subscriber was told of it. */
 bool
 index_is_leftover(Oid relid)
@@ -183,8 +195,8 @@ relation_parents(Oid relid)
 
 	foreach(cell, catalog_rows(InheritsRelationId, InheritsRelidSeqnoIndexId,
 							   Anum_pg_inherits_inhrelid, relid))
-		parents = lappend_oid(
-			parents, ((Form_pg_inherits) GETSTRUCT((HeapTuple) lfirst(cell)))->inhparent);
+		parents = lappend_oid(parents,
+							  ((Form_pg_inherits) GETSTRUCT((HeapTuple) lfirst(cell)))->inhparent);
 	return parents;
 }
 
@@ -275,6 +287,8 @@ object_table(ObjectAddress object)
 			return object_oid_column(object, Anum_pg_policy_polrelid);
 		case RewriteRelationId:
 			return object_oid_column(object, Anum_pg_rewrite_ev_class);
+		case StatisticExtRelationId:
+			return object_oid_column(object, Anum_pg_statistic_ext_stxrelid);
 		case TriggerRelationId:
 			return object_oid_column(object, Anum_pg_trigger_tgrelid);
 		default:
@@ -300,6 +314,10 @@ object_schema(ObjectAddress object)
 bool
 object_is_temporary(ObjectAddress object)
 {
+	/* Statistics on a temporary table may live in any schema. */
+	if (object.classId == StatisticExtRelationId &&
+		isAnyTempNamespace(get_rel_namespace(object_table(object))))
+		return true;
 	return isAnyTempNamespace(object_schema(object));
 }
 
@@ -395,7 +413,7 @@ object_kind(ObjectAddress object)
 			table = object_table(object);
 			return OidIsValid(table) ? object_kind(relation_address(table)) : KIND_DOMAIN;
 		default:
-			return is_objectclass_supported(object.classId)
+			return is_objectclass_supported(object.classId) && !IsSharedRelation(object.classId)
 					   ? object_type_kind(get_object_type(object.classId, object.objectId))
 					   : 0;
 	}

@@ -7,6 +7,7 @@
 
 #include "access/htup_details.h"
 #include "catalog/objectaddress.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 
 #include "options/options.h"
@@ -19,6 +20,7 @@ extern Form_pg_constraint constraint_form(Oid constraint);
 extern bool relation_exists(Oid relid);
 extern bool relation_is_table(Oid relid);
 extern bool relation_has_rows(Oid relid);
+extern bool matview_is_populated(Oid relid);
 extern bool index_is_leftover(Oid relid);
 extern char *relation_schema(Oid relid);
 extern char *relation_name(Oid relid);

@@ -27,7 +27,8 @@ static bool
 names_schema(const DdlPublication *publication, Oid table)
 {
 	return publication->all_tables ||
-		   SearchSysCacheExists2(PUBLICATIONNAMESPACEMAP, ObjectIdGetDatum(get_rel_namespace(table)),
+		   SearchSysCacheExists2(PUBLICATIONNAMESPACEMAP,
+								 ObjectIdGetDatum(get_rel_namespace(table)),
 								 ObjectIdGetDatum(publication->oid));
 }
 

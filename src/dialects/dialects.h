@@ -9,6 +9,7 @@
 
 /* framework.c */
 extern void dialects_init(void);
+extern void dialects_load_libraries(void);
 extern const char *dialect_name(ReplayDialect dialect);
 extern ReplayDialect dialect_by_name(const char *name);
 extern void dialect_execute(ReplayExecContext *ctx, const char *sql);

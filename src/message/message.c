@@ -32,9 +32,9 @@ typedef struct Field
 	int width; /* of a tuple, or of a list of strings; zero for any */
 } Field;
 
-#define FIELD(name, shape, width) \
-	{ \
-		CppAsString(name), offsetof(Message, name), shape, width \
+#define FIELD(name, shape, width)                                                                  \
+	{                                                                                              \
+		CppAsString(name), offsetof(Message, name), shape, width                                   \
 	}
 
 /* An empty field is left out, and a key that is not listed here is ignored. */
@@ -51,6 +51,8 @@ static const Field fields[] = {
 	FIELD(schema, SHAPE_STRING, 0),
 	FIELD(tables, SHAPE_TUPLES, 2),
 	FIELD(all_tables, SHAPE_BOOL, 0),
+	FIELD(harmless, SHAPE_BOOL, 0),
+	FIELD(adds_key, SHAPE_BOOL, 0),
 	FIELD(names, SHAPE_TUPLES, NAME_WIDTH),
 	FIELD(unless, SHAPE_STRINGS, NAME_WIDTH),
 	FIELD(expect, SHAPE_TUPLES, NAME_WIDTH + 1),

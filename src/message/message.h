@@ -23,7 +23,8 @@
 #define MESSAGE_SEQUENCES 'S'
 
 /* Message.rows of 'A' */
-#define ROWS_COPY "copy" /* it has rows: copy them */
+#define ROWS_COPY "copy"	 /* it has rows: copy them */
+#define ROWS_RECOPY "recopy" /* the same, in the place of what the subscriber has */
 
 /* Message.rows of 'R' */
 #define ROWS_CLEAR "clear"
@@ -62,6 +63,8 @@ typedef struct Message
 	const char *schema;	 /* where unqualified names were created */
 	List *tables;		 /* the tables that it changed */
 	bool all_tables;	 /* it changed how any table's rows read */
+	bool harmless;		 /* it leaves a copy of "tables" good */
+	bool adds_key;		 /* it adds a foreign key */
 	List *names;		 /* ObjectNames of what it created */
 	List *unless;		 /* an ObjectName: do nothing if that exists */
 	List *expect;		 /* [ObjectName..., definition]: what IF NOT EXISTS must find */
@@ -70,11 +73,13 @@ typedef struct Message
 	/* 'A', 'D' and 'R' */
 	List *table;
 	List *root;		  /* the table that its rows are published as, if another */
-	List *others;	  /* publications that sent, or still send, the same rows */
+	List *others;	  /* publications that sent or still send the same rows; of a Q, a variant */
 	const char *rows; /* a ROWS_ value */
 	bool unlisted;	  /* 'A': to be created, but it has no rows under its own name */
 	List *columns;
 	bool last;
+
+	bool forwarded; /* not sent: capture has passed it on to the next node */
 } Message;
 
 /* message.c */
@@ -91,7 +96,7 @@ extern void queue_send(const Message *message, List *publications);
 extern Message *queue_read(HeapTuple tuple, TupleDesc descriptor);
 
 /* The message that this apply worker is handling, for a node that publishes too. */
-extern const Message *message_in_replay;
+extern Message *message_in_replay;
 
 /* settings.c */
 extern List *settings_capture(void);

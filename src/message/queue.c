@@ -45,7 +45,7 @@ enum
 	COLUMN_COUNT
 };
 
-const Message *message_in_replay = NULL;
+Message *message_in_replay = NULL;
 
 static void
 check_shape(TupleDesc descriptor)
@@ -95,10 +95,11 @@ queue_send(const Message *message, List *publications)
 	{
 		DdlPublication *publication = lfirst(cell);
 
+		publication->reached = true;
 		if (publication->manual)
 			sent.manual = lappend(sent.manual, publication->name);
 	}
-	if (list_length(publications) > 1)
+	if (list_length(publications) > 1 || (sent.type == MESSAGE_STATEMENT && sent.others != NIL))
 		sent.xact = psprintf("%u", GetTopTransactionId());
 	if (sent.type == MESSAGE_JOIN || sent.type == MESSAGE_LEAVE)
 	{

@@ -10,7 +10,7 @@
 #include "options/options.h"
 
 /* TCP keepalives take over the timeout's job of noticing a dead subscriber. */
-#define NO_SENDER_TIMEOUT \
+#define NO_SENDER_TIMEOUT                                                                          \
 	"-c wal_sender_timeout=0 -c tcp_keepalives_idle=30 -c tcp_keepalives_interval=10"
 
 static void

@@ -46,6 +46,8 @@ extern Options options_read(Oid catalog, Oid object);
 extern void options_write(Oid catalog, Oid object, Options options);
 extern uint64 options_generation(void);
 extern DefElem *options_take(List **options, const char *name);
+extern DefElem *options_find(List *options, const char *name);
+extern bool options_flag(List *options, const char *name, bool absent);
 extern char *required_text_argument(FunctionCallInfo fcinfo, int number, const char *name);
 extern Jsonb *role_map_check(Jsonb *map);
 extern const char *role_map_apply(Jsonb *map, const char *role);
@@ -56,7 +58,8 @@ typedef struct DdlPublication
 	Oid oid;
 	char name[NAMEDATALEN];
 	Kinds kinds;
-	bool manual; /* pg_sync_ddl is sending to it */
+	bool manual;  /* pg_sync_ddl is sending to it */
+	bool reached; /* a message has been queued for it */
 	bool all_tables;
 	bool via_root;
 	PublicationActions actions;
@@ -79,7 +82,7 @@ extern Subscription *subscription_owned(const char *name);
 extern List *subscriptions_here(void);
 extern bool subscription_has_any(const Subscription *subscription, List *names);
 extern void subscription_check_offer(Kinds wanted, Kinds offered);
-extern void subscription_set_options(Subscription *subscription, Options options);
+extern void subscription_check_owner(const char *name, Oid role, bool runs_as_owner);
 extern void subscription_set_kinds(Subscription *subscription, Kinds kinds);
 extern void subscription_set_role_map(const Subscription *subscription, Jsonb *map);
 extern void subscription_ready_queue(Subscription *subscription);

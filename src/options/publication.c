@@ -159,10 +159,11 @@ publication_check_kinds(const DdlPublication *publication, Kinds kinds)
 				errdetail("Publication \"%s\" is for chosen tables or schemas.", publication->name),
 				errhint("Use only \"table\" and \"index\", or \"manual\"."));
 	if (kinds != 0 && !publication->actions.pubinsert)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("publication \"%s\" must publish \"insert\" to carry DDL", publication->name),
-				errdetail("Statements travel as rows inserted into a queue."),
-				errhint("Add \"insert\" to its \"publish\" option, or set ddl = 'none'."));
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("publication \"%s\" must publish \"insert\" to carry DDL", publication->name),
+			errdetail("Statements travel as rows inserted into a queue."),
+			errhint("Add \"insert\" to its \"publish\" option, or set ddl = 'none'."));
 }
 
 void
@@ -192,8 +193,8 @@ publication_add_queue(const DdlPublication *publication)
 	publication_remove_queue(publication->oid);
 
 	level = pin_settings();
-	filter = (SelectStmt *) parse_one(psprintf("SELECT WHERE %s = ANY (publication)",
-											   quote_string(publication->name)))
+	filter = (SelectStmt *) parse_one(
+				 psprintf("SELECT WHERE %s = ANY (publication)", quote_string(publication->name)))
 				 ->stmt;
 	member.relation = table_open(own_relation(QUEUE_NAME, false), ShareUpdateExclusiveLock);
 	state = make_parsestate(NULL);

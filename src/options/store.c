@@ -14,6 +14,9 @@
 
 #include "access/htup_details.h"
 #include "access/xact.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_subscription_rel.h"
+#include "commands/defrem.h"
 #include "commands/extension.h"
 #include "commands/seclabel.h"
 #include "funcapi.h"
@@ -30,6 +33,7 @@
 
 PG_FUNCTION_INFO_V1(ddl_sync_stored_options);
 
+static object_access_hook_type previous_hook = NULL;
 static uint64 generation = 1;
 static Oid watched_queue = InvalidOid;
 
@@ -90,14 +94,58 @@ check_label(const ObjectAddress *object, const char *label)
 	(void) get_extension_oid(EXTENSION_NAME, false);
 	options = parse_label(label);
 	if (object->classId == PublicationRelationId)
-		publication_check_kinds(
-			publication_by_name(get_publication_name(object->objectId, false)), options.kinds);
+		publication_check_kinds(publication_by_name(get_publication_name(object->objectId, false)),
+								options.kinds);
 	CacheInvalidateRelcacheByRelid(own_relation(QUEUE_NAME, false));
+}
+
+static void
+check_is_off(Oid catalog, Oid object, const char *noun, const char *name)
+{
+	if (options_read(catalog, object).kinds != 0)
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("cannot drop extension ddl_sync while %s \"%s\" uses it", noun, name),
+				errhint("Run SELECT ddl_sync.set_%s_ddl(%s, 'none') first.", noun,
+						quote_literal_cstr(name)));
+}
+
+/* However the extension is dropped, no label may outlive it: a dump would not restore. */
+static void
+object_accessed(ObjectAccessType access, Oid class, Oid object, int part, void *argument)
+{
+	ListCell *cell;
+	XLogRecPtr lsn;
+
+	if (previous_hook != NULL)
+		previous_hook(access, class, object, part, argument);
+	if (access != OAT_DROP || class != RelationRelationId ||
+		object != own_relation(QUEUE_NAME, true))
+		return;
+	foreach(cell, publications_all())
+		check_is_off(PublicationRelationId, ((DdlPublication *) lfirst(cell))->oid, "publication",
+					 ((DdlPublication *) lfirst(cell))->name);
+	foreach(cell, subscriptions_here())
+	{
+		Subscription *subscription = lfirst(cell);
+
+		check_is_off(SubscriptionRelationId, subscription->oid, "subscription", subscription->name);
+		options_write(SubscriptionRelationId, subscription->oid, (Options){0});
+		if (GetSubscriptionRelState(subscription->oid, object, &lsn) != SUBREL_STATE_UNKNOWN)
+			ereport(
+				WARNING,
+				errmsg("subscription \"%s\" may still be sent ddl_sync's queue",
+					   subscription->name),
+				errdetail("It would fail at its next refresh or at the first message."),
+				errhint(
+					"Switch the ddl option off on its publisher, and drop the extension there too."));
+	}
 }
 
 void
 options_init(void)
 {
+	previous_hook = object_access_hook;
+	object_access_hook = object_accessed;
 	register_label_provider(EXTENSION_NAME, check_label);
 	CacheRegisterRelcacheCallback(relation_changed, 0);
 	CacheRegisterSyscacheCallback(PUBLICATIONOID, publication_changed, 0);
@@ -152,6 +200,21 @@ options_take(List **options, const char *name)
 		*options = foreach_delete_current(*options, cell);
 	}
 	return found;
+}
+
+DefElem *
+options_find(List *options, const char *name)
+{
+	options = list_copy(options);
+	return options_take(&options, name);
+}
+
+bool
+options_flag(List *options, const char *name, bool absent)
+{
+	DefElem *option = options_find(options, name);
+
+	return option ? defGetBoolean(option) : absent;
 }
 
 char *

@@ -82,19 +82,19 @@ subscription_check_offer(Kinds wanted, Kinds offered)
 }
 
 /* The apply worker makes these checks before our trigger sees a message. */
-static void
-check_owner_can_apply(const Subscription *subscription)
+void
+subscription_check_owner(const char *name, Oid role, bool runs_as_owner)
 {
 	Oid queue = own_relation(QUEUE_NAME, false);
 	Oid queue_owner = object_owner(relation_address(queue));
-	const char *owner = GetUserNameFromId(subscription->owner, false);
+	const char *owner = GetUserNameFromId(role, false);
 
-	if (!applies_rows_as_owner(subscription))
+	if (!runs_as_owner)
 	{
-		if (!can_set_role(subscription->owner, queue_owner))
+		if (!can_set_role(role, queue_owner))
 			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 					errmsg("owner \"%s\" of subscription \"%s\" cannot apply DDL messages", owner,
-						   subscription->name),
+						   name),
 					errdetail("It cannot SET ROLE to \"%s\", who owns the queue.",
 							  GetUserNameFromId(queue_owner, false)),
 					errhint("Set run_as_owner = true and GRANT INSERT ON "
@@ -103,15 +103,14 @@ check_owner_can_apply(const Subscription *subscription)
 							quote_identifier(owner)));
 		return;
 	}
-	if (pg_class_aclcheck(queue, subscription->owner, ACL_INSERT) != ACLCHECK_OK)
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("owner \"%s\" of subscription \"%s\" cannot apply DDL messages", owner,
-					   subscription->name),
-				errhint("GRANT INSERT ON ddl_sync.pg_publication_sync TO %s.",
-						quote_identifier(owner)));
+	if (pg_class_aclcheck(queue, role, ACL_INSERT) != ACLCHECK_OK)
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("owner \"%s\" of subscription \"%s\" cannot apply DDL messages", owner, name),
+			errhint("GRANT INSERT ON ddl_sync.pg_publication_sync TO %s.",
+					quote_identifier(owner)));
 	ereport(WARNING,
-			errmsg("subscription \"%s\" applies rows with the rights of \"%s\"", subscription->name,
-				   owner),
+			errmsg("subscription \"%s\" applies rows with the rights of \"%s\"", name, owner),
 			errdetail("A replicated CHECK constraint or index expression runs with those rights, "
 					  "whoever wrote it."),
 			errhint("Trust every role that can run DDL on the publisher, or use PostgreSQL 16 or "
@@ -165,16 +164,6 @@ subscription_ready_queue(Subscription *subscription)
 		outlast_slow_statements(subscription);
 }
 
-/* The caller has asked the publisher, where that is called for. */
-void
-subscription_set_options(Subscription *subscription, Options options)
-{
-	if (options.kinds != 0)
-		check_owner_can_apply(subscription);
-	options_write(SubscriptionRelationId, subscription->oid, options);
-	subscription_ready_queue(subscription);
-}
-
 void
 subscription_set_kinds(Subscription *subscription, Kinds kinds)
 {
@@ -186,9 +175,12 @@ subscription_set_kinds(Subscription *subscription, Kinds kinds)
 
 		subscription_check_offer(kinds, remote_offered_kinds(remote, subscription->publications));
 		remote_close(remote);
+		subscription_check_owner(subscription->name, subscription->owner,
+								 applies_rows_as_owner(subscription));
 	}
 	options.kinds = kinds;
-	subscription_set_options(subscription, options);
+	options_write(SubscriptionRelationId, subscription->oid, options);
+	subscription_ready_queue(subscription);
 }
 
 void

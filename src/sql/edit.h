@@ -12,7 +12,7 @@ typedef struct Token
 {
 	int start;
 	int end;
-	int depth; /* of the brackets around it */
+	int depth;	/* of the brackets around it */
 	char *word; /* an identifier or key word as the parser reads it, or NULL */
 	bool quoted;
 	char symbol; /* a one-character token, or zero */

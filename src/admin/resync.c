@@ -1,0 +1,93 @@
+/*
+ * resync.c
+ *	  ddl_sync.resync(): empties one table and has it copied again.
+ */
+#include "postgres.h"
+
+#include "catalog/partition.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+
+#include "admin/admin.h"
+#include "apply/apply.h"
+#include "catalog/objects.h"
+#include "compat.h"
+#include "ddl_sync.h"
+#include "sql/run.h"
+
+PG_FUNCTION_INFO_V1(ddl_sync_resync);
+
+static bool
+is_published(const Subscription *subscription, Oid relid)
+{
+	Remote *remote = remote_connect_subscription(subscription);
+	List *rows = remote_query(
+		remote, 1,
+		psprintf("SELECT 1 FROM pg_publication_tables WHERE pubname = ANY (%s) "
+				 "AND schemaname = %s AND tablename = %s",
+				 remote_name_array(subscription->publications),
+				 quote_string(relation_schema(relid)), quote_string(get_rel_name(relid))));
+
+	remote_close(remote);
+	return rows != NIL;
+}
+
+/* The table itself, or those of its partitions that the subscription has. */
+static List *
+tables_to_copy(const Subscription *subscription, Oid relid)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	if (table_state(subscription->oid, relid) != SUBREL_STATE_UNKNOWN)
+		return list_make1_oid(relid);
+	if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
+	{
+		foreach(cell, relation_family(relid, NoLock))
+		{
+			if (table_state(subscription->oid, lfirst_oid(cell)) != SUBREL_STATE_UNKNOWN)
+				tables = lappend_oid(tables, lfirst_oid(cell));
+		}
+	}
+
+	/* The subscription may be stopped at the very message that would add it. */
+	if (tables == NIL && is_published(subscription, relid))
+		return list_make1_oid(relid);
+	return tables;
+}
+
+Datum
+ddl_sync_resync(PG_FUNCTION_ARGS)
+{
+	Subscription *subscription =
+		subscription_owned(required_text_argument(fcinfo, 0, "subscription"));
+	Oid relid = PG_ARGISNULL(1) ? InvalidOid : PG_GETARG_OID(1);
+	List *tables;
+	ListCell *cell;
+
+	PreventCommandIfReadOnly("ddl_sync.resync()");
+	if (!relation_is_table(relid) || get_rel_namespace(relid) == own_schema())
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("argument \"table\" must be a table of the subscription"),
+				errhint("The catalog pg_subscription_rel lists them."));
+	tables = tables_to_copy(subscription, relid);
+	if (tables == NIL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("table \"%s\" is not part of subscription \"%s\"", relation_name(relid),
+					   subscription->name),
+				errhint("For a partition that is published through its root, name the root."));
+	foreach(cell, tables)
+	{
+		Oid table = lfirst_oid(cell);
+
+		if (!has_privs_of_role(GetUserId(), object_owner(relation_address(table))))
+			aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(table));
+	}
+	foreach(cell, tables)
+	{
+		table_unregister(subscription, lfirst_oid(cell));
+		table_copy(subscription, lfirst_oid(cell));
+		table_clear(subscription, lfirst_oid(cell));
+	}
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,102 @@
+/*
+ * members.c
+ *	  'A' and 'D': what REFRESH PUBLICATION would do, for one table, at the right
+ *	  place in the stream.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "executor/executor.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "apply/apply.h"
+#include "catalog/objects.h"
+#include "compat.h"
+
+static Oid
+local_table(List *name)
+{
+	return relation_by_name(linitial(name), lsecond(name));
+}
+
+static bool
+was_just_created(Oid relid)
+{
+	Relation relation = RelationIdGetRelation(relid);
+	bool created = relation != NULL && relation->rd_createSubid != InvalidSubTransactionId;
+
+	if (relation != NULL)
+		RelationClose(relation);
+	return created;
+}
+
+/* With a key, the copy fails on rows from before.  Without one it would double them. */
+static void
+check_no_silent_doubles(Oid relid)
+{
+	Relation relation = table_open(relid, AccessShareLock);
+	bool has_key =
+		OidIsValid(primary_key_index(relation)) || OidIsValid(RelationGetReplicaIndex(relation));
+
+	table_close(relation, NoLock);
+	if (!has_key && relation_has_rows(relid) && !table_has_other_source(MySubscription->oid, relid))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("table \"%s\" joins the subscription, but has rows already that a copy "
+					   "would duplicate",
+					   relation_name(relid)),
+				errhint("Call ddl_sync.resync() for it."));
+}
+
+void
+replay_join(const Message *message)
+{
+	Oid relid = local_table(message->table);
+
+	/* Below a root that was here before, how to partition is the subscriber's choice. */
+	if (!OidIsValid(relid) &&
+		(message->root == NIL || was_just_created(local_table(message->root))))
+	{
+		replay_steps(message, message->steps);
+		relid = local_table(message->table);
+	}
+	if (message->unlisted)
+		return;
+	if (!OidIsValid(relid))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation \"%s.%s\" does not exist", (char *) linitial(message->table),
+					   (char *) lsecond(message->table)),
+				errhint("Create the table here."));
+	CheckSubscriptionRelkind(get_rel_relkind(relid), linitial(message->table),
+							 lsecond(message->table));
+
+	/* A refresh, or another publication, has brought it already. */
+	if (table_state(MySubscription->oid, relid) != SUBREL_STATE_UNKNOWN)
+		return;
+
+	/* Its rows may have come all along, under the name of its root or its partitions. */
+	if (message->rows == NULL || (subscription_has_any(MySubscription, message->others) &&
+								  table_has_source(MySubscription->oid, relid)))
+	{
+		add_relation_state(MySubscription->oid, relid, SUBREL_STATE_READY);
+		CommandCounterIncrement();
+		return;
+	}
+	if (strcmp(message->rows, ROWS_RECOPY) == 0)
+	{
+		check_may_become(object_owner(relation_address(relid)));
+		table_clear(MySubscription, relid);
+	}
+	check_no_silent_doubles(relid);
+	table_copy(MySubscription, relid);
+}
+
+void
+replay_leave(const Message *message)
+{
+	Oid relid = local_table(message->table);
+
+	if (OidIsValid(relid) && !subscription_has_any(MySubscription, message->others))
+		table_unregister(MySubscription, relid);
+}

@@ -1,0 +1,222 @@
+/*
+ * receive.c
+ *	  The trigger on the queue: decides what becomes of each incoming message.
+ *
+ * It runs inside the apply worker's transaction, so a message takes effect at
+ * its place among the rows, and exactly once, by the same means as they do.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "commands/trigger.h"
+#include "mb/pg_wchar.h"
+#include "replication/logicalworker.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/inval.h"
+
+#include "apply/apply.h"
+#include "catalog/objects.h"
+#include "compat.h"
+#include "ddl_sync.h"
+#include "sql/run.h"
+
+PG_FUNCTION_INFO_V1(ddl_sync_receive_message);
+
+#define SHOWN_STATEMENT_BYTES 1000
+
+/* The options of the worker's subscription. */
+Options
+worker_options(void)
+{
+	static Options cached;
+	static uint64 cached_generation = 0;
+	uint64 generation = options_generation();
+	Options options;
+
+	if (generation != cached_generation)
+	{
+		options = options_read(SubscriptionRelationId, MySubscription->oid);
+		if (options.role_map != NULL)
+			options.role_map =
+				memcpy(MemoryContextAlloc(TopMemoryContext, VARSIZE(options.role_map)),
+					   options.role_map, VARSIZE(options.role_map));
+		if (cached.role_map != NULL)
+			pfree(cached.role_map);
+		cached = options;
+		cached_generation = generation;
+	}
+	return cached;
+}
+
+static bool
+is_wanted(const Message *message, Kinds kinds)
+{
+	if (message->type == MESSAGE_SEQUENCES)
+		return true;
+	if (kinds == KIND_MANUAL)
+		return subscription_has_any(MySubscription, message->manual);
+	return (message->kinds & kinds) != 0;
+}
+
+static bool
+whole_was_handled(const Message *message)
+{
+	return message->part_of != NULL &&
+		   history_outcome(MySubscription->oid, DatumGetUUIDP(DirectFunctionCall1(
+													uuid_in, CStringGetDatum(message->part_of)))) !=
+			   OUTCOME_NONE;
+}
+
+/* Returns what history is to say, if anything. */
+static char
+handle(Message *message)
+{
+	Kinds kinds = worker_options().kinds;
+	char earlier = history_outcome(MySubscription->oid, &message->id);
+	bool is_chunk = message->type == MESSAGE_ROWS;
+
+	if (earlier == OUTCOME_SKIPPED)
+		return OUTCOME_NONE;
+	if (kinds == 0)
+		return is_chunk ? OUTCOME_NONE : OUTCOME_FILTERED;
+	message_decode_extra(message);
+	if (!is_wanted(message, kinds))
+		return is_chunk ? OUTCOME_NONE : OUTCOME_FILTERED;
+
+	if (earlier == OUTCOME_NONE && message->xact != NULL &&
+		(message->type == MESSAGE_STATEMENT || message->steps != NIL))
+	{
+		meet_siblings(message);
+		earlier = history_outcome(MySubscription->oid, &message->id);
+	}
+	switch (message->type)
+	{
+		case MESSAGE_STATEMENT:
+			if (whole_was_handled(message))
+				return OUTCOME_NONE;
+			restart_touched_copies(message);
+			if (earlier != OUTCOME_NONE)
+				return OUTCOME_DUPLICATE;
+			replay_statement(message);
+			break;
+		case MESSAGE_JOIN:
+			replay_join(message);
+			break;
+		case MESSAGE_LEAVE:
+			replay_leave(message);
+			break;
+		case MESSAGE_ROWS:
+			replay_rows(message);
+			return message->last ? OUTCOME_APPLIED : OUTCOME_NONE;
+		default:
+			replay_sequences(message);
+			break;
+	}
+	return OUTCOME_APPLIED;
+}
+
+static void
+error_context(void *argument)
+{
+	const Message *message = argument;
+	const char *text = message_summary(message);
+	int length = (int) strlen(text);
+	int shown = pg_mbcliplen(text, length, SHOWN_STATEMENT_BYTES);
+
+	errcontext("ddl_sync message from %X/%X for subscription \"%s\", by role \"%s\": %.*s%s",
+			   LSN_FORMAT_ARGS(message->lsn), MySubscription->name,
+			   message->role ? message->role : "", shown, text, shown < length ? "..." : "");
+}
+
+/* Says whose error it is and what to do, keeps it for ddl_sync.status, and raises it again. */
+static void
+fail(const Message *message, ErrorData *error, List *tables)
+{
+	bool timed_out = error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE;
+	const char *advice =
+		timed_out
+			? "The replay is tried again; ddl_sync.status shows what blocks it."
+			: psprintf("Remove the cause and the subscription resumes by itself, or pass over "
+					   "this statement with SELECT ddl_sync.skip(%s).",
+					   quote_string(MySubscription->name));
+
+	error->message =
+		psprintf("subscription \"%s\" could not replay DDL%s: %s", MySubscription->name,
+				 message->role ? psprintf(" of role \"%s\"", message->role) : "", error->message);
+	error->hint = error->hint ? psprintf("%s %s", error->hint, advice) : pstrdup(advice);
+	error->cursorpos = 0;
+	failure_save(message, error, timed_out ? tables : NIL);
+
+	/* disable_on_error would turn a busy moment into an outage; it does not see FATAL. */
+	if (timed_out && MySubscription->disableonerr)
+	{
+		error->elevel = FATAL;
+		ThrowErrorData(error);
+	}
+	ReThrowError(error);
+}
+
+static void
+receive(Message *message)
+{
+	ErrorContextCallback context = {error_context_stack, error_context, message};
+	MemoryContext memory = CurrentMemoryContext;
+	TimestampTz clock = GetCurrentTransactionStartTimestamp();
+
+	PG_TRY();
+	{
+		int level = NewGUCNestLevel();
+		char outcome;
+
+		error_context_stack = &context;
+		set_local("lock_timeout", psprintf("%d", ddl_sync_lock_timeout));
+		outcome = handle(message);
+		AtEOXact_GUC(false, level);
+		if (outcome != OUTCOME_NONE)
+			history_add(MySubscription->oid, message, outcome);
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		message_in_replay = NULL;
+		replay_watch = NULL;
+		clock_set(clock);
+		MemoryContextSwitchTo(memory);
+		error = CopyErrorData();
+		FlushErrorState();
+		fail(message, error, message->table ? list_make1(message->table) : message->tables);
+	}
+	PG_END_TRY();
+}
+
+/* Returns NULL in a worker: a subscriber keeps no incoming row. */
+Datum
+ddl_sync_receive_message(PG_FUNCTION_ARGS)
+{
+	TriggerData *trigger = (TriggerData *) fcinfo->context;
+	MemoryContext memory;
+	MemoryContext caller;
+	Message *message;
+
+	if (!CALLED_AS_TRIGGER(fcinfo) ||
+		RelationGetRelid(trigger->tg_relation) != own_relation(QUEUE_NAME, false))
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("this function is only for the trigger on ddl_sync's queue"));
+	if (!IsLogicalWorker())
+		return PointerGetDatum(trigger->tg_trigtuple);
+	if (am_tablesync_worker())
+		return PointerGetDatum(NULL);
+
+	memory = AllocSetContextCreate(CurrentMemoryContext, "ddl_sync replay", ALLOCSET_DEFAULT_SIZES);
+	caller = MemoryContextSwitchTo(memory);
+	message = queue_read(trigger->tg_trigtuple, RelationGetDescr(trigger->tg_relation));
+
+	/* FOR ALL TABLES brings the messages of other publications too. */
+	if (message->publications == NIL || subscription_has_any(MySubscription, message->publications))
+		receive(message);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(memory);
+	return PointerGetDatum(NULL);
+}

@@ -1,0 +1,53 @@
+/*
+ * sequences.c
+ *	  'S': sets sequences to the publisher's values.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "apply/apply.h"
+#include "capture/capture.h"
+#include "catalog/objects.h"
+#include "message/json.h"
+#include "sql/run.h"
+
+void
+replay_sequences(const Message *message)
+{
+	List *sequences = NIL;
+	ListCell *cell;
+
+	foreach(cell, json_parse_rows(message->data, 5))
+	{
+		List *row = lfirst(cell);
+		UserContext user;
+		Oid relid;
+		Oid owner;
+
+		if (list_member_ptr(row, NULL))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("malformed ddl_sync message: a sequence has a null field"));
+		relid = relation_by_name(linitial(row), lsecond(row));
+
+		/* The last field says whether its definition was ever sent. */
+		if (!OidIsValid(relid) && strcmp(llast(row), "t") != 0)
+			continue;
+		if (get_rel_relkind(relid) != RELKIND_SEQUENCE)
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+					errmsg("sequence \"%s.%s\" does not exist", (char *) linitial(row),
+						   (char *) lsecond(row)),
+					errhint("Create it here."));
+		owner = object_owner(relation_address(relid));
+		check_may_become(owner);
+		become_role(owner, &user);
+		DirectFunctionCall3(setval3_oid, ObjectIdGetDatum(relid),
+							DirectFunctionCall1(int8in, CStringGetDatum(lthird(row))),
+							DirectFunctionCall1(boolin, CStringGetDatum(lfourth(row))));
+		leave_role(&user);
+		sequences = lappend_oid(sequences, relid);
+	}
+	foreach(cell, publications_on())
+		(void) send_sequences(lfirst(cell), sequences);
+}

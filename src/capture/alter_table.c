@@ -1,0 +1,293 @@
+/*
+ * alter_table.c
+ *	  ALTER TABLE, which may need cutting, invent values and change membership
+ *	  all at once.  This file puts their messages in order.
+ */
+#include "postgres.h"
+
+#include "catalog/catalog.h"
+#include "catalog/namespace.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "capture/capture.h"
+#include "catalog/definition.h"
+#include "catalog/objects.h"
+#include "catalog/scope.h"
+#include "compat.h"
+#include "sql/run.h"
+
+/* What one publication is told about one table. */
+typedef struct Telling
+{
+	DdlPublication *publication;
+	Oid table;
+	List *cuts;
+} Telling;
+
+typedef struct Alteration
+{
+	List *tellings;
+	Values *values;
+	AlterTableType partition_change;
+	Oid partition;
+	PartitionBoundSpec *bound;
+	List *moving; /* tables that may join or leave a publication */
+	List *optional_columns;
+	bool becomes_logged;
+} Alteration;
+
+static void
+add_telling(Statement *statement, DdlPublication *publication, Oid table)
+{
+	Alteration *alteration = statement->state;
+	Telling *telling = palloc(sizeof(Telling));
+
+	*telling = (Telling){publication, table, cut_decide(statement, publication, table)};
+	alteration->tellings = lappend(alteration->tellings, telling);
+}
+
+static void
+need_index(Statement *statement, const char *name)
+{
+	if (name != NULL)
+		send_needed_index(get_relname_relid(name, get_rel_namespace(statement->table)),
+						  statement->audience);
+}
+
+static void
+note_subcommand(Statement *statement, AlterTableCmd *command)
+{
+	Alteration *alteration = statement->state;
+	PartitionCmd *partition = (PartitionCmd *) command->def;
+
+	switch (command->subtype)
+	{
+		case AT_AttachPartition:
+		case AT_DetachPartition:
+			alteration->partition_change = command->subtype;
+			alteration->partition = RangeVarGetRelid(partition->name, NoLock, false);
+			alteration->bound = copyObject(partition->bound);
+			alteration->moving = relation_family(alteration->partition, NoLock);
+			statement->spans_commits = partition->concurrent;
+			break;
+		case AT_DetachPartitionFinalize:
+			/* Subscribers detached it when the interrupted statement first committed. */
+			statement->capture.keep_local = true;
+			break;
+		case AT_SetLogged:
+		case AT_SetUnLogged:
+			alteration->moving = list_make1_oid(statement->table);
+			alteration->becomes_logged = command->subtype == AT_SetLogged;
+			break;
+		case AT_AddConstraint:
+			need_index(statement, castNode(Constraint, command->def)->indexname);
+			break;
+		case AT_ReplicaIdentity:
+			need_index(statement, castNode(ReplicaIdentityStmt, command->def)->name);
+			break;
+		case AT_AddColumn:
+			if (command->missing_ok)
+				alteration->optional_columns = lappend(alteration->optional_columns,
+													   castNode(ColumnDef, command->def)->colname);
+			break;
+		default:
+			break;
+	}
+}
+
+void
+before_alter_table(Statement *statement)
+{
+	AlterTableStmt *tree = statement_tree(AlterTableStmt, statement);
+	Alteration *alteration;
+	Kinds kinds = 0;
+	ListCell *cell;
+	ListCell *child;
+
+	statement_lock_subject(statement, AlterTableGetLockLevel(tree->cmds));
+	if (statement->capture.keep_local || !relation_is_table(statement->address.objectId))
+		return;
+	statement->state = alteration = palloc0(sizeof(Alteration));
+	foreach(cell, tree->cmds)
+		kinds |= subcommand_kind(lfirst(cell), statement->table);
+	if (!(kinds & KIND_TABLE) && statement->capture.kind == NULL)
+	{
+		statement->message->kinds = kinds;
+		statement->audience = publications_holding(
+			publications_carrying(statement->publications, kinds), statement->table);
+	}
+	foreach(cell, tree->cmds)
+		note_subcommand(statement, lfirst(cell));
+	foreach(cell, publications_carrying(statement->publications, statement->message->kinds))
+	{
+		if (list_member_ptr(statement->audience, lfirst(cell)))
+			add_telling(statement, lfirst(cell), statement->table);
+		foreach(child,
+				tree->relation->inh ? highest_held_below(lfirst(cell), statement->table) : NIL)
+			add_telling(statement, lfirst(cell), lfirst_oid(child));
+	}
+	statement->membership = membership_note(NULL, alteration->moving);
+	if (alteration->tellings != NIL)
+		alteration->values = values_before(statement);
+}
+
+/* NULL if nothing is left of the statement for this telling. */
+static const char *
+text_for(Statement *statement, Editor **editor, const Telling *telling)
+{
+	bool inherits = telling->table != statement->table;
+
+	if (telling->cuts == NIL && !inherits)
+		return *editor ? editor_result(*editor) : statement_sql(statement);
+	if (!inherits)
+		notice_cut(telling->publication, "a part of this statement");
+	if (!statement_is_postgres(statement))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot cut this statement down to what publication \"%s\" holds",
+					   telling->publication->name),
+				errhint("Write it in PostgreSQL's dialect."));
+	if (*editor == NULL)
+		*editor = editor_open(statement->capture.sql);
+	return cut_apply(*editor, telling->cuts, inherits ? relation_name(telling->table) : NULL);
+}
+
+/* Only the concurrent form leaves a CHECK of the old bounds behind. */
+static List *
+detach_steps(const Statement *statement, const DdlPublication *publication)
+{
+	List *steps;
+	int level;
+
+	if (!statement->spans_commits)
+		return NIL;
+	level = pin_settings();
+	steps = define_constraints(((Alteration *) statement->state)->partition, publication, "c");
+	unpin_settings(level);
+	return steps;
+}
+
+/* Returns the publications that were told of the statement's own table. */
+static List *
+send_tellings(Statement *statement, Editor *editor)
+{
+	Alteration *alteration = statement->state;
+	List *variants = NIL;
+	List *told = NIL;
+	ListCell *cell;
+
+	foreach(cell, alteration->tellings)
+	{
+		const Telling *telling = lfirst(cell);
+		const char *sql = text_for(statement, &editor, telling);
+		List *steps;
+
+		if (sql == NULL)
+			continue;
+		steps = list_concat(values_steps(alteration->values, telling->table, telling->publication),
+							detach_steps(statement, telling->publication));
+		if (telling->table != statement->table)
+		{
+			send_for_child(statement, telling->publication, telling->table, sql, steps);
+			continue;
+		}
+		if (telling->cuts != NIL)
+			statement->message->expect = NIL;
+		add_variant(&variants, statement, telling->publication, sql, steps);
+		told = lappend(told, telling->publication);
+	}
+	send_variants(statement, variants);
+	return told;
+}
+
+/* A statement's text, turned to a table that inherits from the private one it was about. */
+void
+send_for_child(Statement *statement, DdlPublication *publication, Oid child, const char *sql,
+			   List *steps)
+{
+	Message message = *statement->message;
+
+	message_renew_id(&message);
+	message.data = sql;
+	message.steps = steps;
+	message.expect = NIL;
+	message.role = GetUserNameFromId(object_owner(relation_address(child)), false);
+	if (has_privs_of_role(GetUserId(), object_owner(relation_address(child))))
+		message.role = statement->message->role;
+	message.target_table = relation_name(child);
+	message.tables = list_make1(relation_name_parts(child));
+	queue_send(&message, list_make1(publication));
+}
+
+void
+after_alter_table(Statement *statement)
+{
+	Alteration *alteration = statement->state;
+	Editor *editor = NULL;
+	bool attaches;
+	ListCell *cell;
+	List *told;
+
+	if (alteration == NULL)
+	{
+		send_text(statement);
+		send_cascaded_drops(statement, statement->audience);
+		return;
+	}
+	attaches = alteration->partition_change == AT_AttachPartition;
+	if (attaches)
+	{
+		/* The partition must be there before it can be attached. */
+		settle_bound(statement, alteration->bound, alteration->partition);
+		membership_send(statement->membership, alteration->moving, statement->publications,
+						(Joining){.unattached = alteration->partition});
+		statement->membership = NULL;
+	}
+	foreach(cell, alteration->optional_columns)
+		expect_object(statement, part_name(NAME_COLUMN, statement->table, lfirst(cell)));
+
+	send_prerequisites(statement, statement->audience);
+	values_decide(alteration->values, &editor);
+	values_send_before(alteration->values);
+	told = send_tellings(statement, editor);
+	values_send_after(alteration->values);
+	send_inherited_parts(statement);
+	send_cascaded_drops(statement, told);
+	if (!attaches)
+		membership_send(statement->membership, alteration->moving, statement->publications,
+						(Joining){.outdated = alteration->becomes_logged});
+}
+
+/* ALL IN TABLESPACE would also move what only the subscriber has. */
+void
+after_move_all(Statement *statement)
+{
+	const char *tablespace = statement_tree(AlterTableMoveAllStmt, statement)->new_tablespacename;
+	List *moved = NIL;
+	ListCell *cell;
+	ListCell *publication;
+
+	foreach(cell, statement->watch.altered)
+	{
+		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
+		Oid table = object_table(object);
+
+		if (object.classId != RelationRelationId || object_stays_local(object) ||
+			IsToastNamespace(get_rel_namespace(table)) || list_member_oid(moved, object.objectId))
+			continue;
+		moved = lappend_oid(moved, object.objectId);
+		foreach(publication, publications_holding(statement->publications, table))
+		{
+			Message *message = step_message(
+				make_step(object_kind(object), NIL,
+						  psprintf("ALTER TABLE %s SET TABLESPACE %s",
+								   relation_name(object.objectId), quote_identifier(tablespace))),
+				table);
+
+			message->role = statement->message->role;
+			if (!publication_hides(lfirst(publication), table, object))
+				queue_send(message,
+						   publications_carrying(list_make1(lfirst(publication)), message->kinds));
+		}
+	}
+}

@@ -1,0 +1,323 @@
+/*
+ * create_table.c
+ *	  Statements that create relations.
+ *
+ * A table goes out as its author wrote it where the subscriber can make the
+ * same of that text, and as a generated definition where it cannot.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "commands/defrem.h"
+#include "foreign/foreign.h"
+#include "nodes/makefuncs.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "capture/capture.h"
+#include "catalog/definition.h"
+#include "catalog/objects.h"
+#include "catalog/scope.h"
+#include "dialects/dialects.h"
+#include "sql/run.h"
+
+static List *
+created_relations(const Statement *statement, const char *relkinds)
+{
+	List *relations = NIL;
+	ListCell *cell;
+
+	foreach(cell, statement->watch.created)
+	{
+		const ObjectAddress *object = lfirst(cell);
+
+		if (object->classId == RelationRelationId && object->objectSubId == 0 &&
+			relation_exists(object->objectId) &&
+			strchr(relkinds, get_rel_relkind(object->objectId)) != NULL)
+			relations = lappend_oid(relations, object->objectId);
+	}
+	return relations;
+}
+
+List *
+created_tables(const Statement *statement)
+{
+	return created_relations(statement, "rp");
+}
+
+static bool
+is_shown_whole(const DdlPublication *publication, Oid table)
+{
+	return relation_is_table(table) && get_rel_persistence(table) != RELPERSISTENCE_TEMP &&
+		   publication_holds(publication, table) &&
+		   !publication_has_column_list(publication, table);
+}
+
+/* Does the subscriber have, and may it see, all that the text refers to? */
+static bool
+text_will_do(const Statement *statement, const DdlPublication *publication)
+{
+	bool will_do = true;
+	ListCell *cell;
+
+	foreach(cell, (List *) statement->state)
+		will_do &= is_shown_whole(publication, lfirst_oid(cell));
+	if (publication->all_tables)
+		return will_do;
+	foreach(cell, relation_parents(statement->table))
+		will_do &= is_shown_whole(publication, lfirst_oid(cell));
+	foreach(cell, statement->watch.created)
+	{
+		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
+
+		if (object.classId != ConstraintRelationId || object_table(object) != statement->table ||
+			!publication_hides(publication, statement->table, object))
+			continue;
+		if (constraint_form(object.objectId)->coninhcount == 0)
+			notice_cut(publication, getObjectDescription(&object, false));
+		will_do = false;
+	}
+	return will_do;
+}
+
+static void
+add_definition(List **variants, Statement *statement, DdlPublication *publication)
+{
+	int level = pin_settings();
+	Oid table = statement->table;
+	List *steps =
+		list_concat(define_table(table, publication), define_constraints(table, publication, "f"));
+
+	/* Its schema is no more ours to create than for any other CREATE TABLE. */
+	send_steps(list_delete_first(define_surroundings(table, publication)), InvalidOid,
+			   list_make1(publication));
+	unpin_settings(level);
+	add_variant(variants, statement, publication, NULL, steps);
+}
+
+static bool
+is_computed(List *datums)
+{
+	ListCell *cell;
+
+	foreach(cell, datums)
+	{
+		if (!IsA(lfirst(cell), A_Const) && !IsA(lfirst(cell), ColumnRef))
+			return true;
+	}
+	return false;
+}
+
+/* A bound is evaluated once, and may be anything: put in the value that it had here. */
+void
+settle_bound(Statement *statement, const PartitionBoundSpec *bound, Oid partition)
+{
+	Editor *editor;
+	int first;
+	int after;
+	int level;
+
+	if (bound == NULL || !statement_is_postgres(statement) ||
+		!(is_computed(bound->listdatums) || is_computed(bound->lowerdatums) ||
+		  is_computed(bound->upperdatums)))
+		return;
+	editor = editor_open(statement->capture.sql);
+	after = first = editor_find_word(editor, 0, "for");
+	for (int lists = bound->listdatums ? 1 : 2; lists > 0; after++)
+		lists -= editor->tokens[after].symbol == ')' && editor->tokens[after].depth == 0;
+	level = pin_settings();
+	editor_replace(editor, first, after, partition_bound(partition));
+	unpin_settings(level);
+	statement->capture.sql = editor_result(editor);
+}
+
+/* Has the subscriber check that what IF NOT EXISTS finds there is what was created here. */
+void
+expect_object(Statement *statement, ObjectName *name)
+{
+	char *definition = name_definition(name);
+
+	if (definition != NULL)
+		statement->message->expect = lappend(statement->message->expect, lappend(name, definition));
+}
+
+/* LIKE names are resolved now: afterwards the new table may shadow one. */
+void
+before_create_table(Statement *statement)
+{
+	ListCell *cell;
+
+	foreach(cell, statement_tree(CreateStmt, statement)->tableElts)
+	{
+		if (IsA(lfirst(cell), TableLikeClause))
+			statement->state = lappend_oid(
+				statement->state,
+				RangeVarGetRelid(((TableLikeClause *) lfirst(cell))->relation, NoLock, true));
+	}
+}
+
+void
+after_create_table(Statement *statement)
+{
+	List *tables = created_tables(statement);
+	List *variants = NIL;
+	ListCell *cell;
+	Oid table;
+
+	if (tables == NIL)
+		return;
+	table = linitial_oid(tables);
+	statement_locate(statement, relation_address(table));
+	if (statement->audience == NIL)
+		return;
+	statement->message->harmless = true;
+	settle_bound(statement, statement_tree(CreateStmt, statement)->partbound, table);
+	for (AttrNumber i = 1; statement->subject.if_not_exists && get_attname(table, i, true); i++)
+		expect_object(statement, part_name(NAME_COLUMN, table, get_attname(table, i, false)));
+
+	send_prerequisites(statement, statement->audience);
+	foreach(cell, statement->audience)
+	{
+		if (text_will_do(statement, lfirst(cell)))
+			add_variant(&variants, statement, lfirst(cell), statement_sql(statement), NIL);
+		else
+			add_definition(&variants, statement, lfirst(cell));
+	}
+	send_variants(statement, variants);
+	membership_send(NULL, tables, statement->audience, (Joining){.newborn = true, .known = true});
+}
+
+/*
+ * The rows of CREATE TABLE AS are streamed like any others, so its table has to
+ * go out in the moment between its creation and its first row.
+ */
+static void
+table_appeared(Watch *watch, ObjectAccessType access, ObjectAddress object)
+{
+	Statement *statement = (Statement *) watch;
+	List *variants = NIL;
+	ListCell *cell;
+
+	if (access != OAT_POST_CREATE || object.classId != RelationRelationId || statement->located)
+		return;
+	CommandCounterIncrement();
+	if (!relation_is_table(object.objectId))
+		return;
+	statement_locate(statement, object);
+	foreach(cell, statement->audience)
+		add_definition(&variants, statement, lfirst(cell));
+	send_variants(statement, variants);
+	membership_send(NULL, list_make1_oid(object.objectId), statement->audience,
+					(Joining){.newborn = true, .known = true});
+}
+
+void
+before_create_table_as(Statement *statement)
+{
+	if (statement->subject.type == OBJECT_TABLE)
+		statement->watch.notify = table_appeared;
+}
+
+void
+after_create_table_as(Statement *statement)
+{
+	Relation relation;
+	char *options;
+
+	if (statement->subject.type == OBJECT_MATVIEW && statement->watch.created != NIL)
+		after_matview(statement);
+	if (statement->subject.type == OBJECT_MATVIEW || statement->audience == NIL)
+		return;
+
+	/* The TOAST table came after the definition was sent. */
+	relation = table_open(statement->table, AccessShareLock);
+	options = relation_options(relation->rd_rel->reltoastrelid, "toast.");
+	table_close(relation, NoLock);
+	if (options != NULL)
+		send_steps(list_make1(make_step(KIND_TABLE, NIL,
+										psprintf("ALTER TABLE %s SET (%s)",
+												 relation_name(statement->table), options))),
+				   statement->table, statement->audience);
+}
+
+/*
+ * The subscriber does not run the view's query, which may be volatile, read
+ * what is not published, or see other transactions than it saw here.
+ */
+void
+after_matview(Statement *statement)
+{
+	statement->capture.properties =
+		lappend(statement->capture.properties,
+				makeDefElem(PROPERTY_NO_DATA, (Node *) makeString("on"), -1));
+	send_text(statement);
+	if (statement->audience != NIL && matview_is_populated(statement->table))
+		send_rows(statement->table, statement->audience, NIL, NIL);
+}
+
+/* Its tables come with definitions, for subscribers that take tables but no schemas. */
+void
+after_create_schema(Statement *statement)
+{
+	send_text(statement);
+	membership_send(NULL, created_tables(statement), statement->publications,
+					(Joining){.newborn = true});
+}
+
+static char *
+foreign_options(List *options)
+{
+	List *items = NIL;
+	ListCell *cell;
+
+	foreach(cell, options)
+		items =
+			lappend(items, psprintf("%s %s", quote_identifier(((DefElem *) lfirst(cell))->defname),
+									quote_string(defGetString(lfirst(cell)))));
+	return items ? psprintf(" OPTIONS (%s)", quoted_list(items, NULL)) : "";
+}
+
+/* Its text would have the subscriber call the remote server, and get another answer. */
+void
+after_import_schema(Statement *statement)
+{
+	int level = pin_settings();
+	ListCell *cell;
+
+	foreach(cell, created_relations(statement, "f"))
+	{
+		Oid relid = lfirst_oid(cell);
+		ForeignTable *table = GetForeignTable(relid);
+		Relation relation = table_open(relid, AccessShareLock);
+		List *columns = NIL;
+		List *steps = NIL;
+
+		for (AttrNumber i = 1; i <= RelationGetNumberOfAttributes(relation); i++)
+		{
+			List *options = GetForeignColumnOptions(relid, i);
+
+			columns = lappend(columns, define_column(relation, i, false));
+			if (options != NIL)
+				steps = lappend(
+					steps,
+					make_step(KIND_OTHER, NIL,
+							  psprintf("ALTER FOREIGN TABLE %s ALTER %s%s", relation_name(relid),
+									   quote_identifier(get_attname(relid, i, false)),
+									   foreign_options(options))));
+		}
+		table_close(relation, NoLock);
+		steps = lcons(
+			make_step(KIND_OTHER, NIL,
+					  psprintf("CREATE FOREIGN TABLE %s (%s) SERVER %s%s", relation_name(relid),
+							   quoted_list(columns, NULL),
+							   quote_identifier(GetForeignServer(table->serverid)->servername),
+							   foreign_options(table->options))),
+			steps);
+		if (!object_stays_local(relation_address(relid)))
+			send_steps(steps, relid, statement->publications);
+	}
+	unpin_settings(level);
+}

@@ -1,0 +1,127 @@
+/*
+ * events.c
+ *	  Where the server calls in: the event trigger and two hooks.
+ *
+ * The event triggers carry capture, since they work in a session that has not
+ * loaded the library yet.  The utility hook makes finding the text cheap from
+ * then on, and sees the few statements that fire no event.
+ */
+#include "postgres.h"
+
+#include "commands/event_trigger.h"
+#include "executor/executor.h"
+#include "parser/parsetree.h"
+#include "tcop/utility.h"
+#include "utils/lsyscache.h"
+
+#include "capture/capture.h"
+#include "compat.h"
+
+PG_FUNCTION_INFO_V1(ddl_sync_capture);
+
+static ProcessUtility_hook_type previous_utility = NULL;
+static ExecutorStart_hook_type previous_executor = NULL;
+
+Datum
+ddl_sync_capture(PG_FUNCTION_ARGS)
+{
+	EventTriggerData *event = (EventTriggerData *) fcinfo->context;
+
+	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("this function is only for event triggers"));
+
+	/* sql_drop comes first where it comes at all, and other triggers may run DDL in it. */
+	if (strcmp(event->event, "ddl_command_start") == 0)
+		statement_begin(event->parsetree);
+	else
+		statement_end(event->parsetree);
+	PG_RETURN_NULL();
+}
+
+/* The DDL within a statement that fires no event trigger, or NULL. */
+static Node *
+eventless_ddl(Node *tree)
+{
+	if (IsA(tree, ExplainStmt))
+	{
+		Node *explained = castNode(Query, ((ExplainStmt *) tree)->query)->utilityStmt;
+
+		return explained != NULL && IsA(explained, CreateTableAsStmt) ? explained : NULL;
+	}
+	if (IsA(tree, ReassignOwnedStmt) || (IsA(tree, ReindexStmt) && !REINDEX_FIRES_EVENTS))
+		return tree;
+	return NULL;
+}
+
+static void
+process_utility(PlannedStmt *planned, const char *script, bool read_only_tree,
+				ProcessUtilityContext context, ParamListInfo parameters,
+				QueryEnvironment *environment, DestReceiver *destination,
+				QueryCompletion *completion)
+{
+	Source source = {planned->utilityStmt, script, planned->stmt_location, planned->stmt_len,
+					 context == PROCESS_UTILITY_TOPLEVEL};
+	Source *outer = hook_source;
+
+	PG_TRY();
+	{
+		Node *eventless = eventless_ddl(planned->utilityStmt);
+
+		if (context != PROCESS_UTILITY_SUBCOMMAND)
+			hook_source = &source;
+		if (eventless != NULL)
+			statement_begin(eventless);
+		(previous_utility ? previous_utility : standard_ProcessUtility)(
+			planned, script, read_only_tree, context, parameters, environment, destination,
+			completion);
+		if (eventless != NULL)
+			statement_end(eventless);
+	}
+	PG_FINALLY();
+	{
+		hook_source = outer;
+	}
+	PG_END_TRY();
+}
+
+/* Notes what the functions and scripts that a DDL statement calls do to tables. */
+static void
+executor_start(QueryDesc *query, int flags)
+{
+	Statement *statement = statement_current();
+	PlannedStmt *planned = query->plannedstmt;
+	ListCell *cell;
+
+	if (statement != NULL && !(flags & EXEC_FLAG_EXPLAIN_ONLY))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(statement->watch.context);
+
+		foreach(cell, planned->rtable)
+		{
+			RangeTblEntry *entry = lfirst(cell);
+			bool writes =
+				list_member_int(planned->resultRelations, foreach_current_index(cell) + 1);
+
+			if (entry->rtekind != RTE_RELATION)
+				continue;
+			if (writes || get_rel_persistence(entry->relid) != RELPERSISTENCE_PERMANENT)
+				statement->ran_unsafe_query = true;
+			if (writes && statement->before_write != NULL)
+				statement->before_write(statement, entry->relid);
+		}
+		MemoryContextSwitchTo(caller);
+	}
+	(previous_executor ? previous_executor : standard_ExecutorStart)(query, flags);
+}
+
+void
+capture_init(void)
+{
+	previous_utility = ProcessUtility_hook;
+	ProcessUtility_hook = process_utility;
+	previous_executor = ExecutorStart_hook;
+	ExecutorStart_hook = executor_start;
+	GetReplayFramework()->send_statement = send_from_adapter;
+	statements_init();
+}

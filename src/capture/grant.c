@@ -1,0 +1,226 @@
+/*
+ * grant.c
+ *	  GRANT and REVOKE, which can name relations of several kinds at once,
+ *	  published or not.  Such a statement is split into one for each relation.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "parser/parse_func.h"
+#include "parser/parse_type.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "capture/capture.h"
+#include "catalog/objects.h"
+#include "catalog/scope.h"
+#include "sql/run.h"
+
+static List *
+add_object(List *objects, Oid class, Oid oid)
+{
+	ObjectAddress *address = palloc(sizeof(ObjectAddress));
+
+	*address = (ObjectAddress){class, oid, 0};
+	return lappend(objects, address);
+}
+
+/* The objects named, of the types that can be temporary or private. */
+static List *
+named_objects(const GrantStmt *tree)
+{
+	List *objects = NIL;
+	ListCell *cell;
+
+	foreach(cell, tree->objects)
+	{
+		Node *name = lfirst(cell);
+
+		if (tree->targtype == ACL_TARGET_ALL_IN_SCHEMA || tree->objtype == OBJECT_SCHEMA)
+			objects =
+				add_object(objects, NamespaceRelationId, LookupNamespaceNoError(strVal(name)));
+		else if (IsA(name, RangeVar))
+			objects = add_object(objects, RelationRelationId,
+								 RangeVarGetRelid((RangeVar *) name, NoLock, false));
+		else if (IsA(name, ObjectWithArgs))
+			objects = add_object(objects, ProcedureRelationId,
+								 LookupFuncWithArgs(tree->objtype, (ObjectWithArgs *) name, false));
+		else if (IsA(name, List))
+			objects = add_object(objects, TypeRelationId,
+								 typenameTypeId(NULL, makeTypeNameFromNameList((List *) name)));
+	}
+	return objects;
+}
+
+/* What ALL TABLES or ALL SEQUENCES IN SCHEMA stands for. */
+static List *
+relations_in(List *schemas, ObjectType type)
+{
+	List *objects = NIL;
+	ListCell *cell;
+	ListCell *row;
+
+	foreach(cell, schemas)
+	{
+		foreach(row, catalog_rows(RelationRelationId, InvalidOid, Anum_pg_class_relnamespace,
+								  ((ObjectAddress *) lfirst(cell))->objectId))
+		{
+			Form_pg_class form = (Form_pg_class) GETSTRUCT((HeapTuple) lfirst(row));
+
+			if (type == OBJECT_SEQUENCE ? form->relkind == RELKIND_SEQUENCE
+										: strchr("rpvmf", form->relkind) != NULL)
+				objects = add_object(objects, RelationRelationId, form->oid);
+		}
+	}
+	return objects;
+}
+
+/* The privileges without hidden columns, or NULL if none is left. */
+static char *
+shown_privileges(const GrantStmt *tree, const DdlPublication *publication, Oid relid)
+{
+	List *items = NIL;
+	ListCell *cell;
+	ListCell *column;
+
+	foreach(cell, tree->privileges)
+	{
+		AccessPriv *privilege = lfirst(cell);
+		char *name = privilege->priv_name ? privilege->priv_name : "ALL";
+		List *columns = NIL;
+
+		foreach(column, privilege->cols)
+		{
+			if (!publication_hides_column(publication, relid, strVal(lfirst(column))))
+				columns = lappend(columns, strVal(lfirst(column)));
+			else
+				notice_cut(publication, "a privilege on a column");
+		}
+		if (privilege->cols == NIL)
+			items = lappend(items, name);
+		else if (columns != NIL)
+			items =
+				lappend(items, psprintf("%s (%s)", name, quoted_list(columns, quote_identifier)));
+	}
+	return tree->privileges == NIL ? "ALL" : items != NIL ? quoted_list(items, NULL) : NULL;
+}
+
+static void
+send_for_relation(Statement *statement, const Editor *editor, ObjectAddress relation,
+				  DdlPublication *publication)
+{
+	const GrantStmt *tree = (GrantStmt *) editor->tree;
+	Oid table = object_table(relation);
+	char *privileges = shown_privileges(tree, publication, relation.objectId);
+	int grantees =
+		editor_find_word(editor, editor_find_word(editor, 0, "on"), tree->is_grant ? "to" : "from");
+	Message *message;
+
+	if (privileges == NULL)
+		return;
+	message = step_message(
+		make_step(object_kind(relation), NIL,
+				  psprintf("%s %s ON %s %s %s",
+						   tree->is_grant		? "GRANT"
+						   : tree->grant_option ? "REVOKE GRANT OPTION FOR"
+												: "REVOKE",
+						   privileges, tree->objtype == OBJECT_SEQUENCE ? "SEQUENCE" : "TABLE",
+						   relation_name(relation.objectId),
+						   editor_text(editor, grantees, editor->count))),
+		table);
+	message->role = statement->message->role;
+	message->harmless = true;
+	queue_send(message, list_make1(publication));
+}
+
+static bool
+is_for(const DdlPublication *publication, ObjectAddress relation)
+{
+	return (publication->kinds & object_kind(relation)) && !object_stays_local(relation) &&
+		   publication_holds(publication, object_table(relation));
+}
+
+/* Whether one kind covers the relations, and the publication may see them all. */
+static bool
+text_will_do(const DdlPublication *publication, List *relations)
+{
+	ListCell *cell;
+
+	foreach(cell, relations)
+	{
+		ObjectAddress relation = *(ObjectAddress *) lfirst(cell);
+
+		if (!is_for(publication, relation) ||
+			publication_has_column_list(publication, relation.objectId) ||
+			object_kind(relation) != object_kind(*(ObjectAddress *) linitial(relations)) ||
+			(name_needs_schema(relation.objectId) && RelationIsVisible(relation.objectId)))
+			return false;
+	}
+	return true;
+}
+
+static void
+send_for_relations(Statement *statement, List *objects)
+{
+	GrantStmt *tree = statement_tree(GrantStmt, statement);
+	bool by_schema = tree->targtype == ACL_TARGET_ALL_IN_SCHEMA;
+	List *relations = by_schema ? relations_in(objects, tree->objtype) : objects;
+	Editor *editor = NULL;
+	List *variants = NIL;
+	ListCell *cell;
+	ListCell *relation;
+
+	if (relations == NIL)
+		return;
+	statement_locate(statement, *(ObjectAddress *) linitial(relations));
+	foreach(cell, statement->publications)
+	{
+		DdlPublication *publication = lfirst(cell);
+
+		/* By schema, the text would also reach what only the subscriber has. */
+		if (statement_is_postgres(statement) ? !by_schema && text_will_do(publication, relations)
+											 : list_member_ptr(statement->audience, publication))
+		{
+			add_variant(&variants, statement, publication, statement_sql(statement), NIL);
+			continue;
+		}
+		foreach(relation, statement_is_postgres(statement) ? relations : NIL)
+		{
+			if (!is_for(publication, *(ObjectAddress *) lfirst(relation)))
+				continue;
+			if (editor == NULL)
+				editor = editor_open(statement->capture.sql);
+			send_for_relation(statement, editor, *(ObjectAddress *) lfirst(relation), publication);
+		}
+	}
+	send_variants(statement, variants);
+}
+
+void
+after_grant(Statement *statement)
+{
+	GrantStmt *tree = statement_tree(GrantStmt, statement);
+	List *objects = named_objects(tree);
+	ObjectAddress *local = NULL;
+	ObjectAddress *shared = NULL;
+	ListCell *cell;
+
+	statement->message->harmless = true;
+	if (tree->objtype == OBJECT_TABLE || tree->objtype == OBJECT_SEQUENCE)
+	{
+		send_for_relations(statement, objects);
+		return;
+	}
+	foreach(cell, objects)
+		*(object_stays_local(*(ObjectAddress *) lfirst(cell)) ? &local : &shared) = lfirst(cell);
+	if (local != NULL && shared == NULL)
+		return;
+	statement_locate(statement, shared ? *shared : InvalidObjectAddress);
+	if (local != NULL && object_is_temporary(*local) && statement->audience != NIL)
+		refuse_temporary("this statement", getObjectDescription(local, false));
+	send_text(statement);
+}

@@ -1,0 +1,118 @@
+/*
+ * sequences.c
+ *	  ddl_sync.sync_sequences(): sends the values of sequences, for a cutover.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_sequence.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "capture/capture.h"
+#include "catalog/definition.h"
+#include "catalog/objects.h"
+#include "catalog/scope.h"
+#include "message/json.h"
+#include "sql/run.h"
+
+PG_FUNCTION_INFO_V1(ddl_sync_sync_sequences);
+
+#define SEQUENCES_PER_MESSAGE 1000
+
+/* With the rights of the current user. */
+static List *
+sequence_row(Oid sequence, bool defined)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	char *query = psprintf("SELECT last_value, is_called FROM %s", relation_name(sequence));
+	List *row = relation_name_parts(sequence);
+
+	SPI_connect();
+	if (SPI_execute(query, true, 1) != SPI_OK_SELECT || SPI_processed != 1)
+		elog(ERROR, "could not read sequence %u", sequence);
+	for (int column = 1; column <= 2; column++)
+		row =
+			lappend(row, MemoryContextStrdup(caller, SPI_getvalue(SPI_tuptable->vals[0],
+																  SPI_tuptable->tupdesc, column)));
+	SPI_finish();
+	return lappend(row, defined ? "t" : "f");
+}
+
+static void
+send_chunk(DdlPublication *publication, List *rows)
+{
+	Message *message = message_new(MESSAGE_SEQUENCES, KIND_TABLE);
+	StringInfoData json;
+
+	initStringInfo(&json);
+	json_append_tuples(&json, rows);
+	message->data = json.data;
+	queue_send(message, list_make1(publication));
+}
+
+/* Sends those of the sequences that belong to the publication, and returns their number. */
+int64
+send_sequences(DdlPublication *publication, List *sequences)
+{
+	List *in_defaults = NIL;
+	List *rows = NIL;
+	int64 count = 0;
+	ListCell *cell;
+
+	foreach(cell, publication->all_tables ? NIL : publication_tables(publication))
+		in_defaults = list_concat(in_defaults, default_sequences(lfirst_oid(cell), publication));
+	foreach(cell, sequences)
+	{
+		ObjectAddress sequence = relation_address(lfirst_oid(cell));
+		Oid table = object_table(sequence);
+		bool defined = list_member_oid(in_defaults, sequence.objectId) ||
+					   (publication_holds(publication, table) &&
+						!publication_hides(publication, table, sequence));
+
+		/* A free-standing one in a published schema is the operator's to create. */
+		if (!defined &&
+			(OidIsValid(table) ||
+			 !SearchSysCacheExists2(PUBLICATIONNAMESPACEMAP,
+									ObjectIdGetDatum(get_rel_namespace(sequence.objectId)),
+									ObjectIdGetDatum(publication->oid))))
+			continue;
+		rows = lappend(rows, sequence_row(sequence.objectId, defined));
+		if (++count % SEQUENCES_PER_MESSAGE == 0)
+		{
+			send_chunk(publication, rows);
+			rows = NIL;
+		}
+	}
+	if (rows != NIL)
+		send_chunk(publication, rows);
+	return count;
+}
+
+Datum
+ddl_sync_sync_sequences(PG_FUNCTION_ARGS)
+{
+	DdlPublication *publication =
+		publication_owned(required_text_argument(fcinfo, 0, "publication"));
+	List *sequences = NIL;
+	ListCell *cell;
+
+	PreventCommandIfReadOnly("ddl_sync.sync_sequences()");
+	if (publication->kinds == 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("publication \"%s\" does not carry DDL", publication->name),
+				errhint("Run SELECT ddl_sync.set_publication_ddl(%s, 'manual').",
+						quote_string(publication->name)));
+	foreach(cell, catalog_rows(SequenceRelationId, InvalidOid, 0, InvalidOid))
+	{
+		Oid relid = ((Form_pg_sequence) GETSTRUCT((HeapTuple) lfirst(cell)))->seqrelid;
+
+		if (get_rel_persistence(relid) != RELPERSISTENCE_TEMP)
+			sequences = lappend_oid(sequences, relid);
+	}
+	PG_RETURN_INT64(send_sequences(publication, sequences));
+}

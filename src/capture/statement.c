@@ -1,0 +1,259 @@
+/*
+ * statement.c
+ *	  Follows each DDL statement from its start to its end.
+ *
+ * Statements nest, so they form a stack.  Each has a memory context of its own
+ * outside the transaction's, because CONCURRENTLY commits along the way; an
+ * abort unwinds the stack.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "commands/extension.h"
+#include "tcop/utility.h"
+#include "utils/inval.h"
+#include "utils/snapmgr.h"
+
+#include "capture/capture.h"
+#include "catalog/objects.h"
+#include "ddl_sync.h"
+#include "dialects/dialects.h"
+
+static Statement *current = NULL;
+
+Statement *
+statement_current(void)
+{
+	return current;
+}
+
+static void
+set_current(Statement *statement)
+{
+	current = statement;
+	capture_watch = statement ? &statement->watch : NULL;
+}
+
+static void
+pop(void)
+{
+	MemoryContext context = current->watch.context;
+
+	set_current(current->outer);
+	MemoryContextDelete(context);
+}
+
+static void
+object_changed(Watch *watch, ObjectAccessType access, ObjectAddress object)
+{
+	if (access == OAT_DROP)
+		note_drop((Statement *) watch, object);
+}
+
+/* In the current memory context, with the session's state as it is now. */
+Statement *
+statement_new(Node *tree, const Command *command, List *publications)
+{
+	Statement *statement = palloc0(sizeof(Statement));
+	Message *message;
+
+	statement->watch.context = CurrentMemoryContext;
+	statement->command = command;
+	if (command != NULL)
+		statement->subject = command_subject(command, tree);
+	statement->capture.parsetree = tree;
+	statement->publications = publications;
+	message = message_new(MESSAGE_STATEMENT, object_type_kind(statement->subject.type));
+	message->search_path = search_path_capture();
+	message->settings = settings_capture();
+	message->clock = psprintf(INT64_FORMAT, GetCurrentTransactionStartTimestamp());
+	statement->message = message;
+	return statement;
+}
+
+/* Gives an adapter's library its say. */
+static void
+ask_dialect(Statement *statement)
+{
+	ReplayFramework *framework = GetReplayFramework();
+	ReplayCapture *capture = &statement->capture;
+
+	if (framework->capture_hook != NULL)
+		framework->capture_hook(capture);
+	if (framework->dbname_hook != NULL && !capture->keep_local &&
+		statement->message->dbname == NULL)
+		statement->message->dbname = framework->dbname_hook();
+}
+
+/*
+ * In the middle of a cascade, the statement being replayed goes on under its
+ * own id.  If it is in another dialect, it also goes on as it came, and once,
+ * however many statements it turns into here.
+ */
+static void
+continue_cascade(Statement *statement)
+{
+	Message *incoming = message_in_replay;
+	ReplayCapture *capture = &statement->capture;
+
+	if (!incoming->forwarded)
+		statement->message->id = incoming->id;
+	capture->dialect = dialect_by_name(incoming->dialect);
+	if (!statement_is_postgres(statement))
+	{
+		capture->keep_local = incoming->forwarded;
+		capture->sql = incoming->data;
+		capture->kind = linitial(kind_names(incoming->kinds));
+		capture->properties = incoming->properties;
+		statement->message->dbname = incoming->dbname;
+	}
+	incoming->forwarded = true;
+}
+
+static bool
+is_in_cascade(const Statement *statement)
+{
+	return message_in_replay != NULL && statement->outer == NULL;
+}
+
+/* Refreshing the view that holds the history would wipe it. */
+static void
+guard_history(Node *tree)
+{
+	if (IsA(tree, RefreshMatViewStmt) &&
+		RangeVarGetRelid(((RefreshMatViewStmt *) tree)->relation, NoLock, false) ==
+			own_relation(HISTORY_NAME, true))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" holds ddl_sync's history and cannot be refreshed", HISTORY_NAME),
+				errhint("Leave out schema ddl_sync when you refresh materialized views."));
+}
+
+void
+statement_begin(Node *tree)
+{
+	const Command *command = command_for(tree);
+	Subject subject = command ? command_subject(command, tree) : (Subject){0};
+	bool configures = subject.type == OBJECT_PUBLICATION || subject.type == OBJECT_SUBSCRIPTION;
+	List *manual = manual_publications;
+	MemoryContext context;
+	MemoryContext caller;
+	Statement *statement;
+	bool sends;
+
+	manual_publications = NIL;
+	guard_history(tree);
+	AcceptInvalidationMessages();
+	sends = manual != NIL ||
+			(ddl_sync_capture_enabled && !creating_extension && any_publication_is_on());
+	if (!configures && (!sends || object_type_kind(subject.type) == 0 ||
+						(command != NULL && subject_is_temporary(tree, subject))))
+		return;
+	if (sends && !configures)
+		queue_lock();
+
+	context =
+		AllocSetContextCreate(CurrentMemoryContext, "ddl_sync statement", ALLOCSET_DEFAULT_SIZES);
+	caller = MemoryContextSwitchTo(context);
+	statement = statement_new(tree, command, manual ? manual : sends ? publications_on() : NIL);
+	statement->outer = current;
+	statement->subxact = GetCurrentSubTransactionId();
+	if (!configures)
+		statement->watch.notify = object_changed;
+	MemoryContextSetParent(context, TopMemoryContext);
+	set_current(statement);
+
+	if (is_in_cascade(statement))
+		continue_cascade(statement);
+	else if (!configures)
+		ask_dialect(statement);
+	if (!statement->capture.keep_local)
+	{
+		if (command == NULL)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("ddl_sync cannot replicate %s", CreateCommandName(tree)),
+					errhint("Set ddl_sync.capture = off and run it on each node."));
+		if (!configures)
+			source_capture(statement);
+		if (command->before != NULL)
+			command->before(statement);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+finish(Statement *statement)
+{
+	MemoryContext caller = MemoryContextSwitchTo(statement->watch.context);
+	bool needs_snapshot = !ActiveSnapshotSet();
+
+	CommandCounterIncrement();
+	if (needs_snapshot)
+		PushActiveSnapshot(GetTransactionSnapshot());
+	capture_watch = NULL;
+	statement->capture.finished = true;
+	if (!is_in_cascade(statement) && statement->message->kinds != 0)
+		ask_dialect(statement);
+	if (!statement->capture.keep_local &&
+		!(statement->subject.if_not_exists && statement->watch.created == NIL))
+	{
+		refuse_temporary_dependencies(statement);
+		(statement->command->after ? statement->command->after : send_text)(statement);
+	}
+	if (needs_snapshot)
+		PopActiveSnapshot();
+	MemoryContextSwitchTo(caller);
+}
+
+void
+statement_end(Node *tree)
+{
+	Statement *statement = current;
+
+	while (statement != NULL && statement->capture.parsetree != tree)
+		statement = statement->outer;
+	if (statement == NULL)
+		return;
+
+	/* Other extensions can start a statement and take it over, so that it has no end. */
+	while (current != statement)
+		pop();
+	finish(statement);
+	pop();
+}
+
+static void
+transaction_event(XactEvent event, void *argument)
+{
+	bool commits = event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_COMMIT;
+
+	if (current == NULL)
+		return;
+	if (commits && current->spans_commits)
+	{
+		/*
+		 * From the first commit of DETACH CONCURRENTLY on, the partition's rows
+		 * are published as its own, so subscribers must hear of it by then.
+		 */
+		if (event == XACT_EVENT_PRE_COMMIT && IsA(current->capture.parsetree, AlterTableStmt))
+			statement_end(current->capture.parsetree);
+		return;
+	}
+	while (current != NULL)
+		pop();
+}
+
+static void
+subtransaction_event(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
+					 void *argument)
+{
+	while (event == SUBXACT_EVENT_ABORT_SUB && current != NULL && current->subxact >= subxact)
+		pop();
+}
+
+void
+statements_init(void)
+{
+	RegisterXactCallback(transaction_event, NULL);
+	RegisterSubXactCallback(subtransaction_event, NULL);
+}

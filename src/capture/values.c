@@ -1,0 +1,485 @@
+/*
+ * values.c
+ *	  Sees to it that an ALTER TABLE leaves the publisher's values in the
+ *	  subscriber's rows.
+ *
+ * PostgreSQL streams neither a new column's default nor rewritten rows, so
+ * replay computes them again.  Where that could give other values, the
+ * cheapest of three remedies applies:
+ *
+ * - A default that was evaluated once is replaced in the text by its value,
+ *   and put back by a second statement.
+ * - Values that differ from row to row follow the statement, by key.
+ * - If there is no key to go by, or the expression must not run twice, the
+ *   subscriber empties the table before the statement and gets all rows after.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/heap.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_proc.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
+#include "parser/parse_expr.h"
+#include "parser/parse_relation.h"
+#include "parser/parse_type.h"
+#include "rewrite/rewriteHandler.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "capture/capture.h"
+#include "catalog/definition.h"
+#include "catalog/objects.h"
+#include "catalog/scope.h"
+#include "sql/run.h"
+
+typedef struct Traits
+{
+	bool invents;		/* replay could get another value */
+	bool needs_session; /* replay could not even evaluate it */
+	bool temporary;		/* nor parse it */
+} Traits;
+
+/* A column that a subcommand adds or retypes. */
+typedef struct Column
+{
+	char *name;
+	int subcommand;
+	bool added;
+	Traits traits;
+	char *literal;
+} Column;
+
+struct Values
+{
+	Statement *statement;
+	List *columns;
+	List *dropped;	/* names */
+	List *defaults; /* names of the columns whose default the statement also sets */
+
+	List *tables; /* whose rows are sent */
+	List *changed;
+	List *publications;
+	bool whole;
+	bool clear_late;
+};
+
+/* Not immutable only because of the clock and settings that travel with a statement. */
+static const Oid reproducible[] = {F_NOW,
+								   F_TRANSACTION_TIMESTAMP,
+								   F_TIMESTAMPTZ_TIMESTAMP,
+								   F_TIMESTAMP_TIMESTAMPTZ,
+								   F_TIMESTAMPTZ_DATE,
+								   F_DATE_TIMESTAMPTZ,
+								   F_DATE_IN,
+								   F_DATE_OUT,
+								   F_TIMESTAMP_IN,
+								   F_TIMESTAMP_OUT,
+								   F_TIMESTAMPTZ_IN,
+								   F_TIMESTAMPTZ_OUT,
+								   F_ENUM_IN,
+								   F_ENUM_OUT};
+
+static bool
+examine_function(Oid function, void *argument)
+{
+	Traits *traits = argument;
+
+	for (size_t i = 0; i < lengthof(reproducible); i++)
+	{
+		if (function == reproducible[i])
+			return false;
+	}
+	traits->temporary |= isAnyTempNamespace(get_func_namespace(function));
+	traits->needs_session |= traits->temporary || function == F_CURRENT_SETTING_TEXT;
+	traits->invents |= traits->temporary || func_volatile(function) != PROVOLATILE_IMMUTABLE;
+	return false;
+}
+
+static bool
+examine(Node *node, Traits *traits)
+{
+	if (node == NULL)
+		return false;
+	(void) check_functions_in_node(node, examine_function, traits);
+	if (IsA(node, NextValueExpr) || (IsA(node, Var) && ((Var *) node)->varattno < 0) ||
+		(IsA(node, SQLValueFunction) && ((SQLValueFunction *) node)->op >= SVFOP_CURRENT_ROLE))
+		traits->invents = true;
+	if (IsA(node, Const) && ((Const *) node)->consttype == REGCLASSOID &&
+		!((Const *) node)->constisnull &&
+		isAnyTempNamespace(get_rel_namespace(DatumGetObjectId(((Const *) node)->constvalue))))
+		traits->invents = traits->needs_session = traits->temporary = true;
+	return expression_tree_walker(node, examine, traits);
+}
+
+/* The expression that ALTER COLUMN TYPE will apply; it can only be analyzed beforehand. */
+static Node *
+conversion(Oid table, const AlterTableCmd *command)
+{
+	ColumnDef *definition = castNode(ColumnDef, command->def);
+	Node *expression = copyObject(definition->raw_default);
+	Relation relation;
+	ParseState *state;
+	int32 typmod;
+	Oid type;
+
+	if (get_attnum(table, command->name) <= 0)
+		return NULL;
+	if (expression == NULL)
+	{
+		expression = (Node *) makeNode(ColumnRef);
+		((ColumnRef *) expression)->fields = list_make1(makeString(command->name));
+	}
+	relation = table_open(table, NoLock);
+	state = make_parsestate(NULL);
+	addNSItemToQuery(
+		state, addRangeTableEntryForRelation(state, relation, AccessShareLock, NULL, false, true),
+		false, true, true);
+	expression = transformExpr(state, expression, EXPR_KIND_ALTER_COL_TRANSFORM);
+	typenameTypeIdAndMod(state, definition->typeName, &type, &typmod);
+	table_close(relation, NoLock);
+	return coerce_to_target_type(state, expression, exprType(expression), type, typmod,
+								 COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+}
+
+/* NULL if the statement fills no column. */
+Values *
+values_before(Statement *statement)
+{
+	Values *values = palloc0(sizeof(Values));
+	ListCell *cell;
+
+	/* In the middle of a cascade the values are the first node's, and follow. */
+	if (message_in_replay != NULL && message_in_replay->manual == NIL)
+		return NULL;
+	values->statement = statement;
+	foreach(cell, statement_tree(AlterTableStmt, statement)->cmds)
+	{
+		AlterTableCmd *command = lfirst(cell);
+		Column column = {command->name, foreach_current_index(cell)};
+
+		if (command->subtype == AT_DropColumn)
+			values->dropped = lappend(values->dropped, command->name);
+		else if (command->subtype == AT_ColumnDefault)
+			values->defaults = lappend(values->defaults, command->name);
+		else if (command->subtype == AT_AlterColumnType)
+			(void) examine(conversion(statement->table, command), &column.traits);
+		else if (command->subtype == AT_AddColumn)
+		{
+			column.name = castNode(ColumnDef, command->def)->colname;
+			column.added = true;
+		}
+		if (column.added || column.traits.invents)
+			values->columns =
+				lappend(values->columns, memcpy(palloc(sizeof(column)), &column, sizeof(column)));
+	}
+	return values->columns != NIL ? values : NULL;
+}
+
+/* Not merged with a column that the table had, nor skipped by IF NOT EXISTS. */
+static bool
+was_added_to(const Statement *statement, Oid table, const char *name)
+{
+	AttrNumber number = get_attnum(table, name);
+	ListCell *cell;
+
+	foreach(cell, statement->watch.created)
+	{
+		const ObjectAddress *object = lfirst(cell);
+
+		if (object->classId == RelationRelationId && object->objectId == table &&
+			object->objectSubId == number)
+			return true;
+	}
+	return false;
+}
+
+/* The one value that the old rows got without a rewrite, or NULL. */
+static char *
+missing_value(const Statement *statement, const char *name)
+{
+	char *literal = NULL;
+	ListCell *cell;
+
+	foreach(cell, relation_family(statement->table, NoLock))
+	{
+		Relation relation = table_open(lfirst_oid(cell), AccessShareLock);
+		AttrNumber number = get_attnum(lfirst_oid(cell), name);
+		bool isnull = true;
+		Datum value = 0;
+
+		if (literal == NULL && was_added_to(statement, lfirst_oid(cell), name))
+			value = getmissingattr(RelationGetDescr(relation), number, &isnull);
+		if (!isnull)
+		{
+			int level = pin_settings();
+			bool varlena;
+			Oid output;
+
+			getTypeOutputInfo(get_atttype(lfirst_oid(cell), number), &output, &varlena);
+			literal = quote_literal_cstr(OidOutputFunctionCall(output, value));
+			unpin_settings(level);
+		}
+		table_close(relation, NoLock);
+	}
+	return literal;
+}
+
+static void
+examine_default(const Values *values, Column *column)
+{
+	Oid table = values->statement->table;
+	AttrNumber number = get_attnum(table, column->name);
+	Relation relation;
+
+	if (!was_added_to(values->statement, table, column->name) || get_attgenerated(table, number))
+		return;
+	relation = table_open(table, NoLock);
+	(void) examine(build_column_default(relation, number), &column->traits);
+	table_close(relation, NoLock);
+
+	/* The default that filled the rows is gone, so assume the worst of it. */
+	column->traits.invents |= list_has_string(values->defaults, column->name);
+	if (column->traits.invents && statement_is_postgres(values->statement))
+		column->literal = missing_value(values->statement, column->name);
+}
+
+static void
+edit_column(Editor *editor, const Column *column, Oid table)
+{
+	AlterTableCmd *command =
+		list_nth(castNode(AlterTableStmt, editor->tree)->cmds, column->subcommand);
+	int after = subcommand_end(editor, column->subcommand);
+	int first = after;
+	ListCell *cell;
+
+	if (!column->added)
+	{
+		/* The table is empty by then, and should it not be, this fails. */
+		first = column->subcommand > 0 ? subcommand_end(editor, column->subcommand - 1) : 0;
+		editor_replace(editor, editor_find_word(editor, first, "using"), after,
+					   psprintf("USING pg_catalog.current_setting('ddl_sync.no_rows_expected')::%s",
+								format_type_be_qualified(
+									get_atttype(table, get_attnum(table, column->name)))));
+		return;
+	}
+	foreach(cell, castNode(ColumnDef, command->def)->constraints)
+	{
+		Constraint *constraint = lfirst(cell);
+
+		if (constraint->contype == CONSTR_DEFAULT)
+		{
+			first = editor_token_at(editor, constraint->location);
+			after = constraint_end(editor, column->subcommand, constraint);
+		}
+	}
+	editor_replace(editor, first, after, psprintf("DEFAULT %s", column->literal));
+}
+
+/* Sending a table whole would wipe rows that such a subscriber keeps on purpose. */
+void
+refuse_unless_mirrored(Oid table, List *publications)
+{
+	ListCell *cell;
+
+	foreach(cell, publications)
+	{
+		DdlPublication *publication = lfirst(cell);
+
+		if (publication_covers(publication, table) && !publication->actions.pubdelete)
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot replicate the new values of table \"%s\"", relation_name(table)),
+				errdetail("They can only be sent as the table's whole content, but publication "
+						  "\"%s\" does not publish deletes, so its subscribers may keep more rows.",
+						  publication->name),
+				errhint("Add a plain column and fill it with UPDATE, or give the table a primary "
+						"key first."));
+	}
+}
+
+static bool
+can_go_by_key(const Values *values, Oid table)
+{
+	List *key = row_key(table);
+	ListCell *cell;
+	ListCell *publication;
+
+	foreach(cell, key)
+	{
+		if (list_has_string(values->changed, lfirst(cell)))
+			return false;
+		foreach(publication, values->publications)
+		{
+			if (publication_hides_column(lfirst(publication), table, lfirst(cell)))
+				return false;
+		}
+	}
+	return key != NIL;
+}
+
+/* Chooses between going by key and sending the whole content. */
+static void
+plan_rows(Values *values, Oid table, List *publications)
+{
+	List *family = relation_family(table, NoLock);
+	ListCell *cell;
+	ListCell *publication;
+	ListCell *name;
+
+	foreach(cell, family)
+	{
+		Oid member = lfirst_oid(cell);
+		bool shown = false;
+
+		foreach(publication, get_rel_relkind(member) == RELKIND_RELATION ? publications : NIL)
+		{
+			foreach(name, publication_covers(lfirst(publication), member) ? values->changed : NIL)
+			{
+				if (publication_hides_column(lfirst(publication), member, lfirst(name)))
+					continue;
+				values->publications =
+					list_append_unique_ptr(values->publications, lfirst(publication));
+				shown = true;
+			}
+		}
+		if (shown && relation_has_rows(member))
+		{
+			values->whole |= !can_go_by_key(values, member);
+			values->tables = family;
+		}
+	}
+	foreach(cell, values->whole ? values->tables : NIL)
+		refuse_unless_mirrored(lfirst_oid(cell), values->publications);
+}
+
+/* Retyping a column checks the keys that refer to it, which an empty table would fail. */
+static bool
+rechecks_foreign_key(const Values *values)
+{
+	ListCell *cell;
+
+	foreach(cell, values->statement->watch.created)
+	{
+		const ObjectAddress *object = lfirst(cell);
+		Form_pg_constraint key =
+			object->classId == ConstraintRelationId ? constraint_form(object->objectId) : NULL;
+
+		if (key != NULL && key->contype == CONSTRAINT_FOREIGN &&
+			!list_member_oid(values->tables, key->conrelid))
+			return true;
+	}
+	return false;
+}
+
+/* After the statement has run.  Opens the editor if the text has to change. */
+void
+values_decide(Values *values, Editor **editor)
+{
+	Statement *statement = values ? values->statement : NULL;
+	ListCell *cell;
+
+	foreach(cell, values ? values->columns : NIL)
+	{
+		Column *column = lfirst(cell);
+
+		if (column->added)
+			examine_default(values, column);
+		if (column->literal != NULL ||
+			(column->traits.temporary && !column->added && statement_is_postgres(statement)))
+		{
+			if (*editor == NULL)
+				*editor = editor_open(statement->capture.sql);
+			edit_column(*editor, column, statement->table);
+		}
+		if (column->traits.invents && column->literal == NULL)
+		{
+			values->changed = lappend(values->changed, column->name);
+			values->whole |= column->traits.needs_session || statement->ran_unsafe_query;
+		}
+	}
+	if (values == NULL || values->changed == NIL)
+		return;
+	plan_rows(values, statement->table, publications_carrying(statement->publications, KIND_TABLE));
+	values->clear_late = rechecks_foreign_key(values);
+}
+
+/* The statements that put back the defaults whose values stood in for them. */
+List *
+values_steps(const Values *values, Oid table, const DdlPublication *publication)
+{
+	List *steps = NIL;
+	ListCell *cell;
+	ListCell *member;
+
+	foreach(cell, values ? values->columns : NIL)
+	{
+		const Column *column = lfirst(cell);
+
+		if (column->literal == NULL || publication_hides_column(publication, table, column->name))
+			continue;
+
+		/* The first passes down to all children; one that had the column keeps its own default. */
+		foreach(member, relation_family(table, NoLock))
+		{
+			Oid relid = lfirst_oid(member);
+			Relation relation;
+			char *expression;
+			int level;
+
+			if (relid != table && (was_added_to(values->statement, relid, column->name) ||
+								   !publication_holds(publication, relid)))
+				continue;
+			level = pin_settings();
+			relation = table_open(relid, AccessShareLock);
+			expression = column_default(relation, get_attnum(relid, column->name));
+			table_close(relation, NoLock);
+			unpin_settings(level);
+			steps = lappend(
+				steps,
+				make_step(KIND_TABLE, NIL,
+						  psprintf("ALTER TABLE %s ALTER %s %s DEFAULT %s", relation_name(relid),
+								   quote_identifier(column->name), expression ? "SET" : "DROP",
+								   expression ? expression : "")));
+		}
+	}
+	return steps;
+}
+
+void
+values_send_before(const Values *values)
+{
+	if (values != NULL && values->whole && !values->clear_late)
+		send_clear(values->tables, values->publications, values->dropped);
+}
+
+void
+values_send_after(const Values *values)
+{
+	ListCell *cell;
+
+	if (values != NULL && values->whole && values->clear_late)
+		send_clear(values->tables, values->publications, NIL);
+	foreach(cell, values ? values->tables : NIL)
+		send_rows(lfirst_oid(cell), values->publications, values->whole ? NIL : values->changed,
+				  NIL);
+}
+
+/* For columns that enter a column list. */
+void
+send_column_values(Oid table, List *columns, List *publications)
+{
+	Values values = {.changed = columns, .clear_late = true};
+	ListCell *cell;
+
+	foreach(cell, relation_family(table, NoLock))
+		LockRelationOid(lfirst_oid(cell), ShareLock);
+	plan_rows(&values, table, publications);
+	values_send_after(&values);
+}

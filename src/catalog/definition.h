@@ -1,0 +1,36 @@
+/*
+ * definition.h
+ *	  Writes the SQL that creates a table as a publication shows it.
+ *
+ * All return Steps or SQL with qualified names, and want pin_settings in force.
+ */
+#ifndef DDL_SYNC_DEFINITION_H
+#define DDL_SYNC_DEFINITION_H
+
+#include "utils/relcache.h"
+
+#include "catalog/names.h"
+
+/* definition.c */
+extern List *define_table(Oid table, const DdlPublication *publication);
+extern List *define_surroundings(Oid table, const DdlPublication *publication);
+extern List *define_ownership(Oid table, const DdlPublication *publication);
+extern Step *define_schema(Oid schema);
+extern Step *define_sequence(Oid sequence);
+extern char *define_column(Relation table, AttrNumber column, bool bare);
+extern char *column_default(Relation table, AttrNumber column);
+extern char *partition_bound(Oid partition);
+extern char *relation_options(Oid relid, const char *prefix);
+extern List *default_sequences(Oid table, const DdlPublication *publication);
+
+/* parts.c */
+extern List *define_constraints(Oid table, const DdlPublication *publication, const char *types);
+extern Step *define_constraint(Oid constraint);
+extern Step *define_index(Oid index);
+extern List *define_indexes(Relation table, const DdlPublication *publication);
+extern List *define_policies(Relation table, const DdlPublication *publication);
+extern List *define_statistics(Relation table, const DdlPublication *publication);
+extern List *define_grants(Oid table, const char *column, Datum acl);
+extern List *define_comment(Kinds kind, ObjectAddress object, const char *identity);
+
+#endif /* DDL_SYNC_DEFINITION_H */

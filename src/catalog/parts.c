@@ -1,0 +1,254 @@
+/*
+ * parts.c
+ *	  Writes the SQL for what hangs on a table: constraints, indexes, policies,
+ *	  statistics, grants and comments.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/pg_index.h"
+#include "catalog/pg_policy.h"
+#include "commands/comment.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/ruleutils.h"
+#include "utils/syscache.h"
+
+#include "catalog/definition.h"
+#include "catalog/objects.h"
+#include "catalog/scope.h"
+#include "compat.h"
+#include "sql/run.h"
+
+static const struct
+{
+	AclMode mode;
+	const char *name;
+} privileges[] = {
+	{ACL_SELECT, "SELECT"},	  {ACL_INSERT, "INSERT"},	  {ACL_UPDATE, "UPDATE"},
+	{ACL_DELETE, "DELETE"},	  {ACL_TRUNCATE, "TRUNCATE"}, {ACL_REFERENCES, "REFERENCES"},
+	{ACL_TRIGGER, "TRIGGER"}, {ACL_USAGE, "USAGE"},		  {ACL_MAINTAIN, "MAINTAIN"},
+};
+
+static const char *
+grantee_name(Oid role)
+{
+	return role == ACL_ID_PUBLIC ? "PUBLIC" : quote_identifier(GetUserNameFromId(role, false));
+}
+
+List *
+define_comment(Kinds kind, ObjectAddress object, const char *identity)
+{
+	char *comment = GetComment(object.objectId, object.classId, object.objectSubId);
+
+	if (comment == NULL)
+		return NIL;
+	return list_make1(
+		make_step(kind, NIL, psprintf("COMMENT ON %s IS %s", identity, quote_string(comment))));
+}
+
+Step *
+define_constraint(Oid constraint)
+{
+	Form_pg_constraint form = constraint_form(constraint);
+	const char *name = NameStr(form->conname);
+
+	return make_step(
+		KIND_TABLE, part_name(NAME_CONSTRAINT, form->conrelid, name),
+		psprintf("ALTER TABLE %s ADD CONSTRAINT %s %s", relation_name(form->conrelid),
+				 quote_identifier(name),
+				 TextDatumGetCString(DirectFunctionCall1(pg_get_constraintdef, constraint))));
+}
+
+/* A key that the subscriber derives from another one, of a partitioned table that it has. */
+static bool
+key_is_derived(Form_pg_constraint key, const DdlPublication *publication)
+{
+	return key->contype == CONSTRAINT_FOREIGN && OidIsValid(key->conparentid) &&
+		   publication_holds(publication, constraint_form(key->conparentid)->conrelid);
+}
+
+/* Those of the given contypes.  A valid NOT NULL is a part of its column instead. */
+List *
+define_constraints(Oid table, const DdlPublication *publication, const char *types)
+{
+	List *steps = NIL;
+	ListCell *cell;
+
+	foreach(cell, catalog_rows(ConstraintRelationId, ConstraintRelidTypidNameIndexId,
+							   Anum_pg_constraint_conrelid, table))
+	{
+		Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(cell));
+		ObjectAddress address = {ConstraintRelationId, form->oid, 0};
+
+		if (strchr(types, form->contype) == NULL || key_is_derived(form, publication) ||
+			(form->contype == CONSTRAINT_NOTNULL && form->convalidated) ||
+			publication_hides(publication, table, address))
+			continue;
+		steps = lappend(steps, define_constraint(form->oid));
+		steps = list_concat(steps, define_comment(KIND_TABLE, address,
+												  psprintf("CONSTRAINT %s ON %s",
+														   quote_identifier(NameStr(form->conname)),
+														   relation_name(table))));
+	}
+	return steps;
+}
+
+Step *
+define_index(Oid index)
+{
+	return make_step(object_kind(relation_address(index)), picked_name(relation_address(index)),
+					 pg_get_indexdef_string(index));
+}
+
+/* The indexes that are no constraints, and what the table says of any index. */
+List *
+define_indexes(Relation table, const DdlPublication *publication)
+{
+	const char *name = relation_name(RelationGetRelid(table));
+	char identity = table->rd_rel->relreplident;
+	List *steps = NIL;
+	ListCell *cell;
+
+	foreach(cell, RelationGetIndexList(table))
+	{
+		Oid index = lfirst_oid(cell);
+		ObjectAddress address = relation_address(index);
+		const char *index_name = quote_identifier(get_rel_name(index));
+		Kinds kind = object_kind(address);
+
+		if (index_is_leftover(index) ||
+			publication_hides(publication, RelationGetRelid(table), address))
+			continue;
+		if (!OidIsValid(get_index_constraint(index)))
+			steps = lappend(steps, define_index(index));
+		if (get_index_isreplident(index))
+			steps =
+				lappend(steps, make_step(kind, NIL,
+										 psprintf("ALTER TABLE %s REPLICA IDENTITY USING INDEX %s",
+												  name, index_name)));
+		if (get_index_isclustered(index))
+			steps = lappend(
+				steps,
+				make_step(kind, NIL, psprintf("ALTER TABLE %s CLUSTER ON %s", name, index_name)));
+		steps = list_concat(
+			steps, define_comment(kind, address, psprintf("INDEX %s", relation_name(index))));
+	}
+	if (identity == REPLICA_IDENTITY_FULL || identity == REPLICA_IDENTITY_NOTHING)
+		steps = lappend(
+			steps, make_step(KIND_TABLE, NIL,
+							 psprintf("ALTER TABLE %s REPLICA IDENTITY %s", name,
+									  identity == REPLICA_IDENTITY_FULL ? "FULL" : "NOTHING")));
+	return steps;
+}
+
+static char *
+create_policy(HeapTuple tuple, TupleDesc descriptor)
+{
+	Form_pg_policy form = (Form_pg_policy) GETSTRUCT(tuple);
+	const char *command = form->polcmd == ACL_SELECT_CHR   ? "SELECT"
+						  : form->polcmd == ACL_INSERT_CHR ? "INSERT"
+						  : form->polcmd == ACL_UPDATE_CHR ? "UPDATE"
+						  : form->polcmd == ACL_DELETE_CHR ? "DELETE"
+														   : "ALL";
+	bool isnull;
+	ArrayType *roles =
+		DatumGetArrayTypeP(heap_getattr(tuple, Anum_pg_policy_polroles, descriptor, &isnull));
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "CREATE POLICY %s ON %s AS %s FOR %s TO ",
+					 quote_identifier(NameStr(form->polname)), relation_name(form->polrelid),
+					 form->polpermissive ? "PERMISSIVE" : "RESTRICTIVE", command);
+	for (int i = 0; i < ARR_DIMS(roles)[0]; i++)
+		appendStringInfo(&sql, "%s%s", i > 0 ? ", " : "",
+						 grantee_name(((Oid *) ARR_DATA_PTR(roles))[i]));
+	for (int column = Anum_pg_policy_polqual; column <= Anum_pg_policy_polwithcheck; column++)
+	{
+		Datum tree = heap_getattr(tuple, column, descriptor, &isnull);
+
+		if (!isnull)
+			appendStringInfo(
+				&sql, " %s (%s)", column == Anum_pg_policy_polqual ? "USING" : "WITH CHECK",
+				TextDatumGetCString(DirectFunctionCall2(pg_get_expr, tree, form->polrelid)));
+	}
+	return sql.data;
+}
+
+List *
+define_policies(Relation table, const DdlPublication *publication)
+{
+	Oid relid = RelationGetRelid(table);
+	Relation catalog = table_open(PolicyRelationId, AccessShareLock);
+	List *steps = NIL;
+	ListCell *cell;
+
+	foreach(cell, catalog_rows(PolicyRelationId, PolicyPolrelidPolnameIndexId,
+							   Anum_pg_policy_polrelid, relid))
+	{
+		HeapTuple tuple = lfirst(cell);
+		ObjectAddress address = {PolicyRelationId, ((Form_pg_policy) GETSTRUCT(tuple))->oid, 0};
+
+		if (!publication_hides(publication, relid, address))
+			steps = lappend(
+				steps, make_step(KIND_TABLE, NIL, create_policy(tuple, RelationGetDescr(catalog))));
+	}
+	table_close(catalog, AccessShareLock);
+	if (table->rd_rel->relrowsecurity || table->rd_rel->relforcerowsecurity)
+		steps = lappend(
+			steps, make_step(KIND_TABLE, NIL,
+							 psprintf("ALTER TABLE %s %s ROW LEVEL SECURITY, %s ROW LEVEL SECURITY",
+									  relation_name(relid),
+									  table->rd_rel->relrowsecurity ? "ENABLE" : "DISABLE",
+									  table->rd_rel->relforcerowsecurity ? "FORCE" : "NO FORCE")));
+	return steps;
+}
+
+List *
+define_statistics(Relation table, const DdlPublication *publication)
+{
+	List *steps = NIL;
+	ListCell *cell;
+
+	foreach(cell, publication->all_tables ? RelationGetStatExtList(table) : NIL)
+		steps = lappend(
+			steps, make_step(KIND_OTHER, NIL, pg_get_statisticsobjdef_string(lfirst_oid(cell))));
+	return steps;
+}
+
+/* The grants of an ACL, which may be NULL, to others than the owner. */
+List *
+define_grants(Oid table, const char *column, Datum acl)
+{
+	Acl *items = DatumGetPointer(acl) != NULL ? DatumGetAclP(acl) : NULL;
+	const char *columns = column ? psprintf(" (%s)", quote_identifier(column)) : "";
+	Oid owner = object_owner(relation_address(table));
+	List *steps = NIL;
+
+	for (int i = 0; items != NULL && i < 2 * ACL_NUM(items); i++)
+	{
+		const AclItem *item = &ACL_DAT(items)[i / 2];
+		bool with_option = i % 2 == 1;
+		AclMode modes = with_option ? ACLITEM_GET_GOPTIONS(*item) : ACLITEM_GET_PRIVS(*item);
+		List *names = NIL;
+
+		for (size_t p = 0; p < lengthof(privileges); p++)
+		{
+			if (modes & privileges[p].mode)
+				names = lappend(names, psprintf("%s%s", privileges[p].name, columns));
+		}
+
+		/* An older subscriber knows ALL, but not every privilege in it. */
+		if (modes == ACL_ALL_RIGHTS_RELATION)
+			names = list_make1("ALL");
+		if (names != NIL && item->ai_grantee != owner)
+			steps = lappend(steps,
+							make_step(KIND_TABLE, NIL,
+									  psprintf("GRANT %s ON %s TO %s%s", quoted_list(names, NULL),
+											   relation_name(table), grantee_name(item->ai_grantee),
+											   with_option ? " WITH GRANT OPTION" : "")));
+	}
+	return steps;
+}

@@ -1,0 +1,89 @@
+/*
+ * postgres.c
+ *	  The adapter for PostgreSQL's own dialect.
+ *
+ * It runs a statement as written, except for what cannot or must not happen
+ * inside the apply worker's transaction.
+ */
+#include "postgres.h"
+
+#include "tcop/utility.h"
+
+#include "dialects/dialects.h"
+#include "sql/run.h"
+
+/* Leaves a new key valid and unchecked, as CREATE TABLE does. */
+static void
+trust_foreign_key(Node *element)
+{
+	ListCell *cell;
+
+	if (IsA(element, Constraint) && ((Constraint *) element)->contype == CONSTR_FOREIGN)
+		((Constraint *) element)->skip_validation = true;
+	else if (IsA(element, ColumnDef))
+	{
+		foreach(cell, ((ColumnDef *) element)->constraints)
+			trust_foreign_key(lfirst(cell));
+	}
+}
+
+static void
+adapt_alter_table(AlterTableStmt *statement, bool trust_keys)
+{
+	ListCell *cell;
+
+	foreach(cell, statement->cmds)
+	{
+		AlterTableCmd *command = lfirst(cell);
+
+		if (command->subtype == AT_DetachPartition)
+			castNode(PartitionCmd, command->def)->concurrent = false;
+		else if (trust_keys && command->def != NULL)
+			trust_foreign_key(command->def);
+	}
+}
+
+static void
+adapt(Node *tree, const ReplayExecContext *ctx)
+{
+	bool no_data = ReplayGetProperty(ctx, PROPERTY_NO_DATA) != NULL;
+
+	if (IsA(tree, IndexStmt))
+		((IndexStmt *) tree)->concurrent = false;
+	else if (IsA(tree, DropStmt))
+		((DropStmt *) tree)->concurrent = false;
+	else if (IsA(tree, AlterTableStmt))
+		adapt_alter_table((AlterTableStmt *) tree,
+						  ReplayGetProperty(ctx, PROPERTY_TRUST_KEYS) != NULL);
+	else if (IsA(tree, CreateTableAsStmt))
+		((CreateTableAsStmt *) tree)->into->skipData |= no_data;
+	else if (IsA(tree, RefreshMatViewStmt))
+	{
+		((RefreshMatViewStmt *) tree)->concurrent = false;
+		((RefreshMatViewStmt *) tree)->skipData |= no_data;
+	}
+}
+
+void
+postgres_run_statement(ReplayExecContext *ctx, const char *sql)
+{
+	RawStmt *statement = parse_one(sql);
+
+	/* Capture sends nothing else, and a COMMIT, say, would wreck the worker's transaction. */
+	if (!command_tag_event_trigger_ok(CreateCommandTag(statement->stmt)) &&
+		!IsA(statement->stmt, ReassignOwnedStmt) &&
+		!(IsA(statement->stmt, SelectStmt) && ((SelectStmt *) statement->stmt)->intoClause))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("%s is not DDL", CreateCommandName(statement->stmt)));
+	adapt(statement->stmt, ctx);
+	run_utility(statement, sql);
+}
+
+static bool
+execute(ReplayExecContext *ctx, const char *sql)
+{
+	postgres_run_statement(ctx, sql);
+	return true;
+}
+
+ReplayDialectAdapter postgres_adapter = {.name = "postgres", .execute_ddl = execute};
