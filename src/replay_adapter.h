@@ -95,6 +95,7 @@ typedef struct ReplayFramework
 	void (*send_statement)(const ReplayCapture *capture); /* set by ddl_sync */
 	ReplayDialectAdapter *registered[REPLAY_DIALECT_MAX];
 	ReplayDialectAdapter *built_in[REPLAY_DIALECT_MAX]; /* set by ddl_sync */
+	void (*announce_tables)(List *relids);				/* set by ddl_sync */
 } ReplayFramework;
 
 /* Whoever comes first allocates, with room for the fields of later releases. */
@@ -178,6 +179,18 @@ ReplaySendStatement(const ReplayCapture *capture)
 	if (GetReplayFramework()->send_statement == NULL)
 		load_file("$libdir/ddl_sync", false);
 	GetReplayFramework()->send_statement(capture);
+}
+
+/*
+ * Has subscribers take the rows of new, empty tables that ddl_sync did not see
+ * being created.  A statement that is already queued must create them there.
+ */
+static inline void
+ReplayAnnounceTables(List *relids)
+{
+	if (GetReplayFramework()->announce_tables == NULL)
+		load_file("$libdir/ddl_sync", false);
+	GetReplayFramework()->announce_tables(relids);
 }
 
 #endif /* DDL_SYNC_REPLAY_ADAPTER_H */

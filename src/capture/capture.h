@@ -114,6 +114,7 @@ extern Message *step_message(Step *step, Oid table);
 extern void send_steps(List *steps, Oid table, List *publications);
 extern void send_prerequisites(Statement *statement, List *publications);
 extern void send_from_adapter(const ReplayCapture *capture);
+extern void announce_from_adapter(List *relids);
 
 /* temporary.c */
 extern bool session_has_temporary_objects(void);

@@ -123,5 +123,6 @@ capture_init(void)
 	previous_executor = ExecutorStart_hook;
 	ExecutorStart_hook = executor_start;
 	GetReplayFramework()->send_statement = send_from_adapter;
+	GetReplayFramework()->announce_tables = announce_from_adapter;
 	statements_init();
 }

@@ -441,3 +441,11 @@ send_from_adapter(const ReplayCapture *capture)
 	statement_locate(statement, InvalidObjectAddress);
 	send_text(statement);
 }
+
+/* ReplayAnnounceTables */
+void
+announce_from_adapter(List *relids)
+{
+	if (ddl_sync_capture_enabled && !creating_extension && any_publication_is_on())
+		membership_send(NULL, relids, publications_on(), (Joining){.newborn = true, .known = true});
+}
