@@ -131,13 +131,13 @@ drop_alone(Dropped *dropped)
 static bool
 is_of_type(ObjectAddress object, ObjectType type)
 {
-	if (object.objectSubId != 0 || !is_objectclass_supported(object.classId))
+	if (object.objectSubId != 0)
 		return false;
 	if (object.classId == ProcedureRelationId)
 		return object_type_kind(type) == KIND_FUNCTION;
 	if (object.classId == TypeRelationId)
 		return type == OBJECT_TYPE || type == OBJECT_DOMAIN;
-	return get_object_type(object.classId, object.objectId) == type;
+	return object_type(object) == type;
 }
 
 /* A table's place in a publication goes before the table does. */

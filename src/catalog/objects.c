@@ -7,11 +7,12 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "access/tableam.h"
-#include "catalog/catalog.h"
 #include "catalog/dependency.h"
 #include "catalog/index.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_am.h"
 #include "catalog/pg_attrdef.h"
+#include "catalog/pg_cast.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_inherits.h"
@@ -19,7 +20,10 @@
 #include "catalog/pg_policy.h"
 #include "catalog/pg_rewrite.h"
 #include "catalog/pg_statistic_ext.h"
+#include "catalog/pg_transform.h"
 #include "catalog/pg_trigger.h"
+#include "catalog/pg_ts_parser.h"
+#include "catalog/pg_ts_template.h"
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -395,6 +399,38 @@ object_type_kind(ObjectType type)
 	elog(ERROR, "unrecognized object type: %d", (int) type);
 }
 
+/* OBJECT_ROLE, which has no kind, for what no statement can name. */
+ObjectType
+object_type(ObjectAddress object)
+{
+	/* The server knows the type of those objects only that have an owner. */
+	static const struct
+	{
+		Oid class;
+		ObjectType type;
+	} ownerless[] = {
+		{RewriteRelationId, OBJECT_RULE},
+		{TriggerRelationId, OBJECT_TRIGGER},
+		{PolicyRelationId, OBJECT_POLICY},
+		{CastRelationId, OBJECT_CAST},
+		{AccessMethodRelationId, OBJECT_ACCESS_METHOD},
+		{TransformRelationId, OBJECT_TRANSFORM},
+		{TSParserRelationId, OBJECT_TSPARSER},
+		{TSTemplateRelationId, OBJECT_TSTEMPLATE},
+	};
+	ObjectType type;
+
+	for (size_t i = 0; i < lengthof(ownerless); i++)
+	{
+		if (object.classId == ownerless[i].class)
+			return ownerless[i].type;
+	}
+	if (!is_objectclass_supported(object.classId))
+		return OBJECT_ROLE;
+	type = get_object_type(object.classId, object.objectId);
+	return (int) type < 0 ? OBJECT_ROLE : type;
+}
+
 /* The kind of what an object is, whatever a statement calls it. */
 Kinds
 object_kind(ObjectAddress object)
@@ -413,9 +449,7 @@ object_kind(ObjectAddress object)
 			table = object_table(object);
 			return OidIsValid(table) ? object_kind(relation_address(table)) : KIND_DOMAIN;
 		default:
-			return is_objectclass_supported(object.classId) && !IsSharedRelation(object.classId)
-					   ? object_type_kind(get_object_type(object.classId, object.objectId))
-					   : 0;
+			return object_type_kind(object_type(object));
 	}
 	switch (get_rel_relkind(relid))
 	{

@@ -33,6 +33,7 @@ extern Oid object_table(ObjectAddress object);
 extern Oid object_schema(ObjectAddress object);
 extern bool object_is_temporary(ObjectAddress object);
 extern Kinds object_type_kind(ObjectType type);
+extern ObjectType object_type(ObjectAddress object);
 extern Kinds object_kind(ObjectAddress object);
 
 #endif /* DDL_SYNC_OBJECTS_H */
