@@ -3,7 +3,8 @@
 EXTENSION = ddl_sync_babelfish
 MODULE_big = ddl_sync_babelfish
 DATA = ddl_sync_babelfish--1.0.sql
-OBJS = capture.o catalog.o module.o procedures.o replay.o session.o settings.o statements.o
+OBJS = capture.o catalog.o connection.o module.o procedures.o replay.o session.o settings.o \
+	statements.o
 PG_CPPFLAGS = -I$(includedir_server)/extension
 
 PG_CONFIG ?= pg_config

@@ -18,6 +18,7 @@
 /* The properties of a message, besides T-SQL settings under their own names. */
 #define PROPERTY_LOGIN "login"
 #define PROPERTY_FORM "form"
+#define PROPERTY_EVENTLESS "eventless" /* its kind, if send_tsql queued it */
 #define PROPERTY_MIGRATION_MODE "migration_mode"
 
 /*
@@ -67,6 +68,7 @@ extern void send_tsql(const char *sql, const char *form, const char *kind);
 extern bool plan_statement(TsqlStatement *statement, const PlannedStmt *pstmt, const char *source,
 						   ParamListInfo params);
 extern void plan_part(TsqlStatement *statement, Node *part);
+extern List *implied_tables(const TsqlStatement *statement);
 extern char *tsql_quote_name(const char *name);
 
 /* procedures.c */
@@ -94,7 +96,11 @@ extern void session_leave_database(TsqlSession *session);
 extern void session_restore(TsqlSession *session);
 extern void run_batch(const char *sql);
 
+/* connection.c */
+extern void connection_init(void);
+
 /* replay.c */
 extern ReplayDialectAdapter tsql_adapter;
+extern bool replaying;
 
 #endif /* DDL_SYNC_BABELFISH_H */

@@ -64,6 +64,9 @@ send_tsql(const char *sql, const char *form, const char *kind)
 	int dialect;
 
 	describe(&capture, sql, form, kind);
+	capture.properties = lappend(
+		capture.properties,
+		makeDefElem(PROPERTY_EVENTLESS, (Node *) makeString(pstrdup(kind ? kind : "")), -1));
 	dialect = switch_dialect(SQL_DIALECT_PG);
 	sending = true;
 	PG_TRY();
@@ -135,8 +138,31 @@ capture_dbname(void)
 }
 
 static void
+announce_implied_tables(const TsqlStatement *statement)
+{
+	List *tables = implied_tables(statement);
+	int dialect;
+
+	if (tables == NIL)
+		return;
+	dialect = switch_dialect(SQL_DIALECT_PG);
+	PG_TRY();
+	{
+		ReplayAnnounceTables(tables);
+	}
+	PG_FINALLY();
+	{
+		switch_dialect(dialect);
+	}
+	PG_END_TRY();
+}
+
+static void
 send_what_is_left(TsqlStatement *statement)
 {
+	announce_implied_tables(statement);
+	if (replaying)
+		return;
 	if (statement->when == SEND_AFTER || (statement->when == SEND_AT_LATEST && !statement->seen))
 	{
 		prefer_stored_text(statement);
@@ -171,7 +197,7 @@ watch_statement(PlannedStmt *pstmt, const char *source, bool read_only_tree,
 	running = tsql ? &statement : NULL;
 	PG_TRY();
 	{
-		if (tsql && statement.when == SEND_BEFORE)
+		if (tsql && statement.when == SEND_BEFORE && !replaying)
 			send_tsql(statement.sql, statement.form, statement.kind);
 		next_process_utility(pstmt, source, read_only_tree, context, params, environment, dest, qc);
 		if (tsql)

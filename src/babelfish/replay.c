@@ -11,56 +11,13 @@
 
 #include "access/xact.h"
 #include "executor/spi.h"
-#include "libpq/libpq-be.h"
 #include "miscadmin.h"
-#include "tcop/utility.h"
 #include "utils/guc.h"
 #include "utils/resowner.h"
 
 #include "babelfish.h"
 
-/* The TDS listener's callbacks.  Babelfish skips those that are null. */
-typedef struct ProtocolPlugin
-{
-	bool is_tds_client;
-	void *callbacks[255];
-} ProtocolPlugin;
-
-static ProcessUtility_hook_type next_process_utility;
-static bool replaying;
-
-/*
- * ALTER PROCEDURE and DROP TRIGGER look for a TDS connection.  We feign one for
- * those alone: PL/tsql takes it as leave to end transactions and swallow errors.
- */
-static void
-feign_connection(PlannedStmt *pstmt, const char *source, bool read_only_tree,
-				 ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
-				 DestReceiver *dest, QueryCompletion *qc)
-{
-	static ProtocolPlugin feigned_plugin = {.is_tds_client = true};
-	static Port feigned_port = {.is_tds_conn = true, .sock = PGINVALID_SOCKET};
-	Node *stmt = pstmt->utilityStmt;
-	void **plugin = find_rendezvous_variable("PLtsql_protocol_plugin");
-	void *real_plugin = *plugin;
-	Port *real_port = MyProcPort;
-
-	if (replaying && IsA(stmt, AlterFunctionStmt))
-		*plugin = &feigned_plugin;
-	if (replaying && IsA(stmt, DropStmt) && ((DropStmt *) stmt)->removeType == OBJECT_TRIGGER)
-		MyProcPort = &feigned_port;
-
-	PG_TRY();
-	{
-		next_process_utility(pstmt, source, read_only_tree, context, params, environment, dest, qc);
-	}
-	PG_FINALLY();
-	{
-		*plugin = real_plugin;
-		MyProcPort = real_port;
-	}
-	PG_END_TRY();
-}
+bool replaying;
 
 static void
 run_rewritten(const char *sql)
@@ -100,6 +57,22 @@ run_in_form(const ReplayExecContext *ctx, const char *sql)
 								"ddl_sync.skip().")));
 }
 
+/*
+ * If this node publishes, ddl_sync passes a statement on at its first event.
+ * One that had no event of its own on the publisher is ours to pass on, whole.
+ */
+static void
+pass_on(const ReplayExecContext *ctx, const char *sql)
+{
+	const char *kind = ReplayGetProperty(ctx, PROPERTY_EVENTLESS);
+
+	if (kind == NULL)
+		return;
+	send_tsql(sql, ReplayGetProperty(ctx, PROPERTY_FORM), *kind != '\0' ? kind : NULL);
+	(void) set_config_option("ddl_sync.capture", "off", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE,
+							 true, 0, false);
+}
+
 static bool
 tsql_init_context(ReplayExecContext *ctx)
 {
@@ -107,11 +80,7 @@ tsql_init_context(ReplayExecContext *ctx)
 
 	/* This node may publish what it replays. */
 	capture_watch_statements();
-	if (next_process_utility == NULL)
-	{
-		next_process_utility = ProcessUtility_hook;
-		ProcessUtility_hook = feign_connection;
-	}
+	connection_init();
 	replaying = true;
 	return true;
 }
@@ -138,6 +107,7 @@ tsql_execute_ddl(ReplayExecContext *ctx, const char *sql)
 		int nest_level = NewGUCNestLevel();
 
 		session_enter(session);
+		pass_on(ctx, sql);
 		run_in_form(ctx, sql);
 		SetUserIdAndSecContext(user, 0);
 		AtEOXact_GUC(false, nest_level);

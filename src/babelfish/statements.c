@@ -10,6 +10,7 @@
 
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
 #include "commands/defrem.h"
 #include "lib/stringinfo.h"
 #include "nodes/queryjumble.h"
@@ -371,4 +372,15 @@ plan_part(TsqlStatement *statement, Node *part)
 		"ALTER TABLE %s ADD %s %s IDENTITY(%s, %s)", logical_relation_name(stmt->relation),
 		tsql_quote_name(column->colname), format_type_be(typenameTypeId(NULL, column->typeName)),
 		start ? defGetString(start) : "1", increment ? defGetString(increment) : "1");
+}
+
+/* Babelfish creates the partitions of a table on a partition scheme after the end event. */
+List *
+implied_tables(const TsqlStatement *statement)
+{
+	CreateStmt *stmt = (CreateStmt *) statement->parsetree;
+
+	if (!IsA(stmt, CreateStmt) || stmt->partspec == NULL || statement->when == SEND_NEVER)
+		return NIL;
+	return find_inheritance_children(RangeVarGetRelid(stmt->relation, NoLock, false), NoLock);
 }
