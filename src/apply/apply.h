@@ -49,6 +49,9 @@ extern void table_copy(const Subscription *subscription, Oid relid);
 extern void table_restart_copy(const Subscription *subscription, Oid relid);
 extern void table_clear(const Subscription *subscription, Oid relid);
 
+/* catch_up.c */
+extern void await_older_copies(const Message *message);
+
 /* siblings.c */
 extern void meet_siblings(const Message *message);
 

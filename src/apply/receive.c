@@ -96,6 +96,8 @@ handle(Message *message)
 			if (whole_was_handled(message))
 				return OUTCOME_NONE;
 			restart_touched_copies(message);
+			if (message->removes_names)
+				await_older_copies(message);
 			if (earlier != OUTCOME_NONE)
 				return OUTCOME_DUPLICATE;
 			replay_statement(message);

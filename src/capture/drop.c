@@ -193,6 +193,8 @@ note_drop(Statement *statement, ObjectAddress object)
 	statement->dropped = lappend(statement->dropped, dropped);
 	if (dropped->local)
 		return;
+	statement->message->removes_names |=
+		object.classId == RelationRelationId && relation_is_table(object.objectId);
 
 	level = pin_settings();
 	dropped->owner = object_owner(object);
@@ -220,6 +222,8 @@ aim_at(Message *message, const Dropped *dropped)
 	if (dropped->table_name == NIL)
 		return;
 	message->tables = lappend(message->tables, dropped->table_name);
+	message->removes_names |=
+		dropped->kind == KIND_TABLE && dropped->address.classId == RelationRelationId;
 	if (message->target_table == NULL)
 		message->target_table =
 			quote_qualified_identifier(linitial(dropped->table_name), lsecond(dropped->table_name));

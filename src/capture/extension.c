@@ -68,7 +68,7 @@ before_extension_script(Statement *statement)
 		statement->capture.keep_local = true;
 		return;
 	}
-	statement->message->all_tables = !creates;
+	statement->message->removes_names = statement->message->all_tables = !creates;
 	statement_locate(statement, InvalidObjectAddress);
 	send_text(statement);
 	if (statement->audience != NIL)

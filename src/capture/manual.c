@@ -226,6 +226,7 @@ send_unrun(Node *tree, const char *sql, List *chosen)
 	statement_locate(statement, OidIsValid(relid) ? relation_address(relid) : InvalidObjectAddress);
 	if (statement->capture.keep_local)
 		refuse_temporary("this statement", "or internal objects");
+	statement->message->removes_names = new_table(statement) == NULL;
 	if (kinds != KIND_TABLE)
 		statement->message->kinds = kinds;
 	if (new_table(statement) != NULL && OidIsValid(relid))

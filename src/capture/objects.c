@@ -148,7 +148,7 @@ before_rename(Statement *statement)
 	RenameStmt *tree = statement_tree(RenameStmt, statement);
 	ObjectType type = tree->renameType;
 
-	statement->message->all_tables = type == OBJECT_SCHEMA;
+	statement->message->removes_names = statement->message->all_tables = type == OBJECT_SCHEMA;
 	if (tree->relation == NULL || type == OBJECT_TRIGGER || type == OBJECT_RULE ||
 		type == OBJECT_POLICY)
 		return;
@@ -156,6 +156,8 @@ before_rename(Statement *statement)
 						   type == OBJECT_INDEX ? ShareUpdateExclusiveLock : AccessExclusiveLock);
 	if (statement->capture.keep_local)
 		return;
+	statement->message->removes_names =
+		relation_is_table(statement->address.objectId) && type != OBJECT_TABCONSTRAINT;
 	if (type == OBJECT_COLUMN)
 		statement->address.objectSubId = get_attnum(statement->table, tree->subname);
 	else if (type == OBJECT_TABCONSTRAINT)
@@ -194,6 +196,7 @@ follow_schema(Statement *statement, const char *old_name)
 									 quote_qualified_identifier(old_name, lsecond(old)),
 									 quote_identifier(get_namespace_name(schema)));
 			message->tables = list_make1(old);
+			message->removes_names = true;
 			queue_send(message, list_make1(lfirst(publication)));
 		}
 	}
@@ -245,6 +248,7 @@ before_set_schema(Statement *statement)
 	statement_lock_subject(statement, AccessExclusiveLock);
 	if (relation_is_table(statement->address.objectId))
 	{
+		statement->message->removes_names = true;
 		statement->state = relation_family(statement->table, NoLock);
 		statement->membership = membership_note(NULL, statement->state);
 	}

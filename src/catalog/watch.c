@@ -12,6 +12,14 @@
 
 #include "catalog/names.h"
 #include "catalog/watch.h"
+#include "replay_adapter.h"
+
+typedef struct Access
+{
+	ObjectAccessType type;
+	ObjectAddress object;
+	bool rebuilds;
+} Access;
 
 Watch *capture_watch = NULL;
 Watch *replay_watch = NULL;
@@ -38,19 +46,33 @@ note(Watch *watch, ObjectAccessType access, ObjectAddress object, bool rebuilds)
 }
 
 static void
+note_for_watches(void *argument)
+{
+	const Access *access = argument;
+
+	if (capture_watch != NULL)
+		note(capture_watch, access->type, access->object, access->rebuilds);
+	if (replay_watch != NULL)
+		note(replay_watch, access->type, access->object, access->rebuilds);
+}
+
+static void
 object_accessed(ObjectAccessType access, Oid class, Oid object, int part, void *argument)
 {
 	bool rebuilds = access == OAT_DROP &&
 					(((ObjectAccessDrop *) argument)->dropflags & PERFORM_DELETION_INTERNAL);
+	Access noted = {access, {class, object, part}, rebuilds};
 
 	if (previous_hook != NULL)
 		previous_hook(access, class, object, part, argument);
 	if (access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP)
 		return;
-	if (capture_watch != NULL)
-		note(capture_watch, access, (ObjectAddress){class, object, part}, rebuilds);
-	if (replay_watch != NULL)
-		note(replay_watch, access, (ObjectAddress){class, object, part}, rebuilds);
+	if (capture_watch == NULL && replay_watch == NULL)
+		return;
+	if (run_as_postgres_hook != NULL)
+		run_as_postgres_hook(note_for_watches, &noted);
+	else
+		note_for_watches(&noted);
 }
 
 void

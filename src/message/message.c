@@ -52,6 +52,7 @@ static const Field fields[] = {
 	FIELD(tables, SHAPE_TUPLES, 2),
 	FIELD(all_tables, SHAPE_BOOL, 0),
 	FIELD(harmless, SHAPE_BOOL, 0),
+	FIELD(removes_names, SHAPE_BOOL, 0),
 	FIELD(adds_key, SHAPE_BOOL, 0),
 	FIELD(names, SHAPE_TUPLES, NAME_WIDTH),
 	FIELD(unless, SHAPE_STRINGS, NAME_WIDTH),

@@ -64,6 +64,7 @@ typedef struct Message
 	List *tables;		 /* the tables that it changed */
 	bool all_tables;	 /* it changed how any table's rows read */
 	bool harmless;		 /* it leaves a copy of "tables" good */
+	bool removes_names;	 /* it may drop or rename a table or column */
 	bool adds_key;		 /* it adds a foreign key */
 	List *names;		 /* ObjectNames of what it created */
 	List *unless;		 /* an ObjectName: do nothing if that exists */
