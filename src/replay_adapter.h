@@ -88,6 +88,13 @@ typedef struct ReplayCapture
 typedef char *(*get_current_dbname_hook_type)(void);
 typedef void (*replay_capture_hook_type)(ReplayCapture *capture);
 
+/*
+ * ddl_sync also reads the catalogs and writes SQL in the midst of a statement.
+ * A server whose dialect changes what those functions return sets this hook,
+ * and calls work with PostgreSQL's dialect in effect.
+ */
+typedef void (*run_as_postgres_hook_type)(void (*work)(void *argument), void *argument);
+
 typedef struct ReplayFramework
 {
 	get_current_dbname_hook_type dbname_hook;
@@ -96,6 +103,7 @@ typedef struct ReplayFramework
 	ReplayDialectAdapter *registered[REPLAY_DIALECT_MAX];
 	ReplayDialectAdapter *built_in[REPLAY_DIALECT_MAX]; /* set by ddl_sync */
 	void (*announce_tables)(List *relids);				/* set by ddl_sync */
+	run_as_postgres_hook_type postgres_hook;
 } ReplayFramework;
 
 /* Whoever comes first allocates, with room for the fields of later releases. */
@@ -114,6 +122,7 @@ GetReplayFramework(void)
 /* Assign to these like any hook, and call the previous value. */
 #define get_current_dbname_hook (GetReplayFramework()->dbname_hook)
 #define replay_capture_hook (GetReplayFramework()->capture_hook)
+#define run_as_postgres_hook (GetReplayFramework()->postgres_hook)
 
 /* Safe to call from any library, any number of times. */
 static inline void

@@ -83,6 +83,7 @@ extern char *logical_user_name(const char *role);
 
 /* settings.c */
 extern int switch_dialect(int dialect);
+extern void in_postgres_dialect(void (*work)(void *argument), void *argument);
 extern List *settings_as_properties(void);
 extern List *settings_save(void);
 extern void settings_apply(List *properties);

@@ -138,29 +138,18 @@ capture_dbname(void)
 }
 
 static void
-announce_implied_tables(const TsqlStatement *statement)
+announce_tables(void *tables)
 {
-	List *tables = implied_tables(statement);
-	int dialect;
-
-	if (tables == NIL)
-		return;
-	dialect = switch_dialect(SQL_DIALECT_PG);
-	PG_TRY();
-	{
-		ReplayAnnounceTables(tables);
-	}
-	PG_FINALLY();
-	{
-		switch_dialect(dialect);
-	}
-	PG_END_TRY();
+	ReplayAnnounceTables(tables);
 }
 
 static void
 send_what_is_left(TsqlStatement *statement)
 {
-	announce_implied_tables(statement);
+	List *tables = implied_tables(statement);
+
+	if (tables != NIL)
+		in_postgres_dialect(announce_tables, tables);
 	if (replaying)
 		return;
 	if (statement->when == SEND_AFTER || (statement->when == SEND_AT_LATEST && !statement->seen))
@@ -256,4 +245,5 @@ capture_init(void)
 	replay_capture_hook = capture_tsql;
 	next_dbname = get_current_dbname_hook;
 	get_current_dbname_hook = capture_dbname;
+	run_as_postgres_hook = in_postgres_dialect;
 }

@@ -38,6 +38,22 @@ switch_dialect(int dialect)
 	return previous;
 }
 
+void
+in_postgres_dialect(void (*work)(void *argument), void *argument)
+{
+	int dialect = switch_dialect(SQL_DIALECT_PG);
+
+	PG_TRY();
+	{
+		work(argument);
+	}
+	PG_FINALLY();
+	{
+		switch_dialect(dialect);
+	}
+	PG_END_TRY();
+}
+
 static bool
 has_prefix(const char *name, const char *prefix)
 {
