@@ -56,6 +56,10 @@ def test():
     tap = Tap(4)
     with Sandbox("crash") as sandbox:
         pub, sub = sandbox.node("pub", workload.SETTINGS), sandbox.node("sub")
+        # A crash aborts transactions of every kind, which 18 cannot stream: see STREAMING.
+        if int(pub.sql("SHOW server_version_num")) < 180000:
+            pub.configure(workload.STREAMING)
+            pub.restart()
         workload.prepare(pub, sub, CONNECTIONS)
         pub.sql("""
             CREATE TABLE tally (id int PRIMARY KEY, n bigint);

@@ -23,7 +23,7 @@ OPTIONS = ["binary = false", "streaming = on", "streaming = off, binary = true"]
 def run_seed(tap, seed):
     options = OPTIONS[seed % len(OPTIONS)]
     with Sandbox(f"random-{seed}") as sandbox:
-        pub, sub = sandbox.node("pub", workload.SETTINGS), sandbox.node("sub")
+        pub, sub = sandbox.node("pub", workload.SETTINGS | workload.STREAMING), sandbox.node("sub")
         workload.prepare(pub, sub, CONNECTIONS, f"ddl = 'all', {options}")
         scripts = [workload.Generator(seed, n).script(STATEMENTS) for n in range(CONNECTIONS)]
         sandbox.logs.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,11 @@ import re
 import subprocess
 from collections import Counter
 
-SETTINGS = {"deadlock_timeout": "20ms", "logical_decoding_work_mem": "64kB"}
+SETTINGS = {"deadlock_timeout": "20ms"}
+
+# Makes even small transactions stream.  With or without ddl_sync, a PostgreSQL 18.6 publisher then
+# crashes its subscriber if such a transaction has subtransactions and aborts before it is decoded.
+STREAMING = {"logical_decoding_work_mem": "64kB"}
 
 TYPES = ["int", "bigint", "numeric", "text", "varchar(40)"]
 DEFAULTS = [
@@ -127,23 +131,27 @@ class Generator:
         )
         return f"{text};"
 
+    def _transaction(self):
+        body = [self._statement() for _ in range(self.random.randint(2, 5))]
+        if self.random.random() < 0.15:
+            # No subtransactions here: see STREAMING.
+            body = [statement for statement in body if "EXCEPTION" not in statement]
+            return ["\\set ON_ERROR_ROLLBACK off", "BEGIN;", *body, "ROLLBACK;"]
+        if self.random.random() < 0.3:
+            body[1:2] = ["SAVEPOINT s;", body[1], "ROLLBACK TO s;"]
+        return ["\\set ON_ERROR_ROLLBACK on", "BEGIN;", *body, "COMMIT;"]
+
     def script(self, statements):
-        """At least that many statements, alone or in transactions with savepoints."""
+        """About that many statements, alone or in transactions."""
         lines = []
         while len(lines) < statements:
-            if self.random.random() < 0.8:
-                lines.append(self._statement())
-                continue
-            body = [self._statement() for _ in range(self.random.randint(2, 5))]
-            if self.random.random() < 0.3:
-                body[1:2] = ["SAVEPOINT s;", body[1], "ROLLBACK TO s;"]
-            lines += ["BEGIN;", *body, self.random.choices(["COMMIT;", "ROLLBACK;"], [6, 1])[0]]
+            lines += [self._statement()] if self.random.random() < 0.8 else self._transaction()
         return "\n".join(lines) + "\n"
 
 
 def execute(node, script):
     """Run a script to its end, whatever fails, and count the commands that succeeded by tag."""
-    options = ["-v", "ON_ERROR_STOP=0", "-v", "ON_ERROR_ROLLBACK=on", "-v", "QUIET=off"]
+    options = ["-v", "ON_ERROR_STOP=0", "-v", "QUIET=off"]
     done = subprocess.run(
         node.psql_command() + options, input=script, capture_output=True, text=True, check=False
     )
