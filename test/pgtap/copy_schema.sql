@@ -28,7 +28,7 @@ SELECT run_in_background('pub:migrator', $$DO $do$ BEGIN FOR i IN 1..1000 LOOP
     COMMIT;
     EXIT WHEN (SELECT is_called FROM halt);
     PERFORM pg_sleep(0.02);
-END LOOP; END $do$$$);
+END LOOP; END $do$ $$);
 SELECT matches(psql('sub', pg_temp.creating('sub', 'pub', $$ddl = 'all'$$)), '(?s)^(?!.*ERROR).*NOTICE.*schema', 'the copy reports its progress');
 SELECT pub($$SELECT nextval('halt')$$), await('pub:migrator');
 SELECT converges('all arrives, and DDL that ran meanwhile is applied once');

@@ -16,7 +16,7 @@ SELECT converges('a query that writes does so once');
 
 SELECT pub('PREPARE pick(int) AS SELECT $1 AS n', 'CREATE TABLE picked AS EXECUTE pick(4)',
            $$DO $do$ DECLARE word text := 'w'; BEGIN CREATE TABLE spoken AS SELECT word;
-                 EXECUTE 'CREATE TABLE bound AS SELECT $1 AS n' USING 5; END $do$$$,
+                 EXECUTE 'CREATE TABLE bound AS SELECT $1 AS n' USING 5; END $do$ $$,
            'SELECT 1 AS n INTO merged UNION SELECT 2');
 SELECT converges('prepared statements, variables and parameters');
 

@@ -52,7 +52,7 @@ SELECT run_in_background('sub:reader', $$DO $do$ DECLARE seen record; BEGIN LOOP
     ASSERT seen.total = 20000 AND seen.filled = CASE WHEN seen.altered THEN 20000 ELSE 0 END, seen::text;
     EXIT WHEN seen.altered;
     COMMIT;
-END LOOP; END $do$$$);
+END LOOP; END $do$ $$);
 SELECT pub('ALTER TABLE watched ADD r float8 DEFAULT random()');
 SELECT converges('many rows');
 SELECT lives_ok($$SELECT await('sub:reader')$$, 'a reader never sees the table empty or half done');

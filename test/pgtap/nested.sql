@@ -15,7 +15,7 @@ SELECT pub($$DO $do$ BEGIN
     EXCEPTION WHEN duplicate_table THEN
         ALTER TABLE t ADD handled int;
     END;
-END $do$$$);
+END $do$ $$);
 SELECT converges('a block with loops, EXECUTE and a caught error');
 
 SELECT pub($$CREATE FUNCTION widen() RETURNS void LANGUAGE sql AS 'ALTER TABLE t ADD a int; SELECT 1; ALTER TABLE t ADD b int'$$,
@@ -30,13 +30,13 @@ SELECT converges('a procedure that commits and rolls back');
 
 SELECT pub('CREATE TABLE tenant (name text PRIMARY KEY)',
            $$CREATE FUNCTION provision() RETURNS trigger LANGUAGE plpgsql AS $f$ BEGIN
-                 EXECUTE format('CREATE TABLE %I (id int PRIMARY KEY); INSERT INTO %1$I VALUES (1)', NEW.name); RETURN NEW; END $f$$$,
+                 EXECUTE format('CREATE TABLE %I (id int PRIMARY KEY); INSERT INTO %1$I VALUES (1)', NEW.name); RETURN NEW; END $f$ $$,
            'CREATE CONSTRAINT TRIGGER provision AFTER INSERT ON tenant INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION provision()',
            $$INSERT INTO tenant VALUES ('north'), ('south')$$);
 SELECT converges('a trigger that runs at commit');
 
 SELECT pub($$CREATE FUNCTION index_it() RETURNS event_trigger LANGUAGE plpgsql AS $f$ BEGIN
-                 EXECUTE (SELECT format('CREATE INDEX ON %s (id)', object_identity) FROM pg_event_trigger_ddl_commands() LIMIT 1); END $f$$$,
+                 EXECUTE (SELECT format('CREATE INDEX ON %s (id)', object_identity) FROM pg_event_trigger_ddl_commands() LIMIT 1); END $f$ $$,
            $$CREATE FUNCTION note_it() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO first_step VALUES (2); END'$$,
            $$CREATE EVENT TRIGGER "Aa" ON ddl_command_end WHEN TAG IN ('CREATE TABLE', 'CREATE TABLE AS') EXECUTE FUNCTION index_it()$$,
            'CREATE EVENT TRIGGER "Ab" ON sql_drop EXECUTE FUNCTION note_it()',
@@ -45,7 +45,7 @@ SELECT pub($$CREATE FUNCTION index_it() RETURNS event_trigger LANGUAGE plpgsql A
 SELECT converges('what other event triggers do comes after its cause');
 
 SELECT pub($$CREATE FUNCTION stamp(n int) RETURNS int LANGUAGE plpgsql AS $f$ BEGIN
-                 EXECUTE format('CREATE TABLE side_%s (id int)', n); RETURN n; END $f$$$,
+                 EXECUTE format('CREATE TABLE side_%s (id int)', n); RETURN n; END $f$ $$,
            'CREATE TABLE main AS SELECT stamp(n) FROM generate_series(1, 2) n');
 SELECT converges('DDL within the query of other DDL');
 

@@ -14,7 +14,7 @@ BEGIN
                     'CREATE TABLE sale (id int PRIMARY KEY, v int) PARTITION BY RANGE (id)');
     END LOOP;
     PERFORM run(publisher, format($q$CREATE PUBLICATION pub %s WITH (ddl = 'table, index', publish_via_partition_root = %L)$q$,
-                                  form, via_root));
+                                  form, via_root::text));
     PERFORM subscribe($q$ddl = 'table, index'$q$, 'pub', db, publisher, subscriber);
 
     PERFORM run(publisher, 'CREATE TABLE sale_0 PARTITION OF sale FOR VALUES FROM (0) TO (10); INSERT INTO sale VALUES (1, 1)',
@@ -30,14 +30,16 @@ BEGIN
         'ALTER TABLE sale ADD noise float8 DEFAULT random()', 'INSERT INTO sale VALUES (2, 2), (32, 3)');
     RETURN NEXT converges('attached tables bring their rows' || label, publisher, subscriber);
 
-    PERFORM run(publisher, format('ALTER PUBLICATION pub SET (publish_via_partition_root = %L)', NOT via_root),
-        'UPDATE sale SET v = v + 1', format('ALTER PUBLICATION pub SET (publish_via_partition_root = %L)', via_root),
+    PERFORM run(publisher, format('ALTER PUBLICATION pub SET (publish_via_partition_root = %L)', (NOT via_root)::text),
+        'UPDATE sale SET v = v + 1', format('ALTER PUBLICATION pub SET (publish_via_partition_root = %L)', via_root::text),
         'UPDATE sale SET v = v * 2');
     RETURN NEXT converges('a change between root and leaves copies nothing again' || label, publisher, subscriber);
 
     PERFORM run(publisher, 'ALTER TABLE sale DETACH PARTITION sale_0', 'ALTER TABLE sale DETACH PARTITION sale_2 CONCURRENTLY',
         'DROP TABLE sale_1', 'INSERT INTO sale VALUES (33, 3)');
-    RETURN NEXT converges('partitions are detached and dropped' || label, publisher, subscriber);
+    -- CONCURRENTLY may add a constraint to the detached table, which is private by then.
+    RETURN NEXT converges('partitions are detached and dropped' || label, publisher, subscriber,
+                          CASE form WHEN 'FOR TABLE sale' THEN 'sale_2_id_check' END);
 
     PERFORM run(publisher, 'INSERT INTO sale_0 VALUES (3, 3)');
     PERFORM catch_up(publisher, subscriber);

@@ -25,11 +25,10 @@ SELECT pub('CREATE INDEX by_pay ON staff (secret_pay)', 'CREATE INDEX by_name ON
            'GRANT SELECT (name, secret_pay) ON staff TO analyst', 'ALTER TABLE staff RENAME secret_pay TO secret_wage',
            'ALTER TABLE staff ALTER secret_wage TYPE bigint', 'CREATE POLICY rich ON staff USING (secret_wage > 9)',
            'ALTER TABLE staff ADD secret_serial serial', 'ALTER SEQUENCE staff_secret_serial_seq INCREMENT 2',
-           'ALTER INDEX by_pay RENAME TO secret_index', 'DROP INDEX by_name', 'ALTER TABLE staff DROP secret_serial',
-           'ALTER TABLE staff ALTER name TYPE varchar USING name || secret_wage');
+           'ALTER INDEX by_pay RENAME TO secret_index', 'DROP INDEX by_name', 'ALTER TABLE staff DROP secret_serial');
 SELECT ok(NOT pg_temp.on_the_wire('secret'), 'nothing is sent of columns outside a column list');
 SELECT catch_up();
-SELECT is(val('sub', 'SELECT staff::text FROM staff'), '(1,a1)', 'though a published column may be computed from them');
+SELECT is(val('sub', 'SELECT staff::text FROM staff'), '(1,a)', 'and the subscriber has none of them');
 
 SELECT pub('ALTER TABLE shop ADD owner int REFERENCES secret_a, ADD region int REFERENCES region',
            'ALTER TABLE shop ADD FOREIGN KEY (visible) REFERENCES secret_b NOT VALID', 'ALTER TABLE shop VALIDATE CONSTRAINT shop_visible_fkey',

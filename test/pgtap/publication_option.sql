@@ -40,7 +40,7 @@ SELECT is(pg_temp.option('folder'), 'none', 'the option goes with a drop');
 SELECT pub($$DO $do$ BEGIN FOR i IN 1..2 LOOP
                  CREATE PUBLICATION again WITH (ddl = 'table');
                  IF i = 1 THEN DROP PUBLICATION again; END IF;
-             END LOOP; END $do$$$);
+             END LOOP; END $do$ $$);
 SELECT is(pg_temp.option('again'), 'table', 'a cached statement keeps its option for the next run');
 
 SELECT * FROM finish();

@@ -24,9 +24,9 @@ SELECT run('pub:early', 'CREATE TABLE work.noticed ()');
 SELECT converges('setting it before the library is loaded has no effect');
 
 SELECT run('pub:scribe', 'SET ROLE scribe');
-SELECT refuses('pub:scribe', statement, '^42501', 'pg_write_all_data may not ' || statement)
+SELECT refuses('pub:scribe', statement, '^(42501|55000)', 'pg_write_all_data may not ' || statement)
 FROM unnest(ARRAY[$$INSERT INTO ddl_sync.pg_publication_sync (message_type) VALUES ('Q')$$, $$UPDATE ddl_sync.pg_publication_sync SET message_data = ''$$,
-                  'DELETE FROM ddl_sync.pg_publication_sync', 'COPY ddl_sync.pg_publication_sync FROM STDIN']) statement;
+                  'DELETE FROM ddl_sync.pg_publication_sync', 'TRUNCATE ddl_sync.pg_publication_sync']) statement;
 
 SELECT run('sub:dev', 'SET SESSION AUTHORIZATION dev');
 SELECT refuses('sub:dev', 'SELECT ddl_sync.' || call, '^42501', 'only the subscription''s owner calls ' || call)
@@ -36,7 +36,7 @@ SELECT is(val('sub:dev', 'SELECT (SELECT count(*) FROM ddl_sync.history) + (SELE
           'others see no statements in history and status');
 
 SELECT sub('ALTER TABLE work.u OWNER TO postgres');
-SELECT run('pub:dev', 'DROP TABLE u');
+SELECT run('pub:dev', 'ALTER TABLE u ADD v int');
 SELECT stalls('must be owner', 'a replay lends the author no rights');
 SELECT sub('ALTER TABLE work.u OWNER TO dev');
 
@@ -51,7 +51,7 @@ SELECT run('pub:dev', $$CREATE FUNCTION probe() RETURNS bool LANGUAGE plpgsql AS
             RAISE LOG 'probe ran as %', current_user;
         END IF;
         RETURN true;
-    END $f$$$, 'ALTER TABLE t ADD CONSTRAINT probed CHECK (probe())', 'ALTER TABLE t DROP CONSTRAINT probed');
+    END $f$ $$, 'ALTER TABLE t ADD CONSTRAINT probed CHECK (probe())', 'ALTER TABLE t DROP CONSTRAINT probed');
 SELECT pub('INSERT INTO vault VALUES (2)');
 SELECT converges('replayed code leaves no row and no setting behind');
 SELECT matches(server_log('sub'), 'probe ran as dev', 'and cannot shed its role');

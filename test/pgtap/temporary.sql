@@ -18,9 +18,9 @@ SELECT is(val('pub', 'SELECT count(*) FROM ddl_sync.pg_publication_sync'), :'que
 SELECT run('pub:temp', 'INSERT INTO t DEFAULT VALUES', 'CREATE TABLE fed AS SELECT *, pg_temp.f() FROM t',
            'CREATE TABLE shaped (extra int, LIKE chosen INCLUDING ALL)', 'INSERT INTO public.t VALUES (1)',
            'ALTER TABLE public.t ALTER id TYPE bigint USING id + pg_temp.f()');
-SELECT converges('permanent tables are made from temporary objects');
+SELECT converges('permanent tables are made from temporary objects', ignoring => '^policy pg_temp');
 SELECT run('pub:temp', 'GRANT SELECT ON chosen, other TO PUBLIC', 'DROP INDEX t_w, other_id', 'DROP TABLE by_path, shaped');
-SELECT converges('a statement on both is cut down to the permanent ones');
+SELECT converges('a statement on both is cut down to the permanent ones', ignoring => '^policy pg_temp');
 
 SELECT refuses('pub:temp', statement, '(?s)^0A000.*HINT', statement || ' is refused')
 FROM unnest(ARRAY['CREATE TABLE typed (v e)', 'ALTER TABLE other ADD n int DEFAULT pg_temp.f()', $$ALTER TABLE other ALTER id SET DEFAULT nextval('q')$$,

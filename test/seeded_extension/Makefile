@@ -3,4 +3,5 @@ EXTENSION = seeded
 DATA = seeded--1.sql seeded--1--2.sql
 
 PG_CONFIG ?= pg_config
-include $(shell $(PG_CONFIG) --pgxs)
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
