@@ -51,7 +51,7 @@ typedef struct TsqlStatement
 	const char *form;
 	const char *kind; /* NULL leaves it to ddl_sync */
 	const char *sql;
-	const char *sequel; /* a further statement, sent after this one */
+	const RangeVar *gains_identity; /* the table of a SELECT IDENTITY(...) INTO */
 
 	/* Yields the original text once the statement has run, or NULL. */
 	char *(*stored_text)(Node *parsetree);
@@ -78,6 +78,7 @@ extern bool plan_procedure_call(TsqlStatement *statement, ParamListInfo params);
 extern char *current_logical_database(void);
 extern char *stored_view_text(const RangeVar *view);
 extern char *stored_routine_text(List *name);
+extern char *add_identity_text(const RangeVar *table);
 extern char *logical_schema_name(const char *schema);
 extern char *logical_user_name(const char *role);
 

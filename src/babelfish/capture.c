@@ -143,6 +143,14 @@ announce_tables(void *tables)
 	ReplayAnnounceTables(tables);
 }
 
+/* The subscriber has the new table's rows in the same order, and so numbers them alike. */
+static void
+send_identity(void *sql)
+{
+	if (sql != NULL)
+		ReplaySendStatement(&(ReplayCapture){.finished = true, .sql = sql, .kind = "table"});
+}
+
 static void
 send_what_is_left(TsqlStatement *statement)
 {
@@ -157,8 +165,8 @@ send_what_is_left(TsqlStatement *statement)
 		prefer_stored_text(statement);
 		send_tsql(statement->sql, statement->form, statement->kind);
 	}
-	if (statement->sequel != NULL)
-		send_tsql(statement->sequel, FORM_STATEMENT, "table");
+	if (statement->gains_identity != NULL)
+		in_postgres_dialect(send_identity, add_identity_text(statement->gains_identity));
 }
 
 static void

@@ -101,6 +101,21 @@ stored_routine_text(List *name)
 				   get_namespace_name(schema), routine);
 }
 
+/* In PostgreSQL's dialect, since SELECT INTO can give a column a name that T-SQL would fold. */
+char *
+add_identity_text(const RangeVar *table)
+{
+	return look_up("SELECT pg_catalog.format('ALTER TABLE %I.%I ADD %I %s GENERATED ALWAYS AS IDENTITY"
+				   " (START %s INCREMENT %s MINVALUE %s MAXVALUE %s)', table_schema, table_name,"
+				   " column_name, pg_catalog.quote_ident(udt_schema) OPERATOR(pg_catalog.||) '.'"
+				   " OPERATOR(pg_catalog.||) pg_catalog.quote_ident(udt_name), identity_start,"
+				   " identity_increment, identity_minimum, identity_maximum)"
+				   " FROM information_schema.columns WHERE identity_start IS NOT NULL"
+				   " AND table_schema OPERATOR(pg_catalog.=) $1::pg_catalog.name"
+				   " AND table_name OPERATOR(pg_catalog.=) $2::pg_catalog.name",
+				   get_namespace_name(RangeVarGetCreationNamespace(table)), table->relname);
+}
+
 /* A schema that all logical databases share has only the one name. */
 char *
 logical_schema_name(const char *schema)

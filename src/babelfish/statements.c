@@ -11,12 +11,8 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
-#include "commands/defrem.h"
 #include "lib/stringinfo.h"
 #include "nodes/queryjumble.h"
-#include "parser/parse_type.h"
-#include "parser/parser.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "babelfish.h"
@@ -73,6 +69,10 @@ plan_create_table(TsqlStatement *statement)
 
 	if (stmt->tsql_tabletype)
 		statement->kind = "type";
+
+	/* Babelfish computes the partitions' bounds in the running batch's state. */
+	if (stmt->partspec != NULL)
+		statement->form = FORM_BATCH;
 	keep_if_temporary(statement, stmt->relation);
 }
 
@@ -343,35 +343,18 @@ plan_statement(TsqlStatement *statement, const PlannedStmt *pstmt, const char *s
 	return !IsA(statement->parsetree, TruncateStmt) && !IsA(statement->parsetree, CopyStmt);
 }
 
-/*
- * SELECT IDENTITY(...) INTO adds its column once the rows are in, and so after
- * ddl_sync has sent the table.  The subscriber's rows are in the same order, so
- * adding the column there numbers them alike.
- */
+/* SELECT IDENTITY(...) INTO adds its column once the rows are in. */
 void
 plan_part(TsqlStatement *statement, Node *part)
 {
-	AlterTableStmt *stmt = (AlterTableStmt *) part;
-	AlterTableCmd *command;
-	ColumnDef *column;
-	List *options;
-	DefElem *start;
-	DefElem *increment;
-
-	if (statement->when != SEND_BY_CORE || !IsA(part, AlterTableStmt))
-		return;
-	command = linitial(stmt->cmds);
-	if (command->subtype != AT_AddColumn)
+	if (!IsA(statement->parsetree, CreateTableAsStmt) || !IsA(part, AlterTableStmt))
 		return;
 
-	column = castNode(ColumnDef, command->def);
-	options = linitial_node(Constraint, column->constraints)->options;
-	start = option_named(options, "start");
-	increment = option_named(options, "increment");
-	statement->sequel = psprintf(
-		"ALTER TABLE %s ADD %s %s IDENTITY(%s, %s)", logical_relation_name(stmt->relation),
-		tsql_quote_name(column->colname), format_type_be(typenameTypeId(NULL, column->typeName)),
-		start ? defGetString(start) : "1", increment ? defGetString(increment) : "1");
+	/* Babelfish leaves this unset, which trips a check once any event trigger exists. */
+	((AlterTableStmt *) part)->objtype = OBJECT_TABLE;
+
+	if (statement->when == SEND_BY_CORE)
+		statement->gains_identity = ((AlterTableStmt *) part)->relation;
 }
 
 /* Babelfish creates the partitions of a table on a partition scheme after the end event. */
