@@ -1,0 +1,147 @@
+/*
+ * refuse.c
+ *	  Keeps out of the stream what no subscriber could repeat: temporary objects
+ *	  stay local, and the rest is refused.
+ */
+#include "postgres.h"
+
+#include "utils/rel.h"
+#include "rewrite/rewriteHandler.h"
+#include "optimizer/optimizer.h"
+#include "access/table.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_attrdef.h"
+#include "catalog/pg_depend.h"
+#include "utils/lsyscache.h"
+
+#include "capture/capture.h"
+#include "catalog/objects.h"
+#include "catalog/scope.h"
+
+bool
+session_has_temporary_objects(void)
+{
+	Oid schema;
+	Oid toast;
+
+	GetTempNamespaceState(&schema, &toast);
+	return OidIsValid(schema);
+}
+
+/* The cases that can be told before the statement runs, at next to no cost. */
+bool
+subject_is_temporary(Node *tree, Subject subject)
+{
+	RangeVar *relation =
+		IsA(tree, CreateTableAsStmt) ? ((CreateTableAsStmt *) tree)->into->rel : subject.relation;
+
+	if (relation == NULL)
+		return false;
+	if (relation->relpersistence == RELPERSISTENCE_TEMP ||
+		(relation->schemaname != NULL && strcmp(relation->schemaname, "pg_temp") == 0))
+		return true;
+	if (IsA(tree, CreateStmt) || IsA(tree, CreateTableAsStmt) || IsA(tree, ViewStmt) ||
+		IsA(tree, CreateForeignTableStmt) || !session_has_temporary_objects())
+		return false;
+	return isAnyTempNamespace(get_rel_namespace(RangeVarGetRelid(relation, NoLock, true)));
+}
+
+void
+refuse_temporary(const char *object, const char *temporary)
+{
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot replicate %s, which involves temporary %s", object, temporary),
+			errdetail("Subscribers do not have temporary objects."),
+			errhint("Use a permanent object, or a statement of its own for the temporary one."));
+}
+
+/* An object that depends on a temporary one vanishes with the session, and no event tells. */
+static void
+check_dependencies(const Statement *statement, ObjectAddress object)
+{
+	ListCell *cell;
+
+	/* The hook names a default by its column. */
+	if (object.classId == AttrDefaultRelationId && object.objectSubId != 0)
+		object =
+			(ObjectAddress){AttrDefaultRelationId,
+							GetAttrDefaultOid(object.objectId, (AttrNumber) object.objectSubId), 0};
+	if (!OidIsValid(object.objectId) || object_is_temporary(object) ||
+		publications_holding(publications_carrying(statement->publications, KINDS_ALL),
+							 object_table(object)) == NIL)
+		return;
+	foreach(cell, dependencies_of(object))
+	{
+		Form_pg_depend link = lfirst(cell);
+		ObjectAddress used = {link->refclassid, link->refobjid, 0};
+
+		if (object_is_temporary(used))
+			refuse_temporary(getObjectDescription(&object, false),
+							 getObjectDescription(&used, false));
+	}
+}
+
+/* The subscriber would compute it from its own table's OID. */
+static void
+check_generated_column(ObjectAddress object)
+{
+	Relation table;
+	Bitmapset *used = NULL;
+
+	if (object.classId != AttrDefaultRelationId || !relation_is_table(object.objectId) ||
+		!get_attgenerated(object.objectId, (AttrNumber) object.objectSubId))
+		return;
+	table = table_open(object.objectId, NoLock);
+	pull_varattnos(build_column_default(table, object.objectSubId), 1, &used);
+	table_close(table, NoLock);
+	if (bms_is_member(TableOidAttributeNumber - FirstLowInvalidHeapAttributeNumber, used))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot replicate a generated column that uses tableoid"),
+				errdetail("A table has another OID on each node."),
+				errhint("Use a plain column, and fill it with a trigger."));
+}
+
+/* What only shows once a statement has run. */
+void
+refuse_unrepeatable(const Statement *statement)
+{
+	List *publications = publications_carrying(statement->publications, statement->message->kinds);
+	ListCell *cell;
+
+	foreach(cell, statement->watch.created)
+	{
+		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
+
+		if (object.classId == AttrDefaultRelationId && publications_holding(publications, object.objectId) != NIL &&
+			!object_stays_local(relation_address(object.objectId)))
+			check_generated_column(object);
+	}
+	if (publications == NIL || !session_has_temporary_objects())
+		return;
+	foreach(cell, list_concat_copy(statement->watch.created, statement->watch.altered))
+		check_dependencies(statement, *(ObjectAddress *) lfirst(cell));
+}
+
+/* The subscriber never heard of the invalid index, and would build what could not be built here. */
+void
+refuse_adopted_leftovers(const Statement *statement)
+{
+	ListCell *cell;
+	ListCell *index;
+
+	if (statement->audience == NIL || get_rel_relkind(statement->table) != RELKIND_PARTITIONED_TABLE)
+		return;
+	foreach(cell, relation_family(statement->table, AccessShareLock))
+	{
+		Relation table = table_open(lfirst_oid(cell), AccessShareLock);
+
+		foreach(index, RelationGetIndexList(table))
+		{
+			if (get_rel_relispartition(lfirst_oid(index)) && index_is_leftover(lfirst_oid(index)))
+				ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("cannot replicate attaching invalid index \"%s\"", relation_name(lfirst_oid(index))),
+						errhint("Drop that index, or complete it with REINDEX."));
+		}
+		table_close(table, NoLock);
+	}
+}
