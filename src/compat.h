@@ -78,10 +78,13 @@ typedef bool IndexUpdateNeed;
 	((type) >= CONSTR_ATTR_DEFERRABLE && (type) <= CONSTR_ATTR_NOT_ENFORCED)
 #define primary_key_index(relation) RelationGetPrimaryKeyIndex(relation, false)
 #define altered_constraint_name(node) castNode(ATAlterConstraint, node)->conname
+#define expand_virtual_columns(node, relation) expand_generated_columns_in_expr(node, relation, 1)
+#define ri_ConstraintExprs ri_CheckConstraintExprs
 #else
 #define is_constraint_attribute(type)                                                              \
 	((type) >= CONSTR_ATTR_DEFERRABLE && (type) <= CONSTR_ATTR_IMMEDIATE)
 #define primary_key_index(relation) RelationGetPrimaryKeyIndex(relation)
+#define expand_virtual_columns(node, relation) (node)
 #define altered_constraint_name(node) castNode(Constraint, node)->conname
 #define CONSTRAINT_NOTNULL 'n'
 #endif

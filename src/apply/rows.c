@@ -108,6 +108,24 @@ map_columns(Loader *loader, List *columns)
 	return fillers;
 }
 
+/* Rows from before a NOT VALID check may break it, so only the valid ones are prepared. */
+static void
+prepare_checks(Loader *loader)
+{
+	const TupleConstr *constraints = RelationGetDescr(loader->relation)->constr;
+	int count = constraints ? constraints->num_check : 0;
+
+	loader->result->ri_ConstraintExprs = palloc0(sizeof(ExprState *) * count);
+	for (int i = 0; i < count; i++)
+	{
+		if (constraints->check[i].ccvalid)
+			loader->result->ri_ConstraintExprs[i] =
+				ExecPrepareExpr((Expr *) expand_virtual_columns(
+									stringToNode(constraints->check[i].ccbin), loader->relation),
+								loader->estate);
+	}
+}
+
 /* Until loader_close, the process acts as the relation's owner, whose code it may run. */
 Loader *
 loader_open(Oid relid, List *columns, bool by_key)
@@ -127,6 +145,7 @@ loader_open(Oid relid, List *columns, bool by_key)
 	loader->estate = CreateExecutorState();
 	loader->result = makeNode(ResultRelInfo);
 	InitResultRelInfo(loader->result, relation, 0, NULL, 0);
+	prepare_checks(loader);
 	loader->fillers = map_columns(loader, columns);
 	loader->row = MakeSingleTupleTableSlot(RelationGetDescr(relation), &TTSOpsVirtual);
 	loader->old_row = table_slot_create(relation, NULL);

@@ -211,9 +211,7 @@ send_for_child(Statement *statement, DdlPublication *publication, Oid child, con
 	message.data = sql;
 	message.steps = steps;
 	message.expect = NIL;
-	message.role = GetUserNameFromId(object_owner(relation_address(child)), false);
-	if (has_privs_of_role(GetUserId(), object_owner(relation_address(child))))
-		message.role = statement->message->role;
+	message.role = acting_role(object_owner(relation_address(child)));
 	message.target_table = relation_name(child);
 	message.tables = list_make1(relation_name_parts(child));
 	queue_send(&message, list_make1(publication));
@@ -230,6 +228,8 @@ after_alter_table(Statement *statement)
 
 	if (alteration == NULL)
 	{
+		if (statement->subject.type == OBJECT_INDEX)
+			refuse_adopted_leftovers(statement);
 		send_text(statement);
 		send_cascaded_drops(statement, statement->audience);
 		return;
@@ -237,8 +237,10 @@ after_alter_table(Statement *statement)
 	attaches = alteration->partition_change == AT_AttachPartition;
 	if (attaches)
 	{
-		/* The partition must be there before it can be attached. */
+		refuse_adopted_leftovers(statement);
 		settle_bound(statement, alteration->bound, alteration->partition);
+
+		/* The partition must be there before it can be attached. */
 		membership_send(statement->membership, alteration->moving, statement->publications,
 						(Joining){.unattached = alteration->partition});
 		statement->membership = NULL;

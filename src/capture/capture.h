@@ -110,16 +110,18 @@ extern void add_variant(List **variants, Statement *statement, DdlPublication *p
 						const char *sql, List *steps);
 extern void send_variants(Statement *statement, List *variants);
 extern void send_text(Statement *statement);
+extern const char *acting_role(Oid owner);
 extern Message *step_message(Step *step, Oid table);
 extern void send_steps(List *steps, Oid table, List *publications);
 extern void send_prerequisites(Statement *statement, List *publications);
 extern void send_from_adapter(const ReplayCapture *capture);
 extern void announce_from_adapter(List *relids);
 
-/* temporary.c */
+/* refuse.c */
 extern bool session_has_temporary_objects(void);
 extern bool subject_is_temporary(Node *tree, Subject subject);
-extern void refuse_temporary_dependencies(const Statement *statement);
+extern void refuse_unrepeatable(const Statement *statement);
+extern void refuse_adopted_leftovers(const Statement *statement);
 extern void refuse_temporary(const char *object, const char *temporary);
 
 /* create_table.c */
@@ -171,6 +173,7 @@ extern void after_index(Statement *statement);
 extern void before_reindex(Statement *statement);
 extern void after_reindex(Statement *statement);
 extern void after_sequence(Statement *statement);
+extern void before_function(Statement *statement);
 extern void after_function(Statement *statement);
 extern void before_alter_enum(Statement *statement);
 extern void before_rename(Statement *statement);

@@ -71,7 +71,7 @@ is_inherited(ObjectAddress object)
 	if (object.classId != RelationRelationId)
 		return false;
 	if (object.objectSubId == 0)
-		return !relation_is_table(object.objectId) && get_rel_relispartition(object.objectId);
+		return object_table(object) != object.objectId && get_rel_relispartition(object.objectId);
 	return ((Form_pg_attribute) GETSTRUCT(
 				SearchSysCacheCopyAttNum(object.objectId, (int16) object.objectSubId)))
 			   ->attinhcount > 0;
@@ -201,7 +201,7 @@ note_drop(Statement *statement, ObjectAddress object)
 	dropped->identity = getObjectIdentity(&object, false);
 	dropped->sql = drop_alone(dropped);
 	unpin_settings(level);
-	if (OidIsValid(dropped->table))
+	if (relation_is_table(dropped->table))
 		dropped->table_name = relation_name_parts(dropped->table);
 	foreach(cell, publications_carrying(statement->publications, kind))
 	{
@@ -260,9 +260,7 @@ send_cascaded_drops(Statement *statement, List *told)
 		message->data = dropped->sql;
 		aim_at(message, dropped);
 
-		/* CASCADE drops what its author does not own; a statement of its own cannot. */
-		if (OidIsValid(dropped->owner) && !has_privs_of_role(GetUserId(), dropped->owner))
-			message->role = GetUserNameFromId(dropped->owner, false);
+		message->role = acting_role(dropped->owner);
 		queue_send(message, list_difference_ptr(dropped->publications, told));
 		if (dropped->kind & kinds)
 			continue;
@@ -343,7 +341,7 @@ send_whole(Statement *statement, List *verbatim)
 	{
 		const Dropped *dropped = lfirst(cell);
 
-		if (verbatim != NIL && !dropped->named && relation_exists(dropped->table) &&
+		if (verbatim != NIL && !dropped->named && relation_is_table(dropped->table) &&
 			list_difference_ptr(verbatim, dropped->publications) == NIL)
 			statement->message->tables = lappend(statement->message->tables, dropped->table_name);
 	}

@@ -7,8 +7,8 @@
  *
  * A joining table's rows are left to the subscriber's table sync where that can
  * do the job.  It cannot add a partition to a root that is streaming already,
- * add only the rows that another row filter held back, or work under two_phase.
- * In those cases the rows follow in the stream.
+ * add only the rows that another row filter held back, get rows past a NOT VALID
+ * check, or work under two_phase.  In those cases the rows follow in the stream.
  */
 #include "postgres.h"
 
@@ -175,6 +175,19 @@ earlier_senders(Membership *before, Oid table, bool *filtered)
 	return senders;
 }
 
+static bool
+has_unchecked_rows(Oid table)
+{
+	Relation relation = table_open(table, AccessShareLock);
+	const TupleConstr *constraints = RelationGetDescr(relation)->constr;
+	bool found = false;
+
+	for (int i = 0; constraints != NULL && i < constraints->num_check; i++)
+		found |= !constraints->check[i].ccvalid;
+	table_close(relation, NoLock);
+	return found;
+}
+
 /* Whether one table sync gets all the rows right, and if so who has sent them already. */
 static bool
 can_be_copied(Membership *before, const DdlPublication *publication, Oid table, List **earlier)
@@ -192,6 +205,7 @@ can_be_copied(Membership *before, const DdlPublication *publication, Oid table, 
 			continue;
 		senders = earlier_senders(before, lfirst_oid(cell), &filtered);
 		if (membership_had(before, publication, lfirst_oid(cell)) ||
+			has_unchecked_rows(lfirst_oid(cell)) ||
 			(any && (list_length(senders) != list_length(*earlier) ||
 					 list_difference_ptr(senders, *earlier) != NIL)))
 			return false;

@@ -7,7 +7,9 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_index.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/varlena.h"
 
 #include "capture/capture.h"
 #include "catalog/definition.h"
@@ -31,6 +33,7 @@ after_index(Statement *statement)
 	ObjectAddress index = relation_address(watch_first_relation(&statement->watch));
 
 	statement_locate(statement, index);
+	refuse_adopted_leftovers(statement);
 	if (statement->subject.if_not_exists)
 		expect_object(statement, picked_name(index));
 	send_text(statement);
@@ -102,6 +105,45 @@ after_sequence(Statement *statement)
 		unpin_settings(level);
 	}
 	send_text(statement);
+}
+
+/* The current value of a setting, as SET would take it. */
+static char *
+current_value(const char *name)
+{
+	char *value = GetConfigOptionByName(name, NULL, false);
+	List *items;
+
+	if ((GetConfigOptionFlags(name, true) & GUC_LIST_QUOTE) && SplitGUCList(value, ',', &items))
+		return items != NIL ? quoted_list(items, quote_string) : "''";
+	return quote_literal_cstr(value);
+}
+
+/* SET ... FROM CURRENT would take the apply worker's value. */
+void
+before_function(Statement *statement)
+{
+	Node *tree = statement->capture.parsetree;
+	Editor *editor = NULL;
+	int token = 0;
+	ListCell *cell;
+
+	foreach(cell, IsA(tree, CreateFunctionStmt) ? ((CreateFunctionStmt *) tree)->options
+												: ((AlterFunctionStmt *) tree)->actions)
+	{
+		VariableSetStmt *setting = (VariableSetStmt *) lfirst_node(DefElem, cell)->arg;
+
+		if (setting == NULL || !IsA(setting, VariableSetStmt) || setting->kind != VAR_SET_CURRENT ||
+			!statement_is_postgres(statement))
+			continue;
+		if (editor == NULL)
+			editor = editor_open(statement->capture.sql);
+		token = editor_find_word(editor, token, "from");
+		editor_replace(editor, token, token + 2, psprintf("TO %s", current_value(setting->name)));
+		token += 2;
+	}
+	if (editor != NULL)
+		statement->capture.sql = editor_result(editor);
 }
 
 static bool

@@ -5,14 +5,14 @@
  */
 #include "postgres.h"
 
-#include "utils/rel.h"
-#include "rewrite/rewriteHandler.h"
-#include "optimizer/optimizer.h"
 #include "access/table.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_depend.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "capture/capture.h"
 #include "catalog/objects.h"
@@ -112,7 +112,8 @@ refuse_unrepeatable(const Statement *statement)
 	{
 		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
 
-		if (object.classId == AttrDefaultRelationId && publications_holding(publications, object.objectId) != NIL &&
+		if (object.classId == AttrDefaultRelationId &&
+			publications_holding(publications, object.objectId) != NIL &&
 			!object_stays_local(relation_address(object.objectId)))
 			check_generated_column(object);
 	}
@@ -129,7 +130,8 @@ refuse_adopted_leftovers(const Statement *statement)
 	ListCell *cell;
 	ListCell *index;
 
-	if (statement->audience == NIL || get_rel_relkind(statement->table) != RELKIND_PARTITIONED_TABLE)
+	if (statement->audience == NIL ||
+		get_rel_relkind(statement->table) != RELKIND_PARTITIONED_TABLE)
 		return;
 	foreach(cell, relation_family(statement->table, AccessShareLock))
 	{
@@ -139,7 +141,8 @@ refuse_adopted_leftovers(const Statement *statement)
 		{
 			if (get_rel_relispartition(lfirst_oid(index)) && index_is_leftover(lfirst_oid(index)))
 				ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-						errmsg("cannot replicate attaching invalid index \"%s\"", relation_name(lfirst_oid(index))),
+						errmsg("cannot replicate attaching invalid index \"%s\"",
+							   relation_name(lfirst_oid(index))),
 						errhint("Drop that index, or complete it with REINDEX."));
 		}
 		table_close(table, NoLock);

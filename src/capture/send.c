@@ -92,7 +92,7 @@ statement_locate(Statement *statement, ObjectAddress address)
 	else if (class == RelationRelationId || class == ConstraintRelationId ||
 			 (class == TypeRelationId && statement->subject.type == OBJECT_TYPE))
 		message->kinds = object_kind(address);
-	if (OidIsValid(statement->table) && get_rel_relkind(statement->table) != RELKIND_COMPOSITE_TYPE)
+	if (relation_is_table(statement->table))
 	{
 		message->target_table = relation_name(statement->table);
 		message->tables = list_make1(relation_name_parts(statement->table));
@@ -336,7 +336,19 @@ send_text(Statement *statement)
 	send_variants(statement, variants);
 }
 
-/* A generated statement about a table, by that table's owner. */
+/*
+ * Who runs a generated statement.  CASCADE and inheritance reach objects that
+ * the author does not own; a statement of their own would not be allowed to.
+ */
+const char *
+acting_role(Oid owner)
+{
+	bool may_act = !OidIsValid(owner) || has_privs_of_role(GetUserId(), owner);
+
+	return GetUserNameFromId(may_act ? GetUserId() : owner, false);
+}
+
+/* A generated statement, about a table or none. */
 Message *
 step_message(Step *step, Oid table)
 {
@@ -346,9 +358,9 @@ step_message(Step *step, Oid table)
 	if (*name_class(step) != '\0')
 		message->unless = list_truncate(list_copy(step), NAME_WIDTH);
 	message->adds_key = strcmp(name_class(step), NAME_CONSTRAINT) == 0;
-	if (OidIsValid(table))
+	if (relation_is_table(table))
 	{
-		message->role = GetUserNameFromId(object_owner(relation_address(table)), false);
+		message->role = acting_role(object_owner(relation_address(table)));
 		message->target_table = relation_name(table);
 		message->tables = list_make1(relation_name_parts(table));
 	}

@@ -197,7 +197,7 @@ finish(Statement *statement)
 	if (!statement->capture.keep_local &&
 		!(statement->subject.if_not_exists && statement->watch.created == NIL))
 	{
-		refuse_temporary_dependencies(statement);
+		refuse_unrepeatable(statement);
 		(statement->command->after ? statement->command->after : send_text)(statement);
 	}
 	if (needs_snapshot)
