@@ -11,17 +11,36 @@
 #include "utils/guc.h"
 
 #include "dialects/dialects.h"
+#include "sql/run.h"
 
 #define DIALECT_SETTING "babelfishpg_tsql.sql_dialect"
-
-#define FULL_ADAPTER_HINT                                                                          \
-	"Add \"ddl_sync_babelfish\" to shared_preload_libraries or ddl_sync.adapter_libraries."
 
 typedef struct SavedState
 {
 	char *dialect;
 	MemoryContext message_context;
 } SavedState;
+
+static void
+refuse(void)
+{
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("adapter \"tsql-simple\" cannot replay a statement that needs a T-SQL session"),
+			errhint("Add \"ddl_sync_babelfish\" to ddl_sync.adapter_libraries."));
+}
+
+/* For some other statements, Babelfish takes a logical database for granted, and crashes. */
+static bool
+runs_without_session(Node *tree)
+{
+	if (IsA(tree, AlterTableStmt))
+		return ((AlterTableStmt *) tree)->objtype != OBJECT_TRIGGER;
+	if (IsA(tree, CreateSchemaStmt))
+		return ((CreateSchemaStmt *) tree)->authrole == NULL;
+	return IsA(tree, CreateStmt) || IsA(tree, IndexStmt) || IsA(tree, DropStmt) ||
+		   IsA(tree, CreateSeqStmt) || IsA(tree, AlterSeqStmt) || IsA(tree, CreateDomainStmt) ||
+		   IsA(tree, ViewStmt) || IsA(tree, CreateFunctionStmt);
+}
 
 static bool
 simple_init_context(ReplayExecContext *ctx)
@@ -36,10 +55,7 @@ simple_init_context(ReplayExecContext *ctx)
 
 	/* Babelfish changes roles to run these, which it must not do under a restriction. */
 	if (form != NULL && (strcmp(form, "command") == 0 || strcmp(form, "batch") == 0))
-		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-						errmsg("adapter \"tsql-simple\" cannot replay a statement that needs a "
-							   "T-SQL session"),
-						errhint(FULL_ADAPTER_HINT)));
+		refuse();
 
 	saved = palloc(sizeof(SavedState));
 	saved->dialect = pstrdup(GetConfigOption(DIALECT_SETTING, false, false));
@@ -56,6 +72,8 @@ simple_init_context(ReplayExecContext *ctx)
 static bool
 simple_execute_ddl(ReplayExecContext *ctx, const char *sql)
 {
+	if (!runs_without_session(parse_one(sql)->stmt))
+		refuse();
 	postgres_run_statement(ctx, sql);
 	return true;
 }
