@@ -10,6 +10,7 @@
 #ifndef DDL_SYNC_REPLAY_ADAPTER_H
 #define DDL_SYNC_REPLAY_ADAPTER_H
 
+#include "catalog/objectaddress.h"
 #include "fmgr.h"
 #include "nodes/parsenodes.h"
 #include "utils/memutils.h"
@@ -89,11 +90,13 @@ typedef char *(*get_current_dbname_hook_type)(void);
 typedef void (*replay_capture_hook_type)(ReplayCapture *capture);
 
 /*
- * ddl_sync also reads the catalogs and writes SQL in the midst of a statement.
- * A server whose dialect changes what those functions return sets this hook,
- * and calls work with PostgreSQL's dialect in effect.
+ * In the midst of a statement, ddl_sync looks at each object that is created,
+ * altered or dropped.  Where a dialect changes what the server's functions
+ * return, this hook must call work with PostgreSQL's dialect in effect.  It
+ * skips the call for a temporary object that only its own dialect can see.
  */
-typedef void (*run_as_postgres_hook_type)(void (*work)(void *argument), void *argument);
+typedef void (*run_as_postgres_hook_type)(const ObjectAddress *object, void (*work)(void *argument),
+										  void *argument);
 
 typedef struct ReplayFramework
 {

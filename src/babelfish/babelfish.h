@@ -76,6 +76,7 @@ extern bool plan_procedure_call(TsqlStatement *statement, ParamListInfo params);
 
 /* catalog.c */
 extern char *current_logical_database(void);
+extern bool is_temporary_object(const ObjectAddress *object);
 extern char *stored_view_text(const RangeVar *view);
 extern char *stored_routine_text(List *name);
 extern char *add_identity_text(const RangeVar *table);

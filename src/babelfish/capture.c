@@ -137,6 +137,19 @@ capture_dbname(void)
 	return next_dbname ? next_dbname() : NULL;
 }
 
+/*
+ * Babelfish keeps #temp tables and table variables in memory, where only T-SQL
+ * finds them.  To look in another dialect would even cache that they are missing.
+ */
+static void
+show_object(const ObjectAddress *object, void (*work)(void *argument), void *argument)
+{
+	if (sql_dialect != SQL_DIALECT_TSQL)
+		work(argument);
+	else if (!is_temporary_object(object))
+		in_postgres_dialect(work, argument);
+}
+
 static void
 announce_tables(void *tables)
 {
@@ -253,5 +266,5 @@ capture_init(void)
 	replay_capture_hook = capture_tsql;
 	next_dbname = get_current_dbname_hook;
 	get_current_dbname_hook = capture_dbname;
-	run_as_postgres_hook = in_postgres_dialect;
+	run_as_postgres_hook = show_object;
 }

@@ -8,11 +8,14 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "catalog/pg_attrdef.h"
+#include "catalog/pg_constraint.h"
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "parser/parser.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "babelfish.h"
 
@@ -34,6 +37,32 @@ current_logical_database(void)
 	InitFunctionCallInfoData(*fcinfo, NULL, 0, InvalidOid, NULL, NULL);
 	name = db_name(fcinfo);
 	return fcinfo->isnull ? NULL : TextDatumGetCString(name);
+}
+
+/* Covers a table and the objects that come with one. */
+bool
+is_temporary_object(const ObjectAddress *object)
+{
+	Oid oid = object->objectId;
+
+	switch (object->classId)
+	{
+		case AttrDefaultRelationId:
+			/* The object access hook names a new default by its column. */
+			if (object->objectSubId == 0)
+				oid = GetAttrDefaultColumnAddress(oid).objectId;
+			return isTempOrTempToastNamespace(get_rel_namespace(oid));
+		case RelationRelationId:
+			return isTempOrTempToastNamespace(get_rel_namespace(oid));
+		case TypeRelationId:
+			return isTempOrTempToastNamespace(
+				GetSysCacheOid1(TYPEOID, Anum_pg_type_typnamespace, ObjectIdGetDatum(oid)));
+		case ConstraintRelationId:
+			return isTempOrTempToastNamespace(
+				GetSysCacheOid1(CONSTROID, Anum_pg_constraint_connamespace, ObjectIdGetDatum(oid)));
+		default:
+			return false;
+	}
 }
 
 /* The first value that a query with two text parameters returns, or NULL. */

@@ -162,9 +162,7 @@ matview_is_populated(Oid relid)
 bool
 index_is_leftover(Oid relid)
 {
-	/* A temporary index is never built concurrently, and some servers keep it out of pg_index. */
-	return get_rel_relkind(relid) == RELKIND_INDEX &&
-		   get_rel_persistence(relid) != RELPERSISTENCE_TEMP && !get_index_isvalid(relid);
+	return get_rel_relkind(relid) == RELKIND_INDEX && !get_index_isvalid(relid);
 }
 
 char *

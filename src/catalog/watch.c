@@ -70,7 +70,7 @@ object_accessed(ObjectAccessType access, Oid class, Oid object, int part, void *
 	if (capture_watch == NULL && replay_watch == NULL)
 		return;
 	if (run_as_postgres_hook != NULL)
-		run_as_postgres_hook(note_for_watches, &noted);
+		run_as_postgres_hook(&noted.object, note_for_watches, &noted);
 	else
 		note_for_watches(&noted);
 }
