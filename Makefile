@@ -24,11 +24,11 @@ endif
 
 # src/babelfish is a library of its own, with its own Makefile.
 SOURCES := $(filter-out $(TOP)/src/babelfish/%,$(sort $(wildcard $(TOP)/src/*.c $(TOP)/src/*/*.c)))
-OBJDIR = build/obj$(PG_MAJOR)
+OBJDIR = build/obj
 OBJS = $(SOURCES:$(TOP)/src/%.c=$(OBJDIR)/%.o)
 PG_CPPFLAGS = -I$(TOP)/src -I$(libpq_srcdir)
 SHLIB_LINK_INTERNAL = $(libpq)
-EXTRA_CLEAN = $(OBJDIR) build/regress
+EXTRA_CLEAN = $(OBJDIR) build/regress build/server
 
 REGRESS = $(sort $(basename $(notdir $(wildcard $(TOP)/test/sql/*.sql))))
 REGRESS_OPTS = --inputdir=build/regress --outputdir=build/regress/out --encoding=UTF8
@@ -48,14 +48,19 @@ vpath %.control $(TOP)
 # A server that brings its own compiler, as conda's does, names it without a path.
 CC := $(or $(wildcard $(bindir)/$(firstword $(CC))),$(firstword $(CC))) $(wordlist 2,99,$(CC))
 
-$(OBJDIR)/%.o: $(TOP)/src/%.c
+# Names the server that was last built for, so that a change of PG_CONFIG rebuilds everything.
+build/server: FORCE
+	@$(MKDIR_P) $(@D)
+	@echo '$(bindir) $(VERSION)' | cmp -s - $@ || echo '$(bindir) $(VERSION)' >$@
+
+$(OBJDIR)/%.o: $(TOP)/src/%.c build/server
 	@$(MKDIR_P) $(@D)
 	$(COMPILE.c) -MMD -MP -o $@ $<
 
 -include $(OBJS:.o=.d)
 
 # pg_regress 15 wants sql/ and expected/ side by side.
-.PHONY: regress-input
+.PHONY: FORCE regress-input
 regress-input:
 	@$(MKDIR_P) build/regress/out
 	@ln -sfn $(abspath $(TOP))/test/sql $(abspath $(TOP))/expected build/regress/
