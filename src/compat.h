@@ -26,6 +26,7 @@
 #define applies_rows_as_owner(sub) ((sub)->runasowner)
 #define requires_password(sub) ((sub)->passwordrequired)
 #define HAS_RUN_AS_OWNER true
+#define ignores_relayed_rows(sub) (strcmp((sub)->origin, LOGICALREP_ORIGIN_NONE) == 0)
 #define all_relations(subid) GetSubscriptionRelations(subid, false)
 #define unready_relations(subid) GetSubscriptionRelations(subid, true)
 #define sync_origin_name ReplicationOriginNameForLogicalRep
@@ -39,6 +40,7 @@ typedef TU_UpdateIndexes IndexUpdateNeed;
 #define applies_rows_as_owner(sub) true
 #define requires_password(sub) false
 #define HAS_RUN_AS_OWNER false
+#define ignores_relayed_rows(sub) false
 #define all_relations(subid) GetSubscriptionRelations(subid)
 #define unready_relations(subid) GetSubscriptionNotReadyRelations(subid)
 #define sync_origin_name ReplicationOriginNameForTablesync
@@ -60,13 +62,13 @@ typedef bool IndexUpdateNeed;
 #endif
 
 #if PG_VERSION_NUM >= 170000
-#define add_relation_state(subid, relid, state)                                                    \
-	AddSubscriptionRelState(subid, relid, state, InvalidXLogRecPtr, false)
+#define add_relation_state_at(subid, relid, state, lsn)                                            \
+	AddSubscriptionRelState(subid, relid, state, lsn, false)
 #define rebuild_indexes(relid, flags) reindex_relation(NULL, relid, flags, &(ReindexParams){0})
 #define REINDEX_FIRES_EVENTS true
 #else
-#define add_relation_state(subid, relid, state)                                                    \
-	AddSubscriptionRelState(subid, relid, state, InvalidXLogRecPtr)
+#define add_relation_state_at(subid, relid, state, lsn)                                            \
+	AddSubscriptionRelState(subid, relid, state, lsn)
 #define rebuild_indexes(relid, flags) reindex_relation(relid, flags, &(ReindexParams){0})
 #define REINDEX_FIRES_EVENTS false
 #define AT_SetExpression AT_DropExpression
@@ -88,5 +90,8 @@ typedef bool IndexUpdateNeed;
 #define altered_constraint_name(node) castNode(Constraint, node)->conname
 #define CONSTRAINT_NOTNULL 'n'
 #endif
+
+#define add_relation_state(subid, relid, state)                                                    \
+	add_relation_state_at(subid, relid, state, InvalidXLogRecPtr)
 
 #endif /* DDL_SYNC_COMPAT_H */

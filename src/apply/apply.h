@@ -24,6 +24,7 @@ extern List *renames_needed(List *theirs, List *ours);
 extern void check_expected(List *expected);
 
 /* members.c */
+extern void expect_rows_from_peers(Oid relid);
 extern void replay_join(const Message *message);
 extern void replay_leave(const Message *message);
 

@@ -269,6 +269,30 @@ empty_storage(Oid relid)
 }
 
 /*
+ * Our own subscribers must empty the tables too, as the new rows will reach
+ * them.  The message is marked as relayed, like those rows: a peer under
+ * origin = none is where they are about to come from.
+ */
+static void
+relay_clear(const Subscription *subscription, List *tables)
+{
+	RepOriginId before = replorigin_session_origin;
+	char name[NAMEDATALEN];
+
+	apply_origin_name(subscription->oid, name, sizeof(name));
+	PG_TRY();
+	{
+		replorigin_session_origin = replorigin_by_name(name, false);
+		send_clear(tables, publications_carrying(publications_on(), KIND_TABLE), NIL);
+	}
+	PG_FINALLY();
+	{
+		replorigin_session_origin = before;
+	}
+	PG_END_TRY();
+}
+
+/*
  * Empties a table, for the given subscription to fill.  Rows that came from
  * another subscription are lost with the rest, so that one copies again.
  */
@@ -306,7 +330,7 @@ table_clear(const Subscription *subscription, Oid relid)
 		if (get_rel_relkind(lfirst_oid(table)) == RELKIND_RELATION)
 			empty_storage(lfirst_oid(table));
 	}
-	send_clear(tables, publications_carrying(publications_on(), KIND_TABLE), NIL);
+	relay_clear(subscription, tables);
 }
 
 /* If the table, or a root above it, is being copied, begins that copy anew. */

@@ -15,6 +15,9 @@
 #include "catalog/objects.h"
 #include "compat.h"
 
+/* A position in pg_subscription_rel that no copy can have. */
+#define GUESSED ((XLogRecPtr) 1)
+
 static Oid
 local_table(List *name)
 {
@@ -49,10 +52,36 @@ check_no_silent_doubles(Oid relid)
 				errhint("Call ddl_sync.resync() for it."));
 }
 
+/*
+ * A peer that subscribes to us will publish a new table back, but under origin
+ * = none we never get its 'A', which is relayed.  So the table is registered
+ * beforehand, with a mark that lets a real 'A' overrule the guess.
+ */
+void
+expect_rows_from_peers(Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, HAS_RUN_AS_OWNER ? subscriptions_here() : NIL)
+	{
+		Subscription *subscription = lfirst(cell);
+
+		if (ignores_relayed_rows(subscription) &&
+			table_state(subscription->oid, relid) == SUBREL_STATE_UNKNOWN &&
+			(options_read(SubscriptionRelationId, subscription->oid).kinds &
+			 (KIND_TABLE | KIND_MANUAL)))
+		{
+			add_relation_state_at(subscription->oid, relid, SUBREL_STATE_READY, GUESSED);
+			CommandCounterIncrement();
+		}
+	}
+}
+
 void
 replay_join(const Message *message)
 {
 	Oid relid = local_table(message->table);
+	XLogRecPtr position;
 
 	/* Below a root that was here before, how to partition is the subscriber's choice. */
 	if (!OidIsValid(relid) &&
@@ -70,6 +99,10 @@ replay_join(const Message *message)
 				errhint("Create the table here."));
 	CheckSubscriptionRelkind(get_rel_relkind(relid), linitial(message->table),
 							 lsecond(message->table));
+
+	if (GetSubscriptionRelState(MySubscription->oid, relid, &position) == SUBREL_STATE_READY &&
+		position == GUESSED)
+		table_unregister(MySubscription, relid);
 
 	/* A refresh, or another publication, has brought it already. */
 	if (table_state(MySubscription->oid, relid) != SUBREL_STATE_UNKNOWN)

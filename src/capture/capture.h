@@ -28,6 +28,7 @@ typedef struct Command
 	size_t object_at;
 	size_t if_not_exists_at;
 
+	bool textless; /* it is never sent itself, though it may cause messages */
 	void (*before)(Statement *statement); /* optional */
 	void (*after)(Statement *statement);  /* NULL sends the text as it stands */
 } Command;
@@ -192,7 +193,9 @@ extern void send_cascaded_drops(Statement *statement, List *told);
 /* grant.c */
 extern void after_grant(Statement *statement);
 
-/* extension.c */
+/* suspend.c */
+extern void before_truncate(Statement *statement);
+extern void after_truncate(Statement *statement);
 extern void before_extension_script(Statement *statement);
 extern void after_extension_script(Statement *statement);
 

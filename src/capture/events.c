@@ -49,7 +49,8 @@ eventless_ddl(Node *tree)
 
 		return explained != NULL && IsA(explained, CreateTableAsStmt) ? explained : NULL;
 	}
-	if (IsA(tree, ReassignOwnedStmt) || (IsA(tree, ReindexStmt) && !REINDEX_FIRES_EVENTS))
+	if (IsA(tree, ReassignOwnedStmt) || IsA(tree, TruncateStmt) ||
+		(IsA(tree, ReindexStmt) && !REINDEX_FIRES_EVENTS))
 		return tree;
 	return NULL;
 }

@@ -70,7 +70,7 @@ check_is_sendable(Node *tree)
 {
 	const Command *command = command_for(tree);
 
-	if (command == NULL || IsA(tree, ReindexStmt) ||
+	if (command == NULL || command->textless ||
 		object_type_kind(command_subject(command, tree).type) == 0)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("%s is not DDL that ddl_sync sends", CreateCommandName(tree)),

@@ -22,6 +22,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "apply/apply.h"
 #include "capture/capture.h"
 #include "catalog/definition.h"
 #include "catalog/objects.h"
@@ -257,6 +258,8 @@ send_join(Membership *before, DdlPublication *publication, Oid table, Joining jo
 		message->rows = joining.outdated ? ROWS_RECOPY : ROWS_COPY;
 		message->others = publication_names(earlier);
 	}
+	if (!message->unlisted && joining.newborn)
+		expect_rows_from_peers(table);
 	queue_send(message, list_make1(publication));
 	return message->rows != NULL;
 }

@@ -175,7 +175,7 @@ source_capture(Statement *statement)
 	/* For CREATE TABLE AS, a definition is sent. */
 	if (!statement_is_postgres(statement) || statement->capture.sql != NULL ||
 		(IsA(tree, CreateTableAsStmt) && statement->subject.type == OBJECT_TABLE) ||
-		IsA(tree, ReindexStmt))
+		statement->command->textless)
 		return;
 	statement->capture.sql = hook_source && hook_source->script ? text_from_hook(tree) : NULL;
 	if (statement->capture.sql == NULL)

@@ -165,7 +165,7 @@ statement_begin(Node *tree)
 
 	if (is_in_cascade(statement))
 		continue_cascade(statement);
-	else if (!configures)
+	else if (!configures && !(command != NULL && command->textless))
 		ask_dialect(statement);
 	if (!statement->capture.keep_local)
 	{
@@ -192,7 +192,8 @@ finish(Statement *statement)
 		PushActiveSnapshot(GetTransactionSnapshot());
 	capture_watch = NULL;
 	statement->capture.finished = true;
-	if (!is_in_cascade(statement) && statement->message->kinds != 0)
+	if (!is_in_cascade(statement) && statement->message->kinds != 0 &&
+		!(statement->command != NULL && statement->command->textless))
 		ask_dialect(statement);
 	if (!statement->capture.keep_local &&
 		!(statement->subject.if_not_exists && statement->watch.created == NIL))

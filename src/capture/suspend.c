@@ -77,7 +77,8 @@ script_writes(Statement *statement, Oid relid)
 	List *publications = publications_carrying(statement->publications, KIND_TABLE);
 	List *created = created_tables(statement);
 
-	if (!relation_is_table(relid) || list_member_oid(statement->state, relid) || list_member_oid(created, relid))
+	if (!relation_is_table(relid) || list_member_oid(statement->state, relid) ||
+		list_member_oid(created, relid))
 		return;
 	while (get_rel_relispartition(relid))
 		relid = linitial_oid(relation_parents(relid));
@@ -108,7 +109,8 @@ before_extension_script(Statement *statement)
 void
 after_extension_script(Statement *statement)
 {
-	resume(list_concat(created_tables(statement), statement->state), publications_carrying(statement->publications, KIND_TABLE));
+	resume(list_concat(created_tables(statement), statement->state),
+		   publications_carrying(statement->publications, KIND_TABLE));
 }
 
 /* NIL if the statement is bound to fail for want of rights. */
@@ -126,14 +128,16 @@ truncated_tables(const TruncateStmt *tree)
 
 		if (pg_class_aclcheck(table, GetUserId(), ACL_TRUNCATE) != ACLCHECK_OK)
 			return NIL;
-		tables = list_concat_unique_oid(tables, name->inh ? relation_family(table, NoLock) : list_make1_oid(table));
+		tables = list_concat_unique_oid(tables, name->inh ? relation_family(table, NoLock)
+														  : list_make1_oid(table));
 	}
 	while (tree->behavior == DROP_CASCADE && (referencing = heap_truncate_find_FKs(tables)) != NIL)
 		tables = list_concat(tables, referencing);
 	return tables;
 }
 
-/* Would the subscriber miss, among the tables that it is told to truncate, one with a key to them? */
+/* Would the subscriber miss, among the tables that it is told to truncate, one with a key to them?
+ */
 static bool
 strands_a_key(const DdlPublication *publication, List *tables)
 {
@@ -147,7 +151,8 @@ strands_a_key(const DdlPublication *publication, List *tables)
 		if (list_member_oid(tables, publication_publishes_as(publication, lfirst_oid(cell))))
 			streamed = lappend_oid(streamed, lfirst_oid(cell));
 	}
-	foreach(cell, partitioned && publication->actions.pubtruncate ? heap_truncate_find_FKs(streamed) : NIL)
+	foreach(cell, partitioned && publication->actions.pubtruncate ? heap_truncate_find_FKs(streamed)
+																  : NIL)
 	{
 		if (publication_covers(publication, lfirst_oid(cell)))
 			return true;

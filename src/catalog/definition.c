@@ -142,17 +142,27 @@ define_sequence(Oid sequence)
 				 format_type_be(sequence_form(sequence)->seqtypid), sequence_options(sequence)));
 }
 
+/* With its grants inside, so that they are left out with it: tables' owners need USAGE. */
 Step *
 define_schema(Oid schema)
 {
+	ObjectAddress address = {NamespaceRelationId, schema, 0};
 	char *name = get_namespace_name(schema);
-	Oid owner = object_owner((ObjectAddress){NamespaceRelationId, schema, 0});
+	Oid owner = object_owner(address);
+	bool isnull;
+	Datum acl = SysCacheGetAttr(NAMESPACEOID, SearchSysCacheCopy1(NAMESPACEOID, schema),
+								Anum_pg_namespace_nspacl, &isnull);
+	StringInfoData sql;
+	ListCell *cell;
 
 	if (!can_set_role(GetUserId(), owner))
 		owner = GetUserId();
-	return make_step(KIND_TABLE, make_name(NAME_SCHEMA, "", "", name),
-					 psprintf("CREATE SCHEMA %s AUTHORIZATION %s", quote_identifier(name),
-							  quote_identifier(GetUserNameFromId(owner, false))));
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "CREATE SCHEMA %s AUTHORIZATION %s", quote_identifier(name),
+					 quote_identifier(GetUserNameFromId(owner, false)));
+	foreach(cell, isnull ? NIL : define_grants(address, NULL, acl))
+		appendStringInfo(&sql, " %s", step_sql(lfirst(cell)));
+	return make_step(KIND_TABLE, make_name(NAME_SCHEMA, "", "", name), sql.data);
 }
 
 /* The column's own default or generation expression, or NULL. */
@@ -439,8 +449,8 @@ define_ownership(Oid table, const DdlPublication *publication)
 	List *steps = list_make1(table_step("ALTER TABLE %s OWNER TO %s", relation_name(table), owner));
 	ListCell *cell;
 
-	steps =
-		list_concat(steps, define_grants(table, NULL, class_column(table, Anum_pg_class_relacl)));
+	steps = list_concat(steps, define_grants(relation_address(table), NULL,
+											 class_column(table, Anum_pg_class_relacl)));
 	for (int i = 0; i < RelationGetNumberOfAttributes(relation); i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), i);
@@ -452,14 +462,15 @@ define_ownership(Oid table, const DdlPublication *publication)
 		acl = SysCacheGetAttr(ATTNUM, SearchSysCacheCopyAttNum(table, column->attnum),
 							  Anum_pg_attribute_attacl, &isnull);
 		if (!isnull)
-			steps = list_concat(steps, define_grants(table, NameStr(column->attname), acl));
+			steps = list_concat(
+				steps, define_grants(relation_address(table), NameStr(column->attname), acl));
 	}
 	foreach(cell, owned_sequences(relation_address(table), publication, DEPENDENCY_AUTO))
 	{
 		Oid sequence = ((Form_pg_depend) lfirst(cell))->objid;
 
-		steps = list_concat(
-			steps, define_grants(sequence, NULL, class_column(sequence, Anum_pg_class_relacl)));
+		steps = list_concat(steps, define_grants(relation_address(sequence), NULL,
+												 class_column(sequence, Anum_pg_class_relacl)));
 	}
 	table_close(relation, NoLock);
 	return steps;

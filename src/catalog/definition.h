@@ -30,7 +30,7 @@ extern Step *define_index(Oid index);
 extern List *define_indexes(Relation table, const DdlPublication *publication);
 extern List *define_policies(Relation table, const DdlPublication *publication);
 extern List *define_statistics(Relation table, const DdlPublication *publication);
-extern List *define_grants(Oid table, const char *column, Datum acl);
+extern List *define_grants(ObjectAddress object, const char *column, Datum acl);
 extern List *define_comment(Kinds kind, ObjectAddress object, const char *identity);
 
 #endif /* DDL_SYNC_DEFINITION_H */

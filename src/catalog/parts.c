@@ -27,9 +27,10 @@ static const struct
 	AclMode mode;
 	const char *name;
 } privileges[] = {
-	{ACL_SELECT, "SELECT"},	  {ACL_INSERT, "INSERT"},	  {ACL_UPDATE, "UPDATE"},
-	{ACL_DELETE, "DELETE"},	  {ACL_TRUNCATE, "TRUNCATE"}, {ACL_REFERENCES, "REFERENCES"},
-	{ACL_TRIGGER, "TRIGGER"}, {ACL_USAGE, "USAGE"},		  {ACL_MAINTAIN, "MAINTAIN"},
+	{ACL_SELECT, "SELECT"},		{ACL_INSERT, "INSERT"},		{ACL_UPDATE, "UPDATE"},
+	{ACL_DELETE, "DELETE"},		{ACL_TRUNCATE, "TRUNCATE"}, {ACL_REFERENCES, "REFERENCES"},
+	{ACL_TRIGGER, "TRIGGER"},	{ACL_USAGE, "USAGE"},		{ACL_CREATE, "CREATE"},
+	{ACL_MAINTAIN, "MAINTAIN"},
 };
 
 static const char *
@@ -220,11 +221,15 @@ define_statistics(Relation table, const DdlPublication *publication)
 
 /* The grants of an ACL, which may be NULL, to others than the owner. */
 List *
-define_grants(Oid table, const char *column, Datum acl)
+define_grants(ObjectAddress object, const char *column, Datum acl)
 {
 	Acl *items = DatumGetPointer(acl) != NULL ? DatumGetAclP(acl) : NULL;
 	const char *columns = column ? psprintf(" (%s)", quote_identifier(column)) : "";
-	Oid owner = object_owner(relation_address(table));
+	const char *target =
+		object.classId == RelationRelationId
+			? relation_name(object.objectId)
+			: psprintf("SCHEMA %s", quote_identifier(get_namespace_name(object.objectId)));
+	Oid owner = object_owner(object);
 	List *steps = NIL;
 
 	for (int i = 0; items != NULL && i < 2 * ACL_NUM(items); i++)
@@ -247,7 +252,7 @@ define_grants(Oid table, const char *column, Datum acl)
 			steps = lappend(steps,
 							make_step(KIND_TABLE, NIL,
 									  psprintf("GRANT %s ON %s TO %s%s", quoted_list(names, NULL),
-											   relation_name(table), grantee_name(item->ai_grantee),
+											   target, grantee_name(item->ai_grantee),
 											   with_option ? " WITH GRANT OPTION" : "")));
 	}
 	return steps;
