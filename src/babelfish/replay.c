@@ -109,6 +109,11 @@ tsql_execute_ddl(ReplayExecContext *ctx, const char *sql)
 		session_enter(session);
 		pass_on(ctx, sql);
 		run_in_form(ctx, sql);
+		if (AbortCurTransaction)
+			ereport(ERROR, (errcode(ERRCODE_TRANSACTION_ROLLBACK),
+							errmsg("T-SQL batch left its transaction uncommittable"),
+							errhint("Remove the cause of the error that the batch caught, or pass "
+									"over it with ddl_sync.skip().")));
 		SetUserIdAndSecContext(user, 0);
 		AtEOXact_GUC(false, nest_level);
 		ReleaseCurrentSubTransaction();
@@ -119,6 +124,9 @@ tsql_execute_ddl(ReplayExecContext *ctx, const char *sql)
 		error = CopyErrorData();
 		FlushErrorState();
 		RollbackAndReleaseCurrentSubTransaction();
+
+		/* That is the rollback that PL/tsql asks for with this flag. */
+		AbortCurTransaction = false;
 	}
 	PG_END_TRY();
 	MemoryContextSwitchTo(memory);
