@@ -54,21 +54,38 @@ name_needs_schema(Oid relid)
 	return list_length(path) > 1 && linitial_oid(path) != get_rel_namespace(relid);
 }
 
+/* The token of the relation's name, or -1 if the statement gives its schema too. */
+static int
+unqualified_name(const Statement *statement, const Editor *editor)
+{
+	Subject subject = command_subject(statement->command, editor->tree);
+	int token;
+
+	if (subject.relation != NULL)
+		return subject.relation->schemaname ? -1
+											: editor_token_at(editor, subject.relation->location);
+
+	/* COMMENT and SECURITY LABEL keep no location, but the name stands just before IS. */
+	token = editor_find_word(editor, 0, "is") - (subject.type == OBJECT_COLUMN ? 3 : 1);
+	return editor->tokens[token].word == NULL || editor->tokens[token - 1].symbol == '.' ? -1
+																						 : token;
+}
+
 static void
 qualify_subject(Statement *statement, Oid relid)
 {
-	RangeVar *relation = statement->subject.relation;
 	Editor *editor;
 	int token;
 
-	if (relation == NULL || relation->schemaname != NULL || !statement_is_postgres(statement) ||
-		strchr(statement->message->search_path, ',') == NULL || !OidIsValid(relid) ||
-		!name_needs_schema(relid))
+	if (!statement_is_postgres(statement) || strchr(statement->message->search_path, ',') == NULL ||
+		!OidIsValid(relid) || !name_needs_schema(relid))
 		return;
 	editor = editor_open(statement->capture.sql);
-	token = editor_token_at(editor,
-							command_subject(statement->command, editor->tree).relation->location);
-	editor_replace(editor, token, editor_skip_name(editor, token), relation_name(relid));
+	token = unqualified_name(statement, editor);
+	if (token < 0)
+		return;
+	editor_replace(editor, token, token + (editor_is_word(editor, token + 1, "uescape") ? 3 : 1),
+				   relation_name(relid));
 	statement->capture.sql = editor_result(editor);
 }
 
@@ -176,8 +193,10 @@ statement_locate_subject(Statement *statement)
 			statement->capture.keep_local = true;
 		else if (!is_part)
 			address = relation_address(relid);
-		qualify_subject(statement, relid);
 	}
+	else if (subject->object != NULL && subject->type != OBJECT_STATISTIC_EXT)
+		relid = address.classId == RelationRelationId ? address.objectId : object_table(address);
+	qualify_subject(statement, relid);
 	statement_locate(statement, address);
 	statement->message->harmless = subject->object != NULL;
 }

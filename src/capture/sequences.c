@@ -8,7 +8,6 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_sequence.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -24,23 +23,15 @@ PG_FUNCTION_INFO_V1(ddl_sync_sync_sequences);
 
 #define SEQUENCES_PER_MESSAGE 1000
 
-/* With the rights of the current user. */
 static List *
 sequence_row(Oid sequence, bool defined)
 {
-	MemoryContext caller = CurrentMemoryContext;
-	char *query = psprintf("SELECT last_value, is_called FROM %s", relation_name(sequence));
-	List *row = relation_name_parts(sequence);
+	bool called;
+	int64 value = sequence_value(sequence, &called);
 
-	SPI_connect();
-	if (SPI_execute(query, true, 1) != SPI_OK_SELECT || SPI_processed != 1)
-		elog(ERROR, "could not read sequence %u", sequence);
-	for (int column = 1; column <= 2; column++)
-		row =
-			lappend(row, MemoryContextStrdup(caller, SPI_getvalue(SPI_tuptable->vals[0],
-																  SPI_tuptable->tupdesc, column)));
-	SPI_finish();
-	return lappend(row, defined ? "t" : "f");
+	return list_concat(
+		relation_name_parts(sequence),
+		list_make3(psprintf(INT64_FORMAT, value), called ? "t" : "f", defined ? "t" : "f"));
 }
 
 static void

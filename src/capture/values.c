@@ -111,10 +111,12 @@ examine(Node *node, Traits *traits)
 	if (IsA(node, NextValueExpr) || (IsA(node, Var) && ((Var *) node)->varattno < 0) ||
 		(IsA(node, SQLValueFunction) && ((SQLValueFunction *) node)->op >= SVFOP_CURRENT_ROLE))
 		traits->invents = true;
-	if (IsA(node, Const) && ((Const *) node)->consttype == REGCLASSOID &&
-		!((Const *) node)->constisnull &&
-		isAnyTempNamespace(get_rel_namespace(DatumGetObjectId(((Const *) node)->constvalue))))
-		traits->invents = traits->needs_session = traits->temporary = true;
+	if (IsA(node, Const) && ((Const *) node)->consttype == REGCLASSOID)
+	{
+		traits->invents = true;
+		if (isAnyTempNamespace(get_rel_namespace(DatumGetObjectId(((Const *) node)->constvalue))))
+			traits->needs_session = traits->temporary = true;
+	}
 	return expression_tree_walker(node, examine, traits);
 }
 

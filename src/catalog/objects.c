@@ -25,6 +25,7 @@
 #include "catalog/pg_ts_parser.h"
 #include "catalog/pg_ts_template.h"
 #include "catalog/pg_type.h"
+#include "executor/spi.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -146,6 +147,23 @@ relation_has_rows(Oid relid)
 	}
 	UnregisterSnapshot(snapshot);
 	return found;
+}
+
+/* Read with the rights of the current user. */
+int64
+sequence_value(Oid sequence, bool *called)
+{
+	char *query = psprintf("SELECT last_value, is_called FROM %s", relation_name(sequence));
+	int64 value;
+	bool isnull;
+
+	SPI_connect();
+	if (SPI_execute(query, true, 1) != SPI_OK_SELECT || SPI_processed != 1)
+		elog(ERROR, "could not read sequence %u", sequence);
+	value = DatumGetInt64(SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &isnull));
+	*called = DatumGetBool(SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 2, &isnull));
+	SPI_finish();
+	return value;
 }
 
 bool
@@ -455,6 +473,8 @@ object_kind(ObjectAddress object)
 	{
 		case RELKIND_INDEX:
 		case RELKIND_PARTITIONED_INDEX:
+			if (get_rel_relkind(IndexGetRelation(relid, true)) == RELKIND_MATVIEW)
+				return KIND_VIEW;
 			return OidIsValid(get_index_constraint(relid)) || get_index_isreplident(relid)
 					   ? KIND_TABLE
 					   : KIND_INDEX;

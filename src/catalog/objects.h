@@ -20,6 +20,7 @@ extern Form_pg_constraint constraint_form(Oid constraint);
 extern bool relation_exists(Oid relid);
 extern bool relation_is_table(Oid relid);
 extern bool relation_has_rows(Oid relid);
+extern int64 sequence_value(Oid sequence, bool *called);
 extern bool matview_is_populated(Oid relid);
 extern bool index_is_leftover(Oid relid);
 extern char *relation_schema(Oid relid);

@@ -7,8 +7,15 @@
  */
 #include "postgres.h"
 
+#include "catalog/dependency.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_depend.h"
+#include "commands/defrem.h"
+#include "nodes/makefuncs.h"
 #include "tcop/utility.h"
+#include "utils/lsyscache.h"
 
+#include "catalog/objects.h"
 #include "dialects/dialects.h"
 #include "sql/run.h"
 
@@ -27,6 +34,45 @@ trust_foreign_key(Node *element)
 	}
 }
 
+/*
+ * Values of sequences are not streamed, so ours may lie outside new bounds that
+ * suit the publisher's.  Such a one starts anew.
+ */
+static List *
+keep_within_bounds(Oid sequence, List *options)
+{
+	DefElem *minimum = options_find(options, "minvalue");
+	DefElem *maximum = options_find(options, "maxvalue");
+	int64 value;
+	bool called;
+
+	if ((minimum == NULL && maximum == NULL) || options_find(options, "restart") != NULL ||
+		get_rel_relkind(sequence) != RELKIND_SEQUENCE)
+		return options;
+	value = sequence_value(sequence, &called);
+	if ((minimum && minimum->arg && value < defGetInt64(minimum)) ||
+		(maximum && maximum->arg && value > defGetInt64(maximum)))
+		return lappend(options, makeDefElem("restart", NULL, -1));
+	return options;
+}
+
+static void
+adapt_identity(RangeVar *table, AlterTableCmd *command)
+{
+	Oid relid = RangeVarGetRelid(table, NoLock, true);
+	AttrNumber column = get_attnum(relid, command->name);
+	ListCell *cell;
+
+	foreach(cell,
+			column > 0 ? dependents_of((ObjectAddress){RelationRelationId, relid, column}) : NIL)
+	{
+		Form_pg_depend link = lfirst(cell);
+
+		if (link->classid == RelationRelationId && link->deptype == DEPENDENCY_INTERNAL)
+			command->def = (Node *) keep_within_bounds(link->objid, (List *) command->def);
+	}
+}
+
 static void
 adapt_alter_table(AlterTableStmt *statement, bool trust_keys)
 {
@@ -38,6 +84,8 @@ adapt_alter_table(AlterTableStmt *statement, bool trust_keys)
 
 		if (command->subtype == AT_DetachPartition)
 			castNode(PartitionCmd, command->def)->concurrent = false;
+		else if (command->subtype == AT_SetIdentity)
+			adapt_identity(statement->relation, command);
 		else if (trust_keys && command->def != NULL)
 			trust_foreign_key(command->def);
 	}
@@ -55,6 +103,10 @@ adapt(Node *tree, const ReplayExecContext *ctx)
 	else if (IsA(tree, AlterTableStmt))
 		adapt_alter_table((AlterTableStmt *) tree,
 						  ReplayGetProperty(ctx, PROPERTY_TRUST_KEYS) != NULL);
+	else if (IsA(tree, AlterSeqStmt))
+		((AlterSeqStmt *) tree)->options =
+			keep_within_bounds(RangeVarGetRelid(((AlterSeqStmt *) tree)->sequence, NoLock, true),
+							   ((AlterSeqStmt *) tree)->options);
 	else if (IsA(tree, CreateTableAsStmt))
 		((CreateTableAsStmt *) tree)->into->skipData |= no_data;
 	else if (IsA(tree, RefreshMatViewStmt))
