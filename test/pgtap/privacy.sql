@@ -42,7 +42,7 @@ SELECT is(vals('sub', 'SELECT region::text FROM region'), vals('pub', 'SELECT re
 
 SELECT pub('GRANT SELECT ON secret_a, shop TO analyst', 'GRANT INSERT ON ALL TABLES IN SCHEMA public TO analyst',
            'CREATE INDEX shop_owner ON shop (owner)', 'DROP INDEX secret_a_v_idx, shop_owner',
-           'CREATE TABLE joined (LIKE secret_b INCLUDING ALL, secret_column int, FOREIGN KEY (id) REFERENCES secret_a)',
+           'CREATE TABLE joined (id int PRIMARY KEY, secret_column int, FOREIGN KEY (id) REFERENCES secret_a)',
            'CREATE INDEX ON joined (secret_column)', 'ALTER PUBLICATION pub ADD TABLE joined (id)', 'ALTER TABLE joined INHERIT secret_b',
            'ALTER TABLE secret_b ALTER id SET DEFAULT 7', '/* secret remark */ DROP TABLE secret_b, joined');
 SELECT catch_up();

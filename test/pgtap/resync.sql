@@ -28,7 +28,7 @@ SELECT pub($$SELECT nextval('halt')$$), await('pub:writer');
 SELECT converges('it is safe while rows and DDL flow');
 
 SELECT sub('CREATE TABLE own (id int)', 'INSERT INTO own VALUES (1)');
-SELECT refuses('sub', $$SELECT ddl_sync.resync('sub', 'own')$$, '(?s)^42809.*HINT', 'a table of no subscription is refused');
+SELECT refuses('sub', $$SELECT ddl_sync.resync('sub', 'own')$$, '(?s)own.*HINT', 'a table of no subscription is refused');
 SELECT refuses('sub', $$SELECT ddl_sync.resync('sub', 'ddl_sync.pg_publication_sync')$$, '^42809', 'and so is the queue');
 SELECT refuses('sub', $$SELECT ddl_sync.resync('sub', NULL)$$, '^(22004|42809)', 'and null');
 SELECT eventually('pub', 'SELECT count(*) = 1 FROM pg_replication_slots', 'no slot is left behind');

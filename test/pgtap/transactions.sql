@@ -49,7 +49,7 @@ SELECT val('pub', 'SELECT pid FROM pg_stat_replication') AS sender \gset
 SELECT run('sub:gate', 'SELECT pg_advisory_lock(1)');
 SELECT pub('CREATE FUNCTION gate() RETURNS bool RETURN pg_advisory_xact_lock_shared(1) IS NOT NULL',
            'ALTER TABLE kept ADD CHECK (gate()); INSERT INTO staged SELECT generate_series(2, 5000)');
-SELECT wait_for('sub', $$SELECT clock_timestamp() - waitstart > '600ms' FROM pg_locks WHERE NOT granted$$);
+SELECT wait_for('sub', $$SELECT clock_timestamp() - min(waitstart) > '600ms' FROM pg_locks WHERE NOT granted$$);
 SELECT run('sub:gate', 'SELECT pg_advisory_unlock(1)');
 SELECT converges('a statement may be slower than wal_sender_timeout');
 SELECT is(val('pub', 'SELECT pid FROM pg_stat_replication'), :'sender', 'the publisher did not hang up');
