@@ -100,7 +100,6 @@ extern void source_spell_out_roles(Statement *statement);
 
 /* send.c */
 extern bool object_stays_local(ObjectAddress object);
-extern bool name_needs_schema(Oid relid);
 extern const char *statement_sql(const Statement *statement);
 extern void send_needed_index(Oid index, List *publications);
 extern void statement_locate(Statement *statement, ObjectAddress address);

@@ -45,15 +45,6 @@ object_stays_local(ObjectAddress object)
 		   (object.classId == RelationRelationId && index_is_leftover(object.objectId));
 }
 
-/* Would the subscriber look in another schema first, where it may have a namesake? */
-bool
-name_needs_schema(Oid relid)
-{
-	List *path = fetch_search_path(false);
-
-	return list_length(path) > 1 && linitial_oid(path) != get_rel_namespace(relid);
-}
-
 /* The token of the relation's name, or -1 if the statement gives its schema too. */
 static int
 unqualified_name(const Statement *statement, const Editor *editor)
@@ -84,8 +75,7 @@ qualify_subject(Statement *statement, Oid relid)
 	token = unqualified_name(statement, editor);
 	if (token < 0)
 		return;
-	editor_replace(editor, token, token + (editor_is_word(editor, token + 1, "uescape") ? 3 : 1),
-				   relation_name(relid));
+	qualify_name(editor, token, relid);
 	statement->capture.sql = editor_result(editor);
 }
 

@@ -187,4 +187,6 @@ source_capture(Statement *statement)
 						"it on each node."));
 	correct_string_syntax(statement);
 	source_spell_out_roles(statement);
+	if (strchr(statement->message->search_path, ',') != NULL)
+		statement->capture.sql = qualify_references(statement->capture.sql);
 }

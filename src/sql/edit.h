@@ -38,6 +38,11 @@ extern void editor_replace(Editor *editor, int first, int after, const char *rep
 extern char *editor_text(const Editor *editor, int first, int after);
 extern char *editor_result(const Editor *editor);
 
+/* qualify.c */
+extern bool name_needs_schema(Oid relid);
+extern void qualify_name(Editor *editor, int token, Oid relid);
+extern char *qualify_references(const char *text);
+
 /* roles.c */
 typedef const char *(*RoleReplacer)(const RoleSpec *role, void *argument);
 
