@@ -14,8 +14,6 @@ from .results import Assertion, read_results
 
 Results = dict[Path, list[Assertion]]
 
-TSQL = Path("test/tsql/run")
-
 
 def read_requirements() -> dict[str, list[Path]]:
     requirements = {}
@@ -24,10 +22,10 @@ def read_requirements() -> dict[str, list[Path]]:
             text, _, names = line.rpartition(" | ")
             requirements[text] = [Path("test", name) for name in names.split()]
     named = {file for files in requirements.values() for file in files}
-    if odd := named ^ {*find_files([]), TSQL}:
-        raise Failure(
-            f"test/requirements.txt and the suites disagree on {', '.join(map(str, odd))}"
-        )
+    if missing := sorted(str(file) for file in named if not (TOP / file).exists()):
+        raise Failure(f"test/requirements.txt names {', '.join(missing)}, which does not exist")
+    if unlisted := [file for file in find_files([]) if file not in named]:
+        requirements["(Tests that test/requirements.txt does not list)"] = unlisted
     return requirements
 
 
