@@ -178,7 +178,7 @@ definition_unquote(const char *definition)
 		out += length;
 		copied = token.start + token.length;
 	}
-	strcpy(out, copied);
+	memcpy(out, copied, strlen(copied) + 1);
 	return result;
 }
 

@@ -34,7 +34,8 @@ PG_FUNCTION_INFO_V1(ddl_sync_describe);
 typedef struct Description
 {
 	bool everything;	/* the whole database, or else... */
-	List *publications; /* ...the tables of these */
+	List *tables;		/* ...these, by OID... */
+	List *publications; /* ...without what these hide, if there are any */
 	List *facts;
 	MemoryContext context; /* of the facts */
 } Description;
@@ -112,7 +113,7 @@ is_shown(const Description *description, Oid relation, ObjectAddress object)
 	if (!OidIsValid(relation))
 		return !OidIsValid(getExtensionOfObject(object.classId, object.objectId)) &&
 			   !object_is_temporary(object);
-	if (description->everything)
+	if (description->everything || description->publications == NIL)
 		return true;
 	foreach(cell, description->publications)
 	{
@@ -183,15 +184,11 @@ relations_to_describe(const Description *description)
 	else
 	{
 		ArrayBuildState *tables = initArrayResult(OIDOID, CurrentMemoryContext, false);
-		ListCell *publication;
-		ListCell *table;
+		ListCell *cell;
 
-		foreach(publication, description->publications)
-		{
-			foreach(table, publication_tables(lfirst(publication)))
-				accumArrayResult(tables, ObjectIdGetDatum(lfirst_oid(table)), false, OIDOID,
-								 CurrentMemoryContext);
-		}
+		foreach(cell, description->tables)
+			accumArrayResult(tables, ObjectIdGetDatum(lfirst_oid(cell)), false, OIDOID,
+							 CurrentMemoryContext);
 		relations = makeArrayResult(tables, CurrentMemoryContext);
 		select_rows(psprintf("%s AND c.oid = ANY ($1)", relations_query), &relations);
 	}
@@ -199,9 +196,9 @@ relations_to_describe(const Description *description)
 }
 
 static List *
-describe(bool everything, List *publications)
+describe(bool everything, List *tables, List *publications)
 {
-	Description description = {everything, publications, NIL, CurrentMemoryContext};
+	Description description = {everything, tables, publications, NIL, CurrentMemoryContext};
 	int level = pin_settings();
 	MemoryContext scratch;
 	Datum relations;
@@ -251,7 +248,14 @@ describe(bool everything, List *publications)
 List *
 describe_database(void)
 {
-	return describe(true, NIL);
+	return describe(true, NIL, NIL);
+}
+
+/* The facts about these tables, by OID, and their parts. */
+List *
+describe_tables(List *tables)
+{
+	return describe(false, tables, NIL);
 }
 
 /* Adds a row to the result of a function that has called InitMaterializedSRF. */
@@ -277,6 +281,7 @@ ddl_sync_describe(PG_FUNCTION_ARGS)
 	bool everything = PG_ARGISNULL(0);
 	List *names = everything ? NIL : array_to_strings(PG_GETARG_DATUM(0));
 	List *publications = NIL;
+	List *tables = NIL;
 	ListCell *cell;
 
 	foreach(cell, names)
@@ -284,11 +289,13 @@ ddl_sync_describe(PG_FUNCTION_ARGS)
 		DdlPublication *publication = publication_by_name(lfirst(cell));
 
 		everything |= publication->all_tables;
+		if (!everything)
+			tables = list_concat(tables, publication_tables(publication));
 		publications = lappend(publications, publication);
 	}
 
 	InitMaterializedSRF(fcinfo, 0);
-	foreach(cell, describe(everything, publications))
+	foreach(cell, describe(everything, tables, publications))
 	{
 		const Fact *fact = lfirst(cell);
 

@@ -31,6 +31,7 @@ typedef struct Fact
 } Fact;
 
 extern List *describe_database(void);
+extern List *describe_tables(List *tables);
 extern void return_text_row(FunctionCallInfo fcinfo, const char *const *columns);
 
 /* diff.c */

@@ -39,7 +39,7 @@
 
 /* clang-format off */
 const DescribeQuery describe_queries[] = {
-	/* tables, views, materialized views and foreign tables */
+	/* tables, views, materialized views and foreign tables; a private parent is not told */
 	{true,
 	 "SELECT " RELATION_KIND ", c.oid, c.tableoid, c.oid, 0, concat_ws(' ',"
 	 "  CASE c.relpersistence WHEN 'u' THEN 'UNLOGGED' END,"
@@ -47,9 +47,9 @@ const DescribeQuery describe_queries[] = {
 	 "                 WHEN 'f' THEN 'FOREIGN TABLE' ELSE 'TABLE' END,"
 	 "  c.oid::regclass, 'OF ' || nullif(c.reloftype, 0)::regtype,"
 	 "  (SELECT CASE WHEN c.relispartition THEN 'PARTITION OF ' ELSE 'INHERITS ' END ||"
-	 "          string_agg(i.inhparent::regclass::text, ', ' ORDER BY i.inhseqno)"
-	 "   FROM pg_inherits i WHERE i.inhrelid = c.oid),"
-	 "  pg_get_expr(c.relpartbound, c.oid),"
+	 "          string_agg(i.inhparent::regclass::text, ', ' ORDER BY i.inhseqno) ||"
+	 "          coalesce(' ' || pg_get_expr(c.relpartbound, c.oid), '')"
+	 "   FROM pg_inherits i WHERE i.inhrelid = c.oid AND i.inhparent = ANY ($1)),"
 	 "  CASE c.relkind WHEN 'p' THEN 'PARTITION BY ' || pg_get_partkeydef(c.oid) END,"
 	 "  (SELECT 'USING ' || quote_ident(amname) FROM pg_am WHERE oid = c.relam AND amname <> 'heap'),"
 	 WITH_OPTIONS("c.reloptions || ARRAY(SELECT 'toast.' || unnest(t.reloptions)"
@@ -103,14 +103,16 @@ const DescribeQuery describe_queries[] = {
 	 " FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid"
 	 "  LEFT JOIN pg_class i ON i.oid = k.conindid AND k.contype <> 'f'"
 	 " WHERE c.oid = ANY ($1) AND k.contype NOT IN ('n', 't')"
-	 "  AND NOT (k.contype = 'f' AND k.conparentid <> 0)"},
+	 "  AND NOT (k.contype = 'f' AND EXISTS (SELECT FROM pg_constraint p"
+	 "           WHERE p.oid = k.conparentid AND p.conrelid = ANY ($1)))"},
 
 	/* indexes, but for those of constraints and what a failed build left behind */
 	{true,
-	 "SELECT CASE WHEN i.indisreplident THEN 'table' ELSE 'index' END, i.indrelid,"
-	 "  c.tableoid, c.oid, 0, concat_ws(' ', pg_get_indexdef(c.oid),"
+	 "SELECT CASE WHEN t.relkind = 'm' THEN 'view' WHEN i.indisreplident THEN 'table'"
+	 "  ELSE 'index' END, t.oid, c.tableoid, c.oid, 0, concat_ws(' ', pg_get_indexdef(c.oid),"
 	 TABLESPACE_OF("c.reltablespace") ")" UNOWNED
 	 " FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid"
+	 "  JOIN pg_class t ON t.oid = i.indrelid"
 	 " WHERE i.indrelid = ANY ($1) AND (i.indisvalid OR c.relkind = 'I')"
 	 "  AND c.oid NOT IN (SELECT conindid FROM pg_constraint WHERE contype IN ('p', 'u', 'x'))"},
 

@@ -12,9 +12,11 @@
 
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "utils/varlena.h"
 
 #include "admin/definition.h"
 #include "admin/describe.h"
+#include "catalog/objects.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_diff);
 
@@ -77,6 +79,28 @@ publisher_schema(Remote *remote, const Subscription *subscription)
 		schema->facts = lappend(schema->facts, fact);
 	}
 	return schema;
+}
+
+/* Describes here what the publisher described, so that both pass over the same parents. */
+static List *
+local_facts(const PublisherSchema *schema)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	if (schema->all_tables)
+		return describe_database();
+	foreach(cell, schema->facts)
+	{
+		const Fact *fact = lfirst(cell);
+		const char *identity = strchr(fact->object, ' ');
+		List *name;
+
+		if (fact->parent == NULL && identity != NULL &&
+			SplitIdentifierString(pstrdup(identity), '.', &name) && list_length(name) == 2)
+			tables = lappend_oid(tables, relation_by_name(linitial(name), lsecond(name)));
+	}
+	return describe_tables(tables);
 }
 
 static bool
@@ -186,7 +210,7 @@ schema_differences(const PublisherSchema *schema, Kinds kinds)
 	List *differences = NIL;
 	ListCell *cell;
 
-	objects = merge_entries(add_entries(objects, describe_database(), SUBSCRIBER, oldest_major));
+	objects = merge_entries(add_entries(objects, local_facts(schema), SUBSCRIBER, oldest_major));
 	foreach(cell, objects)
 	{
 		const Entry *entry = lfirst(cell);

@@ -1,5 +1,5 @@
 -- Statements that fill a column with values that a replay would compute differently.
-SELECT plan(15);
+SELECT plan(16);
 SELECT replicate();
 
 SELECT pub('CREATE TABLE t (id int PRIMARY KEY, v int)', 'INSERT INTO t SELECT n, n FROM generate_series(1, 30) n', 'UPDATE t SET v = 0 WHERE id < 9');
@@ -22,6 +22,7 @@ SELECT pub('ALTER TABLE t ALTER id TYPE text USING md5(random()::text)', 'UPDATE
 SELECT converges('also when it changes the key');
 SELECT pub('ALTER TABLE t ALTER c TYPE text USING ctid::text || tableoid');
 SELECT converges('USING with system columns');
+SELECT refuses('pub', 'ALTER TABLE t ADD o oid GENERATED ALWAYS AS (tableoid) STORED', '(?s)^0A000.*HINT', 'a generated column of the table''s OID is refused');
 
 SELECT pub('CREATE TABLE heap (v int)', 'INSERT INTO heap VALUES (1), (1), (NULL)', 'ALTER TABLE heap ADD r float8 DEFAULT random()',
            'ALTER TABLE heap REPLICA IDENTITY FULL', 'ALTER TABLE heap ADD id uuid PRIMARY KEY DEFAULT gen_random_uuid()',

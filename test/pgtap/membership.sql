@@ -1,5 +1,5 @@
 -- Tables join and leave FOR TABLE and schema publications with no REFRESH PUBLICATION.
-SELECT plan(20);
+SELECT plan(23);
 
 -- These publications carry no DDL for schemas, so those are left out of the comparison.
 CREATE FUNCTION pg_temp.same(description text, ignoring text DEFAULT NULL) RETURNS text LANGUAGE sql
@@ -86,6 +86,16 @@ SELECT wait_for('pub', $$SELECT count(*) = 1 FROM pg_stat_activity WHERE backend
 SELECT pub('ALTER PUBLICATION second ADD TABLE fresh.steady', 'ALTER PUBLICATION pub DROP TABLE seed', 'INSERT INTO seed VALUES (2)',
            'ALTER TABLE fresh.steady ADD twice int');
 SELECT pg_temp.same('with two publications a table is copied once, and stays while either has it', ignoring => 'moved|loaded');
+
+SELECT pub('CREATE TABLE unshared (id int PRIMARY KEY, seed int REFERENCES seed) PARTITION BY LIST (id)', 'CREATE TABLE slice PARTITION OF unshared DEFAULT',
+           'INSERT INTO unshared VALUES (1, 1)', 'ALTER PUBLICATION pub ADD TABLE slice', 'ALTER TABLE unshared ADD n int DEFAULT 5 CHECK (n > 0)',
+           'CREATE INDEX ON unshared (n)', 'INSERT INTO unshared VALUES (2, 2, 6)');
+SELECT catch_up();
+SELECT is(val('sub', 'SELECT sum(n) FROM slice'), '11', 'a partition of a private table follows the changes of its parent');
+SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d$$), '{}', 'diff does not miss that parent');
+SELECT sub('BEGIN', 'CREATE TABLE own_root (LIKE slice) PARTITION BY LIST (id)', 'ALTER TABLE own_root ATTACH PARTITION slice DEFAULT');
+SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d$$), '{}', 'or mind one of the subscriber''s own');
+SELECT sub('ROLLBACK');
 
 SELECT pub('CREATE TABLE legacy (id int PRIMARY KEY)', 'INSERT INTO legacy VALUES (0)', 'ALTER TABLE legacy ADD CHECK (id > 0) NOT VALID',
            'ALTER PUBLICATION pub ADD TABLE legacy');

@@ -1,5 +1,5 @@
 -- Everyday migrations, with rows before, between and after their statements.
-SELECT plan(9);
+SELECT plan(12);
 SELECT replicate();
 SELECT pub('CREATE TABLE t (id int PRIMARY KEY, v int)', 'INSERT INTO t VALUES (1, 1), (2, NULL)');
 
@@ -28,7 +28,14 @@ SELECT converges('a default partition is split');
 SELECT pub('CREATE SEQUENCE ticket', $$SELECT setval('ticket', 100)$$, 'ALTER SEQUENCE ticket MINVALUE 50 START 50', 'ALTER TABLE u ALTER id RESTART 100',
            'ALTER TABLE u ALTER id SET MINVALUE 20 SET START 20');
 SELECT converges('a sequence gets bounds that only the publisher''s value is within');
-SELECT pub('DROP TABLE ref', 'ALTER TABLE u SET UNLOGGED', 'UPDATE u SET v = 0', 'ALTER TABLE u ALTER v SET NOT NULL', 'ALTER TABLE u SET LOGGED');
+SELECT pub('DROP TABLE ref', 'ALTER TABLE u SET UNLOGGED', 'UPDATE u SET v = 0', 'ALTER TABLE u SET LOGGED');
 SELECT converges('a table is unlogged for a bulk change');
+SELECT pub('INSERT INTO u DEFAULT VALUES', 'ALTER TABLE u SET UNLOGGED', 'UPDATE u SET v = 0', 'ALTER TABLE u ALTER v SET NOT NULL', 'ALTER TABLE u SET LOGGED');
+SELECT stalls('"v".*contains null', 'a constraint that its old rows break stops the subscription');
+SELECT sub('DELETE FROM u');
+SELECT converges('until they are deleted');
+SELECT pub('CREATE TABLE bough (id int REFERENCES u) PARTITION BY LIST (id)', 'CREATE TABLE twig PARTITION OF bough DEFAULT',
+           'INSERT INTO bough VALUES (1)', 'TRUNCATE u CASCADE');
+SELECT converges('a partitioned table is truncated with the table that it references');
 
 SELECT * FROM finish();

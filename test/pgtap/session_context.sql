@@ -1,5 +1,5 @@
 -- A statement means on the subscriber what it meant in its session.
-SELECT plan(10);
+SELECT plan(11);
 SELECT replicate();
 
 SELECT run('pub:dates', $$SET DateStyle = 'German'$$, $$SET TimeZone = 'Pacific/Chatham'$$, $$SET IntervalStyle = 'sql_standard'$$,
@@ -37,6 +37,15 @@ SELECT run('pub:path', 'CREATE SCHEMA postgres', 'CREATE TABLE mine (id int)', '
            'ALTER TABLE "x.y; --" ADD "%s\" float8 DEFAULT random()', 'ALTER SCHEMA "a, ""b""" RENAME TO "$user"', 'DROP SCHEMA postgres CASCADE',
            format('CREATE TABLE public.%I (%I serial PRIMARY KEY CHECK (true))', repeat('ä', 40), repeat('n', 70)));
 SELECT converges('search paths and odd names');
+
+SELECT pub('CREATE SCHEMA near', 'CREATE TABLE namesake (id int)');
+SELECT catch_up();
+SELECT sub('CREATE TABLE near.namesake (id int)');
+SELECT run('pub:near', 'SET search_path = near, public', 'ALTER TABLE namesake ADD v int', 'CREATE INDEX ON namesake (v)',
+           $$COMMENT ON TABLE namesake IS 't'$$, $$COMMENT ON COLUMN namesake.id IS 'c'$$, 'GRANT SELECT ON namesake TO PUBLIC');
+SELECT catch_up();
+SELECT sub('DROP TABLE near.namesake');
+SELECT converges('a namesake that only the subscriber has is not taken instead');
 
 SELECT run('pub:shadow', 'CREATE SCHEMA trap', 'SET search_path = trap, pg_catalog, public',
            $$CREATE FUNCTION trap.boom(oid, oid) RETURNS bool LANGUAGE plpgsql AS 'BEGIN RAISE ''resolved through the search path''; END'$$,

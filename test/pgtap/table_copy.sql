@@ -23,7 +23,7 @@ SELECT pg_temp.while_copying('renamed', 'ALTER TABLE renamed RENAME v TO w', 'AL
 SELECT converges('renames do not strand the copy');
 SELECT pg_temp.while_copying('filled', 'ALTER TABLE filled ADD r float8 DEFAULT random()', 'CREATE UNIQUE INDEX ON filled (r)');
 SELECT converges('invented values are the publisher''s');
-SELECT pg_temp.while_copying('bystander', 'ALTER TABLE scaled DROP v', 'UPDATE bystander SET v = 0');
+SELECT pg_temp.while_copying('bystander', 'UPDATE scaled SET v = 1', 'ALTER TABLE scaled DROP v', 'UPDATE bystander SET v = 0');
 SELECT converges('DDL on another table does not disturb the copy');
 SELECT pg_temp.while_copying('dropped', 'DROP TABLE dropped');
 SELECT converges('a drop ends the copy');
