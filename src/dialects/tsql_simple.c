@@ -29,17 +29,17 @@ refuse(void)
 			errhint("Add \"ddl_sync_babelfish\" to ddl_sync.adapter_libraries."));
 }
 
-/* For some other statements, Babelfish takes a logical database for granted, and crashes. */
+/* Without a logical database, Babelfish misnames schemas, and crashes on a GRANT. */
 static bool
 runs_without_session(Node *tree)
 {
 	if (IsA(tree, AlterTableStmt))
 		return ((AlterTableStmt *) tree)->objtype != OBJECT_TRIGGER;
-	if (IsA(tree, CreateSchemaStmt))
-		return ((CreateSchemaStmt *) tree)->authrole == NULL;
-	return IsA(tree, CreateStmt) || IsA(tree, IndexStmt) || IsA(tree, DropStmt) ||
-		   IsA(tree, CreateSeqStmt) || IsA(tree, AlterSeqStmt) || IsA(tree, CreateDomainStmt) ||
-		   IsA(tree, ViewStmt) || IsA(tree, CreateFunctionStmt);
+	if (IsA(tree, DropStmt))
+		return ((DropStmt *) tree)->removeType != OBJECT_SCHEMA;
+	return IsA(tree, CreateStmt) || IsA(tree, IndexStmt) || IsA(tree, CreateSeqStmt) ||
+		   IsA(tree, AlterSeqStmt) || IsA(tree, CreateDomainStmt) || IsA(tree, ViewStmt) ||
+		   IsA(tree, CreateFunctionStmt);
 }
 
 static bool

@@ -1,0 +1,276 @@
+"""What the full adapter must do besides converging.  These run in order, after the cases."""
+
+from .babelfish import PASSWORD, Server
+
+QUEUE_SIZE = "SELECT count(*) FROM ddl_sync.pg_publication_sync"
+
+
+def objects_work(tap, _box, pair, mode):
+    for description, login, query, expected in [
+        ("rows", "sa", "SELECT Name FROM Customers WHERE Name = N'ZOË'", "Zoë"),
+        ("a computed column", "sa", "SELECT CAST(Total AS int) FROM Lines", "10"),
+        ("a view", "sa", "SELECT [Full Name] FROM ActiveCustomers WHERE Id = 15", "山田"),
+        ("a scalar function", "sa", "SELECT dbo.Twice(21)", "42"),
+        ("a table function", "sa", "SELECT SUM(N) FROM Sales.UpTo(4)", "10"),
+        (
+            "an output parameter",
+            "sa",
+            "DECLARE @N int EXEC CountBuyers N'Z', @N OUTPUT SELECT @N",
+            "1",
+        ),
+        (
+            "a table type",
+            "sa",
+            "DECLARE @T IdList INSERT @T VALUES (3, N'a'), (4, N'b') EXEC Sales.SumIds @T",
+            "7",
+        ),
+        (
+            "a trigger",
+            "sa",
+            "BEGIN TRAN INSERT Suppliers VALUES (2, 'b') SELECT MAX(Id) FROM Audit ROLLBACK",
+            "2",
+        ),
+        ("a renamed table", "sa", "SELECT name FROM sys.tables WHERE name = 'phonebook'", None),
+        ("a stored definition", "sa", "SELECT OBJECT_DEFINITION(OBJECT_ID('Twice'))", None),
+        ("an altered and granted procedure", "clerk", "EXEC dbo.Greet", "good day, all"),
+        ("the login's own procedure", "clerk", "EXEC ReadNotes", "mine"),
+        ("a role's rights", "clerk", "SELECT COUNT(*) FROM dbo.Customers", "2"),
+    ]:
+        expected = expected or pair.pub.tds(query, "shop", login) or "anything"
+        got = pair.sub.tds(query, "shop", login).removesuffix("\n(return status = 0)")
+        tap.equal(got, expected, f"{mode}: the subscriber's TDS port has {description}")
+
+    error = pair.sub.tds_error("SELECT * FROM dbo.Orders", "shop", "clerk")
+    tap.ok("permission denied" in error, f"{mode}: and no rights that were not granted", error)
+
+
+def local_objects_stay(tap, _box, pair, mode):
+    before = pair.pub.sql(QUEUE_SIZE)
+    got = pair.pub.tds(
+        f"""CREATE TABLE #Work (Id int IDENTITY PRIMARY KEY, Word varchar(9))
+            ALTER TABLE #Work ADD More int
+            CREATE INDEX IX_Work ON #Work (Word)
+            DROP INDEX IX_Work ON #Work
+            SELECT Id INTO #Copy FROM Customers
+            DECLARE @T TABLE (Id int PRIMARY KEY)
+            INSERT INTO @T SELECT Id FROM #Copy
+            SELECT COUNT(*) FROM @T, Sales.UpTo(3)
+            EXEC ('ALTER TABLE #Work DROP COLUMN Word')
+            DROP TABLE #Work, #Copy
+            DROP TABLE IF EXISTS #Work
+            CREATE LOGIN passing WITH PASSWORD = '{PASSWORD}'
+            ALTER LOGIN passing WITH PASSWORD = '{PASSWORD}2'
+            ALTER SERVER ROLE sysadmin ADD MEMBER passing
+            DROP LOGIN passing""",
+        "shop",
+    )
+    tap.equal(got, "6", f"{mode}: #temp tables and table variables work")
+    tap.equal(pair.pub.sql(QUEUE_SIZE), before, f"{mode}: they and logins send nothing")
+
+
+def postgres_dialect_too(tap, _box, pair, mode):
+    pair.pub.sql(
+        """CREATE TABLE public."Plain" (id int PRIMARY KEY);
+           CREATE FUNCTION public.plain() RETURNS int RETURN 1"""
+    )
+    pair.pub.tds("CREATE TABLE Between1 (Id int PRIMARY KEY)", "shop")
+    pair.pub.sql("""ALTER TABLE "Plain" ADD note text; INSERT INTO "Plain" VALUES (1, 'x')""")
+    tap.empty(pair.differences(), f"{mode}: DDL from PostgreSQL's port replicates as well")
+
+
+def worker_is_restored(tap, _box, pair, mode):
+    """A default that only the subscriber has records the worker's state as it applies a row."""
+    pair.pub.tds("CREATE TABLE Probe (Id int PRIMARY KEY)", "tempdb")
+    pair.sub.settle(pair.pub)
+    pair.sub.sql(
+        """ALTER TABLE tempdb_dbo.probe ADD state text DEFAULT concat_ws(' ', session_user,
+           current_user, current_setting('role'), current_setting('search_path'),
+           current_setting('babelfishpg_tsql.quoted_identifier'),
+           current_setting('babelfishpg_tsql.ansi_nulls'),
+           current_setting('babelfishpg_tsql.datefirst'),
+           current_setting('babelfishpg_tsql.enable_tsql_information_schema'))"""
+    )
+    pair.sub.load_adapter("")
+    pair.pub.tds(
+        """SET QUOTED_IDENTIFIER OFF SET ANSI_NULLS OFF
+           BEGIN TRAN
+           INSERT INTO Probe VALUES (1)
+           CREATE TABLE Between2 (Id int PRIMARY KEY)
+           EXEC sp_sync_ddl N'SET DATEFIRST 3'
+           INSERT INTO Probe VALUES (2)
+           COMMIT""",
+        "tempdb",
+    )
+    pair.sub.settle(pair.pub)
+    states = pair.sub.sql("SELECT state FROM tempdb_dbo.probe ORDER BY id").splitlines()
+    tap.ok(
+        len(states) == 2 and states[0] == states[1] and states[0].startswith("postgres "),
+        f"{mode}: replay leaves the worker's identity and settings as they were",
+        "\n".join(states),
+    )
+    pair.pub.tds("DROP TABLE Probe", "tempdb")
+
+
+def _stops(tap, pair, expected, description):
+    error = pair.sub.settle(pair.pub)
+    tap.ok(expected in error, description, error or "it did not stop")
+
+
+def failures_stop_and_resume(tap, _box, pair, mode):
+    trigger = "CREATE TRIGGER Fleeting ON Kept AFTER DELETE AS SELECT 1"
+    view = "CREATE VIEW Clash2 AS SELECT 1 AS One"
+    pair.pub.tds(f"CREATE PROCEDURE Gone AS SELECT 1\nGO\n{trigger}", "shop")
+    pair.sub.settle(pair.pub)
+    for spoil, statement, expected, mend in [
+        (
+            "CREATE TABLE Clash (Id int)",
+            "CREATE TABLE Clash (Id int PRIMARY KEY)",
+            "already exists",
+            "DROP TABLE Clash",
+        ),
+        (view, view, "already exists", "DROP VIEW Clash2"),
+        (
+            "DROP PROCEDURE Gone",
+            "ALTER PROCEDURE Gone AS SELECT 2",
+            "No existing procedure",
+            "CREATE PROCEDURE Gone AS SELECT 1",
+        ),
+        ("DROP TRIGGER Fleeting", "DROP TRIGGER Fleeting", "fleeting", trigger),
+        (
+            "EXEC sp_rename 'Clash', 'Aside', 'OBJECT'",
+            "EXEC sp_rename 'Clash', 'Settled', 'OBJECT'",
+            "clash",
+            "EXEC sp_rename 'Aside', 'Clash', 'OBJECT'",
+        ),
+    ]:
+        pair.sub.tds(spoil, "shop")
+        pair.pub.tds(statement, "shop")
+        _stops(tap, pair, expected, f"{mode}: a failure stops the subscription: {statement}")
+        pair.sub.tds(mend, "shop")
+        pair.sub.node.catch_up(pair.pub.node, "babelfish")
+    tap.empty(pair.differences(), f"{mode}: each is applied once its cause is gone")
+
+    login = f"CREATE LOGIN newcomer WITH PASSWORD = '{PASSWORD}'"
+    pair.pub.tds(f"{login} CREATE USER Newcomer FOR LOGIN newcomer", "shop")
+    _stops(tap, pair, '"newcomer" does not exist', f"{mode}: a missing login is named")
+    pair.sub.tds(login)
+    pair.sub.node.catch_up(pair.pub.node, "babelfish")
+    tap.empty(pair.differences(), f"{mode}: and creating it is the remedy")
+
+
+def bad_batches_stop(tap, _box, pair, mode):
+    for batch, expected in [
+        ("CREATE TABEL Typo", "syntax error"),
+        ("CREATE TABLE Half (Id int) DECLARE @X int = 1 / 0", "division by zero"),
+        ("CREATE TABLE Half (Id int) SELECT 1", "returns rows"),
+        ("BEGIN TRY EXEC Nothing END TRY BEGIN CATCH END CATCH", "ERROR"),
+        ("CREATE TABLE Half (Id int) COMMIT", "transaction"),
+        ("CREATE TABLE Half (Id int) ROLLBACK", "transaction"),
+        (
+            "DECLARE @X text = pg_catalog.set_config(''session_authorization'', NULL, false)",
+            "session_authorization",
+        ),
+    ]:
+        pair.pub.tds(f"EXEC sp_sync_ddl N'{batch}'", "shop")
+        _stops(tap, pair, expected, f"{mode}: a bad batch stops the subscription: {batch}")
+        pair.sub.sql("SELECT ddl_sync.skip('sub')")
+        pair.sub.node.catch_up(pair.pub.node, "babelfish")
+    tap.empty(pair.differences(), f"{mode}: and leaves nothing behind when it is skipped")
+
+    error = pair.pub.tds_error("EXEC sp_sync_ddl N'DROP TABLE Notes'", "shop", "clerk")
+    tap.ok("permission denied" in error, f"{mode}: sp_sync_ddl is for sysadmin", error)
+
+
+def narrow_publication(tap, _box, pair, mode):
+    pair.pub.tds("CREATE TABLE Shown (Id int PRIMARY KEY) CREATE TABLE Hidden (Id int)", "msdb")
+    pair.pub.sql("CREATE PUBLICATION narrow FOR TABLE msdb_dbo.shown WITH (ddl = 'table, index')")
+    pair.pub.tds(
+        """ALTER TABLE Shown ADD Extra int
+           ALTER TABLE Hidden ADD Extra int
+           CREATE INDEX IX_Shown ON Shown (Extra)
+           CREATE INDEX IX_Hidden ON Hidden (Extra)
+           EXEC sp_rename 'Hidden.Extra', 'More', 'COLUMN'
+           EXEC ('CREATE VIEW Hidden2 AS SELECT Id FROM Shown')
+           DROP VIEW Hidden2
+           DROP TABLE Hidden, Shown""",
+        "msdb",
+    )
+    sent = pair.pub.sql(
+        """SELECT message_data FROM ddl_sync.pg_publication_sync
+           WHERE 'narrow' = ANY (publication) AND message_type = 'Q' ORDER BY lsn"""
+    )
+    verbs = [line.split()[0] for line in sent.splitlines()]
+    tap.ok(
+        verbs == ["ALTER", "CREATE", "DROP"] and "hidden" not in sent.lower(),
+        f"{mode}: a FOR TABLE publication carries T-SQL for its own table only",
+        sent,
+    )
+    pair.pub.sql("DROP PUBLICATION narrow")
+
+
+def parallel_apply(tap, _box, pair, mode):
+    pair.sub.settle(pair.pub)
+    pair.pub.sql("ALTER SYSTEM SET logical_decoding_work_mem = '64kB'; SELECT pg_reload_conf()")
+    pair.sub.sql("ALTER SUBSCRIPTION sub SET (streaming = parallel)")
+    pair.sub.load_adapter("")
+    pair.pub.tds(
+        """BEGIN TRAN
+           CREATE TABLE Bulky (Id int PRIMARY KEY)
+           INSERT INTO Bulky SELECT N FROM Sales.UpTo(3000)
+           EXEC ('CREATE TRIGGER OnBulky ON Bulky AFTER DELETE AS SELECT 1')
+           DROP TRIGGER OnBulky
+           DROP TRIGGER IF EXISTS OnBulky
+           EXEC ('ALTER PROCEDURE Gone AS SELECT 3')
+           EXEC sp_rename 'Bulky', 'Streamed', 'OBJECT'
+           CREATE ROLE Streamers
+           INSERT INTO Streamed VALUES (0)
+           COMMIT""",
+        "shop",
+    )
+    differences = pair.differences()
+    if "replication parallel worker:" not in pair.sub.node.log.read_text(errors="replace"):
+        differences.append("no parallel apply worker started")
+    tap.empty(differences, f"{mode}: a parallel apply worker replays T-SQL")
+
+
+def cascade_and_drop_database(tap, box, pair, mode):
+    pair.pub.tds("DROP DATABASE Shop")
+    tap.empty(pair.differences(), f"{mode}: DROP DATABASE, which the worker does not block")
+
+    third = Server(box, "third", mode)
+    for login in "clerk", "newcomer":
+        third.tds(f"CREATE LOGIN {login} WITH PASSWORD = '{PASSWORD}'")
+    pair.pub.tds("DROP TABLE Customers USE tempdb DROP TABLE Between2")
+    pair.pub.sql('DROP TABLE "Plain"; DROP FUNCTION plain')
+    pair.sub.settle(pair.pub)
+    pair.sub.sql("CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')")
+    third.subscribe(pair.sub)
+    pair.pub.tds(
+        """CREATE DATABASE Relay
+           GO
+           USE Relay
+           GO
+           CREATE TABLE Batons (Id int IDENTITY PRIMARY KEY, Holder nvarchar(9))
+           INSERT INTO Batons VALUES (N'first')
+           EXEC sp_rename 'Batons.Holder', 'Runner', 'COLUMN'
+           GO
+           CREATE PROCEDURE Pass AS SELECT 1
+           GO
+           ALTER PROCEDURE Pass AS SELECT Runner FROM Batons"""
+    )
+    errors = pair.sub.settle(pair.pub) + third.settle(pair.sub)
+    differences = sorted(pair.pub.snapshot() ^ third.snapshot())
+    tap.empty([errors] if errors else differences, f"{mode}: T-SQL passes on to a third node")
+
+
+ALL = [
+    objects_work,
+    local_objects_stay,
+    postgres_dialect_too,
+    worker_is_restored,
+    failures_stop_and_resume,
+    bad_batches_stop,
+    narrow_publication,
+    parallel_apply,
+    cascade_and_drop_database,
+]
