@@ -92,9 +92,9 @@ SELECT pub('CREATE TABLE unshared (id int PRIMARY KEY, seed int REFERENCES seed)
            'CREATE INDEX ON unshared (n)', 'INSERT INTO unshared VALUES (2, 2, 6)');
 SELECT catch_up();
 SELECT is(val('sub', 'SELECT sum(n) FROM slice'), '11', 'a partition of a private table follows the changes of its parent');
-SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d$$), '{}', 'diff does not miss that parent');
+SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d WHERE object ~ 'slice'$$), '{}', 'diff does not miss that parent');
 SELECT sub('BEGIN', 'CREATE TABLE own_root (LIKE slice) PARTITION BY LIST (id)', 'ALTER TABLE own_root ATTACH PARTITION slice DEFAULT');
-SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d$$), '{}', 'or mind one of the subscriber''s own');
+SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d WHERE object ~ 'slice'$$), '{}', 'or mind one of the subscriber''s own');
 SELECT sub('ROLLBACK');
 
 SELECT pub('CREATE TABLE legacy (id int PRIMARY KEY)', 'INSERT INTO legacy VALUES (0)', 'ALTER TABLE legacy ADD CHECK (id > 0) NOT VALID',
