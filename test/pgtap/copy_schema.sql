@@ -15,6 +15,12 @@ SELECT pub('CREATE ROLE clerk', 'CREATE SCHEMA app AUTHORIZATION clerk', 'CREATE
            'CREATE FUNCTION on_ddl() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN END $$', 'CREATE EVENT TRIGGER local_only ON sql_drop EXECUTE FUNCTION on_ddl()',
            $$CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')$$);
 
+SELECT major('sub') < major('pub') AS downgrade \gset
+\if :downgrade
+SELECT refuses('sub', pg_temp.creating('sub', 'pub', $$ddl = 'all'$$), '(?s)version mismatch.*HINT', 'an older pg_dump fails the copy');
+SELECT * FROM skip('pg_dump cannot read a newer server', 7);
+SELECT sub('CREATE ROLE clerk');
+\else
 SELECT refuses('sub', pg_temp.creating('sub', 'pub', $$ddl = 'all'$$), '"clerk"', 'a missing role fails the copy');
 SELECT is(val('sub', $$SELECT count(*) FROM pg_namespace WHERE nspname = 'app'$$), '0', 'which leaves no half-made schema');
 SELECT eventually('pub', 'SELECT count(*) = 0 FROM pg_replication_slots', 'and no slot');
@@ -35,6 +41,8 @@ SELECT converges('all arrives, and DDL that ran meanwhile is applied once');
 SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d$$), '{}', 'diff agrees');
 SELECT is(val('sub', $$SELECT (SELECT count(*) FROM pg_publication) + (SELECT count(*) FROM pg_event_trigger WHERE evtname = 'local_only')$$), '0',
           'publications and event triggers are not copied');
+SELECT sub('DROP SUBSCRIPTION sub');
+\endif
 
 SELECT pub('CREATE TABLE app.wide (id int PRIMARY KEY, hidden int)', 'CREATE INDEX ON app.wide (hidden)', 'INSERT INTO app.wide VALUES (1, 1)',
            $$CREATE PUBLICATION part FOR TABLE entry, app.wide (id) WITH (ddl = 'table, index')$$);
@@ -49,6 +57,6 @@ SELECT is(vals('sub/part', $$SELECT d::text FROM ddl_sync.diff('part') d$$), '{}
 SELECT run('sub/bare', 'CREATE EXTENSION ddl_sync', pg_temp.creating('bare', 'part', $$ddl = 'table', copy_data = false, slot_name = own_slot$$));
 SELECT is(val('sub/bare', $$SELECT count(*) FROM entry WHERE to_regclass('entry_account_idx') IS NULL$$), '0', 'copy_data = false copies the schema alone');
 SELECT is(val('sub/bare', $$SELECT to_regclass('entry_account_idx')$$), NULL, 'and only of the subscription''s kinds');
-SELECT is(vals('pub', $$SELECT slot_name FROM pg_replication_slots WHERE slot_name !~ '^pg_' ORDER BY 1$$), '{own_slot,part,sub}', 'each subscription has its one slot');
+SELECT is(vals('pub', $$SELECT slot_name FROM pg_replication_slots WHERE slot_name !~ '^pg_' ORDER BY 1$$), '{own_slot,part}', 'each subscription has its one slot');
 
 SELECT * FROM finish();

@@ -43,6 +43,10 @@ SELECT is(pg_temp.next_block('stopped', 'shop'), '', 'no difference is left');
 SELECT pg_temp.next_block('stopped', 'shop');
 SELECT converges('a table is copied again', 'pub/shop', 'sub/shop', 'audit_log|card|rows public.customers');
 
+SELECT major('sub') < major('pub') AS downgrade \gset
+\if :downgrade
+SELECT * FROM skip('the subscriber is the older server, so this is no upgrade', 5);
+\else
 SELECT pg_temp.next_block('upgrade', 'whole') FROM generate_series(1, 2);
 SELECT run('pub/whole', 'ALTER TABLE orders ADD note text', 'INSERT INTO orders (customer) VALUES (1)');
 SELECT converges('the new server follows the old one', 'pub/whole', 'sub/whole');
@@ -53,5 +57,6 @@ SELECT pg_temp.next_block('upgrade', 'whole');
 SELECT is(val('sub/whole', 'INSERT INTO orders (customer) VALUES (1) RETURNING id'), '3', 'the application writes to the new server');
 
 SELECT is_empty('TABLE blocks', 'every block has been run');
+\endif
 
 SELECT * FROM finish();
