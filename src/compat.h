@@ -40,7 +40,7 @@ typedef TU_UpdateIndexes IndexUpdateNeed;
 #define applies_rows_as_owner(sub) true
 #define requires_password(sub) false
 #define HAS_RUN_AS_OWNER false
-#define ignores_relayed_rows(sub) false
+#define ignores_relayed_rows(sub) ((void) (sub), false)
 #define all_relations(subid) GetSubscriptionRelations(subid)
 #define unready_relations(subid) GetSubscriptionNotReadyRelations(subid)
 #define sync_origin_name ReplicationOriginNameForTablesync

@@ -152,7 +152,7 @@ create_from_definitions(SchemaCopy *copy, List *publications, Kinds kinds)
 
 	foreach(cell, rows)
 	{
-		if (OidIsValid(relation_by_name(linitial(lfirst(cell)), lsecond(lfirst(cell)))))
+		if (OidIsValid(relation_by_parts(lfirst(cell))))
 			lfirst(cell) = NIL;
 	}
 	foreach(cell, rows)
@@ -274,7 +274,7 @@ fill_materialized_views(SchemaCopy *copy)
 							   "SELECT schemaname, matviewname FROM pg_matviews "
 							   "WHERE ispopulated AND schemaname <> '" EXTENSION_NAME "'"))
 	{
-		Oid relid = relation_by_name(linitial(lfirst(cell)), lsecond(lfirst(cell)));
+		Oid relid = relation_by_parts(lfirst(cell));
 		MemoryContext scratch;
 		List *columns = NIL;
 		bool last = false;

@@ -57,7 +57,7 @@ disable_line(char *script, const char *start, bool last)
 	for (char *next = found; last && next != NULL; next = strstr(next + 1, start))
 		found = next;
 	if (found != NULL)
-		memcpy(found, "\n--", 3);
+		found[1] = found[2] = '-';
 }
 
 /* Returns the schema as a script of plain SQL. */

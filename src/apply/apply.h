@@ -10,6 +10,7 @@
 
 /* receive.c */
 extern Options worker_options(void);
+extern bool message_is_for(const Message *message, const Subscription *subscription, Kinds kinds);
 
 /* statement.c */
 extern Oid resolve_role(const char *name);

@@ -226,9 +226,8 @@ ddl_sync_trouble(PG_FUNCTION_ARGS)
 		values[3] = TimestampTzGetDatum(failure->time);
 		nulls[3] = failure->time == 0;
 		foreach(cell, failure->awaited)
-			accumArrayResult(awaited,
-							 relation_by_name(linitial(lfirst(cell)), lsecond(lfirst(cell))), false,
-							 OIDOID, CurrentMemoryContext);
+			accumArrayResult(awaited, relation_by_parts(lfirst(cell)), false, OIDOID,
+							 CurrentMemoryContext);
 	}
 	values[4] = makeArrayResult(awaited, CurrentMemoryContext);
 	(void) get_call_result_type(fcinfo, NULL, &descriptor);

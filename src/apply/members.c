@@ -18,12 +18,6 @@
 /* A position in pg_subscription_rel that no copy can have. */
 #define GUESSED ((XLogRecPtr) 1)
 
-static Oid
-local_table(List *name)
-{
-	return relation_by_name(linitial(name), lsecond(name));
-}
-
 static bool
 was_just_created(Oid relid)
 {
@@ -62,7 +56,7 @@ expect_rows_from_peers(Oid relid)
 {
 	ListCell *cell;
 
-	foreach(cell, HAS_RUN_AS_OWNER ? subscriptions_here() : NIL)
+	foreach(cell, subscriptions_here())
 	{
 		Subscription *subscription = lfirst(cell);
 
@@ -80,15 +74,15 @@ expect_rows_from_peers(Oid relid)
 void
 replay_join(const Message *message)
 {
-	Oid relid = local_table(message->table);
+	Oid relid = relation_by_parts(message->table);
 	XLogRecPtr position;
 
 	/* Below a root that was here before, how to partition is the subscriber's choice. */
 	if (!OidIsValid(relid) &&
-		(message->root == NIL || was_just_created(local_table(message->root))))
+		(message->root == NIL || was_just_created(relation_by_parts(message->root))))
 	{
 		replay_steps(message, message->steps);
-		relid = local_table(message->table);
+		relid = relation_by_parts(message->table);
 	}
 	if (message->unlisted)
 		return;
@@ -128,7 +122,7 @@ replay_join(const Message *message)
 void
 replay_leave(const Message *message)
 {
-	Oid relid = local_table(message->table);
+	Oid relid = relation_by_parts(message->table);
 
 	if (OidIsValid(relid) && !subscription_has_any(MySubscription, message->others))
 		table_unregister(MySubscription, relid);

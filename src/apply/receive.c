@@ -49,13 +49,14 @@ worker_options(void)
 	return cached;
 }
 
-static bool
-is_wanted(const Message *message, Kinds kinds)
+/* Does a subscription with these kinds take it? */
+bool
+message_is_for(const Message *message, const Subscription *subscription, Kinds kinds)
 {
 	if (message->type == MESSAGE_SEQUENCES)
 		return true;
 	if (kinds == KIND_MANUAL)
-		return subscription_has_any(MySubscription, message->manual);
+		return subscription_has_any(subscription, message->manual);
 	return (message->kinds & kinds) != 0;
 }
 
@@ -81,7 +82,7 @@ handle(Message *message)
 	if (kinds == 0)
 		return is_chunk ? OUTCOME_NONE : OUTCOME_FILTERED;
 	message_decode_extra(message);
-	if (!is_wanted(message, kinds))
+	if (!message_is_for(message, MySubscription, kinds))
 		return is_chunk ? OUTCOME_NONE : OUTCOME_FILTERED;
 
 	if (earlier == OUTCOME_NONE && message->xact != NULL &&

@@ -309,9 +309,8 @@ forward(Oid relid, const Message *message, bool by_key)
 void
 replay_rows(const Message *message)
 {
-	Oid relid = relation_by_name(linitial(message->table), lsecond(message->table));
-	Oid root =
-		message->root ? relation_by_name(linitial(message->root), lsecond(message->root)) : relid;
+	Oid relid = relation_by_parts(message->table);
+	Oid root = message->root ? relation_by_parts(message->root) : relid;
 	bool clear = strcmp(message->rows, ROWS_CLEAR) == 0;
 	bool by_key = strcmp(message->rows, ROWS_UPDATE) == 0;
 	Loader *loader;

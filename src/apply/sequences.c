@@ -29,7 +29,7 @@ replay_sequences(const Message *message)
 		if (list_member_ptr(row, NULL))
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("malformed ddl_sync message: a sequence has a null field"));
-		relid = relation_by_name(linitial(row), lsecond(row));
+		relid = relation_by_parts(row);
 
 		/* The last field says whether its definition was ever sent. */
 		if (!OidIsValid(relid) && strcmp(llast(row), "t") != 0)

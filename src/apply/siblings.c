@@ -111,7 +111,8 @@ meet_siblings(const Message *message)
 		Subscription *other = lfirst(cell);
 
 		if (other->oid != MySubscription->oid && other->slotname != NULL &&
-			subscription_has_any(other, names) && !list_member_oid(strangers, other->oid))
+			subscription_has_any(other, names) && !list_member_oid(strangers, other->oid) &&
+			message_is_for(message, other, options_read(SubscriptionRelationId, other->oid).kinds))
 			wait_for(message, other);
 	}
 	(void) LockAcquire(&turn, ExclusiveLock, false, false);

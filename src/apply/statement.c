@@ -160,7 +160,7 @@ restart_touched_copies(const Message *message)
 		return;
 	foreach(cell, message->tables)
 	{
-		Oid relid = relation_by_name(linitial(lfirst(cell)), lsecond(lfirst(cell)));
+		Oid relid = relation_by_parts(lfirst(cell));
 		ListCell *member;
 
 		foreach(member, OidIsValid(relid) ? relation_family(relid, NoLock) : NIL)

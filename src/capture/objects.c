@@ -65,8 +65,7 @@ after_reindex(Statement *statement)
 
 	foreach(cell, (List *) statement->state)
 	{
-		ObjectAddress index =
-			relation_address(relation_by_name(linitial(lfirst(cell)), lsecond(lfirst(cell))));
+		ObjectAddress index = relation_address(relation_by_parts(lfirst(cell)));
 		Oid table = object_table(index);
 		int level;
 

@@ -209,6 +209,13 @@ relation_by_name(const char *schema, const char *name)
 	return get_relname_relid(name, get_namespace_oid(schema, true));
 }
 
+/* The same, for a list that starts with the schema and the name. */
+Oid
+relation_by_parts(List *parts)
+{
+	return relation_by_name(linitial(parts), lsecond(parts));
+}
+
 List *
 relation_parents(Oid relid)
 {

@@ -27,6 +27,7 @@ extern char *relation_schema(Oid relid);
 extern char *relation_name(Oid relid);
 extern List *relation_name_parts(Oid relid);
 extern Oid relation_by_name(const char *schema, const char *name);
+extern Oid relation_by_parts(List *parts);
 extern List *relation_parents(Oid relid);
 extern List *relation_family(Oid relid, LOCKMODE lock);
 extern Oid object_owner(ObjectAddress object);

@@ -8,6 +8,7 @@
 #include "libpq-fe.h"
 
 #include "options/options.h"
+#include "sql/run.h"
 
 /* TCP keepalives take over the timeout's job of noticing a dead subscriber. */
 #define NO_SENDER_TIMEOUT                                                                          \
@@ -49,6 +50,15 @@ take_setting(const char *conninfo, const char *keyword, char **value)
 	return rest.data;
 }
 
+/* After "password=", say, whatever follows would be the value. */
+static bool
+ends_open(const char *conninfo)
+{
+	const char *text = statement_text(conninfo, 0, 0);
+
+	return *text != '\0' && strchr("=\\", text[strlen(text) - 1]) != NULL;
+}
+
 /* NULL if the string sets wal_sender_timeout already. */
 char *
 conninfo_without_sender_timeout(const char *conninfo)
@@ -64,7 +74,8 @@ conninfo_without_sender_timeout(const char *conninfo)
 
 	/* Leave the user's spelling alone where a keyword can simply follow it. */
 	initStringInfo(&result);
-	appendStringInfoString(&result, is_uri || options != NULL ? rest : conninfo);
+	appendStringInfoString(&result,
+						   is_uri || options != NULL || ends_open(conninfo) ? rest : conninfo);
 	append_setting(&result, "options",
 				   options ? psprintf("%s " NO_SENDER_TIMEOUT, options) : NO_SENDER_TIMEOUT);
 	return result.data + (result.data[0] == ' ');
