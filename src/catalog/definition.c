@@ -356,6 +356,21 @@ storage_name(char storage)
 											: "EXTENDED";
 }
 
+static bool
+inherits_not_null(Oid table, const char *column)
+{
+	ListCell *cell;
+
+	foreach(cell, relation_parents(table))
+	{
+		HeapTuple tuple = SearchSysCacheCopyAttName(lfirst_oid(cell), column);
+
+		if (HeapTupleIsValid(tuple) && ((Form_pg_attribute) GETSTRUCT(tuple))->attnotnull)
+			return true;
+	}
+	return false;
+}
+
 /* What CREATE TABLE cannot say of a column. */
 static List *
 alter_column(Relation table, Form_pg_attribute column, bool inherited)
@@ -375,7 +390,7 @@ alter_column(Relation table, Form_pg_attribute column, bool inherited)
 		steps = lappend(steps, text ? table_step("%s SET DEFAULT %s", alter, text)
 									: table_step("%s DROP DEFAULT", alter));
 	}
-	if (inherited && column->attnotnull)
+	if (inherited && column->attnotnull && !inherits_not_null(relid, NameStr(column->attname)))
 		steps = lappend(steps, table_step("%s SET NOT NULL", alter));
 	if (column->attstorage != get_typstorage(column->atttypid))
 		steps = lappend(steps,
