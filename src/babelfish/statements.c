@@ -313,7 +313,8 @@ plan_statement(TsqlStatement *statement, const PlannedStmt *pstmt, const char *s
 	if (IsA(statement->parsetree, DoStmt) || IsA(statement->parsetree, TransactionStmt))
 		return false;
 
-	if (SOURCE_IS_LABEL(source))
+	/* A query may begin with a parenthesis too. */
+	if (SOURCE_IS_LABEL(source) && !IsA(statement->parsetree, CreateTableAsStmt))
 	{
 		statement->when = SEND_BY_HAND;
 		if (strcmp(source, GRANT_SCHEMA_LABEL) == 0)
