@@ -1,5 +1,6 @@
 """What is measured.  Each function yields rows: a measure, a contestant, and a value a round."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -52,10 +53,10 @@ def _ddl_timers(temporary: bool = False) -> list[Timer]:
 def _capture_and_replay(sandbox: Sandbox, rounds: int, tables: int) -> Iterator[Row]:
     setups: list[Setup] = [native, ddl_sync]
     extensions = sandbox.installation().directory("--sharedir") / "extension"
-    if (extensions / "pgl_ddl_deploy.control").exists():
-        setups.append(pgl_ddl_deploy)
-    else:
+    if not (extensions / "pgl_ddl_deploy.control").exists():
         print("pgl_ddl_deploy is not installed for this server, and is left out.")
+    elif os.environ.get("PEER") != "no":
+        setups.append(pgl_ddl_deploy)
     pairs = make_pairs(sandbox, setups, tables)
     contestants = {name: pair for name, pair in pairs.items() if name != "native"}
     beside = f" beside {tables:,} tables" if tables else ""

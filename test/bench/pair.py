@@ -9,6 +9,7 @@ from harness import Failure, Node, Sandbox
 SETTINGS = {
     "shared_buffers": "256MB",
     "autovacuum": "off",
+    "jit": "off",
     "max_wal_size": "4GB",
     "checkpoint_timeout": "1h",
     "max_locks_per_transaction": 1024,
@@ -64,9 +65,7 @@ class Pair:
         self.sub.sql("ALTER SUBSCRIPTION sub DISABLE")
         self.pub.wait_for("SELECT count(*) = 0 FROM pg_stat_replication")
         for node in (self.pub, self.sub):
-            node.sql(
-                "VACUUM ANALYZE pg_class, pg_attribute, pg_depend, pg_type, pg_index; CHECKPOINT"
-            )
+            node.sql("VACUUM pg_class, pg_attribute, pg_depend, pg_type, pg_index; CHECKPOINT")
         self.mark()
 
     def resume(self) -> float:
