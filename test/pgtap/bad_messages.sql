@@ -4,7 +4,8 @@ SELECT replicate();
 SELECT pub('CREATE TABLE t (id int PRIMARY KEY)');
 
 -- Queues a copy of a real message with some columns changed, and skips it once it has failed.
-CREATE FUNCTION pg_temp.rejected(changes jsonb, pattern text, description text) RETURNS text LANGUAGE plpgsql AS $$
+CREATE FUNCTION pg_temp.rejected(changes jsonb, pattern text,
+                                 description text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     result text;
 BEGIN
@@ -18,14 +19,16 @@ BEGIN
 END $$;
 
 SELECT pg_temp.rejected(changes::jsonb, pattern, description) FROM (VALUES
-    ('{"message_extra": {"version": 2, "dialect": "postgres"}}', 'update the extension', 'a newer version'),
+    ('{"message_extra": {"version": 2, "dialect": "postgres"}}', 'update the extension',
+     'a newer version'),
     ('{"message_type": "Z"}', 'update the extension', 'an unknown type'),
     ('{"message_type": null}', 'malformed|update the extension', 'no type'),
     ('{"message_extra": null}', 'malformed', 'no extra'),
     ('{"message_extra": [1]}', 'malformed', 'an extra that is no object'),
     ('{"message_extra": {"version": "one"}}', 'malformed', 'a version that is no number'),
     ('{"message_extra": {"version": 1, "dialect": "postgres"}}', 'malformed', 'no role'),
-    ('{"message_extra": {"version": 1, "dialect": "postgres", "role": "postgres", "settings": [null]}}', 'malformed', 'settings of the wrong shape'),
+    ('{"message_extra": {"version": 1, "dialect": "postgres", "role": "postgres", "settings": [null]}}',
+     'malformed', 'settings of the wrong shape'),
     ('{"message_data": null}', 'malformed', 'no statement'),
     ('{"message_data": "CREATE TABLE ("}', 'syntax error', 'a statement that does not parse'),
     ('{"message_data": "COMMIT"}', 'DDL|not allowed|cannot', 'transaction control'),

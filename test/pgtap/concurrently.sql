@@ -3,37 +3,49 @@ SELECT plan(10);
 SELECT replicate();
 
 SELECT pub('CREATE TABLE t (id int NOT NULL, v int)', 'INSERT INTO t VALUES (1, 0), (2, 0)',
-           'CREATE UNIQUE INDEX CONCURRENTLY t_id ON t (id)', 'ALTER TABLE t ADD PRIMARY KEY USING INDEX t_id',
-           'create index /* concurrently */ concurrently on t (v)', 'CREATE INDEX CONCURRENTLY IF NOT EXISTS t_v_idx ON t (id)',
-           'CREATE INDEX CONCURRENTLY "concurrently" ON t (v)', 'DROP INDEX CONCURRENTLY IF EXISTS "concurrently"',
-           'REINDEX INDEX CONCURRENTLY t_v_idx', 'REINDEX (CONCURRENTLY) TABLE t', 'UPDATE t SET id = -id');
+           'CREATE UNIQUE INDEX CONCURRENTLY t_id ON t (id)',
+           'ALTER TABLE t ADD PRIMARY KEY USING INDEX t_id',
+           'create index /* concurrently */ concurrently on t (v)',
+           'CREATE INDEX CONCURRENTLY IF NOT EXISTS t_v_idx ON t (id)',
+           'CREATE INDEX CONCURRENTLY "concurrently" ON t (v)',
+           'DROP INDEX CONCURRENTLY IF EXISTS "concurrently"', 'REINDEX INDEX CONCURRENTLY t_v_idx',
+           'REINDEX (CONCURRENTLY) TABLE t', 'UPDATE t SET id = -id');
 SELECT converges('indexes are created, rebuilt and dropped');
 
-SELECT refuses('pub', 'CREATE UNIQUE INDEX CONCURRENTLY t_once ON t (v)', '^23505', 'a build fails');
-SELECT pub($$COMMENT ON INDEX t_once IS 'broken'$$, 'ALTER INDEX t_once RENAME TO t_broken', 'DROP INDEX CONCURRENTLY t_broken');
+SELECT refuses('pub', 'CREATE UNIQUE INDEX CONCURRENTLY t_once ON t (v)', '^23505',
+               'a build fails');
+SELECT pub($$COMMENT ON INDEX t_once IS 'broken'$$, 'ALTER INDEX t_once RENAME TO t_broken',
+           'DROP INDEX CONCURRENTLY t_broken');
 SELECT converges('what is done to its invalid index does not stop the subscriber');
 
 SELECT refuses('pub', 'CREATE UNIQUE INDEX CONCURRENTLY ON t (v)', '^23505', 'another build fails');
 SELECT pub('CREATE INDEX ON t (v)');
 SELECT converges('the next index has the publisher''s name', ignoring => 't_v_idx1');
-SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d$$), '{}', 'diff passes over the invalid one');
+SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d$$), '{}',
+          'diff passes over the invalid one');
 SELECT pub($$LOAD 'ddl_sync'$$, 'UPDATE t SET v = id', 'REINDEX INDEX CONCURRENTLY t_v_idx1');
 SELECT converges('which arrives when REINDEX mends it');
 
-SELECT pub('CREATE TABLE log (id int PRIMARY KEY) PARTITION BY RANGE (id)', 'CREATE TABLE log_a PARTITION OF log FOR VALUES FROM (0) TO (9)',
-           'CREATE TABLE log_b PARTITION OF log FOR VALUES FROM (9) TO (19)', 'INSERT INTO log VALUES (1), (11)',
-           'CREATE INDEX log_down ON ONLY log (id DESC)', 'CREATE INDEX CONCURRENTLY log_a_down ON log_a (id DESC)',
+SELECT pub('CREATE TABLE log (id int PRIMARY KEY) PARTITION BY RANGE (id)',
+           'CREATE TABLE log_a PARTITION OF log FOR VALUES FROM (0) TO (9)',
+           'CREATE TABLE log_b PARTITION OF log FOR VALUES FROM (9) TO (19)',
+           'INSERT INTO log VALUES (1), (11)', 'CREATE INDEX log_down ON ONLY log (id DESC)',
+           'CREATE INDEX CONCURRENTLY log_a_down ON log_a (id DESC)',
            'ALTER INDEX log_down ATTACH PARTITION log_a_down');
 SELECT converges('a partitioned index is built a partition at a time');
-SELECT pub('DROP INDEX log_down', 'ALTER TABLE log DETACH PARTITION log_a CONCURRENTLY', 'INSERT INTO log_a VALUES (2)');
+SELECT pub('DROP INDEX log_down', 'ALTER TABLE log DETACH PARTITION log_a CONCURRENTLY',
+           'INSERT INTO log_a VALUES (2)');
 SELECT converges('a partition is detached, with the constraint that this form may add');
 
 SELECT run('pub:reader', 'BEGIN', 'SELECT count(*) FROM log');
 SELECT run_in_background('pub:detacher', 'ALTER TABLE log DETACH PARTITION log_b CONCURRENTLY');
-SELECT wait_for('pub', $$SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'virtualxid'$$);
-SELECT wait_for('pub', $$SELECT count(*) = 0 FROM pg_stat_activity WHERE wait_event = 'virtualxid'$$);
+SELECT wait_for('pub',
+                $$SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'virtualxid'$$);
+SELECT wait_for('pub',
+                $$SELECT count(*) = 0 FROM pg_stat_activity WHERE wait_event = 'virtualxid'$$);
 SELECT run('pub:reader', 'COMMIT');
-SELECT pub('INSERT INTO log_b VALUES (12)', 'ALTER TABLE log DETACH PARTITION log_b FINALIZE', 'INSERT INTO log_b VALUES (13)');
+SELECT pub('INSERT INTO log_b VALUES (12)', 'ALTER TABLE log DETACH PARTITION log_b FINALIZE',
+           'INSERT INTO log_b VALUES (13)');
 SELECT converges('an interrupted detach is finalized');
 
 SELECT * FROM finish();

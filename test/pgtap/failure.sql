@@ -4,27 +4,35 @@ SELECT replicate();
 
 SELECT pub('CREATE TABLE t (id int PRIMARY KEY)');
 SELECT catch_up();
-SELECT is(val('sub', $$SELECT concat_ws('|', state, last_statement, lag IS NOT NULL, error) FROM ddl_sync.status$$),
+SELECT is(val('sub',
+          $$SELECT concat_ws('|', state, last_statement, lag IS NOT NULL, error) FROM ddl_sync.status$$),
           'streaming|CREATE TABLE t (id int PRIMARY KEY)|t', 'status shows the last statement');
-SELECT refuses('sub', $$SELECT ddl_sync.skip('sub')$$, '^55000', 'there is nothing to skip while all is well');
+SELECT refuses('sub', $$SELECT ddl_sync.skip('sub')$$, '^55000',
+               'there is nothing to skip while all is well');
 
 SELECT sub('ALTER TABLE t ADD a int, ADD b int');
 SELECT pub('INSERT INTO t VALUES (1); ALTER TABLE t ADD fine int; ALTER TABLE t ADD a int; ALTER TABLE t ADD b int; INSERT INTO t (id, a, b) VALUES (2, 2, 2)');
 SELECT stalls('(?s)^(?=.*"a".*already exists)(?=.*"sub")(?=.*ALTER TABLE t ADD a int)(?=.*"postgres")(?=.*HINT:.*skip)',
               'the error names the cause, subscription, statement, role and next step');
-SELECT is(val('sub', $$SELECT concat_ws('|', state, failed_statement, error ~ 'already exists') FROM ddl_sync.status$$),
+SELECT is(val('sub',
+          $$SELECT concat_ws('|', state, failed_statement, error ~ 'already exists') FROM ddl_sync.status$$),
           'failed|ALTER TABLE t ADD a int|t', 'status shows the failure');
 SELECT is(val('sub', 'SELECT count(*) FROM t'), '0', 'nothing of the transaction is applied');
 
-SELECT is(val('sub', $$SELECT ddl_sync.skip('sub')$$), 'ALTER TABLE t ADD a int', 'skip returns the statement');
-SELECT eventually('sub', $$SELECT failed_statement ~ 'ADD b' FROM ddl_sync.status$$, 'and passes over that one alone');
+SELECT is(val('sub', $$SELECT ddl_sync.skip('sub')$$), 'ALTER TABLE t ADD a int',
+          'skip returns the statement');
+SELECT eventually('sub', $$SELECT failed_statement ~ 'ADD b' FROM ddl_sync.status$$,
+                  'and passes over that one alone');
 SELECT sub('ALTER SUBSCRIPTION sub DISABLE', $$SELECT ddl_sync.skip('sub')$$);
 SELECT restart('sub', 'immediate');
 SELECT sub('ALTER SUBSCRIPTION sub ENABLE');
 SELECT converges('skips last through a crash, and keep the rest of the transaction');
-SELECT is(vals('sub', $$SELECT outcome FROM ddl_sync.history WHERE statement ~ '^ALTER' ORDER BY lsn$$), '{applied,skipped,skipped}',
-          'history tells what became of each');
-SELECT is(val('sub', $$SELECT concat_ws('|', state, failed_statement, error) FROM ddl_sync.status$$), 'streaming', 'status is clear again');
+SELECT is(vals('sub',
+               $$SELECT outcome FROM ddl_sync.history WHERE statement ~ '^ALTER' ORDER BY lsn$$),
+          '{applied,skipped,skipped}', 'history tells what became of each');
+SELECT is(val('sub',
+              $$SELECT concat_ws('|', state, failed_statement, error) FROM ddl_sync.status$$),
+          'streaming', 'status is clear again');
 
 SELECT pub('ALTER TABLE t DROP a', 'ALTER TABLE t ADD a int', 'UPDATE t SET a = 5');
 SELECT converges('the same text is applied the next time');
@@ -46,7 +54,8 @@ SELECT pub('CREATE TABLE IF NOT EXISTS alike (id int, v int)');
 SELECT stalls('alike', 'IF NOT EXISTS does not pass over a different table in silence');
 SELECT sub('DROP TABLE alike', $$ALTER SUBSCRIPTION sub SET (ddl = 'table')$$);
 SELECT pub($$CREATE TYPE size AS ENUM ('s')$$, 'ALTER TABLE t ADD s size');
-SELECT stalls('"(public\.)?size"', 'what the subscription does not take is named when it is missed');
+SELECT stalls('"(public\.)?size"',
+              'what the subscription does not take is named when it is missed');
 SELECT sub($$CREATE TYPE size AS ENUM ('s')$$);
 SELECT converges('and can be provided by hand');
 

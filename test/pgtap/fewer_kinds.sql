@@ -5,29 +5,36 @@ SELECT run(node, 'CREATE ROLE clerk') FROM unnest('{pub,sub}'::text[]) node;
 SELECT replicate('table, index');
 SELECT pub('CREATE TABLE t (id int PRIMARY KEY, v int NOT NULL)', 'INSERT INTO t VALUES (1, 1)');
 
-SELECT pub('CREATE VIEW v AS TABLE t', 'CREATE TABLE shaped (LIKE v)', 'GRANT SELECT ON t, v TO clerk',
-           'GRANT INSERT ON ALL TABLES IN SCHEMA public TO clerk', 'DROP VIEW v');
+SELECT pub('CREATE VIEW v AS TABLE t', 'CREATE TABLE shaped (LIKE v)',
+           'GRANT SELECT ON t, v TO clerk', 'GRANT INSERT ON ALL TABLES IN SCHEMA public TO clerk',
+           'DROP VIEW v');
 SELECT converges('statements that name a table and a view');
-SELECT pub('CREATE MATERIALIZED VIEW m AS TABLE t', 'CREATE INDEX m_id ON m (id)', 'ALTER INDEX m_id RENAME TO m_key',
-           'DROP INDEX m_key', 'DROP MATERIALIZED VIEW m');
+SELECT pub('CREATE MATERIALIZED VIEW m AS TABLE t', 'CREATE INDEX m_id ON m (id)',
+           'ALTER INDEX m_id RENAME TO m_key', 'DROP INDEX m_key', 'DROP MATERIALIZED VIEW m');
 SELECT converges('the indexes of a materialized view stay with it');
 SELECT pub('CREATE TRIGGER calm BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()',
            'ALTER TABLE t DISABLE TRIGGER calm, ADD w int', 'DROP TRIGGER calm ON t');
 SELECT stalls('trigger "calm"', 'an ALTER TABLE that also alters a missing trigger names it');
 SELECT sub('ALTER TABLE t ADD w int', $$SELECT ddl_sync.skip('sub')$$);
-SELECT pub('CREATE SCHEMA bundle CREATE TABLE part (id int PRIMARY KEY)', 'INSERT INTO bundle.part VALUES (1)',
-           'ALTER SCHEMA bundle RENAME TO kit', 'INSERT INTO kit.part VALUES (2)');
-SELECT converges('tables that are created and moved by statements on schemas', ignoring => '^schema ');
+SELECT pub('CREATE SCHEMA bundle CREATE TABLE part (id int PRIMARY KEY)',
+           'INSERT INTO bundle.part VALUES (1)', 'ALTER SCHEMA bundle RENAME TO kit',
+           'INSERT INTO kit.part VALUES (2)');
+SELECT converges('tables that are created and moved by statements on schemas',
+                 ignoring => '^schema ');
 SELECT pub('ALTER TABLE shaped OWNER TO clerk', 'DROP OWNED BY clerk', 'DROP SCHEMA kit CASCADE');
-SELECT converges('DROP OWNED and DROP SCHEMA take their tables', ignoring => '^schema |^relation public.t ');
+SELECT converges('DROP OWNED and DROP SCHEMA take their tables',
+                 ignoring => '^schema |^relation public.t ');
 SELECT todo('a limit: without the kind all, DROP OWNED revokes nothing');
-SELECT is(val('sub', $$SELECT has_table_privilege('clerk', 't', 'SELECT')$$), 'f', 'and their grants');
+SELECT is(val('sub', $$SELECT has_table_privilege('clerk', 't', 'SELECT')$$), 'f',
+          'and their grants');
 SELECT sub('DROP OWNED BY clerk');
 
 SELECT sub($$ALTER SUBSCRIPTION sub SET (ddl = 'table')$$);
-SELECT pub('CREATE UNIQUE INDEX t_v ON t (v)', 'ALTER TABLE t REPLICA IDENTITY USING INDEX t_v', 'UPDATE t SET v = 2',
-           'CREATE UNIQUE INDEX t_w ON t (w)', 'ALTER TABLE t ADD UNIQUE USING INDEX t_w');
-SELECT converges('without the kind index, an index comes as a key or identity', ignoring => '^schema ');
+SELECT pub('CREATE UNIQUE INDEX t_v ON t (v)', 'ALTER TABLE t REPLICA IDENTITY USING INDEX t_v',
+           'UPDATE t SET v = 2', 'CREATE UNIQUE INDEX t_w ON t (w)',
+           'ALTER TABLE t ADD UNIQUE USING INDEX t_w');
+SELECT converges('without the kind index, an index comes as a key or identity',
+                 ignoring => '^schema ');
 SELECT pub('ALTER TABLE t REPLICA IDENTITY DEFAULT', 'DROP INDEX t_v');
 SELECT catch_up();
 SELECT todo('a limit: an index that has ceased to be needed is of the kind index again');

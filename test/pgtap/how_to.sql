@@ -6,7 +6,8 @@ SELECT plan(13);
 \set upgrade `cat :'top'/docs/how-to-major-upgrade.md`
 CREATE TEMP TABLE blocks AS
     SELECT page, number, block[1] AS sql
-    FROM (VALUES ('reporting', :'reporting'), ('stopped', :'stopped'), ('upgrade', :'upgrade')) pages (page, content),
+    FROM (VALUES ('reporting', :'reporting'), ('stopped', :'stopped'),
+          ('upgrade', :'upgrade')) pages (page, content),
          regexp_matches(content, '```sql\n([^`]*)```', 'g') WITH ORDINALITY found (block, number);
 
 -- Runs a page's next block on the node that its first line names, and returns its rows.
@@ -19,42 +20,56 @@ CREATE FUNCTION pg_temp.next_block(of_page text, db text) RETURNS text LANGUAGE 
     FROM taken;
 $$;
 
-SELECT run(node, 'CREATE DATABASE shop', 'CREATE DATABASE whole') FROM unnest('{pub,sub}'::text[]) node;
-SELECT run(target, 'CREATE TABLE customers (id serial PRIMARY KEY, name text, card text)', 'CREATE TABLE audit_log (entry text)',
-           'CREATE TABLE orders (id serial PRIMARY KEY, customer int REFERENCES customers)', 'CREATE TABLE products (id int PRIMARY KEY)',
-           $$INSERT INTO customers (name, card) VALUES ('a', '1')$$, 'INSERT INTO orders (customer) VALUES (1)', 'INSERT INTO products VALUES (1)')
+SELECT run(node, 'CREATE DATABASE shop',
+           'CREATE DATABASE whole') FROM unnest('{pub,sub}'::text[]) node;
+SELECT run(target, 'CREATE TABLE customers (id serial PRIMARY KEY, name text, card text)',
+           'CREATE TABLE audit_log (entry text)',
+           'CREATE TABLE orders (id serial PRIMARY KEY, customer int REFERENCES customers)',
+           'CREATE TABLE products (id int PRIMARY KEY)',
+           $$INSERT INTO customers (name, card) VALUES ('a', '1')$$,
+           'INSERT INTO orders (customer) VALUES (1)', 'INSERT INTO products VALUES (1)')
 FROM unnest('{pub/shop,pub/whole}'::text[]) target;
 
 SELECT pg_temp.next_block('reporting', 'shop') FROM generate_series(1, 3);
-SELECT converges('the replica has the published tables and follows a migration', 'pub/shop', 'sub/shop', 'audit_log|card|rows public.customers');
-SELECT is(val('sub/shop', 'SELECT customers::text FROM customers'), '(1,a)', 'without the column that is left out');
-SELECT matches(pg_temp.next_block('reporting', 'shop'), '^streaming\|[^\n]*$', 'it is streaming, with no difference');
+SELECT converges('the replica has the published tables and follows a migration', 'pub/shop',
+                 'sub/shop', 'audit_log|card|rows public.customers');
+SELECT is(val('sub/shop', 'SELECT customers::text FROM customers'), '(1,a)',
+          'without the column that is left out');
+SELECT matches(pg_temp.next_block('reporting', 'shop'), '^streaming\|[^\n]*$',
+               'it is streaming, with no difference');
 SELECT matches(pg_temp.next_block('reporting', 'shop'), '^\d+$', 'the queue is pruned');
 
 SELECT run('pub/shop', 'CREATE ROLE migrator', 'GRANT SELECT ON orders TO migrator');
 SELECT wait_for('sub/shop', $$SELECT state = 'failed' FROM ddl_sync.status$$);
-SELECT matches(pg_temp.next_block('stopped', 'shop'), '^failed\|GRANT.*role "migrator" does not exist', 'the cause of a stop is shown');
+SELECT matches(pg_temp.next_block('stopped', 'shop'),
+               '^failed\|GRANT.*role "migrator" does not exist', 'the cause of a stop is shown');
 SELECT pg_temp.next_block('stopped', 'shop'), catch_up('pub/shop', 'sub/shop');
-SELECT run(target, 'ALTER TABLE orders ADD note text') FROM unnest('{sub/shop,pub/shop}'::text[]) target;
+SELECT run(target,
+           'ALTER TABLE orders ADD note text') FROM unnest('{sub/shop,pub/shop}'::text[]) target;
 SELECT wait_for('sub/shop', $$SELECT failed_statement ~ 'note' FROM ddl_sync.status$$);
-SELECT is(pg_temp.next_block('stopped', 'shop'), 'ALTER TABLE orders ADD note text', 'a statement is skipped');
+SELECT is(pg_temp.next_block('stopped', 'shop'), 'ALTER TABLE orders ADD note text',
+          'a statement is skipped');
 SELECT catch_up('pub/shop', 'sub/shop'), run('sub/shop', 'DELETE FROM orders');
 SELECT is(pg_temp.next_block('stopped', 'shop'), '', 'no difference is left');
 SELECT pg_temp.next_block('stopped', 'shop');
-SELECT converges('a table is copied again', 'pub/shop', 'sub/shop', 'audit_log|card|rows public.customers');
+SELECT converges('a table is copied again', 'pub/shop', 'sub/shop',
+                 'audit_log|card|rows public.customers');
 
 SELECT major('sub') < major('pub') AS downgrade \gset
 \if :downgrade
 SELECT * FROM skip('the subscriber is the older server, so this is no upgrade', 5);
 \else
 SELECT pg_temp.next_block('upgrade', 'whole') FROM generate_series(1, 2);
-SELECT run('pub/whole', 'ALTER TABLE orders ADD note text', 'INSERT INTO orders (customer) VALUES (1)');
+SELECT run('pub/whole', 'ALTER TABLE orders ADD note text',
+           'INSERT INTO orders (customer) VALUES (1)');
 SELECT converges('the new server follows the old one', 'pub/whole', 'sub/whole');
-SELECT matches(pg_temp.next_block('upgrade', 'whole'), '^(sequence behind[^\n]*\n?)+$', 'only sequences stand before the cutover');
+SELECT matches(pg_temp.next_block('upgrade', 'whole'), '^(sequence behind[^\n]*\n?)+$',
+               'only sequences stand before the cutover');
 SELECT pg_temp.next_block('upgrade', 'whole');
 SELECT is(pg_temp.next_block('upgrade', 'whole'), '', 'and then nothing');
 SELECT pg_temp.next_block('upgrade', 'whole');
-SELECT is(val('sub/whole', 'INSERT INTO orders (customer) VALUES (1) RETURNING id'), '3', 'the application writes to the new server');
+SELECT is(val('sub/whole', 'INSERT INTO orders (customer) VALUES (1) RETURNING id'), '3',
+          'the application writes to the new server');
 
 SELECT is_empty('TABLE blocks', 'every block has been run');
 \endif

@@ -2,46 +2,60 @@
 SELECT plan(16);
 SELECT replicate();
 
-SELECT pub('CREATE TABLE t (id int PRIMARY KEY, v int)', 'INSERT INTO t SELECT n, n FROM generate_series(1, 30) n', 'UPDATE t SET v = 0 WHERE id < 9');
+SELECT pub('CREATE TABLE t (id int PRIMARY KEY, v int)',
+           'INSERT INTO t SELECT n, n FROM generate_series(1, 30) n',
+           'UPDATE t SET v = 0 WHERE id < 9');
 SELECT pub($$ALTER TABLE t ADD a timestamptz NOT NULL DEFAULT now(), ADD b time DEFAULT localtime, ADD c int DEFAULT pg_backend_pid(),
                            ADD d xid8 DEFAULT pg_current_xact_id(), ADD e timestamptz DEFAULT 'now'$$);
 SELECT converges('defaults from the clock and the session');
-SELECT pub($$SET app.tenant = 'blue'$$, $$ALTER TABLE t ADD tenant text NOT NULL DEFAULT current_setting('app.tenant')$$);
+SELECT pub($$SET app.tenant = 'blue'$$,
+           $$ALTER TABLE t ADD tenant text NOT NULL DEFAULT current_setting('app.tenant')$$);
 SELECT converges('a default that reads a setting which the subscriber lacks');
 SELECT pub('ALTER TABLE t ADD token uuid NOT NULL UNIQUE DEFAULT gen_random_uuid(), ADD r float8 DEFAULT random() CHECK (r >= 0)');
 SELECT converges('volatile defaults, under constraints');
 SELECT pub('ALTER TABLE t ADD s serial, ADD i bigint GENERATED ALWAYS AS IDENTITY');
 SELECT converges('serial and identity columns');
-SELECT pub('CREATE DOMAIN stamped AS timestamptz NOT NULL DEFAULT clock_timestamp()', 'CREATE DOMAIN restamped AS stamped', 'ALTER TABLE t ADD st restamped');
+SELECT pub('CREATE DOMAIN stamped AS timestamptz NOT NULL DEFAULT clock_timestamp()',
+           'CREATE DOMAIN restamped AS stamped', 'ALTER TABLE t ADD st restamped');
 SELECT converges('a default that comes from a domain');
 SELECT pub('ALTER TABLE t ADD base float8 DEFAULT random(), ADD twice float8 GENERATED ALWAYS AS (base * 2) STORED');
 SELECT converges('a generated column that depends on an invented one');
-SELECT pub('ALTER TABLE t ALTER v TYPE numeric USING v + random()', 'ALTER TABLE t ALTER a TYPE text USING clock_timestamp()::text || a');
+SELECT pub('ALTER TABLE t ALTER v TYPE numeric USING v + random()',
+           'ALTER TABLE t ALTER a TYPE text USING clock_timestamp()::text || a');
 SELECT converges('USING with a volatile expression');
 SELECT pub('ALTER TABLE t ALTER id TYPE text USING md5(random()::text)', 'UPDATE t SET v = 1');
 SELECT converges('also when it changes the key');
 SELECT pub('ALTER TABLE t ALTER c TYPE text USING ctid::text || tableoid');
 SELECT converges('USING with system columns');
-SELECT refuses('pub', 'ALTER TABLE t ADD o oid GENERATED ALWAYS AS (tableoid) STORED', '(?s)^0A000.*HINT', 'a generated column of the table''s OID is refused');
+SELECT refuses('pub', 'ALTER TABLE t ADD o oid GENERATED ALWAYS AS (tableoid) STORED',
+               '(?s)^0A000.*HINT', 'a generated column of the table''s OID is refused');
 
-SELECT pub('CREATE TABLE heap (v int)', 'INSERT INTO heap VALUES (1), (1), (NULL)', 'ALTER TABLE heap ADD r float8 DEFAULT random()',
-           'ALTER TABLE heap REPLICA IDENTITY FULL', 'ALTER TABLE heap ADD id uuid PRIMARY KEY DEFAULT gen_random_uuid()',
-           'CREATE TABLE pointer (id uuid PRIMARY KEY REFERENCES heap)', 'INSERT INTO pointer SELECT id FROM heap',
-           'ALTER TABLE heap ADD n serial');
+SELECT pub('CREATE TABLE heap (v int)', 'INSERT INTO heap VALUES (1), (1), (NULL)',
+           'ALTER TABLE heap ADD r float8 DEFAULT random()',
+           'ALTER TABLE heap REPLICA IDENTITY FULL',
+           'ALTER TABLE heap ADD id uuid PRIMARY KEY DEFAULT gen_random_uuid()',
+           'CREATE TABLE pointer (id uuid PRIMARY KEY REFERENCES heap)',
+           'INSERT INTO pointer SELECT id FROM heap', 'ALTER TABLE heap ADD n serial');
 SELECT converges('tables with no key, with a new key, and that others reference');
 
-SELECT pub('CREATE TABLE tree (id int PRIMARY KEY) PARTITION BY LIST (id)', 'CREATE TABLE leaf PARTITION OF tree FOR VALUES IN (1, 2)',
+SELECT pub('CREATE TABLE tree (id int PRIMARY KEY) PARTITION BY LIST (id)',
+           'CREATE TABLE leaf PARTITION OF tree FOR VALUES IN (1, 2)',
            'CREATE TABLE rest PARTITION OF tree DEFAULT', 'INSERT INTO tree VALUES (1), (2), (3)',
-           'ALTER TABLE tree ADD at timestamptz DEFAULT now()', 'ALTER TABLE tree ADD r float8 DEFAULT random()',
-           'CREATE TABLE elder (id int PRIMARY KEY)', 'CREATE TABLE heir (own int) INHERITS (elder)', 'INSERT INTO elder VALUES (1)',
-           'INSERT INTO heir VALUES (1, 1)', 'ALTER TABLE elder ADD at timestamptz DEFAULT now()', 'ALTER TABLE elder ADD r float8 DEFAULT random()');
+           'ALTER TABLE tree ADD at timestamptz DEFAULT now()',
+           'ALTER TABLE tree ADD r float8 DEFAULT random()',
+           'CREATE TABLE elder (id int PRIMARY KEY)',
+           'CREATE TABLE heir (own int) INHERITS (elder)', 'INSERT INTO elder VALUES (1)',
+           'INSERT INTO heir VALUES (1, 1)', 'ALTER TABLE elder ADD at timestamptz DEFAULT now()',
+           'ALTER TABLE elder ADD r float8 DEFAULT random()');
 SELECT converges('through partitions and inheritance');
 
-SELECT pub('CREATE TABLE draws (n int)', $$CREATE FUNCTION draw() RETURNS int LANGUAGE sql AS 'INSERT INTO public.draws VALUES (1) RETURNING n'$$,
+SELECT pub('CREATE TABLE draws (n int)',
+           $$CREATE FUNCTION draw() RETURNS int LANGUAGE sql AS 'INSERT INTO public.draws VALUES (1) RETURNING n'$$,
            'ALTER TABLE elder ADD drawn int DEFAULT draw()');
 SELECT converges('a default that writes to a table does so once');
 
-SELECT pub('CREATE TABLE odd (id int PRIMARY KEY, doc text)', $$INSERT INTO odd VALUES (1, repeat(md5('x'), 100000)), (2, E'\\N\t"\n'), (3, NULL)$$,
+SELECT pub('CREATE TABLE odd (id int PRIMARY KEY, doc text)',
+           $$INSERT INTO odd VALUES (1, repeat(md5('x'), 100000)), (2, E'\\N\t"\n'), (3, NULL)$$,
            $$ALTER TABLE odd ALTER doc TYPE text[] USING CASE WHEN random() < 2 AND doc IS NOT NULL THEN ARRAY[doc, random()::text] END$$);
 SELECT converges('large, null and awkward values');
 

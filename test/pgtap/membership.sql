@@ -2,14 +2,16 @@
 SELECT plan(23);
 
 -- These publications carry no DDL for schemas, so those are left out of the comparison.
-CREATE FUNCTION pg_temp.same(description text, ignoring text DEFAULT NULL) RETURNS text LANGUAGE sql
+CREATE FUNCTION pg_temp.same(description text,
+                             ignoring text DEFAULT NULL) RETURNS text LANGUAGE sql
     RETURN converges(description, ignoring => concat_ws('|', '^schema ', ignoring));
 
 CREATE FUNCTION pg_temp.subscribed() RETURNS text[] LANGUAGE sql
     RETURN vals('sub', $$SELECT srrelid::regclass::text FROM pg_subscription_rel
                          WHERE srrelid <> 'ddl_sync.pg_publication_sync'::regclass ORDER BY 1$$);
 
-SELECT run(node, 'CREATE ROLE clerk', 'CREATE TABLE seed (id int PRIMARY KEY)') FROM unnest('{pub,sub}'::text[]) node;
+SELECT run(node, 'CREATE ROLE clerk',
+           'CREATE TABLE seed (id int PRIMARY KEY)') FROM unnest('{pub,sub}'::text[]) node;
 SELECT replicate('table, index', 'FOR TABLE seed');
 
 SELECT pub('CREATE SCHEMA crm', 'GRANT USAGE ON SCHEMA crm TO clerk', $$CREATE TABLE crm.person (
@@ -17,35 +19,40 @@ SELECT pub('CREATE SCHEMA crm', 'GRANT USAGE ON SCHEMA crm TO clerk', $$CREATE T
         name varchar(30) COLLATE "C" NOT NULL DEFAULT 'it''s' CHECK (name <> ''), seen tstzrange, tags text[],
         size int GENERATED ALWAYS AS (length(name)) STORED, seed int REFERENCES seed ON DELETE SET NULL DEFERRABLE,
         boss bigint REFERENCES crm.person, EXCLUDE USING gist (seen WITH &&)) WITH (fillfactor = 80)$$,
-    'ALTER TABLE crm.person DROP gone, REPLICA IDENTITY FULL, OWNER TO clerk, ALTER tags SET STORAGE MAIN',
-    'CREATE INDEX ON crm.person (lower(name)) INCLUDE (badge) WHERE seed IS NULL',
-    $$INSERT INTO crm.person (name) VALUES ('ann'), ('bo')$$,
-    'ALTER PUBLICATION pub ADD TABLE crm.person', $$INSERT INTO crm.person (name) VALUES ('cyd')$$);
+           'ALTER TABLE crm.person DROP gone, REPLICA IDENTITY FULL, OWNER TO clerk, ALTER tags SET STORAGE MAIN',
+           'CREATE INDEX ON crm.person (lower(name)) INCLUDE (badge) WHERE seed IS NULL',
+           $$INSERT INTO crm.person (name) VALUES ('ann'), ('bo')$$,
+           'ALTER PUBLICATION pub ADD TABLE crm.person',
+           $$INSERT INTO crm.person (name) VALUES ('cyd')$$);
 SELECT catch_up();
-SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d$$), '{}', 'a joining table is created with all its parts');
+SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d$$), '{}',
+          'a joining table is created with all its parts');
 SELECT pg_temp.same('and has its rows');
 
 SELECT run(node, 'CREATE TABLE ready (id int PRIMARY KEY)') FROM unnest('{pub,sub}'::text[]) node;
-SELECT pub('INSERT INTO ready VALUES (1)', 'BEGIN', 'INSERT INTO ready VALUES (2)', 'ALTER PUBLICATION pub ADD TABLE ready',
-           'INSERT INTO ready VALUES (3)', 'COMMIT');
+SELECT pub('INSERT INTO ready VALUES (1)', 'BEGIN', 'INSERT INTO ready VALUES (2)',
+           'ALTER PUBLICATION pub ADD TABLE ready', 'INSERT INTO ready VALUES (3)', 'COMMIT');
 SELECT pg_temp.same('a table that the subscriber has gets its rows once');
 
-SELECT pub('CREATE TABLE hen (id int PRIMARY KEY, egg int)', 'CREATE TABLE egg (id int PRIMARY KEY, hen int REFERENCES hen)',
-           'ALTER TABLE hen ADD FOREIGN KEY (egg) REFERENCES egg', 'INSERT INTO hen VALUES (1)', 'INSERT INTO egg VALUES (1, 1)',
-           'ALTER PUBLICATION pub ADD TABLE egg, hen');
+SELECT pub('CREATE TABLE hen (id int PRIMARY KEY, egg int)',
+           'CREATE TABLE egg (id int PRIMARY KEY, hen int REFERENCES hen)',
+           'ALTER TABLE hen ADD FOREIGN KEY (egg) REFERENCES egg', 'INSERT INTO hen VALUES (1)',
+           'INSERT INTO egg VALUES (1, 1)', 'ALTER PUBLICATION pub ADD TABLE egg, hen');
 SELECT pg_temp.same('tables that reference each other join together');
 
-SELECT pub('CREATE TABLE elder (id int PRIMARY KEY)', 'CREATE TABLE younger (n int, PRIMARY KEY (id)) INHERITS (elder)',
+SELECT pub('CREATE TABLE elder (id int PRIMARY KEY)',
+           'CREATE TABLE younger (n int, PRIMARY KEY (id)) INHERITS (elder)',
            'INSERT INTO younger VALUES (1, 1)', 'ALTER PUBLICATION pub ADD TABLE elder');
 SELECT pg_temp.same('a parent joins with its heirs');
 SELECT pub('DROP TABLE hen, egg', 'DROP TABLE elder CASCADE');
 SELECT pg_temp.same('dropped tables leave, by cascade too');
 
-SELECT pub('ALTER PUBLICATION pub SET TABLE seed, crm.person', 'INSERT INTO ready VALUES (4)', 'ALTER TABLE ready ADD late int',
-           'ALTER TABLE seed ADD still int');
+SELECT pub('ALTER PUBLICATION pub SET TABLE seed, crm.person', 'INSERT INTO ready VALUES (4)',
+           'ALTER TABLE ready ADD late int', 'ALTER TABLE seed ADD still int');
 SELECT catch_up();
 SELECT is(pg_temp.subscribed(), '{crm.person,seed}', 'SET TABLE removes what it leaves out');
-SELECT is(val('sub', 'SELECT string_agg(ready::text, $$$$ ORDER BY id) FROM ready'), '(1)(2)(3)', 'which stays as it was');
+SELECT is(val('sub', 'SELECT string_agg(ready::text, $$$$ ORDER BY id) FROM ready'), '(1)(2)(3)',
+          'which stays as it was');
 SELECT pg_temp.same('and DDL still flows', ignoring => 'ready');
 
 SELECT sub('ALTER TABLE ready ADD late int');
@@ -55,51 +62,71 @@ SELECT eventually('sub', $$SELECT concat(error, hint) ~ 'resync' FROM ddl_sync.s
 SELECT sub($$SELECT ddl_sync.resync('sub', 'ready')$$);
 SELECT pg_temp.same('and the remedy works');
 
-SELECT pub('ALTER TABLE ready RENAME TO steady', 'ALTER TABLE steady SET SCHEMA crm', 'INSERT INTO crm.steady VALUES (5)');
+SELECT pub('ALTER TABLE ready RENAME TO steady', 'ALTER TABLE steady SET SCHEMA crm',
+           'INSERT INTO crm.steady VALUES (5)');
 SELECT pg_temp.same('a renamed and moved table stays');
-SELECT pub('CREATE SCHEMA fresh', 'ALTER TABLE crm.steady SET SCHEMA fresh', 'INSERT INTO fresh.steady VALUES (6)');
+SELECT pub('CREATE SCHEMA fresh', 'ALTER TABLE crm.steady SET SCHEMA fresh',
+           'INSERT INTO fresh.steady VALUES (6)');
 SELECT stalls('schema "fresh"', 'a schema that the subscriber lacks is named');
 SELECT sub('CREATE SCHEMA fresh');
 
-SELECT pub('CREATE SCHEMA mart', 'CREATE TABLE mart.old (id int PRIMARY KEY)', 'INSERT INTO mart.old VALUES (1)',
-           'ALTER PUBLICATION pub ADD TABLES IN SCHEMA mart',
+SELECT pub('CREATE SCHEMA mart', 'CREATE TABLE mart.old (id int PRIMARY KEY)',
+           'INSERT INTO mart.old VALUES (1)', 'ALTER PUBLICATION pub ADD TABLES IN SCHEMA mart',
            'CREATE TABLE mart.new (id serial PRIMARY KEY); INSERT INTO mart.new DEFAULT VALUES',
-           'CREATE TABLE mart.copied AS SELECT 1 AS id', 'ALTER SEQUENCE mart.new_id_seq INCREMENT 2',
-           'CREATE TABLE moved (id int PRIMARY KEY)', 'INSERT INTO moved VALUES (1)', 'ALTER TABLE moved SET SCHEMA mart',
-           'CREATE UNLOGGED TABLE mart.loaded (id int PRIMARY KEY)', 'INSERT INTO mart.loaded VALUES (1)', 'ALTER TABLE mart.loaded SET LOGGED');
+           'CREATE TABLE mart.copied AS SELECT 1 AS id',
+           'ALTER SEQUENCE mart.new_id_seq INCREMENT 2', 'CREATE TABLE moved (id int PRIMARY KEY)',
+           'INSERT INTO moved VALUES (1)', 'ALTER TABLE moved SET SCHEMA mart',
+           'CREATE UNLOGGED TABLE mart.loaded (id int PRIMARY KEY)',
+           'INSERT INTO mart.loaded VALUES (1)', 'ALTER TABLE mart.loaded SET LOGGED');
 SELECT pg_temp.same('a schema brings its old, new, moved and newly logged tables');
 SELECT pub('ALTER SCHEMA mart RENAME TO market', 'INSERT INTO market.old VALUES (2)');
 SELECT pg_temp.same('its tables follow its rename');
-SELECT pub('ALTER TABLE market.moved SET SCHEMA public', 'ALTER TABLE market.loaded SET UNLOGGED', 'DROP TABLE market.copied');
+SELECT pub('ALTER TABLE market.moved SET SCHEMA public', 'ALTER TABLE market.loaded SET UNLOGGED',
+           'DROP TABLE market.copied');
 SELECT catch_up();
-SELECT is(pg_temp.subscribed(), '{crm.person,fresh.steady,market.new,market.old,seed}', 'SET SCHEMA and SET UNLOGGED remove a table');
+SELECT is(pg_temp.subscribed(), '{crm.person,fresh.steady,market.new,market.old,seed}',
+          'SET SCHEMA and SET UNLOGGED remove a table');
 SELECT pub('DROP SCHEMA market CASCADE');
 SELECT catch_up();
-SELECT is(val('sub', $$SELECT to_regclass('market.old')$$), NULL, 'a dropped schema takes its published tables along');
+SELECT is(val('sub', $$SELECT to_regclass('market.old')$$), NULL,
+          'a dropped schema takes its published tables along');
 
 SELECT sub('ALTER SUBSCRIPTION sub REFRESH PUBLICATION');
-SELECT is(pg_temp.subscribed(), '{crm.person,fresh.steady,seed}', 'REFRESH PUBLICATION finds nothing to do');
+SELECT is(pg_temp.subscribed(), '{crm.person,fresh.steady,seed}',
+          'REFRESH PUBLICATION finds nothing to do');
 
-SELECT pub($$CREATE PUBLICATION second FOR TABLE seed WITH (ddl = 'table, index')$$, 'INSERT INTO seed VALUES (1)');
+SELECT pub($$CREATE PUBLICATION second FOR TABLE seed WITH (ddl = 'table, index')$$,
+           'INSERT INTO seed VALUES (1)');
 SELECT sub('ALTER SUBSCRIPTION sub ADD PUBLICATION second');
-SELECT wait_for('pub', $$SELECT count(*) = 1 FROM pg_stat_activity WHERE backend_type = 'walsender' AND query ~ 'second'$$);
-SELECT pub('ALTER PUBLICATION second ADD TABLE fresh.steady', 'ALTER PUBLICATION pub DROP TABLE seed', 'INSERT INTO seed VALUES (2)',
+SELECT wait_for('pub',
+                $$SELECT count(*) = 1 FROM pg_stat_activity WHERE backend_type = 'walsender' AND query ~ 'second'$$);
+SELECT pub('ALTER PUBLICATION second ADD TABLE fresh.steady',
+           'ALTER PUBLICATION pub DROP TABLE seed', 'INSERT INTO seed VALUES (2)',
            'ALTER TABLE fresh.steady ADD twice int');
-SELECT pg_temp.same('with two publications a table is copied once, and stays while either has it', ignoring => 'moved|loaded');
+SELECT pg_temp.same('with two publications a table is copied once, and stays while either has it',
+                    ignoring => 'moved|loaded');
 
-SELECT pub('CREATE TABLE unshared (id int PRIMARY KEY, seed int REFERENCES seed) PARTITION BY LIST (id)', 'CREATE TABLE slice PARTITION OF unshared DEFAULT',
-           'INSERT INTO unshared VALUES (1, 1)', 'ALTER PUBLICATION pub ADD TABLE slice', 'ALTER TABLE unshared ADD n int DEFAULT 5 CHECK (n > 0)',
-           'CREATE INDEX ON unshared (n)', 'INSERT INTO unshared VALUES (2, 2, 6)');
+SELECT pub('CREATE TABLE unshared (id int PRIMARY KEY, seed int REFERENCES seed) PARTITION BY LIST (id)',
+           'CREATE TABLE slice PARTITION OF unshared DEFAULT', 'INSERT INTO unshared VALUES (1, 1)',
+           'ALTER PUBLICATION pub ADD TABLE slice',
+           'ALTER TABLE unshared ADD n int DEFAULT 5 CHECK (n > 0)', 'CREATE INDEX ON unshared (n)',
+           'INSERT INTO unshared VALUES (2, 2, 6)');
 SELECT catch_up();
-SELECT is(val('sub', 'SELECT sum(n) FROM slice'), '11', 'a partition of a private table follows the changes of its parent');
-SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d WHERE object ~ 'slice'$$), '{}', 'diff does not miss that parent');
-SELECT sub('BEGIN', 'CREATE TABLE own_root (LIKE slice) PARTITION BY LIST (id)', 'ALTER TABLE own_root ATTACH PARTITION slice DEFAULT');
-SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d WHERE object ~ 'slice'$$), '{}', 'or mind one of the subscriber''s own');
+SELECT is(val('sub', 'SELECT sum(n) FROM slice'), '11',
+          'a partition of a private table follows the changes of its parent');
+SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d WHERE object ~ 'slice'$$), '{}',
+          'diff does not miss that parent');
+SELECT sub('BEGIN', 'CREATE TABLE own_root (LIKE slice) PARTITION BY LIST (id)',
+           'ALTER TABLE own_root ATTACH PARTITION slice DEFAULT');
+SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d WHERE object ~ 'slice'$$), '{}',
+          'or mind one of the subscriber''s own');
 SELECT sub('ROLLBACK');
 
-SELECT pub('CREATE TABLE legacy (id int PRIMARY KEY)', 'INSERT INTO legacy VALUES (0)', 'ALTER TABLE legacy ADD CHECK (id > 0) NOT VALID',
+SELECT pub('CREATE TABLE legacy (id int PRIMARY KEY)', 'INSERT INTO legacy VALUES (0)',
+           'ALTER TABLE legacy ADD CHECK (id > 0) NOT VALID',
            'ALTER PUBLICATION pub ADD TABLE legacy');
-SELECT eventually('sub', $$SELECT count(*) = 1 FROM pg_subscription_rel WHERE srrelid = to_regclass('legacy') AND srsubstate = 'r'$$,
+SELECT eventually('sub',
+                  $$SELECT count(*) = 1 FROM pg_subscription_rel WHERE srrelid = to_regclass('legacy') AND srsubstate = 'r'$$,
                   'old rows that break a NOT VALID constraint are copied');
 
 SELECT * FROM finish();

@@ -40,8 +40,8 @@ SELECT pub($$CREATE FUNCTION index_it() RETURNS event_trigger LANGUAGE plpgsql A
            $$CREATE FUNCTION note_it() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO first_step VALUES (2); END'$$,
            $$CREATE EVENT TRIGGER "Aa" ON ddl_command_end WHEN TAG IN ('CREATE TABLE', 'CREATE TABLE AS') EXECUTE FUNCTION index_it()$$,
            'CREATE EVENT TRIGGER "Ab" ON sql_drop EXECUTE FUNCTION note_it()',
-           'CREATE TABLE indexed (id int)', 'CREATE TABLE indexed_too AS SELECT 1 AS id', 'DROP TABLE north',
-           'DROP EVENT TRIGGER "Aa", "Ab"');
+           'CREATE TABLE indexed (id int)', 'CREATE TABLE indexed_too AS SELECT 1 AS id',
+           'DROP TABLE north', 'DROP EVENT TRIGGER "Aa", "Ab"');
 SELECT converges('what other event triggers do comes after its cause');
 
 SELECT pub($$CREATE FUNCTION stamp(n int) RETURNS int LANGUAGE plpgsql AS $f$ BEGIN
@@ -53,9 +53,12 @@ SELECT pub('CREATE SCHEMA bundle CREATE VIEW v AS SELECT * FROM parts CREATE TAB
             GRANT SELECT ON parts TO PUBLIC', 'INSERT INTO bundle.parts DEFAULT VALUES');
 SELECT converges('the elements of CREATE SCHEMA');
 
-SELECT pub('CREATE TABLE IF NOT EXISTS t (other int)', 'CREATE INDEX IF NOT EXISTS t_id_idx ON t (b)', 'DROP TABLE IF EXISTS absent, south',
-           'ALTER TABLE IF EXISTS absent ADD v int', 'ALTER TABLE t ADD IF NOT EXISTS b float8 DEFAULT random(), DROP IF EXISTS absent',
-           'DROP FUNCTION IF EXISTS absent.f(absent.t)', 'CREATE SCHEMA IF NOT EXISTS bundle', 'CREATE EXTENSION IF NOT EXISTS ddl_sync');
+SELECT pub('CREATE TABLE IF NOT EXISTS t (other int)',
+           'CREATE INDEX IF NOT EXISTS t_id_idx ON t (b)', 'DROP TABLE IF EXISTS absent, south',
+           'ALTER TABLE IF EXISTS absent ADD v int',
+           'ALTER TABLE t ADD IF NOT EXISTS b float8 DEFAULT random(), DROP IF EXISTS absent',
+           'DROP FUNCTION IF EXISTS absent.f(absent.t)', 'CREATE SCHEMA IF NOT EXISTS bundle',
+           'CREATE EXTENSION IF NOT EXISTS ddl_sync');
 SELECT converges('statements that find nothing to do');
 
 SELECT * FROM finish();

@@ -1,7 +1,8 @@
 -- Partitions come and go, in each form of publication, with and without publish_via_partition_root.
 SELECT plan(25);
 
-CREATE FUNCTION pg_temp.scenario(db text, form text, via_root bool) RETURNS SETOF text LANGUAGE plpgsql AS $$
+CREATE FUNCTION pg_temp.scenario(db text, form text,
+                                 via_root bool) RETURNS SETOF text LANGUAGE plpgsql AS $$
 DECLARE
     publisher text := 'pub/' || db;
     subscriber text := 'sub/' || db;

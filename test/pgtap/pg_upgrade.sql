@@ -19,15 +19,18 @@ SELECT pub('ALTER TABLE t ADD v int', 'INSERT INTO t VALUES (1, 1)');
 SELECT catch_up();
 
 SELECT pg_temp.upgrade('sub');
-SELECT is(val('sub', 'SELECT ddl FROM ddl_sync.subscriptions'), 'table,index', 'a subscription keeps its option');
+SELECT is(val('sub', 'SELECT ddl FROM ddl_sync.subscriptions'), 'table,index',
+          'a subscription keeps its option');
 SELECT pub('ALTER TABLE t ADD meanwhile int');
-SELECT sub('ALTER SUBSCRIPTION sub ENABLE', 'ALTER SUBSCRIPTION sub REFRESH PUBLICATION WITH (copy_data = false)');
+SELECT sub('ALTER SUBSCRIPTION sub ENABLE',
+           'ALTER SUBSCRIPTION sub REFRESH PUBLICATION WITH (copy_data = false)');
 SELECT pub('INSERT INTO t VALUES (2, 2, 2)');
 SELECT converges('and carries on');
 
 SELECT sub('DROP SUBSCRIPTION sub');
 SELECT pg_temp.upgrade('pub');
-SELECT is(val('pub', 'SELECT ddl FROM ddl_sync.publications'), 'table,index', 'a publication keeps its option');
+SELECT is(val('pub', 'SELECT ddl FROM ddl_sync.publications'), 'table,index',
+          'a publication keeps its option');
 SELECT subscribe($$ddl = 'table, index', copy_data = false$$);
 SELECT pub('CREATE INDEX ON t (v)', 'INSERT INTO t VALUES (3)');
 SELECT converges('and sends DDL as before');

@@ -3,7 +3,8 @@ SELECT plan(9);
 
 -- Adds a table, and has its copy take a snapshot after the statements while the apply worker
 -- still stands before them.  An open transaction delays the snapshot, and a lock the apply worker.
-CREATE FUNCTION pg_temp.while_copying(name text, VARIADIC statements text[]) RETURNS void LANGUAGE sql AS $$
+CREATE FUNCTION pg_temp.while_copying(name text,
+                                      VARIADIC statements text[]) RETURNS void LANGUAGE sql AS $$
     SELECT run('pub:open', 'BEGIN', 'SELECT pg_current_xact_id()'), run('sub:gate', 'BEGIN', 'LOCK mark IN SHARE MODE');
     SELECT pub(format('CREATE TABLE %I (id int PRIMARY KEY, v int)', name), format('INSERT INTO %I VALUES (1, 1), (2, 2)', name),
                format('ALTER PUBLICATION pub ADD TABLE %I', name));
@@ -17,13 +18,17 @@ $$;
 SELECT run(node, 'CREATE TABLE mark (name text PRIMARY KEY)') FROM unnest('{pub,sub}'::text[]) node;
 SELECT replicate('table, index', 'FOR TABLE mark');
 
-SELECT pg_temp.while_copying('scaled', 'ALTER TABLE scaled ALTER v TYPE bigint USING v * 100', 'INSERT INTO scaled VALUES (3, 3)');
+SELECT pg_temp.while_copying('scaled', 'ALTER TABLE scaled ALTER v TYPE bigint USING v * 100',
+                             'INSERT INTO scaled VALUES (3, 3)');
 SELECT converges('a rewrite is applied once');
-SELECT pg_temp.while_copying('renamed', 'ALTER TABLE renamed RENAME v TO w', 'ALTER TABLE renamed RENAME TO called', 'UPDATE called SET w = 0');
+SELECT pg_temp.while_copying('renamed', 'ALTER TABLE renamed RENAME v TO w',
+                             'ALTER TABLE renamed RENAME TO called', 'UPDATE called SET w = 0');
 SELECT converges('renames do not strand the copy');
-SELECT pg_temp.while_copying('filled', 'ALTER TABLE filled ADD r float8 DEFAULT random()', 'CREATE UNIQUE INDEX ON filled (r)');
+SELECT pg_temp.while_copying('filled', 'ALTER TABLE filled ADD r float8 DEFAULT random()',
+                             'CREATE UNIQUE INDEX ON filled (r)');
 SELECT converges('invented values are the publisher''s');
-SELECT pg_temp.while_copying('bystander', 'UPDATE scaled SET v = 1', 'ALTER TABLE scaled DROP v', 'UPDATE bystander SET v = 0');
+SELECT pg_temp.while_copying('bystander', 'UPDATE scaled SET v = 1', 'ALTER TABLE scaled DROP v',
+                             'UPDATE bystander SET v = 0');
 SELECT converges('DDL on another table does not disturb the copy');
 SELECT pg_temp.while_copying('dropped', 'DROP TABLE dropped');
 SELECT converges('a drop ends the copy');
@@ -31,11 +36,15 @@ SELECT pg_temp.while_copying('recalled', 'ALTER PUBLICATION pub DROP TABLE recal
 SELECT converges('and so does leaving the publication', ignoring => 'rows public.recalled');
 
 SELECT sub('ALTER SUBSCRIPTION sub DISABLE');
-SELECT pub('CREATE TABLE brief (id int PRIMARY KEY, v int)', 'INSERT INTO brief VALUES (1, 1)', 'ALTER PUBLICATION pub ADD TABLE brief',
-           'INSERT INTO mark SELECT generate_series(1, 20000)', 'DROP TABLE brief', 'CREATE TABLE brief (code text PRIMARY KEY)',
-           $$INSERT INTO brief VALUES ('x')$$, 'ALTER PUBLICATION pub ADD TABLE brief', $$ALTER TABLE brief ALTER code TYPE varchar USING code || '!'$$);
+SELECT pub('CREATE TABLE brief (id int PRIMARY KEY, v int)', 'INSERT INTO brief VALUES (1, 1)',
+           'ALTER PUBLICATION pub ADD TABLE brief',
+           'INSERT INTO mark SELECT generate_series(1, 20000)', 'DROP TABLE brief',
+           'CREATE TABLE brief (code text PRIMARY KEY)', $$INSERT INTO brief VALUES ('x')$$,
+           'ALTER PUBLICATION pub ADD TABLE brief',
+           $$ALTER TABLE brief ALTER code TYPE varchar USING code || '!'$$);
 SELECT sub('ALTER SUBSCRIPTION sub ENABLE');
-SELECT converges('a lagging subscriber copies a table that has since been replaced', ignoring => 'rows public.recalled');
+SELECT converges('a lagging subscriber copies a table that has since been replaced',
+                 ignoring => 'rows public.recalled');
 
 SELECT eventually('pub', 'SELECT count(*) = 1 FROM pg_replication_slots', 'no copy leaves a slot');
 SELECT eventually('sub', 'SELECT count(*) = 1 FROM pg_replication_origin', 'or an origin');

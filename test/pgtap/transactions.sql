@@ -30,14 +30,19 @@ SELECT * FROM skip('parallel apply needs PostgreSQL 16', 1);
 
 SELECT subscribe($$ddl = 'all', two_phase = true$$);
 SELECT wait_for('sub', $$SELECT subtwophasestate = 'e' FROM pg_subscription$$);
-SELECT pub('BEGIN', 'CREATE TABLE kept (id int PRIMARY KEY)', 'INSERT INTO kept VALUES (1)', $$PREPARE TRANSACTION 'kept'$$,
-           'BEGIN', 'CREATE TABLE undone AS SELECT 1', $$PREPARE TRANSACTION 'undone'$$);
-SELECT eventually('sub', 'SELECT count(*) = 2 FROM pg_prepared_xacts', 'DDL is prepared on the subscriber');
-SELECT pub($$ROLLBACK PREPARED 'undone'$$, $$COMMIT PREPARED 'kept'$$, 'INSERT INTO kept VALUES (2)');
+SELECT pub('BEGIN', 'CREATE TABLE kept (id int PRIMARY KEY)', 'INSERT INTO kept VALUES (1)',
+           $$PREPARE TRANSACTION 'kept'$$, 'BEGIN', 'CREATE TABLE undone AS SELECT 1',
+           $$PREPARE TRANSACTION 'undone'$$);
+SELECT eventually('sub', 'SELECT count(*) = 2 FROM pg_prepared_xacts',
+                  'DDL is prepared on the subscriber');
+SELECT pub($$ROLLBACK PREPARED 'undone'$$, $$COMMIT PREPARED 'kept'$$,
+           'INSERT INTO kept VALUES (2)');
 SELECT converges('and follows the publisher''s verdict');
-SELECT pub('CREATE UNLOGGED TABLE staged (id int PRIMARY KEY)', 'INSERT INTO staged VALUES (1)', 'ALTER TABLE staged SET LOGGED');
+SELECT pub('CREATE UNLOGGED TABLE staged (id int PRIMARY KEY)', 'INSERT INTO staged VALUES (1)',
+           'ALTER TABLE staged SET LOGGED');
 SELECT converges('a table with rows joins under two_phase');
-SELECT refuses('sub', $$SELECT ddl_sync.resync('sub', 'kept')$$, '(?s)two_phase.*HINT', 'resync is refused under two_phase');
+SELECT refuses('sub', $$SELECT ddl_sync.resync('sub', 'kept')$$, '(?s)two_phase.*HINT',
+               'resync is refused under two_phase');
 SELECT sub('DROP SUBSCRIPTION sub');
 
 -- The replay waits for an advisory lock until the publisher's timeout has passed twice over.
@@ -49,9 +54,11 @@ SELECT val('pub', 'SELECT pid FROM pg_stat_replication') AS sender \gset
 SELECT run('sub:gate', 'SELECT pg_advisory_lock(1)');
 SELECT pub('CREATE FUNCTION gate() RETURNS bool RETURN pg_advisory_xact_lock_shared(1) IS NOT NULL',
            'ALTER TABLE kept ADD CHECK (gate()); INSERT INTO staged SELECT generate_series(2, 5000)');
-SELECT wait_for('sub', $$SELECT clock_timestamp() - min(waitstart) > '600ms' FROM pg_locks WHERE NOT granted$$);
+SELECT wait_for('sub',
+                $$SELECT clock_timestamp() - min(waitstart) > '600ms' FROM pg_locks WHERE NOT granted$$);
 SELECT run('sub:gate', 'SELECT pg_advisory_unlock(1)');
 SELECT converges('a statement may be slower than wal_sender_timeout');
-SELECT is(val('pub', 'SELECT pid FROM pg_stat_replication'), :'sender', 'the publisher did not hang up');
+SELECT is(val('pub', 'SELECT pid FROM pg_stat_replication'), :'sender',
+          'the publisher did not hang up');
 
 SELECT * FROM finish();
