@@ -191,6 +191,8 @@ extern void send_cascaded_drops(Statement *statement, List *told);
 
 /* grant.c */
 extern void after_grant(Statement *statement);
+extern void before_drop_owned(Statement *statement);
+extern void send_owned_revocations(Statement *statement);
 
 /* suspend.c */
 extern void before_truncate(Statement *statement);

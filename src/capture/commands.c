@@ -50,7 +50,7 @@ static const Command commands[] = {
 	{ABOUT_ANY(CommentStmt, objtype), OBJECT(CommentStmt, object)},
 	{ABOUT_ANY(SecLabelStmt, objtype), OBJECT(SecLabelStmt, object), .after = after_label},
 	{ABOUT_ANY(DefineStmt, kind), IF_NOT_EXISTS(DefineStmt)},
-	{ABOUT(DropOwnedStmt, OBJECT_DEFACL), .after = after_drop_owned},
+	{ABOUT(DropOwnedStmt, OBJECT_DEFACL), .before = before_drop_owned, .after = after_drop_owned},
 	{ABOUT(ReassignOwnedStmt, OBJECT_DEFACL), .after = after_reassign_owned},
 	{ABOUT(AlterDefaultPrivilegesStmt, OBJECT_DEFACL)},
 

@@ -373,4 +373,5 @@ after_drop_owned(Statement *statement)
 	membership_send(statement->membership, NIL, statement->publications, (Joining){0});
 	send_whole(statement, statement->audience);
 	send_cascaded_drops(statement, statement->audience);
+	send_owned_revocations(statement);
 }

@@ -5,13 +5,17 @@
  */
 #include "postgres.h"
 
+#include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_shdepend.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_func.h"
 #include "parser/parse_type.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -223,4 +227,55 @@ after_grant(Statement *statement)
 	if (local != NULL && object_is_temporary(*local) && statement->audience != NIL)
 		refuse_temporary("this statement", getObjectDescription(local, false));
 	send_text(statement);
+}
+
+/* DROP OWNED also revokes, which publications that do not carry it must tell. */
+void
+before_drop_owned(Statement *statement)
+{
+	ListCell *cell;
+	ListCell *row;
+
+	foreach(cell, statement_tree(DropOwnedStmt, statement)->roles)
+	{
+		foreach(row, catalog_rows(SharedDependRelationId, InvalidOid, Anum_pg_shdepend_refobjid,
+								  get_rolespec_oid(lfirst(cell), false)))
+		{
+			Form_pg_shdepend link = (Form_pg_shdepend) GETSTRUCT((HeapTuple) lfirst(row));
+
+			if (link->dbid == MyDatabaseId && link->classid == RelationRelationId &&
+				link->deptype == SHARED_DEPENDENCY_ACL)
+				statement->state = lappend(statement->state, link);
+		}
+	}
+}
+
+void
+send_owned_revocations(Statement *statement)
+{
+	ListCell *cell;
+	ListCell *publication;
+
+	foreach(cell, (List *) statement->state)
+	{
+		Form_pg_shdepend link = lfirst(cell);
+		ObjectAddress relation = relation_address(link->objid);
+
+		foreach(publication, relation_exists(link->objid) ? statement->publications : NIL)
+		{
+			Message *message;
+
+			if (!is_for(lfirst(publication), relation))
+				continue;
+			message = step_message(
+				make_step(object_kind(relation), NIL,
+						  psprintf("REVOKE ALL ON %s FROM %s CASCADE", relation_name(link->objid),
+								   quote_identifier(GetUserNameFromId(link->refobjid, false)))),
+				object_table(relation));
+			message->role = acting_role(object_owner(relation));
+			message->harmless = true;
+			message->part_of = message_id_text(statement->message);
+			queue_send(message, list_make1(lfirst(publication)));
+		}
+	}
 }
