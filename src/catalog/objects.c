@@ -287,6 +287,17 @@ object_owner(ObjectAddress object)
 Oid
 object_table(ObjectAddress object)
 {
+	static const struct
+	{
+		Oid class;
+		AttrNumber table_column;
+	} parts[] = {
+		{ConstraintRelationId, Anum_pg_constraint_conrelid},
+		{PolicyRelationId, Anum_pg_policy_polrelid},
+		{RewriteRelationId, Anum_pg_rewrite_ev_class},
+		{StatisticExtRelationId, Anum_pg_statistic_ext_stxrelid},
+		{TriggerRelationId, Anum_pg_trigger_tgrelid},
+	};
 	Oid table = InvalidOid;
 	int32 column;
 
@@ -310,19 +321,15 @@ object_table(ObjectAddress object)
 			}
 		case AttrDefaultRelationId:
 			return GetAttrDefaultColumnAddress(object.objectId).objectId;
-		case ConstraintRelationId:
-			return object_oid_column(object, Anum_pg_constraint_conrelid);
-		case PolicyRelationId:
-			return object_oid_column(object, Anum_pg_policy_polrelid);
-		case RewriteRelationId:
-			return object_oid_column(object, Anum_pg_rewrite_ev_class);
-		case StatisticExtRelationId:
-			return object_oid_column(object, Anum_pg_statistic_ext_stxrelid);
-		case TriggerRelationId:
-			return object_oid_column(object, Anum_pg_trigger_tgrelid);
 		default:
-			return InvalidOid;
+			break;
 	}
+	for (size_t i = 0; i < lengthof(parts); i++)
+	{
+		if (object.classId == parts[i].class)
+			return object_oid_column(object, parts[i].table_column);
+	}
+	return InvalidOid;
 }
 
 /* A schema counts as its own. */
