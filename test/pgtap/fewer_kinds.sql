@@ -23,11 +23,9 @@ SELECT converges('tables that are created and moved by statements on schemas',
                  ignoring => '^schema ');
 SELECT pub('ALTER TABLE shaped OWNER TO clerk', 'DROP OWNED BY clerk', 'DROP SCHEMA kit CASCADE');
 SELECT converges('DROP OWNED and DROP SCHEMA take their tables',
-                 ignoring => '^schema |^relation public.t ');
-SELECT todo('a limit: without the kind all, DROP OWNED revokes nothing');
+                 ignoring => '^schema ');
 SELECT is(val('sub', $$SELECT has_table_privilege('clerk', 't', 'SELECT')$$), 'f',
           'and their grants');
-SELECT sub('DROP OWNED BY clerk');
 
 SELECT sub($$ALTER SUBSCRIPTION sub SET (ddl = 'table')$$);
 SELECT pub('CREATE UNIQUE INDEX t_v ON t (v)', 'ALTER TABLE t REPLICA IDENTITY USING INDEX t_v',
