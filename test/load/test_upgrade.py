@@ -42,9 +42,13 @@ def migrate(node, n):
 
 
 def test():
-    tap = Tap(5)
     with Sandbox("upgrade") as sandbox:
         old, new = sandbox.node("pub"), sandbox.node("sub")
+        major = "SELECT current_setting('server_version_num')::int / 10000"
+        if int(new.sql(major)) < int(old.sql(major)):
+            print("1..0 # SKIP the new server's pg_dump cannot read a later major")
+            return 0
+        tap = Tap(5)
         old.pgbench("--initialize", "--foreign-keys")
         old.sql(APPLICATION)
 
