@@ -51,6 +51,7 @@ _PG_init(void)
 	watch_init();
 	capture_init();
 	copies_init();
+	refill_init();
 	dialects_init();
 }
 

@@ -17,8 +17,20 @@ extern Oid resolve_role(const char *name);
 extern void check_may_become(Oid role);
 extern char *map_roles(const char *sql, Jsonb *role_map);
 extern void replay_statement(Message *message);
+extern void fire_deferred_triggers(List *tables);
+extern void replay_reset(TimestampTz clock);
 extern void replay_steps(const Message *message, List *steps);
 extern void restart_touched_copies(const Message *message);
+
+/* refill.c */
+typedef void (*StatementRunner)(Message *message);
+
+extern void refill_init(void);
+extern void refill_begin(const Message *message);
+extern void refill_run(Message *message, StatementRunner run);
+extern bool refill_holds(Oid relid);
+extern void refill_count(Oid relid, int64 rows);
+extern void refill_end(Message *message);
 
 /* reconcile.c */
 extern List *renames_needed(List *theirs, List *ours);
@@ -35,7 +47,7 @@ typedef struct Loader Loader;
 extern Loader *loader_open(Oid relid, List *columns, bool by_key);
 extern void loader_add(Loader *loader, List *rows);
 extern void loader_close(Loader *loader, bool last);
-extern void replay_rows(const Message *message);
+extern void replay_rows(Message *message);
 
 /* sequences.c */
 extern void replay_sequences(const Message *message);
@@ -49,6 +61,7 @@ extern bool table_has_other_source(Oid subid, Oid relid);
 extern void table_unregister(const Subscription *subscription, Oid relid);
 extern void table_copy(const Subscription *subscription, Oid relid);
 extern void table_restart_copy(const Subscription *subscription, Oid relid);
+extern void table_empty_storage(Oid relid);
 extern void table_clear(const Subscription *subscription, Oid relid);
 
 /* catch_up.c */
@@ -67,6 +80,7 @@ extern void meet_siblings(const Message *message);
 extern const char *message_summary(const Message *message);
 extern void history_add(Oid subid, const Message *message, char outcome);
 extern char history_outcome(Oid subid, const pg_uuid_t *id);
+extern char history_of_whole(Oid subid, const Message *part);
 extern void history_trim(void);
 
 /* failure.c */

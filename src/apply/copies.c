@@ -248,8 +248,8 @@ table_copy(const Subscription *subscription, Oid relid)
 }
 
 /* TRUNCATE, without its triggers and without its regard for foreign keys. */
-static void
-empty_storage(Oid relid)
+void
+table_empty_storage(Oid relid)
 {
 	Relation relation = table_open(relid, AccessExclusiveLock);
 	Oid toast = relation->rd_rel->reltoastrelid;
@@ -283,7 +283,8 @@ relay_clear(const Subscription *subscription, List *tables)
 	PG_TRY();
 	{
 		replorigin_session_origin = replorigin_by_name(name, false);
-		send_clear(tables, publications_carrying(publications_on(), KIND_TABLE), NIL);
+		send_clear(rows_series(NULL), tables, publications_carrying(publications_on(), KIND_TABLE),
+				   NIL);
 	}
 	PG_FINALLY();
 	{
@@ -328,7 +329,7 @@ table_clear(const Subscription *subscription, Oid relid)
 	foreach(table, tables)
 	{
 		if (get_rel_relkind(lfirst_oid(table)) == RELKIND_RELATION)
-			empty_storage(lfirst_oid(table));
+			table_empty_storage(lfirst_oid(table));
 	}
 	relay_clear(subscription, tables);
 }

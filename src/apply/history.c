@@ -111,6 +111,16 @@ history_outcome(Oid subid, const pg_uuid_t *id)
 	return result;
 }
 
+/* The same of the statement that a message is part of, if any. */
+char
+history_of_whole(Oid subid, const Message *part)
+{
+	if (part->part_of == NULL)
+		return OUTCOME_NONE;
+	return history_outcome(
+		subid, DatumGetUUIDP(DirectFunctionCall1(uuid_in, CStringGetDatum(part->part_of))));
+}
+
 /* Deletes what is older than ddl_sync.history_retention.  The caller keeps others out. */
 void
 history_trim(void)

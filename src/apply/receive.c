@@ -60,15 +60,6 @@ message_is_for(const Message *message, const Subscription *subscription, Kinds k
 	return (message->kinds & kinds) != 0;
 }
 
-static bool
-whole_was_handled(const Message *message)
-{
-	return message->part_of != NULL &&
-		   history_outcome(MySubscription->oid, DatumGetUUIDP(DirectFunctionCall1(
-													uuid_in, CStringGetDatum(message->part_of)))) !=
-			   OUTCOME_NONE;
-}
-
 /* Returns what history is to say, if anything. */
 static char
 handle(Message *message)
@@ -94,11 +85,13 @@ handle(Message *message)
 	switch (message->type)
 	{
 		case MESSAGE_STATEMENT:
-			if (whole_was_handled(message))
+			if (history_of_whole(MySubscription->oid, message) != OUTCOME_NONE)
 				return OUTCOME_NONE;
 			restart_touched_copies(message);
 			if (message->removes_names)
 				await_older_copies(message);
+			if (message->values_follow)
+				refill_begin(message);
 			if (earlier != OUTCOME_NONE)
 				return OUTCOME_DUPLICATE;
 			replay_statement(message);
@@ -183,9 +176,7 @@ receive(Message *message)
 	{
 		ErrorData *error;
 
-		message_in_replay = NULL;
-		replay_watch = NULL;
-		clock_set(clock);
+		replay_reset(clock);
 		MemoryContextSwitchTo(memory);
 		error = CopyErrorData();
 		FlushErrorState();

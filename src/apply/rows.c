@@ -48,6 +48,7 @@ struct Loader
 	TupleTableSlot *row;
 	TupleTableSlot *old_row;
 	UserContext user;
+	int64 updated;
 };
 
 static Oid
@@ -183,6 +184,7 @@ load_row(Loader *loader, List *values)
 		if (!RelationFindReplTupleByIndex(relation, loader->key_index, LockTupleExclusive, row,
 										  loader->old_row))
 			return;
+		loader->updated++;
 		slot_getallattrs(loader->old_row);
 		for (int i = 0; i < descriptor->natts; i++)
 		{
@@ -254,7 +256,7 @@ takes_rows(Oid relid, Oid root)
 	{
 		char state = table_state(MySubscription->oid, lfirst_oid(cell));
 
-		if (state == SUBREL_STATE_READY)
+		if (state == SUBREL_STATE_READY || refill_holds(lfirst_oid(cell)))
 			ready = true;
 		else if (state != SUBREL_STATE_UNKNOWN)
 		{
@@ -286,28 +288,32 @@ check_no_own_columns(Oid relid, List *columns)
 	table_close(relation, NoLock);
 }
 
-/* Our inserts are streamed onward like any others; some of the rest is not. */
+/* Our inserts are streamed onward like any others; the rest is not, or is not heeded. */
 static void
 forward(Oid relid, const Message *message, bool by_key)
 {
 	List *publications = publications_carrying(publications_on(), message->kinds);
-	ListCell *cell;
 
 	if (get_rel_relkind(relid) == RELKIND_MATVIEW)
-		send_rows(relid, publications_holding(publications, InvalidOid), NIL, NIL);
+		send_rows(message, relid, publications_holding(publications, InvalidOid), NIL, NIL);
 	else if (by_key)
-	{
-		foreach(cell, publications)
-		{
-			if (((DdlPublication *) lfirst(cell))->actions.pubupdate)
-				publications = foreach_delete_current(publications, cell);
-		}
-		send_rows(relid, publications, message->columns, NIL);
-	}
+		send_rows(message, relid, publications, message->columns, NIL);
 }
 
-void
-replay_rows(const Message *message)
+/* Whoever skips a statement may have run it by hand, and then still needs its values. */
+static bool
+goes_with_skipped_statement(const Message *message, Oid relid)
+{
+	bool fits = OidIsValid(relid);
+	ListCell *cell;
+
+	foreach(cell, message->columns)
+		fits &= get_attnum(relid, lfirst(cell)) > 0;
+	return !fits && history_of_whole(MySubscription->oid, message) == OUTCOME_SKIPPED;
+}
+
+static void
+replay_chunk(const Message *message)
 {
 	Oid relid = relation_by_parts(message->table);
 	Oid root = message->root ? relation_by_parts(message->root) : relid;
@@ -318,6 +324,8 @@ replay_rows(const Message *message)
 	/* The subscriber may keep a partitioned table of the publisher in one piece. */
 	if (!OidIsValid(relid) && !clear)
 		relid = root;
+	if (goes_with_skipped_statement(message, relid))
+		return;
 	if (!OidIsValid(relid))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("relation \"%s.%s\" does not exist", (char *) linitial(message->table),
@@ -327,7 +335,8 @@ replay_rows(const Message *message)
 	check_may_become(object_owner(relation_address(relid)));
 	if (clear)
 	{
-		check_no_own_columns(relid, message->columns);
+		check_no_own_columns(relid, list_concat_copy(message->columns, message->dropped));
+		fire_deferred_triggers(list_make1(message->table));
 		table_clear(MySubscription, relid);
 		return;
 	}
@@ -338,7 +347,20 @@ replay_rows(const Message *message)
 	loader = loader_open(relid, message->columns, by_key);
 	if (!subscription_has_any(MySubscription, message->others))
 		loader_add(loader, json_parse_rows(message->data, list_length(message->columns)));
+	refill_count(relid, loader->updated);
 	loader_close(loader, message->last);
 	if (message->last)
 		forward(relid, message, by_key);
+}
+
+void
+replay_rows(Message *message)
+{
+	if (strcmp(message->rows, ROWS_END) != 0)
+	{
+		replay_chunk(message);
+		return;
+	}
+	refill_end(message);
+	send_end_of_values(publications_carrying(publications_on(), message->kinds), message->kinds);
 }

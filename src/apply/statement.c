@@ -4,11 +4,14 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "commands/trigger.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "apply/apply.h"
 #include "catalog/objects.h"
@@ -168,14 +171,62 @@ restart_touched_copies(const Message *message)
 	}
 }
 
+/* With the rights that they would have at commit. */
+static void
+fire_deferred_on(Oid relid)
+{
+	ConstraintsSetStmt request = {.type = T_ConstraintsSetStmt};
+	Relation relation = table_open(relid, AccessShareLock);
+	UserContext user;
+
+	for (int i = 0; relation->trigdesc != NULL && i < relation->trigdesc->numtriggers; i++)
+	{
+		const Trigger *trigger = &relation->trigdesc->triggers[i];
+
+		if (trigger->tginitdeferred && !trigger->tgisinternal)
+			request.constraints = lappend(
+				request.constraints, makeRangeVar(relation_schema(relid),
+												  get_constraint_name(trigger->tgconstraint), -1));
+	}
+	table_close(relation, NoLock);
+	if (request.constraints == NIL)
+		return;
+	become_role(MySubscription->owner, &user);
+	AfterTriggerSetState(&request);
+	request.deferred = true;
+	AfterTriggerSetState(&request);
+	leave_role(&user);
+}
+
+/*
+ * A table cannot be altered while triggers on it are due.  If the publisher has
+ * them too, its author has run SET CONSTRAINTS, which is not streamed.
+ */
 void
-replay_statement(Message *message)
+fire_deferred_triggers(List *tables)
+{
+	ListCell *cell;
+	ListCell *member;
+
+	foreach(cell, tables)
+	{
+		Oid relid = relation_by_parts(lfirst(cell));
+
+		foreach(member, OidIsValid(relid) ? relation_family(relid, NoLock) : NIL)
+		{
+			if (AfterTriggerPendingOnRel(lfirst_oid(member)))
+				fire_deferred_on(lfirst_oid(member));
+		}
+	}
+}
+
+static void
+run_statement(Message *message)
 {
 	Watch watch = {.context = CurrentMemoryContext};
 	ListCell *cell;
 
-	if (message->unless != NIL && name_exists(message->unless))
-		return;
+	message->forwarded = false;
 	message_in_replay = message;
 	replay_watch = message->names != NIL ? &watch : NULL;
 	execute(message);
@@ -186,4 +237,26 @@ replay_statement(Message *message)
 	foreach(cell, renames_needed(message->names, created_names(&watch, NULL)))
 		execute_generated(message, lfirst(cell));
 	replay_steps(message, message->steps);
+}
+
+void
+replay_statement(Message *message)
+{
+	if (message->unless != NIL && name_exists(message->unless))
+		return;
+	if (!message->harmless)
+		fire_deferred_triggers(message->tables);
+	if (message->values_follow)
+		refill_run(message, run_statement);
+	else
+		run_statement(message);
+}
+
+/* Puts back what an error in a replay leaves behind, and no abort restores. */
+void
+replay_reset(TimestampTz clock)
+{
+	message_in_replay = NULL;
+	replay_watch = NULL;
+	clock_set(clock);
 }

@@ -101,14 +101,21 @@ before_alter_table(Statement *statement)
 {
 	AlterTableStmt *tree = statement_tree(AlterTableStmt, statement);
 	Alteration *alteration;
+	List *receivers = NIL;
 	Kinds kinds = 0;
 	ListCell *cell;
 	ListCell *child;
 
 	statement_lock_subject(statement, AlterTableGetLockLevel(tree->cmds));
-	if (statement->capture.keep_local || !relation_is_table(statement->address.objectId))
+	if (statement->capture.keep_local)
 		return;
 	statement->state = alteration = palloc0(sizeof(Alteration));
+	if (!relation_is_table(statement->address.objectId))
+	{
+		if (statement->table == statement->address.objectId && statement->audience != NIL)
+			alteration->values = values_before(statement, statement->audience);
+		return;
+	}
 	foreach(cell, tree->cmds)
 		kinds |= subcommand_kind(lfirst(cell), statement->table);
 	if (!(kinds & KIND_TABLE) && statement->capture.kind == NULL)
@@ -128,8 +135,10 @@ before_alter_table(Statement *statement)
 			add_telling(statement, lfirst(cell), lfirst_oid(child));
 	}
 	statement->membership = membership_note(NULL, alteration->moving);
-	if (alteration->tellings != NIL)
-		alteration->values = values_before(statement);
+	foreach(cell, alteration->tellings)
+		receivers = list_append_unique_ptr(receivers, ((Telling *) lfirst(cell))->publication);
+	if (receivers != NIL)
+		alteration->values = values_before(statement, receivers);
 }
 
 /* NULL if nothing is left of the statement for this telling. */
@@ -217,6 +226,32 @@ send_for_child(Statement *statement, DdlPublication *publication, Oid child, con
 	queue_send(&message, list_make1(publication));
 }
 
+/* A composite type or a foreign table is no table, but may pass its columns on to some. */
+static void
+after_alter_other(Statement *statement, Values *values)
+{
+	Editor *editor = NULL;
+	ListCell *cell;
+
+	if (statement->subject.type == OBJECT_INDEX)
+		refuse_adopted_leftovers(statement);
+	foreach(cell, statement->table == statement->address.objectId
+					  ? tables_shaped_by(statement->table)
+					  : NIL)
+	{
+		if (relation_is_table(lfirst_oid(cell)))
+			statement->message->tables =
+				lappend(statement->message->tables, relation_name_parts(lfirst_oid(cell)));
+	}
+	values_decide(values, &editor);
+	if (editor != NULL)
+		statement->capture.sql = editor_result(editor);
+	values_send_before(values);
+	send_text(statement);
+	values_send_after(values);
+	send_cascaded_drops(statement, statement->audience);
+}
+
 void
 after_alter_table(Statement *statement)
 {
@@ -226,12 +261,9 @@ after_alter_table(Statement *statement)
 	ListCell *cell;
 	List *told;
 
-	if (alteration == NULL)
+	if (!relation_is_table(statement->address.objectId))
 	{
-		if (statement->subject.type == OBJECT_INDEX)
-			refuse_adopted_leftovers(statement);
-		send_text(statement);
-		send_cascaded_drops(statement, statement->audience);
+		after_alter_other(statement, alteration->values);
 		return;
 	}
 	attaches = alteration->partition_change == AT_AttachPartition;

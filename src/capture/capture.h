@@ -154,7 +154,7 @@ extern List *highest_held_below(const DdlPublication *publication, Oid table);
 extern void send_inherited_parts(Statement *statement);
 
 /* values.c */
-extern Values *values_before(Statement *statement);
+extern Values *values_before(Statement *statement, List *receivers);
 extern void values_decide(Values *values, Editor **editor);
 extern List *values_steps(const Values *values, Oid table, const DdlPublication *publication);
 extern void values_send_before(const Values *values);
@@ -164,8 +164,11 @@ extern void refuse_unless_mirrored(Oid table, List *publications);
 
 /* rows.c */
 extern List *row_key(Oid relid);
-extern void send_rows(Oid relid, List *publications, List *changed, List *earlier);
-extern void send_clear(List *tables, List *publications, List *former_columns);
+extern Message *rows_series(const Message *cause);
+extern void send_rows(const Message *series, Oid relid, List *publications, List *changed,
+					  List *earlier);
+extern void send_clear(const Message *series, List *tables, List *publications, List *dropped);
+extern void send_end_of_values(List *publications, Kinds kinds);
 
 /* objects.c */
 extern void before_index(Statement *statement);
@@ -191,6 +194,7 @@ extern void send_cascaded_drops(Statement *statement, List *told);
 
 /* grant.c */
 extern void after_grant(Statement *statement);
+extern void send_default_grants(Statement *statement);
 extern void before_drop_owned(Statement *statement);
 extern void send_owned_revocations(Statement *statement);
 

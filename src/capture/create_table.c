@@ -255,7 +255,7 @@ after_matview(Statement *statement)
 				makeDefElem(PROPERTY_NO_DATA, (Node *) makeString("on"), -1));
 	send_text(statement);
 	if (statement->audience != NIL && matview_is_populated(statement->table))
-		send_rows(statement->table, statement->audience, NIL, NIL);
+		send_rows(rows_series(statement->message), statement->table, statement->audience, NIL, NIL);
 }
 
 /* Its tables come with definitions, for subscribers that take tables but no schemas. */

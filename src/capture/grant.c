@@ -20,6 +20,7 @@
 #include "utils/lsyscache.h"
 
 #include "capture/capture.h"
+#include "catalog/definition.h"
 #include "catalog/objects.h"
 #include "catalog/scope.h"
 #include "sql/run.h"
@@ -227,6 +228,43 @@ after_grant(Statement *statement)
 	if (local != NULL && object_is_temporary(*local) && statement->audience != NIL)
 		refuse_temporary("this statement", getObjectDescription(local, false));
 	send_text(statement);
+}
+
+/* What default privileges gave to new relations; subscribers need not have the same defaults. */
+void
+send_default_grants(Statement *statement)
+{
+	ListCell *cell;
+	ListCell *publication;
+	ListCell *step;
+
+	if (!statement_is_postgres(statement) || statement->capture.keep_local ||
+		statement->subject.type == OBJECT_EXTENSION)
+		return;
+	foreach(cell, statement->watch.created)
+	{
+		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
+		List *receivers = NIL;
+		List *steps;
+
+		if (object.classId != RelationRelationId || object.objectSubId != 0 ||
+			(steps = define_relation_grants(object.objectId)) == NIL)
+			continue;
+		foreach(publication, statement->publications)
+		{
+			if (is_for(lfirst(publication), object) &&
+				!publication_hides(lfirst(publication), object_table(object), object))
+				receivers = lappend(receivers, lfirst(publication));
+		}
+		foreach(step, steps)
+		{
+			Message *message = step_message(
+				make_step(object_kind(object), NIL, step_sql(lfirst(step))), object_table(object));
+
+			message->harmless = true;
+			queue_send(message, receivers);
+		}
+	}
 }
 
 /* DROP OWNED also revokes, which publications that do not carry it must tell. */

@@ -481,6 +481,7 @@ membership_send(Membership *before, List *tables, List *publications, Joining jo
 	{
 		List *receivers = NIL;
 		bool filtered = false;
+		Message *series;
 
 		forboth(publication, publications, own, streamed)
 		{
@@ -490,9 +491,10 @@ membership_send(Membership *before, List *tables, List *publications, Joining jo
 		if (receivers == NIL)
 			continue;
 		LockRelationOid(lfirst_oid(cell), ShareLock);
+		series = rows_series(NULL);
 		if (joining.outdated)
-			send_clear(list_make1_oid(lfirst_oid(cell)), receivers, NIL);
-		send_rows(lfirst_oid(cell), receivers, NIL,
+			send_clear(series, list_make1_oid(lfirst_oid(cell)), receivers, NIL);
+		send_rows(series, lfirst_oid(cell), receivers, NIL,
 				  earlier_senders(before, lfirst_oid(cell), &filtered));
 	}
 	send_leaves(before, publications);

@@ -77,12 +77,27 @@ shown_columns(Oid relid, const DdlPublication *publication, List *only)
 	return names;
 }
 
+/*
+ * The messages of a series share an id, so that ddl_sync.skip() passes over all
+ * or none, and never leaves a table emptied.  "cause" is a statement, or NULL.
+ */
+Message *
+rows_series(const Message *cause)
+{
+	Message *series = message_new(MESSAGE_ROWS, KIND_TABLE);
+
+	series->part_of = cause ? message_id_text(cause) : NULL;
+	return series;
+}
+
 static Message *
-rows_message(Oid relid, const char *mode, List *publications)
+rows_message(const Message *series, Oid relid, const char *mode, List *publications)
 {
 	Message *message = message_new(MESSAGE_ROWS, object_kind(relation_address(relid)));
 	ListCell *cell;
 
+	message->id = series->id;
+	message->part_of = series->part_of;
 	message_set_table(message, relid);
 	message->rows = mode;
 	message->data = "[]";
@@ -212,7 +227,7 @@ scan_rows(Sender *sender, Relation relation)
  * Subscribers pass over rows that an "earlier" publication has brought them.
  */
 void
-send_rows(Oid relid, List *publications, List *changed, List *earlier)
+send_rows(const Message *series, Oid relid, List *publications, List *changed, List *earlier)
 {
 	bool is_view = get_rel_relkind(relid) == RELKIND_MATVIEW;
 	List *only = changed != NIL ? list_concat(row_key(relid), changed) : NIL;
@@ -244,7 +259,8 @@ send_rows(Oid relid, List *publications, List *changed, List *earlier)
 			receivers = lappend(receivers, lfirst(cell));
 			left = foreach_delete_current(left, cell);
 		}
-		sender.message = rows_message(relid, changed != NIL ? ROWS_UPDATE : ROWS_INSERT, receivers);
+		sender.message =
+			rows_message(series, relid, changed != NIL ? ROWS_UPDATE : ROWS_INSERT, receivers);
 		sender.message->columns = columns;
 		sender.judges = list_concat_copy(receivers, earlier);
 		sender.receivers = list_length(receivers);
@@ -264,7 +280,7 @@ send_rows(Oid relid, List *publications, List *changed, List *earlier)
  * its partitions.  They may still have columns that have just been dropped.
  */
 void
-send_clear(List *tables, List *publications, List *former_columns)
+send_clear(const Message *series, List *tables, List *publications, List *dropped)
 {
 	ListCell *cell;
 	ListCell *publication;
@@ -280,10 +296,22 @@ send_clear(List *tables, List *publications, List *former_columns)
 
 			if (root != relid && (!OidIsValid(root) || list_member_oid(tables, root)))
 				continue;
-			message = rows_message(relid, ROWS_CLEAR, receivers);
-			message->columns =
-				list_concat(shown_columns(relid, lfirst(publication), NIL), former_columns);
+			message = rows_message(series, relid, ROWS_CLEAR, receivers);
+			message->columns = shown_columns(relid, lfirst(publication), NIL);
+			message->dropped =
+				publication_has_column_list(lfirst(publication), relid) ? NIL : dropped;
 			queue_send(message, receivers);
 		}
 	}
+}
+
+/* Owed to all who may have been sent a statement with values_follow. */
+void
+send_end_of_values(List *publications, Kinds kinds)
+{
+	Message *message = message_new(MESSAGE_ROWS, kinds);
+
+	message->rows = ROWS_END;
+	message->data = "[]";
+	queue_send(message, publications);
 }

@@ -98,7 +98,10 @@ continue_cascade(Statement *statement)
 	ReplayCapture *capture = &statement->capture;
 
 	if (!incoming->forwarded)
+	{
 		statement->message->id = incoming->id;
+		statement->message->values_follow = incoming->values_follow;
+	}
 	capture->dialect = dialect_by_name(incoming->dialect);
 	if (!statement_is_postgres(statement))
 	{
@@ -200,6 +203,7 @@ finish(Statement *statement)
 	{
 		refuse_unrepeatable(statement);
 		(statement->command->after ? statement->command->after : send_text)(statement);
+		send_default_grants(statement);
 	}
 	if (needs_snapshot)
 		PopActiveSnapshot();

@@ -56,6 +56,7 @@ suspend(Statement *statement, List *tables, List *publications)
 static void
 resume(List *tables, List *publications)
 {
+	Message *series = rows_series(NULL);
 	ListCell *cell;
 
 	foreach(cell, tables)
@@ -65,9 +66,9 @@ resume(List *tables, List *publications)
 	}
 	tables = parents_first(tables);
 	membership_send(NULL, tables, publications, (Joining){.newborn = true, .known = true});
-	send_clear(tables, publications, NIL);
+	send_clear(series, tables, publications, NIL);
 	foreach(cell, tables)
-		send_rows(lfirst_oid(cell), publications, NIL, NIL);
+		send_rows(series, lfirst_oid(cell), publications, NIL, NIL);
 }
 
 /* A table that the script creates has not joined yet. */

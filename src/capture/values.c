@@ -9,13 +9,15 @@
  *
  * - A default that was evaluated once is replaced in the text by its value,
  *   and put back by a second statement.
- * - Values that differ from row to row follow the statement, by key.
+ * - Values that differ from row to row follow the statement, by key; see
+ *   apply/refill.c for the other end.
  * - If there is no key to go by, or the expression must not run twice, the
  *   subscriber empties the table before the statement and gets all rows after.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/relation.h"
 #include "access/table.h"
 #include "catalog/heap.h"
 #include "catalog/namespace.h"
@@ -59,6 +61,7 @@ typedef struct Column
 struct Values
 {
 	Statement *statement;
+	List *receivers; /* the publications that get the statement */
 	List *columns;
 	List *dropped;	/* names */
 	List *defaults; /* names of the columns whose default the statement also sets */
@@ -68,6 +71,7 @@ struct Values
 	List *publications;
 	bool whole;
 	bool clear_late;
+	Message *series;
 };
 
 /* Not immutable only because of the clock and settings that travel with a statement. */
@@ -138,29 +142,31 @@ conversion(Oid table, const AlterTableCmd *command)
 		expression = (Node *) makeNode(ColumnRef);
 		((ColumnRef *) expression)->fields = list_make1(makeString(command->name));
 	}
-	relation = table_open(table, NoLock);
+	relation = relation_open(table, NoLock);
 	state = make_parsestate(NULL);
 	addNSItemToQuery(
 		state, addRangeTableEntryForRelation(state, relation, AccessShareLock, NULL, false, true),
 		false, true, true);
 	expression = transformExpr(state, expression, EXPR_KIND_ALTER_COL_TRANSFORM);
 	typenameTypeIdAndMod(state, definition->typeName, &type, &typmod);
-	table_close(relation, NoLock);
+	relation_close(relation, NoLock);
 	return coerce_to_target_type(state, expression, exprType(expression), type, typmod,
 								 COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
 }
 
 /* NULL if the statement fills no column. */
 Values *
-values_before(Statement *statement)
+values_before(Statement *statement, List *receivers)
 {
 	Values *values = palloc0(sizeof(Values));
 	ListCell *cell;
 
 	/* In the middle of a cascade the values are the first node's, and follow. */
-	if (message_in_replay != NULL && message_in_replay->manual == NIL)
+	if (message_in_replay != NULL &&
+		(message_in_replay->manual == NIL || message_in_replay->values_follow))
 		return NULL;
 	values->statement = statement;
+	values->receivers = receivers;
 	foreach(cell, statement_tree(AlterTableStmt, statement)->cmds)
 	{
 		AlterTableCmd *command = lfirst(cell);
@@ -177,7 +183,7 @@ values_before(Statement *statement)
 			column.name = castNode(ColumnDef, command->def)->colname;
 			column.added = true;
 		}
-		if (column.added || column.traits.invents)
+		if (column.added || command->subtype == AT_AlterColumnType)
 			values->columns =
 				lappend(values->columns, memcpy(palloc(sizeof(column)), &column, sizeof(column)));
 	}
@@ -242,13 +248,14 @@ examine_default(const Values *values, Column *column)
 
 	if (!was_added_to(values->statement, table, column->name) || get_attgenerated(table, number))
 		return;
-	relation = table_open(table, NoLock);
+	relation = relation_open(table, NoLock);
 	(void) examine(build_column_default(relation, number), &column->traits);
-	table_close(relation, NoLock);
+	relation_close(relation, NoLock);
 
 	/* The default that filled the rows is gone, so assume the worst of it. */
 	column->traits.invents |= list_has_string(values->defaults, column->name);
-	if (column->traits.invents && statement_is_postgres(values->statement))
+	if (column->traits.invents && statement_is_postgres(values->statement) &&
+		relation_is_table(table))
 		column->literal = missing_value(values->statement, column->name);
 }
 
@@ -307,7 +314,7 @@ refuse_unless_mirrored(Oid table, List *publications)
 }
 
 static bool
-can_go_by_key(const Values *values, Oid table)
+can_go_by_key(const Values *values, Oid table, List *columns)
 {
 	List *key = row_key(table);
 	ListCell *cell;
@@ -315,7 +322,7 @@ can_go_by_key(const Values *values, Oid table)
 
 	foreach(cell, key)
 	{
-		if (list_has_string(values->changed, lfirst(cell)))
+		if (list_has_string(columns, lfirst(cell)))
 			return false;
 		foreach(publication, values->publications)
 		{
@@ -328,9 +335,8 @@ can_go_by_key(const Values *values, Oid table)
 
 /* Chooses between going by key and sending the whole content. */
 static void
-plan_rows(Values *values, Oid table, List *publications)
+plan_rows(Values *values, List *family, List *publications)
 {
-	List *family = relation_family(table, NoLock);
 	ListCell *cell;
 	ListCell *publication;
 	ListCell *name;
@@ -353,12 +359,21 @@ plan_rows(Values *values, Oid table, List *publications)
 		}
 		if (shown && relation_has_rows(member))
 		{
-			values->whole |= !can_go_by_key(values, member);
+			values->whole |= !can_go_by_key(values, member, values->changed);
 			values->tables = family;
 		}
 	}
-	foreach(cell, values->whole ? values->tables : NIL)
-		refuse_unless_mirrored(lfirst_oid(cell), values->publications);
+	foreach(cell, values->tables)
+	{
+		Oid member = lfirst_oid(cell);
+
+		if (values->whole)
+			refuse_unless_mirrored(member, values->publications);
+		else if (get_rel_relkind(member) != RELKIND_RELATION ||
+				 !can_go_by_key(values, member, values->changed))
+			values->tables =
+				foreach_delete_current(values->tables, cell); /* it has no rows to send */
+	}
 }
 
 /* Retyping a column checks the keys that refer to it, which an empty table would fail. */
@@ -378,6 +393,30 @@ rechecks_foreign_key(const Values *values)
 			return true;
 	}
 	return false;
+}
+
+/* With the values of every column that the statement fills, a subscriber can do without its own. */
+static void
+include_all_filled(Values *values)
+{
+	Statement *statement = values->statement;
+	List *filled = NIL;
+	ListCell *cell;
+
+	foreach(cell, values->columns)
+	{
+		const Column *column = lfirst(cell);
+
+		if (!column->added || was_added_to(statement, statement->table, column->name))
+			filled = lappend(filled, column->name);
+	}
+	foreach(cell, values->tables)
+	{
+		if (!can_go_by_key(values, lfirst_oid(cell), filled))
+			return;
+	}
+	values->changed = filled;
+	statement->message->values_follow = true;
 }
 
 /* After the statement has run.  Opens the editor if the text has to change. */
@@ -408,8 +447,12 @@ values_decide(Values *values, Editor **editor)
 	}
 	if (values == NULL || values->changed == NIL)
 		return;
-	plan_rows(values, statement->table, publications_carrying(statement->publications, KIND_TABLE));
+	plan_rows(values, tables_shaped_by(statement->table),
+			  publications_carrying(statement->publications, KIND_TABLE));
 	values->clear_late = rechecks_foreign_key(values);
+	values->series = rows_series(statement->message);
+	if (values->tables != NIL && !values->whole)
+		include_all_filled(values);
 }
 
 /* The statements that put back the defaults whose values stood in for them. */
@@ -458,7 +501,7 @@ void
 values_send_before(const Values *values)
 {
 	if (values != NULL && values->whole && !values->clear_late)
-		send_clear(values->tables, values->publications, values->dropped);
+		send_clear(values->series, values->tables, values->publications, values->dropped);
 }
 
 void
@@ -467,21 +510,23 @@ values_send_after(const Values *values)
 	ListCell *cell;
 
 	if (values != NULL && values->whole && values->clear_late)
-		send_clear(values->tables, values->publications, NIL);
+		send_clear(values->series, values->tables, values->publications, NIL);
 	foreach(cell, values ? values->tables : NIL)
-		send_rows(lfirst_oid(cell), values->publications, values->whole ? NIL : values->changed,
-				  NIL);
+		send_rows(values->series, lfirst_oid(cell), values->publications,
+				  values->whole ? NIL : values->changed, NIL);
+	if (values != NULL && values->statement != NULL && values->statement->message->values_follow)
+		send_end_of_values(values->receivers, values->statement->message->kinds);
 }
 
 /* For columns that enter a column list. */
 void
 send_column_values(Oid table, List *columns, List *publications)
 {
-	Values values = {.changed = columns, .clear_late = true};
+	Values values = {.changed = columns, .clear_late = true, .series = rows_series(NULL)};
 	ListCell *cell;
 
 	foreach(cell, relation_family(table, NoLock))
 		LockRelationOid(lfirst_oid(cell), ShareLock);
-	plan_rows(&values, table, publications);
+	plan_rows(&values, relation_family(table, NoLock), publications);
 	values_send_after(&values);
 }

@@ -20,7 +20,6 @@
 #include "catalog/pg_collation.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_namespace.h"
-#include "catalog/pg_sequence.h"
 #include "commands/defrem.h"
 #include "commands/tablespace.h"
 #include "rewrite/rewriteHandler.h"
@@ -104,16 +103,6 @@ partition_bound(Oid partition)
 {
 	return TextDatumGetCString(DirectFunctionCall2(
 		pg_get_expr, class_column(partition, Anum_pg_class_relpartbound), partition));
-}
-
-static Form_pg_sequence
-sequence_form(Oid sequence)
-{
-	HeapTuple tuple = SearchSysCacheCopy1(SEQRELID, ObjectIdGetDatum(sequence));
-
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for sequence %u", sequence);
-	return (Form_pg_sequence) GETSTRUCT(tuple);
 }
 
 static char *
@@ -455,6 +444,14 @@ define_table(Oid table, const DdlPublication *publication)
 	return steps;
 }
 
+List *
+define_relation_grants(Oid relid)
+{
+	Datum acl = class_column(relid, Anum_pg_class_relacl);
+
+	return DatumGetPointer(acl) != NULL ? define_grants(relation_address(relid), NULL, acl) : NIL;
+}
+
 /* The owner and grants, which a newborn table gets from its author instead. */
 List *
 define_ownership(Oid table, const DdlPublication *publication)
@@ -464,8 +461,7 @@ define_ownership(Oid table, const DdlPublication *publication)
 	List *steps = list_make1(table_step("ALTER TABLE %s OWNER TO %s", relation_name(table), owner));
 	ListCell *cell;
 
-	steps = list_concat(steps, define_grants(relation_address(table), NULL,
-											 class_column(table, Anum_pg_class_relacl)));
+	steps = list_concat(steps, define_relation_grants(table));
 	for (int i = 0; i < RelationGetNumberOfAttributes(relation); i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), i);
@@ -481,12 +477,7 @@ define_ownership(Oid table, const DdlPublication *publication)
 				steps, define_grants(relation_address(table), NameStr(column->attname), acl));
 	}
 	foreach(cell, owned_sequences(relation_address(table), publication, DEPENDENCY_AUTO))
-	{
-		Oid sequence = ((Form_pg_depend) lfirst(cell))->objid;
-
-		steps = list_concat(steps, define_grants(relation_address(sequence), NULL,
-												 class_column(sequence, Anum_pg_class_relacl)));
-	}
+		steps = list_concat(steps, define_relation_grants(((Form_pg_depend) lfirst(cell))->objid));
 	table_close(relation, NoLock);
 	return steps;
 }

@@ -15,6 +15,7 @@
 extern List *define_table(Oid table, const DdlPublication *publication);
 extern List *define_surroundings(Oid table, const DdlPublication *publication);
 extern List *define_ownership(Oid table, const DdlPublication *publication);
+extern List *define_relation_grants(Oid relid);
 extern Step *define_schema(Oid schema);
 extern Step *define_sequence(Oid sequence);
 extern char *define_column(Relation table, AttrNumber column, bool bare);

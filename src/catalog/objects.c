@@ -6,7 +6,6 @@
 
 #include "access/genam.h"
 #include "access/table.h"
-#include "access/tableam.h"
 #include "catalog/dependency.h"
 #include "catalog/index.h"
 #include "catalog/namespace.h"
@@ -15,7 +14,6 @@
 #include "catalog/pg_cast.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
-#include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_policy.h"
 #include "catalog/pg_rewrite.h"
@@ -25,11 +23,10 @@
 #include "catalog/pg_ts_parser.h"
 #include "catalog/pg_ts_template.h"
 #include "catalog/pg_type.h"
-#include "executor/spi.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
+#include "utils/rel.h"
 #include "utils/syscache.h"
 
 #include "catalog/objects.h"
@@ -104,147 +101,6 @@ constraint_form(Oid constraint)
 	HeapTuple tuple = SearchSysCacheCopy1(CONSTROID, ObjectIdGetDatum(constraint));
 
 	return HeapTupleIsValid(tuple) ? (Form_pg_constraint) GETSTRUCT(tuple) : NULL;
-}
-
-bool
-relation_exists(Oid relid)
-{
-	return get_rel_relkind(relid) != '\0';
-}
-
-bool
-relation_is_table(Oid relid)
-{
-	char kind = get_rel_relkind(relid);
-
-	return kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE;
-}
-
-/* Whether the table or one of its partitions has a committed row, or one of ours. */
-bool
-relation_has_rows(Oid relid)
-{
-	bool partitioned = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
-	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-	bool found = false;
-	ListCell *cell;
-
-	foreach(cell, partitioned ? relation_family(relid, AccessShareLock) : list_make1_oid(relid))
-	{
-		Relation relation;
-		TupleTableSlot *slot;
-		TableScanDesc scan;
-
-		if (found || get_rel_relkind(lfirst_oid(cell)) != RELKIND_RELATION)
-			continue;
-		relation = table_open(lfirst_oid(cell), AccessShareLock);
-		slot = table_slot_create(relation, NULL);
-		scan = table_beginscan(relation, snapshot, 0, NULL);
-		found = table_scan_getnextslot(scan, ForwardScanDirection, slot);
-		table_endscan(scan);
-		ExecDropSingleTupleTableSlot(slot);
-		table_close(relation, AccessShareLock);
-	}
-	UnregisterSnapshot(snapshot);
-	return found;
-}
-
-/* Read with the rights of the current user. */
-int64
-sequence_value(Oid sequence, bool *called)
-{
-	char *query = psprintf("SELECT last_value, is_called FROM %s", relation_name(sequence));
-	int64 value;
-	bool isnull;
-
-	SPI_connect();
-	if (SPI_execute(query, true, 1) != SPI_OK_SELECT || SPI_processed != 1)
-		elog(ERROR, "could not read sequence %u", sequence);
-	value = DatumGetInt64(SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &isnull));
-	*called = DatumGetBool(SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 2, &isnull));
-	SPI_finish();
-	return value;
-}
-
-bool
-matview_is_populated(Oid relid)
-{
-	Relation view = table_open(relid, AccessShareLock);
-	bool populated = RelationIsPopulated(view);
-
-	table_close(view, NoLock);
-	return populated;
-}
-
-/* What a failed CONCURRENTLY command leaves behind; no subscriber was told of it. */
-bool
-index_is_leftover(Oid relid)
-{
-	return get_rel_relkind(relid) == RELKIND_INDEX && !get_index_isvalid(relid);
-}
-
-char *
-relation_schema(Oid relid)
-{
-	return get_namespace_name(get_rel_namespace(relid));
-}
-
-/* Qualified and quoted. */
-char *
-relation_name(Oid relid)
-{
-	return quote_qualified_identifier(relation_schema(relid), get_rel_name(relid));
-}
-
-List *
-relation_name_parts(Oid relid)
-{
-	return list_make2(relation_schema(relid), get_rel_name(relid));
-}
-
-/* Invalid if there is none; checks no rights and takes no lock. */
-Oid
-relation_by_name(const char *schema, const char *name)
-{
-	return get_relname_relid(name, get_namespace_oid(schema, true));
-}
-
-/* The same, for a list that starts with the schema and the name. */
-Oid
-relation_by_parts(List *parts)
-{
-	return relation_by_name(linitial(parts), lsecond(parts));
-}
-
-List *
-relation_parents(Oid relid)
-{
-	List *parents = NIL;
-	ListCell *cell;
-
-	foreach(cell, catalog_rows(InheritsRelationId, InheritsRelidSeqnoIndexId,
-							   Anum_pg_inherits_inhrelid, relid))
-		parents = lappend_oid(parents,
-							  ((Form_pg_inherits) GETSTRUCT((HeapTuple) lfirst(cell)))->inhparent);
-	return parents;
-}
-
-/* The relation and all below it, parents first, without temporary children. */
-List *
-relation_family(Oid relid, LOCKMODE lock)
-{
-	List *family;
-	ListCell *cell;
-
-	if (!has_subclass(relid))
-		return list_make1_oid(relid);
-	family = find_all_inheritors(relid, lock, NULL);
-	foreach(cell, family)
-	{
-		if (get_rel_persistence(lfirst_oid(cell)) == RELPERSISTENCE_TEMP)
-			family = foreach_delete_current(family, cell);
-	}
-	return family;
 }
 
 static Oid

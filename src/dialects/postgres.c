@@ -10,8 +10,10 @@
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_depend.h"
+#include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "nodes/makefuncs.h"
+#include "parser/parse_type.h"
 #include "tcop/utility.h"
 #include "utils/lsyscache.h"
 
@@ -43,15 +45,27 @@ keep_within_bounds(Oid sequence, List *options)
 {
 	DefElem *minimum = options_find(options, "minvalue");
 	DefElem *maximum = options_find(options, "maxvalue");
+	DefElem *increment = options_find(options, "increment");
+	DefElem *type = options_find(options, "as");
+	Oid type_oid = type ? typenameTypeId(NULL, defGetTypeName(type)) : INT8OID;
+	int64 high = type_oid == INT2OID   ? PG_INT16_MAX
+				 : type_oid == INT4OID ? PG_INT32_MAX
+									   : PG_INT64_MAX;
+	int64 low = -high - 1;
 	int64 value;
+	bool ascends;
 	bool called;
 
-	if ((minimum == NULL && maximum == NULL) || options_find(options, "restart") != NULL ||
-		get_rel_relkind(sequence) != RELKIND_SEQUENCE)
+	if ((minimum == NULL && maximum == NULL && type == NULL) ||
+		options_find(options, "restart") != NULL || get_rel_relkind(sequence) != RELKIND_SEQUENCE)
 		return options;
+	ascends = (increment ? defGetInt64(increment) : sequence_form(sequence)->seqincrement) > 0;
+	if (minimum != NULL)
+		low = minimum->arg ? defGetInt64(minimum) : ascends ? 1 : low;
+	if (maximum != NULL)
+		high = maximum->arg ? defGetInt64(maximum) : ascends ? high : -1;
 	value = sequence_value(sequence, &called);
-	if ((minimum && minimum->arg && value < defGetInt64(minimum)) ||
-		(maximum && maximum->arg && value > defGetInt64(maximum)))
+	if (value < low || value > high)
 		return lappend(options, makeDefElem("restart", NULL, -1));
 	return options;
 }

@@ -54,6 +54,7 @@ static const Field fields[] = {
 	FIELD(harmless, SHAPE_BOOL, 0),
 	FIELD(removes_names, SHAPE_BOOL, 0),
 	FIELD(adds_key, SHAPE_BOOL, 0),
+	FIELD(values_follow, SHAPE_BOOL, 0),
 	FIELD(names, SHAPE_TUPLES, NAME_WIDTH),
 	FIELD(unless, SHAPE_STRINGS, NAME_WIDTH),
 	FIELD(expect, SHAPE_TUPLES, NAME_WIDTH + 1),
@@ -64,6 +65,7 @@ static const Field fields[] = {
 	FIELD(rows, SHAPE_STRING, 0),
 	FIELD(unlisted, SHAPE_BOOL, 0),
 	FIELD(columns, SHAPE_STRINGS, 0),
+	FIELD(dropped, SHAPE_STRINGS, 0),
 	FIELD(last, SHAPE_BOOL, 0),
 };
 
@@ -221,7 +223,10 @@ message_decode_extra(Message *message)
 	require(message->data != NULL, "message_data");
 	require(message->dialect != NULL, "dialect");
 	if (message->type == MESSAGE_ROWS)
-		require(message->table != NIL && message->rows != NULL, "table");
+	{
+		require(message->rows != NULL, "rows");
+		require(message->table != NIL || strcmp(message->rows, ROWS_END) == 0, "table");
+	}
 	if (message->type == MESSAGE_JOIN || message->type == MESSAGE_LEAVE)
 	{
 		json = json_parse(message->data);

@@ -30,6 +30,7 @@
 #define ROWS_CLEAR "clear"
 #define ROWS_INSERT "insert"
 #define ROWS_UPDATE "update"
+#define ROWS_END "end" /* of the values that a statement announced; it names no table */
 
 /* The search path of statements that ddl_sync writes itself. */
 #define GENERATED_PATH "pg_catalog"
@@ -66,10 +67,11 @@ typedef struct Message
 	bool harmless;		 /* it leaves a copy of "tables" good */
 	bool removes_names;	 /* it may drop or rename a table or column */
 	bool adds_key;		 /* it adds a foreign key */
+	bool values_follow;	 /* all that it puts in rows follows by key, up to a ROWS_END */
 	List *names;		 /* ObjectNames of what it created */
 	List *unless;		 /* an ObjectName: do nothing if that exists */
 	List *expect;		 /* [ObjectName..., definition]: what IF NOT EXISTS must find */
-	const char *part_of; /* a message's id: do nothing if that was applied */
+	const char *part_of; /* a message's id: do nothing if that was applied; of 'R', its cause */
 
 	/* 'A', 'D' and 'R' */
 	List *table;
@@ -78,6 +80,7 @@ typedef struct Message
 	const char *rows; /* a ROWS_ value */
 	bool unlisted;	  /* 'A': to be created, but it has no rows under its own name */
 	List *columns;
+	List *dropped; /* columns that the statement after a ROWS_CLEAR drops */
 	bool last;
 
 	bool forwarded; /* not sent: capture has passed it on to the next node */

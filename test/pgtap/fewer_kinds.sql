@@ -1,5 +1,5 @@
 -- Under ddl = 'table, index' or 'table', statements that also touch other kinds.
-SELECT plan(8);
+SELECT plan(9);
 
 SELECT run(node, 'CREATE ROLE clerk') FROM unnest('{pub,sub}'::text[]) node;
 SELECT replicate('table, index');
@@ -26,6 +26,15 @@ SELECT converges('DROP OWNED and DROP SCHEMA take their tables',
                  ignoring => '^schema ');
 SELECT is(val('sub', $$SELECT has_table_privilege('clerk', 't', 'SELECT')$$), 'f',
           'and their grants');
+
+SELECT pub('ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO clerk',
+           'ALTER DEFAULT PRIVILEGES GRANT USAGE ON SEQUENCES TO clerk WITH GRANT OPTION',
+           'CREATE TABLE readable (id serial PRIMARY KEY)', 'ALTER TABLE readable ADD n serial',
+           'CREATE TABLE copied AS SELECT 1', 'CREATE SEQUENCE usable',
+           'ALTER DEFAULT PRIVILEGES REVOKE ALL ON TABLES FROM clerk',
+           'ALTER DEFAULT PRIVILEGES REVOKE ALL ON SEQUENCES FROM clerk');
+SELECT converges('new relations get the grants of default privileges that the subscriber lacks',
+                 ignoring => '^schema ');
 
 SELECT sub($$ALTER SUBSCRIPTION sub SET (ddl = 'table')$$);
 SELECT pub('CREATE UNIQUE INDEX t_v ON t (v)', 'ALTER TABLE t REPLICA IDENTITY USING INDEX t_v',

@@ -1,5 +1,5 @@
 -- Statements that fill a column with values that a replay would compute differently.
-SELECT plan(16);
+SELECT plan(18);
 SELECT replicate();
 
 SELECT pub('CREATE TABLE t (id int PRIMARY KEY, v int)',
@@ -48,6 +48,18 @@ SELECT pub('CREATE TABLE tree (id int PRIMARY KEY) PARTITION BY LIST (id)',
            'INSERT INTO heir VALUES (1, 1)', 'ALTER TABLE elder ADD at timestamptz DEFAULT now()',
            'ALTER TABLE elder ADD r float8 DEFAULT random()');
 SELECT converges('through partitions and inheritance');
+
+SELECT pub('CREATE TYPE shape AS (id int)', 'CREATE TABLE typed OF shape (PRIMARY KEY (id))',
+           'CREATE TABLE keyless OF shape', 'INSERT INTO typed VALUES (1), (2)',
+           'ALTER TYPE shape ADD ATTRIBUTE first stamped CASCADE', 'INSERT INTO keyless VALUES (1), (1)',
+           'ALTER TYPE shape ADD ATTRIBUTE second stamped CASCADE');
+SELECT converges('through the type of a typed table');
+SELECT pub('CREATE FOREIGN DATA WRAPPER nowhere', 'CREATE SERVER far FOREIGN DATA WRAPPER nowhere',
+           'CREATE FOREIGN TABLE abroad (id int) SERVER far',
+           'CREATE TABLE home (PRIMARY KEY (id)) INHERITS (abroad)', 'INSERT INTO home VALUES (1), (2)',
+           'ALTER FOREIGN TABLE abroad ADD r float8 DEFAULT random()',
+           'ALTER FOREIGN TABLE abroad ADD pid int DEFAULT pg_backend_pid()');
+SELECT converges('through a foreign table that is a parent');
 
 SELECT pub('CREATE TABLE draws (n int)',
            $$CREATE FUNCTION draw() RETURNS int LANGUAGE sql AS 'INSERT INTO public.draws VALUES (1) RETURNING n'$$,

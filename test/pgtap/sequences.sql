@@ -1,5 +1,5 @@
 -- sync_sequences(): the subscriber's sequences go on where the publisher's stand.
-SELECT plan(7);
+SELECT plan(8);
 SELECT replicate();
 
 SELECT pub('CREATE SCHEMA "Odd one"',
@@ -17,6 +17,12 @@ SELECT is(val('sub', 'INSERT INTO "Odd one".t DEFAULT VALUES RETURNING t::text')
 SELECT is(val('sub',
           $$SELECT concat_ws(' ', nextval('down'), nextval('fresh'), nextval('large'), nextval('placed'))$$),
           '-2 7 9007199254740994 40', 'descending, unused, large and repositioned ones');
+
+SELECT pub('CREATE SEQUENCE narrowed START 100000', $$SELECT setval('narrowed', 5)$$,
+           'ALTER SEQUENCE narrowed AS smallint START 1',
+           'CREATE SEQUENCE raised MINVALUE -9', $$SELECT setval('raised', 5)$$,
+           'ALTER SEQUENCE raised NO MINVALUE START 1');
+SELECT converges('new bounds need not suit the value that the subscriber has', ignoring => '^rows ');
 
 SELECT sub('DROP SUBSCRIPTION sub');
 SELECT pub($$CREATE PUBLICATION few FOR TABLE "Odd one".t WITH (ddl = 'table')$$,

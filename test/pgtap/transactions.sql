@@ -1,6 +1,6 @@
 -- Streamed, parallel, two-phase and binary subscriptions, and statements that outlast the sender's patience.
 -- set pub: logical_decoding_work_mem = 64kB
-SELECT plan(9);
+SELECT plan(10);
 
 CREATE FUNCTION pg_temp.large_transaction(options text) RETURNS text LANGUAGE sql AS $$
     SELECT subscribe($q$ddl = 'all', $q$ || options), catch_up();
@@ -27,6 +27,17 @@ SELECT pg_temp.start_over();
 \else
 SELECT * FROM skip('parallel apply needs PostgreSQL 16', 1);
 \endif
+
+SELECT subscribe($$ddl = 'all'$$);
+SELECT pub('CREATE SCHEMA s', 'CREATE TABLE s.t (id int PRIMARY KEY)',
+           $$CREATE FUNCTION s.paired() RETURNS trigger LANGUAGE plpgsql AS $f$ BEGIN
+                 ASSERT EXISTS (SELECT FROM s.t WHERE id = -NEW.id); RETURN NULL; END $f$ $$,
+           'CREATE CONSTRAINT TRIGGER paired AFTER INSERT ON s.t INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION s.paired()',
+           'ALTER TABLE s.t ENABLE ALWAYS TRIGGER paired',
+           'INSERT INTO s.t VALUES (1), (-1); SET CONSTRAINTS ALL IMMEDIATE; ALTER TABLE s.t ADD v int;
+            SET CONSTRAINTS ALL DEFERRED; INSERT INTO s.t VALUES (2), (-2)');
+SELECT converges('a deferred trigger fires before its table is altered, and is deferred again after');
+SELECT pg_temp.start_over();
 
 SELECT subscribe($$ddl = 'all', two_phase = true$$);
 SELECT wait_for('sub', $$SELECT subtwophasestate = 'e' FROM pg_subscription$$);

@@ -1,0 +1,390 @@
+/*
+ * refill.c
+ *	  A statement that fills columns, whose real values follow it by key.
+ *
+ * Replay first computes values of its own, which stay in the rows that only
+ * this node has.  That can fail: the expression may need the author's session
+ * or a private table, and its values may break a constraint.  Then the rows are
+ * set aside, the statement runs on empty tables, and they come back with gaps
+ * for the publisher's values.  The transaction cannot commit with a gap left.
+ *
+ * From the statement to the end of its values, its tables are taken out of the
+ * subscription.  In a cascade the node before us streams each value that it
+ * stores as an UPDATE, and one by one these could clash in a unique column.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "access/heaptoast.h"
+#include "access/xact.h"
+#include "catalog/partition.h"
+#include "executor/tuptable.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/tuplestore.h"
+
+#include "apply/apply.h"
+#include "catalog/objects.h"
+#include "compat.h"
+
+/* A table between a statement and the end of its values. */
+typedef struct Waiting
+{
+	Oid relid;
+	SubTransactionId subxact;
+	bool was_registered;
+	XLogRecPtr position; /* that it was registered with */
+
+	int64 gaps;		  /* rows that have yet to get their values */
+	Message *message; /* the statement, and why it failed on these rows */
+	char *cause;
+} Waiting;
+
+typedef struct Aside
+{
+	Waiting *table;
+	TupleDesc descriptor;
+	Tuplestorestate *rows;
+} Aside;
+
+static List *waiting = NIL;
+
+static Waiting *
+find_waiting(Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, waiting)
+	{
+		if (((Waiting *) lfirst(cell))->relid == relid)
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+static Waiting *
+add_waiting(Oid relid)
+{
+	Waiting *table = find_waiting(relid);
+	MemoryContext caller;
+
+	if (table != NULL)
+		return table;
+	caller = MemoryContextSwitchTo(TopTransactionContext);
+	table = palloc(sizeof(Waiting));
+	*table = (Waiting){.relid = relid, .subxact = GetCurrentSubTransactionId()};
+	waiting = lappend(waiting, table);
+	MemoryContextSwitchTo(caller);
+	return table;
+}
+
+/* The table, and those under whose names its rows may be published. */
+static List *
+with_ancestors(Oid relid)
+{
+	return lcons_oid(relid, get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL);
+}
+
+static List *
+stored_tables(const Message *message)
+{
+	List *tables = NIL;
+	ListCell *cell;
+	ListCell *member;
+
+	foreach(cell, message->tables)
+	{
+		Oid relid = relation_by_parts(lfirst(cell));
+
+		foreach(member, OidIsValid(relid) ? relation_family(relid, NoLock) : NIL)
+		{
+			if (get_rel_relkind(lfirst_oid(member)) == RELKIND_RELATION)
+				tables = list_append_unique_oid(tables, lfirst_oid(member));
+		}
+	}
+	return tables;
+}
+
+void
+refill_begin(const Message *message)
+{
+	ListCell *cell;
+	ListCell *name;
+
+	foreach(cell, stored_tables(message))
+	{
+		foreach(name, with_ancestors(lfirst_oid(cell)))
+		{
+			Oid relid = lfirst_oid(name);
+			XLogRecPtr position;
+			Waiting *table;
+
+			if (GetSubscriptionRelState(MySubscription->oid, relid, &position) !=
+				SUBREL_STATE_READY)
+				continue;
+			table = add_waiting(relid);
+			table->was_registered = true;
+			table->position = position;
+			RemoveSubscriptionRel(MySubscription->oid, relid);
+			CommandCounterIncrement();
+		}
+	}
+}
+
+/* Whether the table is ready, and only out of the subscription until its values have come. */
+bool
+refill_holds(Oid relid)
+{
+	const Waiting *table = find_waiting(relid);
+
+	return table != NULL && table->was_registered;
+}
+
+void
+refill_count(Oid relid, int64 rows)
+{
+	Waiting *table = find_waiting(relid);
+
+	if (table != NULL)
+		table->gaps -= rows;
+}
+
+/* Of the statement's tables, those that have rows and will get values for them. */
+static List *
+tables_to_refill(const Message *message)
+{
+	List *tables = NIL;
+	ListCell *cell;
+	ListCell *name;
+
+	foreach(cell, stored_tables(message))
+	{
+		Oid relid = lfirst_oid(cell);
+		bool held = false;
+
+		foreach(name, with_ancestors(relid))
+			held |= refill_holds(lfirst_oid(name));
+		if (held && can_set_role(MySubscription->owner, object_owner(relation_address(relid))) &&
+			relation_has_rows(relid))
+			tables = lappend_oid(tables, relid);
+	}
+	return tables;
+}
+
+/* Returns the error, if any.  With tables to empty first, it is a trial that leaves nothing. */
+static ErrorData *
+attempt(Message *message, StatementRunner run, List *emptied)
+{
+	MemoryContext memory = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	TimestampTz clock = GetCurrentTransactionStartTimestamp();
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(memory);
+	PG_TRY();
+	{
+		ListCell *cell;
+
+		foreach(cell, emptied)
+			table_empty_storage(lfirst_oid(cell));
+		run(message);
+	}
+	PG_CATCH();
+	{
+		replay_reset(clock);
+		MemoryContextSwitchTo(memory);
+		error = CopyErrorData();
+		FlushErrorState();
+	}
+	PG_END_TRY();
+	if (error == NULL && emptied == NIL)
+		ReleaseCurrentSubTransaction();
+	else
+		RollbackAndReleaseCurrentSubTransaction();
+	MemoryContextSwitchTo(memory);
+	CurrentResourceOwner = owner;
+	return error;
+}
+
+static Aside *
+set_aside(Oid relid)
+{
+	Relation relation = table_open(relid, AccessExclusiveLock);
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "ddl_sync row", ALLOCSET_DEFAULT_SIZES);
+	TupleTableSlot *slot = table_slot_create(relation, NULL);
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	TableScanDesc scan = table_beginscan_strat(relation, snapshot, 0, NULL, true, false);
+	Aside *aside = palloc(sizeof(Aside));
+
+	*aside = (Aside){add_waiting(relid), CreateTupleDescCopy(RelationGetDescr(relation)),
+					 tuplestore_begin_heap(false, false, work_mem)};
+	while (table_scan_getnextslot(scan, ForwardScanDirection, slot))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(memory);
+
+		CHECK_FOR_INTERRUPTS();
+		slot_getallattrs(slot);
+		for (int i = 0; i < aside->descriptor->natts; i++)
+			slot->tts_isnull[i] |= TupleDescAttr(aside->descriptor, i)->attisdropped;
+		tuplestore_puttuple(
+			aside->rows,
+			toast_build_flattened_tuple(aside->descriptor, slot->tts_values, slot->tts_isnull));
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(memory);
+	}
+	table_endscan(scan);
+	UnregisterSnapshot(snapshot);
+	ExecDropSingleTupleTableSlot(slot);
+	table_close(relation, NoLock);
+	table_empty_storage(relid);
+	return aside;
+}
+
+/* A column that is new, or has another type, is left null. */
+static void
+put_back(Aside *aside)
+{
+	Relation relation = table_open(aside->table->relid, AccessExclusiveLock);
+	TupleDesc descriptor = RelationGetDescr(relation);
+	TupleTableSlot *before = MakeSingleTupleTableSlot(aside->descriptor, &TTSOpsMinimalTuple);
+	TupleTableSlot *row = table_slot_create(relation, NULL);
+
+	aside->table->gaps = tuplestore_tuple_count(aside->rows);
+	while (tuplestore_gettupleslot(aside->rows, true, false, before))
+	{
+		CHECK_FOR_INTERRUPTS();
+		slot_getallattrs(before);
+		ExecStoreAllNullTuple(row);
+		for (int i = 0; i < aside->descriptor->natts; i++)
+		{
+			if (TupleDescAttr(descriptor, i)->atttypid !=
+				TupleDescAttr(aside->descriptor, i)->atttypid)
+				continue;
+			row->tts_values[i] = before->tts_values[i];
+			row->tts_isnull[i] = before->tts_isnull[i];
+		}
+
+		/* Our own subscribers still have these rows. */
+		table_tuple_insert(relation, row, GetCurrentCommandId(true), TABLE_INSERT_NO_LOGICAL, NULL);
+	}
+	ExecDropSingleTupleTableSlot(before);
+	ExecDropSingleTupleTableSlot(row);
+	tuplestore_end(aside->rows);
+	table_close(relation, NoLock);
+	CommandCounterIncrement();
+	(void) rebuild_indexes(aside->table->relid, 0);
+}
+
+/* As much of a message as a failure shows, for the rest of the transaction. */
+static Message *
+remember(const Message *message)
+{
+	Message *copy = MemoryContextAllocZero(TopTransactionContext, sizeof(Message));
+
+	copy->id = message->id;
+	copy->type = message->type;
+	copy->lsn = message->lsn;
+	copy->timestamp = message->timestamp;
+	copy->data = MemoryContextStrdup(TopTransactionContext, message->data);
+	copy->role = MemoryContextStrdup(TopTransactionContext, message->role);
+	return copy;
+}
+
+static bool
+may_depend_on_rows(const ErrorData *error)
+{
+	int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
+
+	return error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE &&
+		   category != ERRCODE_TRANSACTION_ROLLBACK && category != ERRCODE_OPERATOR_INTERVENTION &&
+		   category != ERRCODE_INSUFFICIENT_RESOURCES;
+}
+
+void
+refill_run(Message *message, StatementRunner run)
+{
+	ErrorData *error = attempt(message, run, NIL);
+	List *asides = NIL;
+	List *tables;
+	ErrorData *other;
+	ListCell *cell;
+
+	if (error == NULL)
+		return;
+	if (!may_depend_on_rows(error) || (tables = tables_to_refill(message)) == NIL)
+		ReThrowError(error);
+
+	/* A replay that is bound to fail is retried for ever, so find out before copying anything. */
+	if ((other = attempt(message, run, tables)) != NULL)
+		ReThrowError(other);
+	foreach(cell, tables)
+		asides = lappend(asides, set_aside(lfirst_oid(cell)));
+	run(message);
+	message = remember(message);
+	foreach(cell, asides)
+	{
+		Aside *aside = lfirst(cell);
+
+		put_back(aside);
+		aside->table->message = message;
+		aside->table->cause = MemoryContextStrdup(TopTransactionContext, error->message);
+	}
+}
+
+/* A gap is the failure of the statement, which takes the place of the message at hand. */
+void
+refill_end(Message *message)
+{
+	ListCell *cell;
+
+	foreach(cell, waiting)
+	{
+		const Waiting *table = lfirst(cell);
+
+		if (table->gaps > 0)
+		{
+			*message = *table->message;
+			ereport(
+				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg_internal("%s", table->cause),
+				errdetail("The publisher's values do not reach %lld of the rows of table \"%s\".",
+						  (long long) table->gaps, relation_name(table->relid)));
+		}
+		if (table->was_registered &&
+			table_state(MySubscription->oid, table->relid) == SUBREL_STATE_UNKNOWN)
+			add_relation_state_at(MySubscription->oid, table->relid, SUBREL_STATE_READY,
+								  table->position);
+	}
+	waiting = NIL;
+	CommandCounterIncrement();
+}
+
+static void
+transaction_event(XactEvent event, void *argument)
+{
+	if (waiting != NIL && (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE))
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+				errmsg("the transaction ends before the values that its statement announced"),
+				errhint("Pass over it with ALTER SUBSCRIPTION ... SKIP, and see ddl_sync.diff()."));
+	waiting = NIL;
+}
+
+static void
+subtransaction_event(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
+					 void *argument)
+{
+	while (event == SUBXACT_EVENT_ABORT_SUB && waiting != NIL &&
+		   ((Waiting *) llast(waiting))->subxact >= subxact)
+		waiting = list_delete_last(waiting);
+}
+
+void
+refill_init(void)
+{
+	RegisterXactCallback(transaction_event, NULL);
+	RegisterSubXactCallback(subtransaction_event, NULL);
+}
