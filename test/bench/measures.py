@@ -4,11 +4,22 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
 from harness import Failure, Sandbox
 
-from .pair import Pair, Setup, ddl_sync, make_pairs, native, option_off, pgl_ddl_deploy
+from .pair import (
+    TIMEOUT,
+    Pair,
+    Session,
+    Setup,
+    ddl_sync,
+    make_pairs,
+    native,
+    option_off,
+    pgl_ddl_deploy,
+)
 
 Row = tuple[str, str, list[float]]
 Timer = Callable[[Pair], float]
@@ -182,4 +193,53 @@ def memory(sandbox: Sandbox, _rounds: int) -> Iterator[Row]:
         yield f"{process} after 100,000 statements, MB", "ddl_sync", [sizes[-1][process]]
 
 
-MEASURES = {f.__name__: f for f in (ddl, many_tables, unsent, rows, long_scripts, memory)}
+def _peak_megabytes(pids: dict[str, str], work: Future[None]) -> dict[str, float]:
+    peaks = dict.fromkeys(pids, 0.0)
+    while not wait([work], timeout=0.005).done:
+        peaks = {name: max(peaks[name], _private_megabytes(pid)) for name, pid in pids.items()}
+    work.result()
+    return peaks
+
+
+def sent_values(sandbox: Sandbox, _rounds: int) -> Iterator[Row]:
+    pair = make_pairs(sandbox, [ddl_sync])["ddl_sync"]
+
+    def replicate(sql: str) -> None:
+        pair.session.sql(sql)
+        pair.sub.catch_up(pair.pub, timeout=TIMEOUT)
+
+    # The rewrite sorts the key, in as much memory as it is allowed.
+    for node in (pair.pub, pair.sub):
+        node.sql("ALTER SYSTEM SET maintenance_work_mem = '1MB'; SELECT pg_reload_conf()")
+    for count in (100_000, 1_000_000):
+        replicate(
+            f"CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, {count})"
+        )
+        pids = {
+            "backend": pair.session.sql("SELECT pg_backend_pid()"),
+            "worker": pair.sub.sql("SELECT pid FROM pg_stat_subscription"),
+        }
+        with ThreadPoolExecutor() as pool:
+            work = pool.submit(replicate, "ALTER TABLE t ADD u uuid DEFAULT gen_random_uuid()")
+            peaks = _peak_megabytes(pids, work)
+        replicate("DROP TABLE t")
+        for process, peak in peaks.items():
+            yield f"{process} filling {count:,} rows, peak MB", "ddl_sync", [peak]
+
+
+def diff(sandbox: Sandbox, rounds: int) -> Iterator[Row]:
+    pair = make_pairs(sandbox, [ddl_sync], 5000)["ddl_sync"]
+    session = Session(pair.sub)
+    query = "SELECT count(*) FROM ddl_sync.diff('sub')"
+    if (found := session.sql(query)) != "1":
+        raise Failure(f"diff found {found} differences, but only the marks have a column more")
+    yield (
+        "diff of 5,000 tables, seconds",
+        "ddl_sync",
+        [session.seconds(query) for _ in range(rounds)],
+    )
+
+
+MEASURES = {
+    f.__name__: f for f in (ddl, many_tables, unsent, rows, long_scripts, memory, sent_values, diff)
+}
