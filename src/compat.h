@@ -82,6 +82,8 @@ typedef bool IndexUpdateNeed;
 #define altered_constraint_name(node) castNode(ATAlterConstraint, node)->conname
 #define expand_virtual_columns(node, relation) expand_generated_columns_in_expr(node, relation, 1)
 #define ri_ConstraintExprs ri_CheckConstraintExprs
+#define not_null_is_unproven(descriptor, i)                                                        \
+	(TupleDescCompactAttr(descriptor, i)->attnullability == ATTNULLABLE_INVALID)
 #else
 #define is_constraint_attribute(type)                                                              \
 	((type) >= CONSTR_ATTR_DEFERRABLE && (type) <= CONSTR_ATTR_IMMEDIATE)
@@ -89,6 +91,7 @@ typedef bool IndexUpdateNeed;
 #define expand_virtual_columns(node, relation) (node)
 #define altered_constraint_name(node) castNode(Constraint, node)->conname
 #define CONSTRAINT_NOTNULL 'n'
+#define not_null_is_unproven(descriptor, i) false
 #endif
 
 #define add_relation_state(subid, relid, state)                                                    \

@@ -35,6 +35,7 @@ typedef struct Filler
 	int position; /* in an incoming row, or -1 */
 	FmgrInfo input;
 	Oid parameter;
+	int32 typmod;
 	ExprState *fallback; /* the default of a column that only the subscriber has */
 } Filler;
 
@@ -75,6 +76,21 @@ find_key_index(Relation relation, const Filler *fillers)
 	return index;
 }
 
+/* Old values may break a domain's NOT VALID check, which its input function would apply. */
+static Oid
+proven_type(Oid type, int32 *typmod)
+{
+	ListCell *cell;
+
+	foreach(cell, catalog_rows(ConstraintRelationId, ConstraintTypidIndexId,
+							   Anum_pg_constraint_contypid, type))
+	{
+		if (!((Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(cell)))->convalidated)
+			return getBaseTypeAndTypmod(type, typmod);
+	}
+	return type;
+}
+
 static Filler *
 map_columns(Loader *loader, List *columns)
 {
@@ -94,8 +110,10 @@ map_columns(Loader *loader, List *columns)
 					errmsg("column \"%s\" of relation \"%s\" does not exist", (char *) lfirst(cell),
 						   RelationGetRelationName(loader->relation)));
 		fillers[number - 1].position = foreach_current_index(cell);
-		getTypeInputInfo(TupleDescAttr(descriptor, number - 1)->atttypid, &input,
-						 &fillers[number - 1].parameter);
+		fillers[number - 1].typmod = TupleDescAttr(descriptor, number - 1)->atttypmod;
+		getTypeInputInfo(proven_type(TupleDescAttr(descriptor, number - 1)->atttypid,
+									 &fillers[number - 1].typmod),
+						 &input, &fillers[number - 1].parameter);
 		fmgr_info(input, &fillers[number - 1].input);
 	}
 	for (int i = 0; i < descriptor->natts; i++)
@@ -155,6 +173,18 @@ loader_open(Oid relid, List *columns, bool by_key)
 	return loader;
 }
 
+/* ExecConstraints cannot be told to leave out a NOT NULL that is NOT VALID. */
+static bool
+predates_not_null(const TupleTableSlot *row)
+{
+	for (int i = 0; i < row->tts_tupleDescriptor->natts; i++)
+	{
+		if (row->tts_isnull[i] && not_null_is_unproven(row->tts_tupleDescriptor, i))
+			return true;
+	}
+	return false;
+}
+
 static void
 load_row(Loader *loader, List *values)
 {
@@ -171,8 +201,8 @@ load_row(Loader *loader, List *values)
 
 		row->tts_isnull[i] = text == NULL;
 		if (filler->position >= 0)
-			row->tts_values[i] = InputFunctionCall(&filler->input, text, filler->parameter,
-												   TupleDescAttr(descriptor, i)->atttypmod);
+			row->tts_values[i] =
+				InputFunctionCall(&filler->input, text, filler->parameter, filler->typmod);
 		else if (filler->fallback != NULL && !by_key)
 			row->tts_values[i] = ExecEvalExpr(
 				filler->fallback, GetPerTupleExprContext(loader->estate), &row->tts_isnull[i]);
@@ -196,7 +226,7 @@ load_row(Loader *loader, List *values)
 	}
 	if (descriptor->constr != NULL && descriptor->constr->has_generated_stored)
 		ExecComputeStoredGenerated(loader->result, loader->estate, row, CMD_INSERT);
-	if (descriptor->constr != NULL)
+	if (descriptor->constr != NULL && !predates_not_null(row))
 		ExecConstraints(loader->result, row, loader->estate);
 	if (relation->rd_rel->relispartition)
 		(void) ExecPartitionCheck(loader->result, row, loader->estate, true);

@@ -153,6 +153,20 @@ extern bool mentions_hidden(Node *node, const DdlPublication *publication, Oid t
 extern List *highest_held_below(const DdlPublication *publication, Oid table);
 extern void send_inherited_parts(Statement *statement);
 
+/* expressions.c */
+typedef struct Traits
+{
+	bool invents;		/* replay could get another value */
+	bool users_code;	/* it calls a function that is not in C, and so may need anything */
+	bool needs_session; /* replay could not even evaluate it */
+	bool temporary;		/* nor parse it */
+} Traits;
+
+extern Traits conversion_traits(Oid table, const AlterTableCmd *command);
+extern Traits default_traits(Oid table, AttrNumber column);
+extern char *value_literal(Datum value, Oid type);
+extern char *eager_default_literal(Oid table, AttrNumber column);
+
 /* values.c */
 extern Values *values_before(Statement *statement, List *receivers);
 extern void values_decide(Values *values, Editor **editor);

@@ -38,7 +38,8 @@ typedef struct Sender
 	List *chunks;
 } Sender;
 
-/* The columns of the replica identity or else the primary key; NIL if there is neither. */
+/* The columns of the replica identity or else a primary key that is not deferrable; NIL if there is
+ * neither. */
 List *
 row_key(Oid relid)
 {
@@ -46,7 +47,7 @@ row_key(Oid relid)
 	Bitmapset *key = RelationGetIndexAttrBitmap(relation, INDEX_ATTR_BITMAP_IDENTITY_KEY);
 	List *names = NIL;
 
-	if (bms_is_empty(key))
+	if (bms_is_empty(key) && OidIsValid(primary_key_index(relation)))
 		key = RelationGetIndexAttrBitmap(relation, INDEX_ATTR_BITMAP_PRIMARY_KEY);
 	for (int bit = -1; (bit = bms_next_member(key, bit)) >= 0;)
 		names = lappend(

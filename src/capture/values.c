@@ -16,22 +16,10 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "access/relation.h"
 #include "access/table.h"
 #include "catalog/heap.h"
-#include "catalog/namespace.h"
-#include "catalog/pg_proc.h"
-#include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
-#include "parser/parse_coerce.h"
-#include "parser/parse_expr.h"
-#include "parser/parse_relation.h"
-#include "parser/parse_type.h"
-#include "rewrite/rewriteHandler.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -41,13 +29,6 @@
 #include "catalog/scope.h"
 #include "sql/run.h"
 
-typedef struct Traits
-{
-	bool invents;		/* replay could get another value */
-	bool needs_session; /* replay could not even evaluate it */
-	bool temporary;		/* nor parse it */
-} Traits;
-
 /* A column that a subcommand adds or retypes. */
 typedef struct Column
 {
@@ -55,7 +36,7 @@ typedef struct Column
 	int subcommand;
 	bool added;
 	Traits traits;
-	char *literal;
+	char *literal; /* stands in for the default */
 } Column;
 
 struct Values
@@ -73,86 +54,6 @@ struct Values
 	bool clear_late;
 	Message *series;
 };
-
-/* Not immutable only because of the clock and settings that travel with a statement. */
-static const Oid reproducible[] = {F_NOW,
-								   F_TRANSACTION_TIMESTAMP,
-								   F_TIMESTAMPTZ_TIMESTAMP,
-								   F_TIMESTAMP_TIMESTAMPTZ,
-								   F_TIMESTAMPTZ_DATE,
-								   F_DATE_TIMESTAMPTZ,
-								   F_DATE_IN,
-								   F_DATE_OUT,
-								   F_TIMESTAMP_IN,
-								   F_TIMESTAMP_OUT,
-								   F_TIMESTAMPTZ_IN,
-								   F_TIMESTAMPTZ_OUT,
-								   F_ENUM_IN,
-								   F_ENUM_OUT};
-
-static bool
-examine_function(Oid function, void *argument)
-{
-	Traits *traits = argument;
-
-	for (size_t i = 0; i < lengthof(reproducible); i++)
-	{
-		if (function == reproducible[i])
-			return false;
-	}
-	traits->temporary |= isAnyTempNamespace(get_func_namespace(function));
-	traits->needs_session |= traits->temporary || function == F_CURRENT_SETTING_TEXT;
-	traits->invents |= traits->temporary || func_volatile(function) != PROVOLATILE_IMMUTABLE;
-	return false;
-}
-
-static bool
-examine(Node *node, Traits *traits)
-{
-	if (node == NULL)
-		return false;
-	(void) check_functions_in_node(node, examine_function, traits);
-	if (IsA(node, NextValueExpr) || (IsA(node, Var) && ((Var *) node)->varattno < 0) ||
-		(IsA(node, SQLValueFunction) && ((SQLValueFunction *) node)->op >= SVFOP_CURRENT_ROLE))
-		traits->invents = true;
-	if (IsA(node, Const) && ((Const *) node)->consttype == REGCLASSOID)
-	{
-		traits->invents = true;
-		if (isAnyTempNamespace(get_rel_namespace(DatumGetObjectId(((Const *) node)->constvalue))))
-			traits->needs_session = traits->temporary = true;
-	}
-	return expression_tree_walker(node, examine, traits);
-}
-
-/* The expression that ALTER COLUMN TYPE will apply; it can only be analyzed beforehand. */
-static Node *
-conversion(Oid table, const AlterTableCmd *command)
-{
-	ColumnDef *definition = castNode(ColumnDef, command->def);
-	Node *expression = copyObject(definition->raw_default);
-	Relation relation;
-	ParseState *state;
-	int32 typmod;
-	Oid type;
-
-	if (get_attnum(table, command->name) <= 0)
-		return NULL;
-	if (expression == NULL)
-	{
-		expression = (Node *) makeNode(ColumnRef);
-		((ColumnRef *) expression)->fields = list_make1(makeString(command->name));
-	}
-	relation = relation_open(table, NoLock);
-	state = make_parsestate(NULL);
-	addNSItemToQuery(
-		state, addRangeTableEntryForRelation(state, relation, AccessShareLock, NULL, false, true),
-		false, true, true);
-	expression = transformExpr(state, expression, EXPR_KIND_ALTER_COL_TRANSFORM);
-	typenameTypeIdAndMod(state, definition->typeName, &type, &typmod);
-	relation_close(relation, NoLock);
-	return coerce_to_target_type(state, expression, exprType(expression), type, typmod,
-								 COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
-}
 
 /* NULL if the statement fills no column. */
 Values *
@@ -177,7 +78,7 @@ values_before(Statement *statement, List *receivers)
 		else if (command->subtype == AT_ColumnDefault)
 			values->defaults = lappend(values->defaults, command->name);
 		else if (command->subtype == AT_AlterColumnType)
-			(void) examine(conversion(statement->table, command), &column.traits);
+			column.traits = conversion_traits(statement->table, command);
 		else if (command->subtype == AT_AddColumn)
 		{
 			column.name = castNode(ColumnDef, command->def)->colname;
@@ -225,18 +126,23 @@ missing_value(const Statement *statement, const char *name)
 		if (literal == NULL && was_added_to(statement, lfirst_oid(cell), name))
 			value = getmissingattr(RelationGetDescr(relation), number, &isnull);
 		if (!isnull)
-		{
-			int level = pin_settings();
-			bool varlena;
-			Oid output;
-
-			getTypeOutputInfo(get_atttype(lfirst_oid(cell), number), &output, &varlena);
-			literal = quote_literal_cstr(OidOutputFunctionCall(output, value));
-			unpin_settings(level);
-		}
+			literal = value_literal(value, get_atttype(lfirst_oid(cell), number));
 		table_close(relation, NoLock);
 	}
 	return literal;
+}
+
+static bool
+has_storage(Oid table)
+{
+	ListCell *cell;
+
+	foreach(cell, relation_family(table, NoLock))
+	{
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION)
+			return true;
+	}
+	return false;
 }
 
 static void
@@ -244,19 +150,27 @@ examine_default(const Values *values, Column *column)
 {
 	Oid table = values->statement->table;
 	AttrNumber number = get_attnum(table, column->name);
-	Relation relation;
 
 	if (!was_added_to(values->statement, table, column->name) || get_attgenerated(table, number))
 		return;
-	relation = relation_open(table, NoLock);
-	(void) examine(build_column_default(relation, number), &column->traits);
-	relation_close(relation, NoLock);
+	column->traits = default_traits(table, number);
 
 	/* The default that filled the rows is gone, so assume the worst of it. */
 	column->traits.invents |= list_has_string(values->defaults, column->name);
-	if (column->traits.invents && statement_is_postgres(values->statement) &&
-		relation_is_table(table))
-		column->literal = missing_value(values->statement, column->name);
+	if (!column->traits.invents || !statement_is_postgres(values->statement) ||
+		!relation_is_table(table))
+		return;
+	column->literal = missing_value(values->statement, column->name);
+	if (column->literal != NULL)
+		column->traits = (Traits){0};
+	else if ((column->traits.needs_session || column->traits.users_code) &&
+			 !list_has_string(values->defaults, column->name) && has_storage(table))
+	{
+		/* A null, or a rewrite, left no one value; but emptying the table would not spare a replay
+		 * this default. */
+		column->literal = eager_default_literal(table, number);
+		column->traits.needs_session &= column->literal == NULL;
+	}
 }
 
 static void
@@ -439,7 +353,7 @@ values_decide(Values *values, Editor **editor)
 				*editor = editor_open(statement->capture.sql);
 			edit_column(*editor, column, statement->table);
 		}
-		if (column->traits.invents && column->literal == NULL)
+		if (column->traits.invents)
 		{
 			values->changed = lappend(values->changed, column->name);
 			values->whole |= column->traits.needs_session || statement->ran_unsafe_query;

@@ -1,5 +1,5 @@
 -- Statements that fill a column with values that a replay would compute differently.
-SELECT plan(18);
+SELECT plan(24);
 SELECT replicate();
 
 SELECT pub('CREATE TABLE t (id int PRIMARY KEY, v int)',
@@ -60,6 +60,33 @@ SELECT pub('CREATE FOREIGN DATA WRAPPER nowhere', 'CREATE SERVER far FOREIGN DAT
            'ALTER FOREIGN TABLE abroad ADD r float8 DEFAULT random()',
            'ALTER FOREIGN TABLE abroad ADD pid int DEFAULT pg_backend_pid()');
 SELECT converges('through a foreign table that is a parent');
+
+SELECT pub($$ALTER TABLE t ADD nothing text DEFAULT nullif(current_setting('app.tenant'), 'blue')$$,
+           $$ALTER TABLE t ADD rewritten text DEFAULT current_setting('app.tenant'), ALTER s TYPE bigint$$,
+           'CREATE TABLE vacant (id int)',
+           $$ALTER TABLE vacant ADD rewritten text DEFAULT current_setting('app.tenant'), ALTER id TYPE bigint$$);
+SELECT converges('a default from the session that is null, or comes with a rewrite');
+SELECT pub($$CREATE FUNCTION liar() RETURNS float8 IMMUTABLE LANGUAGE sql AS 'SELECT random()'$$,
+           'ALTER TABLE t ADD lie float8 DEFAULT liar()');
+SELECT converges('a default that is wrongly declared immutable');
+SELECT sub('CREATE TEMP TABLE takes_some_oids ()');
+SELECT pub('CREATE TYPE late AS ENUM ()', $$ALTER TABLE t ADD kind oid DEFAULT 'late'::regtype$$,
+           $$ALTER TABLE t ADD named regtype DEFAULT 'late'$$, 'ALTER TABLE t ALTER named DROP DEFAULT, ALTER named TYPE bigint');
+SELECT converges('the OIDs of named objects');
+SELECT pub('CREATE TABLE lenient (id int PRIMARY KEY DEFERRABLE)', 'INSERT INTO lenient VALUES (1), (2)',
+           'ALTER TABLE lenient ADD r float8 DEFAULT random()');
+SELECT converges('a table whose key is deferrable');
+SELECT pub('CREATE DOMAIN amount AS numeric(4, 1)', 'CREATE TABLE legacy (a amount, b int)',
+           'INSERT INTO legacy VALUES (-1, NULL)', 'ALTER DOMAIN amount ADD CHECK (VALUE > 0) NOT VALID',
+           'ALTER TABLE legacy ADD r float8 DEFAULT random()');
+SELECT converges('rows that break a NOT VALID check of their domain');
+SELECT least(major('pub'), major('sub')) >= 18 AS has_invalid_not_null \gset
+\if :has_invalid_not_null
+SELECT pub('ALTER TABLE legacy ADD NOT NULL b NOT VALID', 'ALTER TABLE legacy ADD s float8 DEFAULT random()');
+SELECT converges('or a NOT NULL that is NOT VALID');
+\else
+SELECT * FROM skip('NOT NULL ... NOT VALID needs PostgreSQL 18', 1);
+\endif
 
 SELECT pub('CREATE TABLE draws (n int)',
            $$CREATE FUNCTION draw() RETURNS int LANGUAGE sql AS 'INSERT INTO public.draws VALUES (1) RETURNING n'$$,
