@@ -89,7 +89,7 @@ add_definition(List **variants, Statement *statement, DdlPublication *publicatio
 	int level = pin_settings();
 	Oid table = statement->table;
 	List *steps =
-		list_concat(define_table(table, publication), define_constraints(table, publication, "f"));
+		list_concat(define_table(table, publication), define_references(table, publication));
 
 	/* Its schema is no more ours to create than for any other CREATE TABLE. */
 	send_steps(list_delete_first(define_surroundings(table, publication)), InvalidOid,

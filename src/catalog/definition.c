@@ -7,8 +7,8 @@
  * the middle of a transaction, where pg_dump cannot.
  *
  * Like pg_dump, it creates a partition on its own and attaches it last, which
- * keeps its column order and the names of its indexes.  Foreign keys are left
- * to the caller, who knows when the other table exists.
+ * keeps its column order and the names of its indexes.  What names other tables
+ * is left to the caller, who knows when they exist; see define_references.
  */
 #include "postgres.h"
 
@@ -432,7 +432,11 @@ define_table(Oid table, const DdlPublication *publication)
 	}
 	steps = list_concat(steps, define_constraints(table, publication, "cnpux"));
 	steps = list_concat(steps, define_indexes(relation, publication));
-	steps = list_concat(steps, define_policies(relation, publication));
+	steps = list_concat(steps, define_policies(table, publication, false));
+	if (relation->rd_rel->relrowsecurity)
+		steps = lappend(steps, table_step("ALTER TABLE %s ENABLE ROW LEVEL SECURITY", name));
+	if (relation->rd_rel->relforcerowsecurity)
+		steps = lappend(steps, table_step("ALTER TABLE %s FORCE ROW LEVEL SECURITY", name));
 	steps = list_concat(steps, define_statistics(relation, publication));
 	steps = list_concat(
 		steps, define_comment(KIND_TABLE, relation_address(table), psprintf("TABLE %s", name)));

@@ -8,6 +8,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_statistic_ext.h"
 #include "catalog/pg_type.h"
+#include "commands/policy.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
@@ -148,6 +149,19 @@ created_names(const Watch *watch, const DdlPublication *publication)
 	return names;
 }
 
+static bool
+has_parent_named(Oid table, const char *name)
+{
+	int level = pin_settings();
+	bool found = false;
+	ListCell *cell;
+
+	foreach(cell, relation_parents(table))
+		found |= strcmp(relation_name(lfirst_oid(cell)), name) == 0;
+	unpin_settings(level);
+	return found;
+}
+
 bool
 name_exists(const ObjectName *name)
 {
@@ -162,6 +176,11 @@ name_exists(const ObjectName *name)
 	if (strcmp(class, NAME_CONSTRAINT) == 0)
 		return OidIsValid(table) &&
 			   OidIsValid(get_relation_constraint_oid(table, name_own(name), true));
+	if (strcmp(class, NAME_POLICY) == 0)
+		return OidIsValid(table) &&
+			   OidIsValid(get_relation_policy_oid(table, name_own(name), true));
+	if (strcmp(class, NAME_PARENT) == 0)
+		return has_parent_named(table, name_own(name));
 	relid = relation_by_name(name_schema(name), name_own(name));
 	if (strcmp(class, NAME_INDEX) == 0)
 		return OidIsValid(table) && relid != table &&

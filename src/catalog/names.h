@@ -25,6 +25,8 @@ typedef List ObjectName;
 #define NAME_NOT_NULL "not-null constraint"
 #define NAME_DOMAIN_CONSTRAINT "domain constraint"
 #define NAME_STATISTICS "statistics"
+#define NAME_POLICY "policy"
+#define NAME_PARENT "parent" /* of a table; the name is qualified */
 
 /* A generated statement: an ObjectName that makes it needless (or four ""), its kind, its text. */
 typedef List Step;

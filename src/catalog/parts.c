@@ -6,6 +6,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "catalog/pg_depend.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_policy.h"
 #include "commands/comment.h"
@@ -54,13 +55,9 @@ Step *
 define_constraint(Oid constraint)
 {
 	Form_pg_constraint form = constraint_form(constraint);
-	const char *name = NameStr(form->conname);
 
-	return make_step(
-		KIND_TABLE, part_name(NAME_CONSTRAINT, form->conrelid, name),
-		psprintf("ALTER TABLE %s ADD CONSTRAINT %s %s", relation_name(form->conrelid),
-				 quote_identifier(name),
-				 TextDatumGetCString(DirectFunctionCall1(pg_get_constraintdef, constraint))));
+	return make_step(KIND_TABLE, part_name(NAME_CONSTRAINT, form->conrelid, NameStr(form->conname)),
+					 pg_get_constraintdef_command(constraint));
 }
 
 /* A key that the subscriber derives from another one, of a partitioned table that it has. */
@@ -178,33 +175,61 @@ create_policy(HeapTuple tuple, TupleDesc descriptor)
 	return sql.data;
 }
 
-List *
-define_policies(Relation table, const DdlPublication *publication)
+Step *
+define_policy(Oid policy)
 {
-	Oid relid = RelationGetRelid(table);
 	Relation catalog = table_open(PolicyRelationId, AccessShareLock);
+	HeapTuple tuple = get_catalog_object_by_oid(catalog, Anum_pg_policy_oid, policy);
+	Form_pg_policy form = (Form_pg_policy) GETSTRUCT(tuple);
+	char *sql = create_policy(tuple, RelationGetDescr(catalog));
+
+	table_close(catalog, AccessShareLock);
+	return make_step(KIND_TABLE, part_name(NAME_POLICY, form->polrelid, NameStr(form->polname)),
+					 sql);
+}
+
+static bool
+names_another_table(ObjectAddress object, Oid table)
+{
+	ListCell *cell;
+
+	foreach(cell, dependencies_of(object))
+	{
+		Form_pg_depend link = lfirst(cell);
+
+		if (link->refclassid == RelationRelationId && link->refobjid != table &&
+			relation_is_table(link->refobjid))
+			return true;
+	}
+	return false;
+}
+
+/* Those that name other tables, or those that do not. */
+List *
+define_policies(Oid table, const DdlPublication *publication, bool naming_others)
+{
 	List *steps = NIL;
 	ListCell *cell;
 
 	foreach(cell, catalog_rows(PolicyRelationId, PolicyPolrelidPolnameIndexId,
-							   Anum_pg_policy_polrelid, relid))
+							   Anum_pg_policy_polrelid, table))
 	{
-		HeapTuple tuple = lfirst(cell);
-		ObjectAddress address = {PolicyRelationId, ((Form_pg_policy) GETSTRUCT(tuple))->oid, 0};
+		ObjectAddress address = {PolicyRelationId,
+								 ((Form_pg_policy) GETSTRUCT((HeapTuple) lfirst(cell)))->oid, 0};
 
-		if (!publication_hides(publication, relid, address))
-			steps = lappend(
-				steps, make_step(KIND_TABLE, NIL, create_policy(tuple, RelationGetDescr(catalog))));
+		if (names_another_table(address, table) == naming_others &&
+			!publication_hides(publication, table, address))
+			steps = lappend(steps, define_policy(address.objectId));
 	}
-	table_close(catalog, AccessShareLock);
-	if (table->rd_rel->relrowsecurity || table->rd_rel->relforcerowsecurity)
-		steps = lappend(
-			steps, make_step(KIND_TABLE, NIL,
-							 psprintf("ALTER TABLE %s %s ROW LEVEL SECURITY, %s ROW LEVEL SECURITY",
-									  relation_name(relid),
-									  table->rd_rel->relrowsecurity ? "ENABLE" : "DISABLE",
-									  table->rd_rel->relforcerowsecurity ? "FORCE" : "NO FORCE")));
 	return steps;
+}
+
+/* What define_table leaves out, since it needs other tables to be there. */
+List *
+define_references(Oid table, const DdlPublication *publication)
+{
+	return list_concat(define_constraints(table, publication, "f"),
+					   define_policies(table, publication, true));
 }
 
 List *
