@@ -86,5 +86,7 @@ extern void history_trim(void);
 /* failure.c */
 extern void failure_save(const Message *message, const ErrorData *error, List *awaited);
 extern void failure_forget(Oid subid);
+extern void failure_pass(const Message *message);
+extern bool failure_is_current(Oid subid);
 
 #endif /* DDL_SYNC_APPLY_H */

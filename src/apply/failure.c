@@ -3,9 +3,9 @@
  *	  Remembers why a replay failed, for ddl_sync.status and ddl_sync.skip().
  *
  * The failing transaction takes everything it wrote with it, and without
- * preloading there is no shared memory, so the record is a small file.  Nothing
- * has to clear it: it counts only while the subscription has not moved on.
- * Losing it is harmless, since the next try writes it again.
+ * preloading there is no shared memory, so the record is a small file.  It goes
+ * when its message replays, and in any case counts only while the subscription
+ * has not moved on.  Losing it is harmless, since the next try writes it again.
  */
 #include "postgres.h"
 
@@ -49,6 +49,7 @@ enum
 typedef struct Failure
 {
 	Message message;
+	XLogRecPtr progress; /* of the subscription at the time */
 	TimestampTz time;
 	const char *error;
 	const char *hint;
@@ -133,12 +134,11 @@ read_file(Oid subid)
 																	   : NULL;
 }
 
-/* The failure that the subscription is stopped at, or NULL. */
+/* The last failure that was saved, or NULL. */
 static Failure *
-current_failure(Oid subid)
+saved_failure(Oid subid)
 {
 	Jsonb *json = read_file(subid);
-	char origin[NAMEDATALEN];
 	Failure *failure;
 	List *row;
 
@@ -146,11 +146,8 @@ current_failure(Oid subid)
 		return NULL;
 	row = linitial(json_tuples(json_field(json, "failure"), "failure", FIELD_COUNT, true));
 #define NUMBER(field) strtou64(list_nth(row, field), NULL, 10)
-	apply_origin_name(subid, origin, sizeof(origin));
-	if (replorigin_get_progress(replorigin_by_name(origin, false), false) > NUMBER(FIELD_PROGRESS))
-		return NULL;
-
 	failure = palloc0(sizeof(Failure));
+	failure->progress = NUMBER(FIELD_PROGRESS);
 	failure->time = (TimestampTz) NUMBER(FIELD_TIME);
 	failure->error = list_nth(row, FIELD_ERROR);
 	failure->hint = list_nth(row, FIELD_HINT);
@@ -163,7 +160,61 @@ current_failure(Oid subid)
 	failure->message.role = list_nth(row, FIELD_ROLE);
 	failure->message.target_table = list_nth(row, FIELD_TARGET);
 	failure->message.data = list_nth(row, FIELD_STATEMENT);
+	return failure;
+}
+
+/*
+ * The worker has got past a message.  If that is the one that failed, it is no
+ * longer to blame, even if something later keeps its transaction from committing.
+ * A failure ends the worker, so each needs to read the file only once.
+ */
+void
+failure_pass(const Message *message)
+{
+	static bool has_looked = false;
+	static bool has_failed = false;
+	static pg_uuid_t id;
+	static XLogRecPtr lsn;
+
+	if (!has_looked)
+	{
+		const Failure *failure = saved_failure(MySubscription->oid);
+
+		has_looked = true;
+		if (failure == NULL)
+			return;
+		has_failed = true;
+		id = failure->message.id;
+		lsn = failure->message.lsn;
+	}
+
+	/* The chunks of a statement's rows share an id. */
+	if (has_failed && message->lsn == lsn && memcmp(&message->id, &id, sizeof(id)) == 0)
+	{
+		failure_forget(MySubscription->oid);
+		has_failed = false;
+	}
+}
+
+/* The failure that the subscription is stopped at, or NULL. */
+static Failure *
+current_failure(Oid subid)
+{
+	Failure *failure = saved_failure(subid);
+	char origin[NAMEDATALEN];
+
+	if (failure == NULL)
+		return NULL;
+	apply_origin_name(subid, origin, sizeof(origin));
+	if (replorigin_get_progress(replorigin_by_name(origin, false), false) > failure->progress)
+		return NULL;
 	return history_outcome(subid, &failure->message.id) == OUTCOME_SKIPPED ? NULL : failure;
+}
+
+bool
+failure_is_current(Oid subid)
+{
+	return current_failure(subid) != NULL;
 }
 
 /*

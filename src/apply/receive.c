@@ -171,6 +171,7 @@ receive(Message *message)
 		AtEOXact_GUC(false, level);
 		if (outcome != OUTCOME_NONE)
 			history_add(MySubscription->oid, message, outcome);
+		failure_pass(message);
 	}
 	PG_CATCH();
 	{

@@ -1,5 +1,5 @@
 -- A replay that fails: the error, status, history and skip().
-SELECT plan(18);
+SELECT plan(23);
 SELECT replicate();
 
 SELECT pub('CREATE TABLE t (id int PRIMARY KEY)');
@@ -48,6 +48,17 @@ SELECT pub('CREATE INDEX ON t (a)');
 SELECT stalls('t_a_idx', 'a name that the server picked is never replaced by another');
 SELECT sub('DROP INDEX t_a_idx');
 SELECT converges('removing the cause is enough');
+
+SELECT sub('CREATE INDEX taken ON t (b)', 'INSERT INTO t (id) VALUES (3)');
+SELECT pub('CREATE INDEX taken ON t (b); INSERT INTO t (id) VALUES (3)');
+SELECT stalls('"taken" already exists', 'a statement fails ahead of a row that would');
+SELECT sub('DROP INDEX taken');
+SELECT stalls('duplicate key', 'once it is mended, the row fails');
+SELECT is(val('sub', 'SELECT concat(failed_statement, error) FROM ddl_sync.status'), '',
+          'and status no longer blames the statement');
+SELECT refuses('sub', $$SELECT ddl_sync.skip('sub')$$, '^55000', 'nor can it be skipped');
+SELECT sub('DELETE FROM t WHERE id = 3');
+SELECT converges('so it is applied with its transaction');
 
 SELECT sub('CREATE TABLE alike (id text)');
 SELECT pub('CREATE TABLE IF NOT EXISTS alike (id int, v int)');
