@@ -65,11 +65,15 @@ typedef bool IndexUpdateNeed;
 #define add_relation_state_at(subid, relid, state, lsn)                                            \
 	AddSubscriptionRelState(subid, relid, state, lsn, false)
 #define rebuild_indexes(relid, flags) reindex_relation(NULL, relid, flags, &(ReindexParams){0})
+#define rebuild_index(index, persistence)                                                          \
+	reindex_index(NULL, index, false, persistence, &(ReindexParams){0})
 #define REINDEX_FIRES_EVENTS true
 #else
 #define add_relation_state_at(subid, relid, state, lsn)                                            \
 	AddSubscriptionRelState(subid, relid, state, lsn)
 #define rebuild_indexes(relid, flags) reindex_relation(relid, flags, &(ReindexParams){0})
+#define rebuild_index(index, persistence)                                                          \
+	reindex_index(index, false, persistence, &(ReindexParams){0})
 #define REINDEX_FIRES_EVENTS false
 #define AT_SetExpression AT_DropExpression
 #define ACL_MAINTAIN 0

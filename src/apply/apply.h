@@ -5,6 +5,9 @@
 #ifndef DDL_SYNC_APPLY_H
 #define DDL_SYNC_APPLY_H
 
+#include "access/xact.h"
+#include "utils/relcache.h"
+
 #include "catalog/names.h"
 #include "message/message.h"
 
@@ -41,12 +44,16 @@ extern void expect_rows_from_peers(Oid relid);
 extern void replay_join(const Message *message);
 extern void replay_leave(const Message *message);
 
-/* rows.c */
+/* loader.c */
 typedef struct Loader Loader;
 
+extern Oid loader_key_index(Relation relation);
 extern Loader *loader_open(Oid relid, List *columns, bool by_key);
 extern void loader_add(Loader *loader, List *rows);
+extern int64 loader_add_fitting(Loader *loader, List *rows, bool may_not_fit);
 extern void loader_close(Loader *loader, bool last);
+
+/* rows.c */
 extern void replay_rows(Message *message);
 
 /* sequences.c */
@@ -63,6 +70,11 @@ extern void table_copy(const Subscription *subscription, Oid relid);
 extern void table_restart_copy(const Subscription *subscription, Oid relid);
 extern void table_empty_storage(Oid relid);
 extern void table_clear(const Subscription *subscription, Oid relid);
+
+/* handover.c */
+extern void handover_note(Oid relid, bool filled);
+extern void handover_transaction_event(XactEvent event);
+extern void handover_undo(SubTransactionId subxact);
 
 /* catch_up.c */
 extern void await_older_copies(const Message *message);

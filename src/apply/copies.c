@@ -103,6 +103,7 @@ transaction_event(XactEvent event, void *argument)
 {
 	ListCell *cell;
 
+	handover_transaction_event(event);
 	if (pending != NIL && (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE))
 	{
 		PushActiveSnapshot(GetTransactionSnapshot());
@@ -122,6 +123,8 @@ static void
 subtransaction_event(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
 					 void *argument)
 {
+	if (event == SUBXACT_EVENT_ABORT_SUB)
+		handover_undo(subxact);
 	while (event == SUBXACT_EVENT_ABORT_SUB && pending != NIL &&
 		   ((Pending *) llast(pending))->subxact >= subxact)
 		pending = list_delete_last(pending);
@@ -348,6 +351,9 @@ table_restart_copy(const Subscription *subscription, Oid relid)
 
 		if (state == SUBREL_STATE_READY || state == SUBREL_STATE_UNKNOWN)
 			continue;
+
+		if (get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE)
+			handover_note(table, false);
 
 		/* The copy is one transaction: before these states it has left no row. */
 		state = detach(subscription->oid, table);

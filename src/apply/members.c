@@ -34,16 +34,29 @@ static void
 check_no_silent_doubles(Oid relid)
 {
 	Relation relation = table_open(relid, AccessShareLock);
-	bool has_key =
-		OidIsValid(primary_key_index(relation)) || OidIsValid(RelationGetReplicaIndex(relation));
+	bool has_key = OidIsValid(loader_key_index(relation));
 
 	table_close(relation, NoLock);
 	if (!has_key && relation_has_rows(relid) && !table_has_other_source(MySubscription->oid, relid))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("table \"%s\" joins the subscription, but has rows already that a copy "
-					   "would duplicate",
+				errmsg("table \"%s\" joins the subscription, but has rows already that "
+					   "would be duplicated",
 					   relation_name(relid)),
-				errhint("Call ddl_sync.resync() for it."));
+				errhint("Call ddl_sync.resync() for it, or empty it."));
+}
+
+/* For a table whose rows follow in the stream, or with the copy of its root. */
+static void
+expect_empty(Oid relid, Oid published_as)
+{
+	char state = table_state(MySubscription->oid, published_as);
+
+	if (!relation_is_table(relid))
+		return;
+	if (state == SUBREL_STATE_READY || state == SUBREL_STATE_UNKNOWN)
+		check_no_silent_doubles(relid);
+	else if (!get_rel_relispartition(relid))
+		handover_note(relid, true);
 }
 
 /*
@@ -84,6 +97,8 @@ replay_join(const Message *message)
 		replay_steps(message, message->steps);
 		relid = relation_by_parts(message->table);
 	}
+	if (message->tables != NIL && OidIsValid(relid))
+		expect_empty(relid, relation_by_parts(linitial(message->tables)));
 	if (message->unlisted)
 		return;
 	if (!OidIsValid(relid))
@@ -125,5 +140,11 @@ replay_leave(const Message *message)
 	Oid relid = relation_by_parts(message->table);
 
 	if (OidIsValid(relid) && !subscription_has_any(MySubscription, message->others))
+	{
+		char state = table_state(MySubscription->oid, relid);
+
+		if (state != SUBREL_STATE_UNKNOWN)
+			handover_note(relid, state == SUBREL_STATE_READY);
 		table_unregister(MySubscription, relid);
+	}
 }

@@ -77,7 +77,7 @@ handle(Message *message)
 		return is_chunk ? OUTCOME_NONE : OUTCOME_FILTERED;
 
 	if (earlier == OUTCOME_NONE && message->xact != NULL &&
-		(message->type == MESSAGE_STATEMENT || message->steps != NIL))
+		(message_needs_turn(message) || message->steps != NIL))
 	{
 		meet_siblings(message);
 		earlier = history_outcome(MySubscription->oid, &message->id);

@@ -252,6 +252,7 @@ put_back(Aside *aside)
 	TupleDesc descriptor = RelationGetDescr(relation);
 	TupleTableSlot *before = MakeSingleTupleTableSlot(aside->descriptor, &TTSOpsMinimalTuple);
 	TupleTableSlot *row = table_slot_create(relation, NULL);
+	Oid key;
 
 	aside->table->gaps = tuplestore_tuple_count(aside->rows);
 	while (tuplestore_gettupleslot(aside->rows, true, false, before))
@@ -274,9 +275,13 @@ put_back(Aside *aside)
 	ExecDropSingleTupleTableSlot(before);
 	ExecDropSingleTupleTableSlot(row);
 	tuplestore_end(aside->rows);
+	key = loader_key_index(relation);
 	table_close(relation, NoLock);
 	CommandCounterIncrement();
-	(void) rebuild_indexes(aside->table->relid, 0);
+
+	/* The others are rebuilt after the last value. */
+	if (OidIsValid(key))
+		rebuild_index(key, get_rel_persistence(key));
 }
 
 /* As much of a message as a failure shows, for the rest of the transaction. */

@@ -280,7 +280,14 @@ after_alter_table(Statement *statement)
 	foreach(cell, alteration->optional_columns)
 		expect_object(statement, part_name(NAME_COLUMN, statement->table, lfirst(cell)));
 
-	send_prerequisites(statement, statement->audience);
+	send_prerequisites(statement, statement->table, statement->audience);
+	foreach(cell, alteration->tellings)
+	{
+		const Telling *telling = lfirst(cell);
+
+		if (telling->table != statement->table)
+			send_prerequisites(statement, telling->table, list_make1(telling->publication));
+	}
 	values_decide(alteration->values, &editor);
 	values_send_before(alteration->values);
 	told = send_tellings(statement, editor);

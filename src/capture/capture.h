@@ -113,7 +113,7 @@ extern void send_text(Statement *statement);
 extern const char *acting_role(Oid owner);
 extern Message *step_message(Step *step, Oid table);
 extern void send_steps(List *steps, Oid table, List *publications);
-extern void send_prerequisites(Statement *statement, List *publications);
+extern void send_prerequisites(Statement *statement, Oid table, List *publications);
 extern void send_from_adapter(const ReplayCapture *capture);
 extern void announce_from_adapter(List *relids);
 
@@ -232,6 +232,13 @@ extern bool membership_had(Membership *membership, const DdlPublication *publica
 extern void membership_send(Membership *before, List *tables, List *publications, Joining joining);
 extern void send_leave(List *name, List *publications, List *others);
 extern List *parents_first(List *tables);
+
+/* unhide.c */
+extern void send_references(DdlPublication *publication, Oid table);
+extern void send_links(Membership *before, DdlPublication *publication, Oid parent);
+extern void send_new_columns(DdlPublication *publication, Oid table, List *hidden_before);
+extern void before_alter_policy(Statement *statement);
+extern void after_alter_policy(Statement *statement);
 
 /* publications.c */
 extern void before_publication(Statement *statement);

@@ -34,7 +34,8 @@ static const Command commands[] = {
 	{ABOUT(AlterSeqStmt, OBJECT_SEQUENCE), RELATION(AlterSeqStmt, sequence),
 	 .after = after_sequence},
 	{ABOUT(CreatePolicyStmt, OBJECT_POLICY), RELATION(CreatePolicyStmt, table)},
-	{ABOUT(AlterPolicyStmt, OBJECT_POLICY), RELATION(AlterPolicyStmt, table)},
+	{ABOUT(AlterPolicyStmt, OBJECT_POLICY), RELATION(AlterPolicyStmt, table),
+	 .before = before_alter_policy, .after = after_alter_policy},
 	{ABOUT(CreateTrigStmt, OBJECT_TRIGGER), RELATION(CreateTrigStmt, relation)},
 	{ABOUT(RuleStmt, OBJECT_RULE), RELATION(RuleStmt, relation)},
 

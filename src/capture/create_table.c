@@ -178,7 +178,7 @@ after_create_table(Statement *statement)
 	for (AttrNumber i = 1; statement->subject.if_not_exists && get_attname(table, i, true); i++)
 		expect_object(statement, part_name(NAME_COLUMN, table, get_attname(table, i, false)));
 
-	send_prerequisites(statement, statement->audience);
+	send_prerequisites(statement, table, statement->audience);
 	foreach(cell, statement->audience)
 	{
 		if (text_will_do(statement, lfirst(cell)))

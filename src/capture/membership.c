@@ -13,7 +13,6 @@
 #include "postgres.h"
 
 #include "access/table.h"
-#include "catalog/pg_depend.h"
 #include "miscadmin.h"
 #include "replication/slot.h"
 #include "storage/lmgr.h"
@@ -231,6 +230,17 @@ definition_steps(Oid table, const DdlPublication *publication, Joining joining)
 	return steps;
 }
 
+/* Whether all of the table's rows are yet to be sent, so that any on the subscriber are old. */
+static bool
+rows_are_first(Membership *before, const DdlPublication *publication, Oid table, Joining joining)
+{
+	bool filtered = false;
+
+	return !joining.newborn && !joining.outdated && get_rel_relkind(table) == RELKIND_RELATION &&
+		   !membership_had(before, publication, table) &&
+		   earlier_senders(before, table, &filtered) == NIL;
+}
+
 /* Returns whether the subscriber is to copy it. */
 static bool
 send_join(Membership *before, DdlPublication *publication, Oid table, Joining joining)
@@ -248,8 +258,8 @@ send_join(Membership *before, DdlPublication *publication, Oid table, Joining jo
 	{
 		Oid parent = linitial_oid(relation_parents(table));
 
-		if (!membership_had(before, publication, parent) && table != joining.unattached &&
-			!joining.newborn)
+		if (find_member(before, parent) != NULL && !membership_had(before, publication, parent) &&
+			table != joining.unattached && !joining.newborn)
 			message->root = relation_name_parts(parent);
 	}
 	if (!message->unlisted && !joining.newborn &&
@@ -258,6 +268,9 @@ send_join(Membership *before, DdlPublication *publication, Oid table, Joining jo
 		message->rows = joining.outdated ? ROWS_RECOPY : ROWS_COPY;
 		message->others = publication_names(earlier);
 	}
+	if (message->rows == NULL && rows_are_first(before, publication, table, joining))
+		message->tables =
+			list_make1(relation_name_parts(publication_publishes_as(publication, table)));
 	if (!message->unlisted && joining.newborn)
 		expect_rows_from_peers(table);
 	queue_send(message, list_make1(publication));
@@ -273,76 +286,6 @@ send_leave(List *name, List *publications, List *others)
 	message->target_table = quote_qualified_identifier(linitial(name), lsecond(name));
 	message->others = publication_names(others);
 	queue_send(message, publications);
-}
-
-/* The foreign keys from and to a table, which can only follow once both ends are there. */
-static void
-send_foreign_keys(DdlPublication *publication, Oid table)
-{
-	List *tables = list_make1_oid(table);
-	int level = pin_settings();
-	ListCell *cell;
-
-	foreach(cell, dependents_of(relation_address(table)))
-	{
-		Form_pg_depend link = lfirst(cell);
-
-		if (link->classid == ConstraintRelationId &&
-			publication_covers(publication, constraint_form(link->objid)->conrelid))
-			tables = list_append_unique_oid(tables, constraint_form(link->objid)->conrelid);
-	}
-	foreach(cell, tables)
-		send_steps(define_constraints(lfirst_oid(cell), publication, "f"), lfirst_oid(cell),
-				   list_make1(publication));
-	unpin_settings(level);
-}
-
-/* A column that enters a column list is a new column to the subscriber. */
-static void
-send_new_columns(DdlPublication *publication, Oid table, const Standing *standing)
-{
-	List *receivers = list_make1(publication);
-	List *names = NIL;
-	List *steps = NIL;
-	Relation relation;
-	ListCell *cell;
-	int level;
-
-	if (standing->hidden_columns == NIL || standing->published_as != table)
-		return;
-	level = pin_settings();
-	relation = table_open(table, AccessShareLock);
-	foreach(cell, standing->hidden_columns)
-	{
-		AttrNumber number = get_attnum(table, lfirst(cell));
-		char *alter = psprintf("ALTER TABLE %s ALTER %s", relation_name(table),
-							   quote_identifier(lfirst(cell)));
-		char *expression;
-
-		if (number <= 0 || publication_hides_column(publication, table, lfirst(cell)))
-			continue;
-		names = lappend(names, lfirst(cell));
-		send_steps(list_make1(make_step(KIND_TABLE, part_name(NAME_COLUMN, table, lfirst(cell)),
-										psprintf("ALTER TABLE %s ADD %s", relation_name(table),
-												 define_column(relation, number, true)))),
-				   table, receivers);
-		if (!get_attgenerated(table, number) &&
-			(expression = column_default(relation, number)) != NULL)
-			steps = lappend(steps, make_step(KIND_TABLE, NIL,
-											 psprintf("%s SET DEFAULT %s", alter, expression)));
-		if (TupleDescAttr(RelationGetDescr(relation), number - 1)->attnotnull)
-			steps = lappend(steps, make_step(KIND_TABLE, NIL, psprintf("%s SET NOT NULL", alter)));
-	}
-	if (names != NIL)
-	{
-		send_column_values(table, names, receivers);
-		send_steps(list_delete_first(define_surroundings(table, publication)), InvalidOid,
-				   receivers);
-		steps = list_concat(steps, define_constraints(table, publication, "cpuxf"));
-		send_steps(list_concat(steps, define_indexes(relation, publication)), table, receivers);
-	}
-	table_close(relation, NoLock);
-	unpin_settings(level);
 }
 
 static int
@@ -409,7 +352,8 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 		}
 		if (standing != NULL)
 		{
-			send_new_columns(publication, table, standing);
+			if (standing->hidden_columns != NIL && standing->published_as == table)
+				send_new_columns(publication, table, standing->hidden_columns);
 			if (published_as == table &&
 				!equal(standing->filter, publication_row_filter(publication, table)))
 				ereport(
@@ -426,7 +370,9 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 			streamed = lappend_oid(streamed, table);
 	}
 	foreach(cell, joining.known ? NIL : joined)
-		send_foreign_keys(publication, lfirst_oid(cell));
+		send_links(before, publication, lfirst_oid(cell));
+	foreach(cell, joining.known ? NIL : joined)
+		send_references(publication, lfirst_oid(cell));
 	return streamed;
 }
 

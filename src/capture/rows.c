@@ -99,6 +99,7 @@ rows_message(const Message *series, Oid relid, const char *mode, List *publicati
 
 	message->id = series->id;
 	message->part_of = series->part_of;
+	message->unserved = series->unserved;
 	message_set_table(message, relid);
 	message->rows = mode;
 	message->data = "[]";
@@ -299,6 +300,8 @@ send_clear(const Message *series, List *tables, List *publications, List *droppe
 				continue;
 			message = rows_message(series, relid, ROWS_CLEAR, receivers);
 			message->columns = shown_columns(relid, lfirst(publication), NIL);
+			message->others = publication_names(
+				publications_holding(list_difference_ptr(publications, receivers), relid));
 			message->dropped =
 				publication_has_column_list(lfirst(publication), relid) ? NIL : dropped;
 			queue_send(message, receivers);

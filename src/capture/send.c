@@ -410,7 +410,7 @@ send_needed_index(Oid index, List *publications)
 
 /* What a table's new keys and defaults rest on, but was not sent when it was made. */
 void
-send_prerequisites(Statement *statement, List *publications)
+send_prerequisites(Statement *statement, Oid table, List *publications)
 {
 	bool has_default = false;
 	ListCell *cell;
@@ -424,16 +424,15 @@ send_prerequisites(Statement *statement, List *publications)
 		has_default |= object->classId == AttrDefaultRelationId;
 		if (object->classId == ConstraintRelationId &&
 			(constraint = constraint_form(object->objectId)) != NULL &&
-			constraint->contype == CONSTRAINT_FOREIGN &&
-			constraint->confrelid != statement->table && !OidIsValid(constraint->conparentid))
+			constraint->contype == CONSTRAINT_FOREIGN && constraint->confrelid != table &&
+			!OidIsValid(constraint->conparentid))
 			send_needed_index(constraint->conindid, publications);
 	}
 	foreach(cell, has_default ? publications : NIL)
 	{
 		DdlPublication *publication = lfirst(cell);
 
-		foreach(sequence,
-				publication->all_tables ? NIL : default_sequences(statement->table, publication))
+		foreach(sequence, publication->all_tables ? NIL : default_sequences(table, publication))
 		{
 			int level;
 

@@ -236,7 +236,8 @@ can_go_by_key(const Values *values, Oid table, List *columns)
 
 	foreach(cell, key)
 	{
-		if (list_has_string(columns, lfirst(cell)))
+		if (list_has_string(columns, lfirst(cell)) ||
+			get_attgenerated(table, get_attnum(table, lfirst(cell))))
 			return false;
 		foreach(publication, values->publications)
 		{
@@ -309,6 +310,33 @@ rechecks_foreign_key(const Values *values)
 	return false;
 }
 
+/* Those that have sent rows which the row filters of the values' publications may hold back. */
+static List *
+unserved_publications(const Values *values)
+{
+	List *served = publication_names(values->publications);
+	List *unserved = NIL;
+	ListCell *cell;
+	ListCell *publication;
+
+	foreach(cell, values->tables)
+	{
+		bool filtered = false;
+
+		foreach(publication, values->publications)
+			filtered |= publication_row_filter(lfirst(publication), lfirst_oid(cell)) != NULL;
+		foreach(publication, filtered ? publications_all() : NIL)
+		{
+			char *name = ((DdlPublication *) lfirst(publication))->name;
+
+			if (publication_covers(lfirst(publication), lfirst_oid(cell)) &&
+				!list_has_string(served, name) && !list_has_string(unserved, name))
+				unserved = lappend(unserved, name);
+		}
+	}
+	return unserved;
+}
+
 /* With the values of every column that the statement fills, a subscriber can do without its own. */
 static void
 include_all_filled(Values *values)
@@ -338,6 +366,7 @@ void
 values_decide(Values *values, Editor **editor)
 {
 	Statement *statement = values ? values->statement : NULL;
+	bool must_not_run = false;
 	ListCell *cell;
 
 	foreach(cell, values ? values->columns : NIL)
@@ -356,15 +385,26 @@ values_decide(Values *values, Editor **editor)
 		if (column->traits.invents)
 		{
 			values->changed = lappend(values->changed, column->name);
-			values->whole |= column->traits.needs_session || statement->ran_unsafe_query;
+			must_not_run |= column->traits.needs_session || statement->ran_unsafe_query;
 		}
 	}
 	if (values == NULL || values->changed == NIL)
 		return;
+	values->whole = must_not_run;
 	plan_rows(values, tables_shaped_by(statement->table),
 			  publications_carrying(statement->publications, KIND_TABLE));
 	values->clear_late = rechecks_foreign_key(values);
+	if (values->clear_late && must_not_run && values->tables != NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot replicate the new values of table \"%s\"",
+				   relation_name(statement->table)),
+			errdetail(
+				"Their expression writes a table or needs this session, and a foreign key keeps subscribers from emptying the table for it."),
+			errhint(
+				"Drop the foreign keys that refer to the table, and add them again afterwards."));
 	values->series = rows_series(statement->message);
+	values->series->unserved = unserved_publications(values);
 	if (values->tables != NIL && !values->whole)
 		include_all_filled(values);
 }

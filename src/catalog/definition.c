@@ -12,17 +12,13 @@
  */
 #include "postgres.h"
 
-#include "access/reloptions.h"
 #include "access/table.h"
-#include "access/toast_compression.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_attrdef.h"
-#include "catalog/pg_collation.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_namespace.h"
 #include "commands/defrem.h"
 #include "commands/tablespace.h"
-#include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -34,8 +30,6 @@
 #include "catalog/scope.h"
 #include "compat.h"
 #include "sql/run.h"
-
-#define table_step(...) make_step(KIND_TABLE, NIL, psprintf(__VA_ARGS__))
 
 static bool
 column_is_shown(Relation table, Form_pg_attribute column, const DdlPublication *publication)
@@ -62,25 +56,6 @@ shown_parents(Oid table, const DdlPublication *publication)
 	return parents;
 }
 
-/* Leaves out pg_attver, which some builds keep in attoptions for themselves. */
-static char *
-format_options(Datum array, const char *prefix)
-{
-	List *options = NIL;
-	ListCell *cell;
-
-	foreach(cell, untransformRelOptions(array))
-	{
-		DefElem *option = lfirst(cell);
-
-		if (strcmp(option->defname, "pg_attver") != 0)
-			options =
-				lappend(options, psprintf("%s%s = %s", prefix, quote_identifier(option->defname),
-										  quote_string(defGetString(option))));
-	}
-	return options != NIL ? quoted_list(options, NULL) : NULL;
-}
-
 /* NULL for a null; the datum points into a copy of the row. */
 static Datum
 class_column(Oid relid, AttrNumber column)
@@ -103,17 +78,6 @@ partition_bound(Oid partition)
 {
 	return TextDatumGetCString(DirectFunctionCall2(
 		pg_get_expr, class_column(partition, Anum_pg_class_relpartbound), partition));
-}
-
-static char *
-sequence_options(Oid sequence)
-{
-	Form_pg_sequence form = sequence_form(sequence);
-
-	return psprintf("INCREMENT %lld MINVALUE %lld MAXVALUE %lld START %lld CACHE %lld%s",
-					(long long) form->seqincrement, (long long) form->seqmin,
-					(long long) form->seqmax, (long long) form->seqstart,
-					(long long) form->seqcache, form->seqcycle ? " CYCLE" : "");
 }
 
 static const char *
@@ -152,103 +116,6 @@ define_schema(Oid schema)
 	foreach(cell, isnull ? NIL : define_grants(address, NULL, acl))
 		appendStringInfo(&sql, " %s", step_sql(lfirst(cell)));
 	return make_step(KIND_TABLE, make_name(NAME_SCHEMA, "", "", name), sql.data);
-}
-
-/* The column's own default or generation expression, or NULL. */
-char *
-column_default(Relation table, AttrNumber column)
-{
-	TupleConstr *constraints = RelationGetDescr(table)->constr;
-
-	for (int i = 0; constraints != NULL && i < constraints->num_defval; i++)
-	{
-		if (constraints->defval[i].adnum == column)
-			return TextDatumGetCString(
-				DirectFunctionCall2(pg_get_expr, CStringGetTextDatum(constraints->defval[i].adbin),
-									ObjectIdGetDatum(RelationGetRelid(table))));
-	}
-	return NULL;
-}
-
-/* The sequences that depend on a table's shown columns in this way. */
-static List *
-owned_sequences(ObjectAddress owner, const DdlPublication *publication, DependencyType type)
-{
-	List *links = dependents_of(owner);
-	ListCell *cell;
-
-	foreach(cell, links)
-	{
-		Form_pg_depend link = lfirst(cell);
-		ObjectAddress column = {RelationRelationId, owner.objectId, link->refobjsubid};
-
-		if (link->classid != RelationRelationId || link->deptype != type ||
-			get_rel_relkind(link->objid) != RELKIND_SEQUENCE ||
-			(publication != NULL && publication_hides(publication, owner.objectId, column)))
-			links = foreach_delete_current(links, cell);
-	}
-	return links;
-}
-
-/* Before 18 NOT NULL has no name; those servers accept one and forget it. */
-static void
-append_not_null(StringInfo sql, Oid table, AttrNumber column)
-{
-	ListCell *cell;
-
-	foreach(cell, dependents_of((ObjectAddress){RelationRelationId, table, column}))
-	{
-		Form_pg_depend link = lfirst(cell);
-		Form_pg_constraint constraint =
-			link->classid == ConstraintRelationId ? constraint_form(link->objid) : NULL;
-
-		if (constraint == NULL || constraint->contype != CONSTRAINT_NOTNULL)
-			continue;
-		if (constraint->convalidated)
-			appendStringInfo(sql, " CONSTRAINT %s NOT NULL%s",
-							 quote_identifier(NameStr(constraint->conname)),
-							 constraint->connoinherit ? " NO INHERIT" : "");
-		return;
-	}
-	appendStringInfoString(sql, " NOT NULL");
-}
-
-/* "bare" leaves out what would fill or check the column. */
-char *
-define_column(Relation table, AttrNumber column, bool bare)
-{
-	Form_pg_attribute form = TupleDescAttr(RelationGetDescr(table), column - 1);
-	ObjectAddress address = {RelationRelationId, RelationGetRelid(table), column};
-	char *expression = column_default(table, column);
-	StringInfoData sql;
-	List *identity;
-
-	initStringInfo(&sql);
-	appendStringInfo(&sql, "%s %s", quote_identifier(NameStr(form->attname)),
-					 format_type_with_typemod(form->atttypid, form->atttypmod));
-	if (CompressionMethodIsValid(form->attcompression))
-		appendStringInfo(&sql, " COMPRESSION %s", GetCompressionMethodName(form->attcompression));
-	if (form->attcollation != get_typcollation(form->atttypid))
-		appendStringInfo(&sql, " COLLATE %s", generate_collation_name(form->attcollation));
-	if (form->attgenerated)
-		appendStringInfo(&sql, " GENERATED ALWAYS AS (%s) %s", expression,
-						 form->attgenerated == ATTRIBUTE_GENERATED_STORED ? "STORED" : "VIRTUAL");
-	if (bare)
-		return sql.data;
-	if (form->attnotnull)
-		append_not_null(&sql, address.objectId, column);
-	if (expression != NULL && !form->attgenerated)
-		appendStringInfo(&sql, " DEFAULT (%s)", expression);
-	if (form->attidentity &&
-		(identity = owned_sequences(address, NULL, DEPENDENCY_INTERNAL)) != NIL)
-	{
-		Oid sequence = ((Form_pg_depend) linitial(identity))->objid;
-
-		appendStringInfo(&sql, " GENERATED %s AS IDENTITY (SEQUENCE NAME %s %s)",
-						 form->attidentity == ATTRIBUTE_IDENTITY_ALWAYS ? "ALWAYS" : "BY DEFAULT",
-						 relation_name(sequence), sequence_options(sequence));
-	}
-	return sql.data;
 }
 
 /* The sequences that the defaults of the shown columns draw from. */
@@ -336,64 +203,26 @@ create_table(Relation table, const DdlPublication *publication, List *inherits)
 	return make_step(KIND_TABLE, NIL, sql.data);
 }
 
-static const char *
-storage_name(char storage)
+/* Puts a table that exists under those of its parents that the publication shows. */
+List *
+define_links(Oid table, const DdlPublication *publication)
 {
-	return storage == TYPSTORAGE_PLAIN		? "PLAIN"
-		   : storage == TYPSTORAGE_EXTERNAL ? "EXTERNAL"
-		   : storage == TYPSTORAGE_MAIN		? "MAIN"
-											: "EXTENDED";
-}
-
-static bool
-inherits_not_null(Oid table, const char *column)
-{
+	const char *name = relation_name(table);
+	List *steps = NIL;
 	ListCell *cell;
 
-	foreach(cell, relation_parents(table))
+	foreach(cell, shown_parents(table, publication))
 	{
-		HeapTuple tuple = SearchSysCacheCopyAttName(lfirst_oid(cell), column);
+		const char *parent = relation_name(lfirst_oid(cell));
 
-		if (HeapTupleIsValid(tuple) && ((Form_pg_attribute) GETSTRUCT(tuple))->attnotnull)
-			return true;
+		steps =
+			lappend(steps, make_step(KIND_TABLE, part_name(NAME_PARENT, table, parent),
+									 get_rel_relispartition(table)
+										 ? psprintf("ALTER TABLE %s ATTACH PARTITION %s %s", parent,
+													name, partition_bound(table))
+										 : psprintf("ALTER TABLE %s INHERIT %s", name, parent)));
 	}
-	return false;
-}
-
-/* What CREATE TABLE cannot say of a column. */
-static List *
-alter_column(Relation table, Form_pg_attribute column, bool inherited)
-{
-	Oid relid = RelationGetRelid(table);
-	const char *name = quote_identifier(NameStr(column->attname));
-	char *alter = psprintf("ALTER TABLE ONLY %s ALTER %s", relation_name(relid), name);
-	HeapTuple tuple = SearchSysCacheCopyAttNum(relid, column->attnum);
-	List *steps = NIL;
-	char *text;
-	bool isnull;
-	Datum value;
-
-	if (inherited && !column->attgenerated)
-	{
-		text = column_default(table, column->attnum);
-		steps = lappend(steps, text ? table_step("%s SET DEFAULT %s", alter, text)
-									: table_step("%s DROP DEFAULT", alter));
-	}
-	if (inherited && column->attnotnull && !inherits_not_null(relid, NameStr(column->attname)))
-		steps = lappend(steps, table_step("%s SET NOT NULL", alter));
-	if (column->attstorage != get_typstorage(column->atttypid))
-		steps = lappend(steps,
-						table_step("%s SET STORAGE %s", alter, storage_name(column->attstorage)));
-	value = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attstattarget, &isnull);
-	if (!isnull && DatumGetInt16(value) >= 0)
-		steps = lappend(steps, table_step("%s SET STATISTICS %d", alter, DatumGetInt16(value)));
-	value = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attoptions, &isnull);
-	if (!isnull && (text = format_options(value, "")) != NULL)
-		steps = lappend(steps, table_step("%s SET (%s)", alter, text));
-	return list_concat(steps,
-					   define_comment(KIND_TABLE,
-									  (ObjectAddress){RelationRelationId, relid, column->attnum},
-									  psprintf("COLUMN %s.%s", relation_name(relid), name)));
+	return steps;
 }
 
 /* The first step is CREATE TABLE. */
@@ -406,7 +235,6 @@ define_table(Oid table, const DdlPublication *publication)
 	List *inherits = relation->rd_rel->relispartition ? NIL : parents;
 	List *steps = list_make1(create_table(relation, publication, inherits));
 	char *toast = relation_options(relation->rd_rel->reltoastrelid, "toast.");
-	ListCell *cell;
 
 	if (toast != NULL)
 		steps = lappend(steps, table_step("ALTER TABLE %s SET (%s)", name, toast));
@@ -418,17 +246,9 @@ define_table(Oid table, const DdlPublication *publication)
 		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), i);
 
 		if (column_is_shown(relation, column, publication))
-			steps = list_concat(
-				steps, alter_column(relation, column, inherits != NIL && !column->attislocal));
-	}
-	foreach(cell, owned_sequences(relation_address(table), publication, DEPENDENCY_AUTO))
-	{
-		Form_pg_depend link = lfirst(cell);
-		char *column = get_attname(table, (AttrNumber) link->refobjsubid, false);
-
-		steps =
-			lappend(steps, table_step("ALTER SEQUENCE %s OWNED BY %s.%s",
-									  relation_name(link->objid), name, quote_identifier(column)));
+			steps =
+				list_concat(steps, define_column_details(relation, column->attnum,
+														 inherits != NIL && !column->attislocal));
 	}
 	steps = list_concat(steps, define_constraints(table, publication, "cnpux"));
 	steps = list_concat(steps, define_indexes(relation, publication));
@@ -441,9 +261,7 @@ define_table(Oid table, const DdlPublication *publication)
 	steps = list_concat(
 		steps, define_comment(KIND_TABLE, relation_address(table), psprintf("TABLE %s", name)));
 	if (relation->rd_rel->relispartition && parents != NIL)
-		steps = lappend(steps, table_step("ALTER TABLE %s ATTACH PARTITION %s %s",
-										  relation_name(linitial_oid(parents)), name,
-										  partition_bound(table)));
+		steps = list_concat(steps, define_links(table, publication));
 	table_close(relation, NoLock);
 	return steps;
 }
@@ -456,32 +274,37 @@ define_relation_grants(Oid relid)
 	return DatumGetPointer(acl) != NULL ? define_grants(relation_address(relid), NULL, acl) : NIL;
 }
 
+static Step *
+define_owner(Oid relid)
+{
+	return table_step(
+		"ALTER TABLE %s OWNER TO %s", relation_name(relid),
+		quote_identifier(GetUserNameFromId(object_owner(relation_address(relid)), false)));
+}
+
 /* The owner and grants, which a newborn table gets from its author instead. */
 List *
 define_ownership(Oid table, const DdlPublication *publication)
 {
 	Relation relation = table_open(table, AccessShareLock);
-	const char *owner = quote_identifier(GetUserNameFromId(relation->rd_rel->relowner, false));
-	List *steps = list_make1(table_step("ALTER TABLE %s OWNER TO %s", relation_name(table), owner));
+	List *steps = list_make1(define_owner(table));
 	ListCell *cell;
 
 	steps = list_concat(steps, define_relation_grants(table));
 	for (int i = 0; i < RelationGetNumberOfAttributes(relation); i++)
 	{
-		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), i);
-		bool isnull;
-		Datum acl;
-
-		if (!column_is_shown(relation, column, publication))
-			continue;
-		acl = SysCacheGetAttr(ATTNUM, SearchSysCacheCopyAttNum(table, column->attnum),
-							  Anum_pg_attribute_attacl, &isnull);
-		if (!isnull)
-			steps = list_concat(
-				steps, define_grants(relation_address(table), NameStr(column->attname), acl));
+		if (column_is_shown(relation, TupleDescAttr(RelationGetDescr(relation), i), publication))
+			steps = list_concat(steps, define_column_grants(table, (AttrNumber) (i + 1)));
 	}
-	foreach(cell, owned_sequences(relation_address(table), publication, DEPENDENCY_AUTO))
-		steps = list_concat(steps, define_relation_grants(((Form_pg_depend) lfirst(cell))->objid));
+	foreach(cell, default_sequences(table, publication))
+	{
+		ObjectAddress sequence = relation_address(lfirst_oid(cell));
+
+		if (!OidIsValid(object_table(sequence)) &&
+			can_set_role(GetUserId(), object_owner(sequence)))
+			steps = list_concat(lappend(steps, define_owner(sequence.objectId)),
+								define_relation_grants(sequence.objectId));
+	}
 	table_close(relation, NoLock);
 	return steps;
 }

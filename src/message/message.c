@@ -64,6 +64,7 @@ static const Field fields[] = {
 	FIELD(others, SHAPE_STRINGS, 0),
 	FIELD(rows, SHAPE_STRING, 0),
 	FIELD(unlisted, SHAPE_BOOL, 0),
+	FIELD(unserved, SHAPE_STRINGS, 0),
 	FIELD(columns, SHAPE_STRINGS, 0),
 	FIELD(dropped, SHAPE_STRINGS, 0),
 	FIELD(last, SHAPE_BOOL, 0),
@@ -110,6 +111,14 @@ message_set_table(Message *message, Oid relid)
 {
 	message->table = relation_name_parts(relid);
 	message->target_table = relation_name(relid);
+}
+
+/* Whether it changes a table under the feet of other subscriptions that bring it too. */
+bool
+message_needs_turn(const Message *message)
+{
+	return message->type == MESSAGE_STATEMENT ||
+		   (message->type == MESSAGE_ROWS && strcmp(message->rows, ROWS_CLEAR) == 0);
 }
 
 char *

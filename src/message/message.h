@@ -61,8 +61,9 @@ typedef struct Message
 	const char *clock; /* start of the transaction, in microseconds */
 	List *settings;
 	List *properties;
-	const char *schema;	 /* where unqualified names were created */
-	List *tables;		 /* the tables that it changed */
+	const char *schema; /* where unqualified names were created */
+	List *
+		tables; /* the tables that it changed; of 'A', the name that all its rows will come under */
 	bool all_tables;	 /* it changed how any table's rows read */
 	bool harmless;		 /* it leaves a copy of "tables" good */
 	bool removes_names;	 /* it may drop or rename a table or column */
@@ -79,6 +80,7 @@ typedef struct Message
 	List *others;	  /* publications that sent or still send the same rows; of a Q, a variant */
 	const char *rows; /* a ROWS_ value */
 	bool unlisted;	  /* 'A': to be created, but it has no rows under its own name */
+	List *unserved;	  /* publications of the table whose rows 'R' may leave out */
 	List *columns;
 	List *dropped; /* columns that the statement after a ROWS_CLEAR drops */
 	bool last;
@@ -91,6 +93,7 @@ extern Message *message_new(char type, Kinds kinds);
 extern void message_renew_id(Message *message);
 extern char *message_id_text(const Message *message);
 extern void message_set_table(Message *message, Oid relid);
+extern bool message_needs_turn(const Message *message);
 extern char *message_encode_extra(const Message *message);
 extern void message_decode_extra(Message *message);
 

@@ -99,7 +99,7 @@ queue_send(const Message *message, List *publications)
 		if (publication->manual)
 			sent.manual = lappend(sent.manual, publication->name);
 	}
-	if (list_length(publications) > 1 || (sent.type == MESSAGE_STATEMENT && sent.others != NIL))
+	if (list_length(publications) > 1 || (message_needs_turn(&sent) && sent.others != NIL))
 		sent.xact = psprintf("%u", GetTopTransactionId());
 	if (sent.type == MESSAGE_JOIN || sent.type == MESSAGE_LEAVE)
 	{

@@ -1,5 +1,5 @@
 -- Statements that fill a column with values that a replay would compute differently.
-SELECT plan(24);
+SELECT plan(26);
 SELECT replicate();
 
 SELECT pub('CREATE TABLE t (id int PRIMARY KEY, v int)',
@@ -92,6 +92,12 @@ SELECT pub('CREATE TABLE draws (n int)',
            $$CREATE FUNCTION draw() RETURNS int LANGUAGE sql AS 'INSERT INTO public.draws VALUES (1) RETURNING n'$$,
            'ALTER TABLE elder ADD drawn int DEFAULT draw()');
 SELECT converges('a default that writes to a table does so once');
+
+SELECT refuses('pub', 'ALTER TABLE heap ALTER id TYPE uuid USING CASE draw() WHEN 1 THEN id END',
+               '(?s)^0A000.*foreign key.*HINT', 'and is refused where subscribers would have to run it too');
+SELECT pub('CREATE TABLE derived (a int, id int GENERATED ALWAYS AS (a * 2) STORED PRIMARY KEY)',
+           'INSERT INTO derived VALUES (1)', 'ALTER TABLE derived ADD r float8 DEFAULT random()');
+SELECT converges('a table whose key is generated');
 
 SELECT pub('CREATE TABLE odd (id int PRIMARY KEY, doc text)',
            $$INSERT INTO odd VALUES (1, repeat(md5('x'), 100000)), (2, E'\\N\t"\n'), (3, NULL)$$,
