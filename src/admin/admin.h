@@ -33,7 +33,4 @@ extern SchemaCopy *schema_copy_begin(Remote *remote, CreateSubscriptionStmt *sta
 									 Options options);
 extern void schema_copy_finish(SchemaCopy *copy, Oid subid);
 
-/* dump.c */
-extern char *dump_schema(const char *conninfo);
-
 #endif /* DDL_SYNC_ADMIN_H */

@@ -9,7 +9,7 @@
 #include "miscadmin.h"
 #include "storage/fd.h"
 
-#include "admin/admin.h"
+#include "admin/restore.h"
 #include "ddl_sync.h"
 
 /* Where its complaint starts, in output that may hold half a script before it. */

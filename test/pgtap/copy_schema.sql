@@ -1,5 +1,5 @@
 -- copy_schema: from an empty database to a running subscription.
-SELECT plan(14);
+SELECT plan(18);
 
 CREATE FUNCTION pg_temp.creating(name text, publication text,
                                  options text) RETURNS text LANGUAGE sql
@@ -63,7 +63,7 @@ SELECT sub('DROP SUBSCRIPTION sub');
 SELECT pub('CREATE TABLE app.wide (id int PRIMARY KEY, hidden int)',
            'CREATE INDEX ON app.wide (hidden)', 'INSERT INTO app.wide VALUES (1, 1)',
            $$CREATE PUBLICATION part FOR TABLE entry, app.wide (id) WITH (ddl = 'table, index')$$);
-SELECT sub('CREATE DATABASE part', 'CREATE DATABASE bare');
+SELECT sub('CREATE DATABASE part', 'CREATE DATABASE bare', 'CREATE DATABASE slotted');
 SELECT run('sub/part', 'CREATE EXTENSION ddl_sync',
            pg_temp.creating('part', 'part', $$ddl = 'table, index'$$));
 SELECT catch_up('pub', 'sub/part');
@@ -86,5 +86,23 @@ SELECT is(val('sub/bare', $$SELECT to_regclass('entry_account_idx')$$), NULL,
 SELECT is(vals('pub',
                $$SELECT slot_name FROM pg_replication_slots WHERE slot_name !~ '^pg_' ORDER BY 1$$),
           '{own_slot,part}', 'each subscription has its one slot');
+
+SELECT run('sub/slotted', 'CREATE EXTENSION ddl_sync');
+SELECT refuses('sub/slotted',
+               pg_temp.creating('slotted', 'part', 'slot_name = NONE, enabled = false'),
+               'slot_name = NONE and copy_schema', 'it needs a slot');
+SELECT refuses('sub/slotted', pg_temp.creating('slotted', 'part', 'create_slot = false'),
+               '"slotted" does not exist', 'one that is there before the schema is read');
+SELECT is(vals('pub',
+               $$SELECT slot_name FROM pg_replication_slots WHERE slot_name !~ '^pg_' ORDER BY 1$$),
+          '{own_slot,part}', 'and neither refusal leaves one behind');
+SELECT pub($$SELECT slot_name FROM pg_create_logical_replication_slot('slotted', 'pgoutput')$$,
+           'ALTER TABLE entry ADD early int');
+SELECT run('sub/slotted',
+           pg_temp.creating('slotted', 'part', $$ddl = 'table, index', create_slot = false$$));
+SELECT pub('ALTER TABLE entry ADD late int');
+SELECT catch_up('pub', 'sub/slotted');
+SELECT is(vals('sub/slotted', $$SELECT d::text FROM ddl_sync.diff('slotted') d$$), '{}',
+          'a slot that the user brings is lined up with the copy');
 
 SELECT * FROM finish();

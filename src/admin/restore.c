@@ -1,0 +1,149 @@
+/*
+ * restore.c
+ *	  Runs the statements that copy_schema gets from the publisher.
+ *
+ * They run as whoever creates the subscription, and name their objects' owners.
+ * Only a grant is made by another role, the one that made it on the publisher,
+ * because that decides which REVOKE takes it away again.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "admin/restore.h"
+#include "apply/apply.h"
+#include "catalog/names.h"
+#include "catalog/objects.h"
+#include "compat.h"
+#include "ddl_sync.h"
+#include "sql/run.h"
+
+#define PROGRESS_EVERY 1000
+
+static void
+name_statement(void *sql)
+{
+	errcontext("copy_schema, statement: %s", (char *) sql);
+}
+
+static void
+run_as_grantor(RawStmt *statement, const char *sql, const char *grantor)
+{
+	Oid role = get_role_oid(grantor, false);
+	UserContext user;
+
+	if (!can_set_role(GetUserId(), role))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("must be able to SET ROLE \"%s\" to copy its grants", grantor),
+				errhint("GRANT %s TO %s, or map the role with the role_map option.",
+						quote_identifier(grantor),
+						quote_identifier(GetUserNameFromId(GetUserId(), false))));
+	become_role(role, &user);
+	run_utility(statement, sql);
+	leave_role(&user);
+}
+
+/* The grantor, by its name on the publisher, is NULL if there is none or the text names it. */
+void
+restore_statement(Restore *restore, const char *sql, const char *grantor)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "ddl_sync copy_schema", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	ErrorContextCallback context = {error_context_stack, name_statement, unconstify(char *, sql)};
+	RawStmt *statement;
+
+	error_context_stack = &context;
+	sql = map_roles(sql, restore->role_map);
+	statement = parse_one(sql);
+	if (grantor != NULL)
+		run_as_grantor(statement, sql, role_map_apply(restore->role_map, grantor));
+	else if (IsA(statement->stmt, GrantStmt) && ((GrantStmt *) statement->stmt)->grantor != NULL)
+		run_as_grantor(statement, sql, get_rolespec_name(((GrantStmt *) statement->stmt)->grantor));
+	else
+		run_utility(statement, sql);
+	error_context_stack = context.previous;
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	if (++restore->statements % PROGRESS_EVERY == 0)
+		ereport(NOTICE,
+				errmsg("copy_schema: %lld statements so far", (long long) restore->statements));
+}
+
+/* Whether the schema or relation that a row of table_definitions() is about exists. */
+static bool
+is_here(List *row)
+{
+	return OidIsValid(lsecond(row) == NULL ? get_namespace_oid(linitial(row), true)
+										   : relation_by_parts(row));
+}
+
+/* What is here already is left as it is, as for a table that joins later. */
+void
+restore_definitions(Restore *restore, List *publications)
+{
+	List *rows =
+		remote_query(restore->remote, 2 + STEP_WIDTH,
+					 psprintf("SELECT table_schema, table_name, step[1], step[2], step[3], "
+							  "step[4], step[5], step[6] FROM ddl_sync.table_definitions(%s)",
+							  remote_name_array(publications)));
+	ListCell *cell;
+
+	foreach(cell, rows)
+	{
+		if (is_here(lfirst(cell)))
+			lfirst(cell) = NIL;
+	}
+	foreach(cell, rows)
+	{
+		Step *step = list_copy_tail(lfirst(cell), 2);
+
+		if (step != NIL && (step_kind(step) & restore->kinds) && !name_exists(step))
+			restore_statement(restore, step_sql(step), NULL);
+	}
+}
+
+/* No table sync copies materialized views, and no refresh can run while DDL is held. */
+void
+restore_view_rows(Restore *restore)
+{
+	ListCell *cell;
+
+	foreach(cell, remote_query(restore->remote, 2,
+							   "SELECT schemaname, matviewname FROM pg_matviews "
+							   "WHERE ispopulated AND schemaname <> '" EXTENSION_NAME "'"))
+	{
+		Oid relid = relation_by_parts(lfirst(cell));
+		MemoryContext scratch;
+		List *columns = NIL;
+		bool last = false;
+		char *column;
+
+		if (get_rel_relkind(relid) != RELKIND_MATVIEW || matview_is_populated(relid))
+			continue;
+		for (AttrNumber i = 1; (column = get_attname(relid, i, true)) != NULL; i++)
+			columns = lappend(columns, column);
+		remote_query(restore->remote, 0,
+					 psprintf("DECLARE view_rows CURSOR FOR SELECT %s FROM %s",
+							  columns ? quoted_list(columns, quote_identifier) : "1",
+							  relation_name(relid)));
+		scratch = AllocSetContextCreate(CurrentMemoryContext, "ddl_sync view rows",
+										ALLOCSET_DEFAULT_SIZES);
+		while (!last)
+		{
+			MemoryContext caller = MemoryContextSwitchTo(scratch);
+			List *rows = remote_query(restore->remote, Max(list_length(columns), 1),
+									  "FETCH 1000 FROM view_rows");
+			Loader *loader = loader_open(relid, columns, false);
+
+			last = rows == NIL;
+			loader_add(loader, rows);
+			loader_close(loader, last);
+			MemoryContextSwitchTo(caller);
+			MemoryContextReset(scratch);
+		}
+		remote_query(restore->remote, 0, "CLOSE view_rows");
+	}
+}

@@ -1,0 +1,175 @@
+/*
+ * rights.c
+ *	  Writes the SQL that gives an object its owner and privileges.
+ *
+ * A privilege that was passed on under a grant option says GRANTED BY, and must
+ * be run as that role.  It follows the grant of that option, which an ACL's own
+ * order does not ensure.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_depend.h"
+#include "catalog/pg_namespace.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "admin/rights.h"
+#include "catalog/definition.h"
+#include "catalog/objects.h"
+#include "catalog/scope.h"
+
+static const char *
+role_name(Oid role)
+{
+	return quote_identifier(GetUserNameFromId(role, false));
+}
+
+/* A copy that may be changed; empty for a null. */
+static Acl *
+acl_of(int cache, HeapTuple tuple, AttrNumber column)
+{
+	bool isnull = true;
+	Datum acl = HeapTupleIsValid(tuple) ? SysCacheGetAttr(cache, tuple, column, &isnull) : 0;
+
+	return isnull ? make_empty_acl() : DatumGetAclPCopy(acl);
+}
+
+static Acl *
+relation_acl(Oid relid)
+{
+	return acl_of(RELOID, SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid)),
+				  Anum_pg_class_relacl);
+}
+
+static AclMode
+grant_options(const Acl *acl, Oid role)
+{
+	AclMode options = ACL_NO_RIGHTS;
+
+	for (int i = 0; i < ACL_NUM(acl); i++)
+	{
+		if (ACL_DAT(acl)[i].ai_grantee == role)
+			options |= ACLITEM_GET_GOPTIONS(ACL_DAT(acl)[i]);
+	}
+	return options;
+}
+
+/* Moves some privileges out of an item, into an ACL of their own. */
+static Acl *
+take_privileges(AclItem *item, AclMode modes)
+{
+	AclMode privileges = ACLITEM_GET_PRIVS(*item);
+	AclMode options = ACLITEM_GET_GOPTIONS(*item);
+	AclItem taken = *item;
+
+	ACLITEM_SET_PRIVS_GOPTIONS(taken, privileges & modes, options & modes);
+	ACLITEM_SET_PRIVS_GOPTIONS(*item, privileges & ~modes, options & ~modes);
+	return aclupdate(make_empty_acl(), &taken, ACL_MODECHG_ADD, taken.ai_grantor, DROP_RESTRICT);
+}
+
+/* "granted" is what holds already: for a column, the ACL of its table. */
+static List *
+define_acl(ObjectAddress object, const char *column, Acl *pending, Acl *granted)
+{
+	Oid owner = object_owner(object);
+	List *steps = NIL;
+	bool progress = true;
+	ListCell *cell;
+
+	while (progress)
+	{
+		progress = false;
+		for (int i = 0; i < ACL_NUM(pending); i++)
+		{
+			AclItem *item = &ACL_DAT(pending)[i];
+			Oid grantor = item->ai_grantor;
+			AclMode modes = ACLITEM_GET_PRIVS(*item);
+			Acl *part;
+
+			if (grantor != owner)
+				modes &= grant_options(granted, grantor);
+			if (modes == ACL_NO_RIGHTS)
+				continue;
+			part = take_privileges(item, modes);
+			foreach(cell, define_grants(object, column, PointerGetDatum(part)))
+			{
+				char *sql = step_sql((Step *) lfirst(cell));
+
+				if (grantor != owner)
+					sql = psprintf("%s GRANTED BY %s", sql, role_name(grantor));
+				steps = lappend(steps, make_step(KIND_TABLE, NIL, sql));
+			}
+			granted = aclconcat(granted, part);
+			progress = true;
+		}
+	}
+
+	/* A grant on a column outlives its grantor's option on the table.  Only the owner is left. */
+	return list_concat(steps, define_grants(object, column, PointerGetDatum(pending)));
+}
+
+static List *
+define_relation_acl(Oid relid)
+{
+	return define_acl(relation_address(relid), NULL, relation_acl(relid), make_empty_acl());
+}
+
+static Step *
+define_owner(ObjectAddress object, const char *type, const char *name)
+{
+	return make_step(
+		KIND_TABLE, NIL,
+		psprintf("ALTER %s %s OWNER TO %s", type, name, role_name(object_owner(object))));
+}
+
+List *
+define_schema_rights(Oid schema)
+{
+	ObjectAddress address = {NamespaceRelationId, schema, 0};
+	Acl *acl = acl_of(NAMESPACEOID, SearchSysCacheCopy1(NAMESPACEOID, ObjectIdGetDatum(schema)),
+					  Anum_pg_namespace_nspacl);
+
+	return lcons(define_owner(address, "SCHEMA", quote_identifier(get_namespace_name(schema))),
+				 define_acl(address, NULL, acl, make_empty_acl()));
+}
+
+/* Of one that comes with no table. */
+List *
+define_sequence_rights(Oid sequence)
+{
+	return lcons(define_owner(relation_address(sequence), "SEQUENCE", relation_name(sequence)),
+				 define_relation_acl(sequence));
+}
+
+/* With those of its shown columns and their sequences. */
+List *
+define_table_rights(Oid table, const DdlPublication *publication)
+{
+	ObjectAddress address = relation_address(table);
+	List *steps =
+		lcons(define_owner(address, "TABLE", relation_name(table)), define_relation_acl(table));
+	Acl *table_acl = relation_acl(table);
+	ListCell *cell;
+	char *name;
+
+	for (AttrNumber i = 1; (name = get_attname(table, i, true)) != NULL; i++)
+	{
+		Acl *acl = acl_of(ATTNUM, SearchSysCacheCopyAttNum(table, i), Anum_pg_attribute_attacl);
+
+		if (ACL_NUM(acl) > 0 && !publication_hides_column(publication, table, name))
+			steps = list_concat(steps, define_acl(address, name, acl, table_acl));
+	}
+	foreach(cell, dependents_of(address))
+	{
+		Form_pg_depend link = lfirst(cell);
+
+		if (link->classid == RelationRelationId &&
+			get_rel_relkind(link->objid) == RELKIND_SEQUENCE &&
+			!publication_hides(publication, table, relation_address(link->objid)))
+			steps = list_concat(steps, define_relation_acl(link->objid));
+	}
+	return steps;
+}
