@@ -52,4 +52,14 @@ typedef struct Difference
 extern PublisherSchema *publisher_schema(Remote *remote, const Subscription *subscription);
 extern List *schema_differences(const PublisherSchema *schema, Kinds kinds);
 
+/* sequence_lag.c */
+typedef struct SequenceLag
+{
+	const char *name;
+	const char *publisher; /* its state in words; both are NULL if either cannot be read */
+	const char *subscriber;
+} SequenceLag;
+
+extern List *sequence_lags(Remote *remote, const PublisherSchema *schema, const char *publications);
+
 #endif /* DDL_SYNC_DESCRIBE_H */

@@ -339,62 +339,24 @@ check_extensions(const Preflight *check)
 	}
 }
 
-/* The publisher's covered sequences that have been used, or cannot be read, as JSON. */
-static char *
-publisher_sequences(const Preflight *check)
-{
-	const char *const prefix = "sequence ";
-	List *names = NIL;
-	List *row;
-	ListCell *cell;
-
-	foreach(cell, check->schema->facts)
-	{
-		const Fact *fact = lfirst(cell);
-
-		if (strncmp(fact->object, prefix, strlen(prefix)) == 0)
-			names = lappend(names, pstrdup(fact->object + strlen(prefix)));
-	}
-	row = linitial(remote_query(
-		check->remote, 1,
-		psprintf("SELECT coalesce(json_agg(s), '[]') FROM (SELECT name, readable,"
-				 "  CASE WHEN readable THEN pg_sequence_last_value(to_regclass(name)) END AS value"
-				 " FROM unnest(ARRAY[%s]::text[]) name,"
-				 "  has_sequence_privilege(to_regclass(name), 'SELECT, USAGE') readable) s"
-				 " WHERE value IS NOT NULL OR NOT readable",
-				 quoted_list(names, quote_string))));
-	return linitial(row);
-}
-
 static void
 check_sequences(const Preflight *check)
 {
 	ListCell *cell;
 
-	/* Each row has the publisher's value and the local one, and whether both could be read. */
-	foreach(
-		cell,
-		local_query(psprintf(
-			"SELECT p.name, p.value, here.value, p.readable AND local"
-			" FROM json_to_recordset(%s) p (name text, readable bool, value numeric)"
-			"  JOIN pg_sequence s ON s.seqrelid = to_regclass(p.name),"
-			"  has_sequence_privilege(s.seqrelid, 'SELECT, USAGE') local, LATERAL"
-			"  (SELECT CASE WHEN local THEN pg_sequence_last_value(s.seqrelid) END) here (value)"
-			" WHERE ((p.value - here.value) * s.seqincrement <= 0) IS NOT TRUE ORDER BY 1",
-			quote_string(publisher_sequences(check)))))
+	foreach(cell, sequence_lags(check->remote, check->schema, check->publications))
 	{
-		List *row = lfirst(cell);
-		const char *value_here = lthird(row);
+		const SequenceLag *lag = lfirst(cell);
 
-		if (strcmp(lfourth(row), "t") != 0)
-			report(check, "sequence unreadable", linitial(row),
+		if (lag->publisher == NULL)
+			report(check, "sequence unreadable", lag->name,
 				   "Its values on the two nodes cannot be compared.",
 				   "Grant SELECT on it to the subscription's roles on both nodes.");
 		else
-			report(check, "sequence behind", linitial(row),
-				   psprintf("It stands at %s on the publisher, and %s here.", (char *) lsecond(row),
-							value_here != NULL ? psprintf("at %s", value_here) : "is unused"),
-				   "When writes have stopped, run ddl_sync.sync_sequences() on the publisher.");
+			report(
+				check, "sequence behind", lag->name,
+				psprintf("It %s on the publisher, and %s here.", lag->publisher, lag->subscriber),
+				"When writes have stopped, run ddl_sync.sync_sequences() on the publisher.");
 	}
 }
 
