@@ -10,6 +10,7 @@
 #include "utils/lsyscache.h"
 
 #include "admin/admin.h"
+#include "admin/refresh.h"
 #include "apply/apply.h"
 #include "capture/capture.h"
 #include "compat.h"
@@ -22,6 +23,8 @@ typedef struct Change
 	DefElem *role_map;
 	Options options;
 	SchemaCopy *copy;
+	bool refreshes;
+	Refresh *refresh; /* if we do it in the server's place */
 	Oid subid;
 } Change;
 
@@ -100,9 +103,18 @@ void
 before_alter_subscription(Statement *statement)
 {
 	AlterSubscriptionStmt *tree = statement_tree(AlterSubscriptionStmt, statement);
+	Change *change;
 
 	if (tree->kind == ALTER_SUBSCRIPTION_OPTIONS)
+	{
 		(void) take_options(statement, &tree->options);
+		return;
+	}
+	statement->state = change = palloc0(sizeof(Change));
+	change->refreshes = tree->kind == ALTER_SUBSCRIPTION_REFRESH ||
+						(tree->publication != NIL && options_flag(tree->options, "refresh", true));
+	if (change->refreshes)
+		change->refresh = refresh_begin(tree);
 }
 
 /* A restore, or pg_upgrade from before 17, brings back a subscription with no tables. */
@@ -147,11 +159,13 @@ after_alter_subscription(Statement *statement)
 
 	if (tree->kind == ALTER_SUBSCRIPTION_ENABLED)
 		warn_if_tables_are_lost(subscription);
-	if (tree->publication != NIL && options_flag(tree->options, "refresh", true))
+	if (tree->publication != NIL && change->refreshes)
 		warn_if_offer_shrank(subscription);
-	if (change != NULL && change->role_map != NULL)
+	if (change->refresh != NULL)
+		refresh_finish(change->refresh, subscription);
+	if (change->role_map != NULL)
 		subscription_set_role_map(subscription, change->options.role_map);
-	if (change != NULL && change->ddl != NULL)
+	if (change->ddl != NULL)
 		subscription_set_kinds(subscription, change->options.kinds);
 	else
 		subscription_ready_queue(subscription);

@@ -1,0 +1,404 @@
+/*
+ * refresh.c
+ *	  The refresh of a subscription that follows its publications' tables.
+ *
+ * The server's own refresh gives a subscription the tables that the publisher
+ * has now, wherever the stream is.  Ahead of a pending 'D' or rename, that loses
+ * the table's earlier rows; ahead of an 'A', it copies rows that are here
+ * already.  So we take the refresh out of the statement and do it here.
+ *
+ * The queue cannot tell what is pending: the subscription's role need not be
+ * able to read it.  Instead we note the differences, let the apply worker get to
+ * where the publisher was, and look again.  What still differs is not the
+ * stream's doing.  If the worker does not get there, we make only the changes
+ * that cannot be the stream's, and warn of the rest.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "storage/latch.h"
+#include "utils/builtins.h"
+#include "utils/hsearch.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+#include "utils/wait_event.h"
+
+#include "admin/admin.h"
+#include "admin/refresh.h"
+#include "apply/apply.h"
+#include "catalog/objects.h"
+#include "compat.h"
+#include "ddl_sync.h"
+#include "sql/run.h"
+
+#define POLL_MS 20
+#define SHOWN_NAMES 10
+
+/* Long enough for a worker to restart, at the default wal_retrieve_retry_interval. */
+#define CATCH_UP_MS 10000
+
+/* Where a table's name was seen. */
+#define SEEN_HERE (1 << 0)		/* in pg_subscription_rel */
+#define SEEN_PUBLISHED (1 << 1) /* in the publications that are to hold */
+#define SEEN_OLD (1 << 2)		/* in those from before the statement */
+#define SEEN_OLD_AGAIN (1 << 3) /* the same, a moment later */
+#define SEEN_FOLLOWED (1 << 4)	/* in one that stays, and that sends 'A' and 'D' */
+#define SEEN_RELAYED (1 << 5)	/* in a subscription of the publisher */
+
+typedef struct TableName
+{
+	NameData schema;
+	NameData table;
+} TableName;
+
+typedef struct Sighting
+{
+	TableName name;
+	int seen;
+	Oid relid; /* if SEEN_HERE */
+} Sighting;
+
+struct Refresh
+{
+	Remote *remote;
+	bool copy_data;
+	List *old_publications;
+	List *announcing; /* those of them whose option is on */
+	HTAB *first_look;
+	bool lost_tables; /* the subscription has none, though some exist, as after a restore */
+	bool is_behind;	  /* the worker did not get to where the first look was taken */
+};
+
+static HTAB *
+look_new(void)
+{
+	HASHCTL control = {
+		.keysize = sizeof(TableName), .entrysize = sizeof(Sighting), .hcxt = CurrentMemoryContext};
+
+	return hash_create("ddl_sync refresh", 64, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+}
+
+static Sighting *
+sight(HTAB *look, const char *schema, const char *table, int seen)
+{
+	TableName name;
+	Sighting *sighting;
+	bool found;
+
+	namestrcpy(&name.schema, schema);
+	namestrcpy(&name.table, table);
+	sighting = hash_search(look, &name, HASH_ENTER, &found);
+	if (!found)
+		*sighting = (Sighting){.name = name};
+	sighting->seen |= seen;
+	return sighting;
+}
+
+/* The queue is left out on both sides: subscription_ready_queue sees to it. */
+static void
+look_here(HTAB *look, Oid subid)
+{
+	ListCell *cell;
+
+	AcceptInvalidationMessages();
+	InvalidateCatalogSnapshot();
+	foreach(cell, all_relations(subid))
+	{
+		Oid relid = ((SubscriptionRelState *) lfirst(cell))->relid;
+		char *schema = get_namespace_name(get_rel_namespace(relid));
+		char *table = get_rel_name(relid);
+
+		if (schema != NULL && table != NULL && relid != own_relation(QUEUE_NAME, false))
+			sight(look, schema, table, SEEN_HERE)->relid = relid;
+	}
+}
+
+static void
+look_there(HTAB *look, Remote *remote, List *publications, int seen)
+{
+	/* From 16 on, one call for all leaves out the partitions of a root that another publishes. */
+	bool together = walrcv_server_version(remote_connection(remote)) >= 160000;
+	ListCell *cell;
+
+	if (publications == NIL)
+		return;
+	foreach(cell,
+			remote_query(remote, 3,
+						 psprintf("SELECT n.nspname, c.relname, "
+								  "c.oid IN (SELECT srrelid FROM pg_subscription_rel) "
+								  "FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
+								  "WHERE (n.nspname, c.relname) <> (%s, %s) AND c.oid IN ("
+								  "SELECT (pg_get_publication_tables(%s)).relid "
+								  "FROM pg_publication WHERE pubname = ANY (%s))",
+								  quote_string(EXTENSION_NAME), quote_string(QUEUE_NAME),
+								  together ? "VARIADIC array_agg(pubname::text)" : "pubname::text",
+								  remote_name_array(publications))))
+	{
+		List *row = lfirst(cell);
+
+		(void) sight(look, linitial(row), lsecond(row),
+					 strcmp(lthird(row), "t") == 0 ? seen | SEEN_RELAYED : seen);
+	}
+}
+
+/* SEEN_HERE if a refresh would remove the table, SEEN_PUBLISHED if it would add it, or zero. */
+static int
+difference(const Sighting *sighting)
+{
+	int sides = sighting != NULL ? sighting->seen & (SEEN_HERE | SEEN_PUBLISHED) : 0;
+
+	return sides == (SEEN_HERE | SEEN_PUBLISHED) ? 0 : sides;
+}
+
+static List *
+differences(HTAB *look)
+{
+	HASH_SEQ_STATUS scan;
+	Sighting *sighting;
+	List *result = NIL;
+
+	hash_seq_init(&scan, look);
+	while ((sighting = hash_seq_search(&scan)) != NULL)
+	{
+		if (difference(sighting) != 0)
+			result = lappend(result, sighting);
+	}
+	return result;
+}
+
+static bool
+exists_here(const Sighting *sighting)
+{
+	return OidIsValid(
+		relation_by_name(NameStr(sighting->name.schema), NameStr(sighting->name.table)));
+}
+
+static List *
+announcing_among(Remote *remote, List *publications)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach(cell, remote_query(remote, 1,
+							   psprintf("SELECT p.pubname FROM pg_publication p "
+										"JOIN pg_seclabel l ON l.objoid = p.oid "
+										"AND l.classoid = p.tableoid AND l.provider = 'ddl_sync' "
+										"WHERE p.pubname = ANY (%s)",
+										remote_name_array(publications))))
+		names = lappend(names, makeString(linitial(lfirst(cell))));
+	return names;
+}
+
+/* Returns whether the worker has applied all that the publisher had committed by now. */
+static bool
+await_stream(Remote *remote, const Subscription *subscription)
+{
+	TimestampTz start = GetCurrentTimestamp();
+
+	/* Taking a transaction id ends in a commit record, which gets the WAL flushed that far. */
+	List *target = remote_query(remote, 1,
+								"SELECT CASE WHEN pg_is_in_recovery() "
+								"THEN pg_last_wal_replay_lsn() "
+								"WHEN pg_current_xact_id() IS NOT NULL "
+								"THEN pg_current_wal_insert_lsn() END");
+	char *arrived =
+		psprintf("SELECT 1 FROM pg_replication_slots "
+				 "WHERE slot_name = %s AND confirmed_flush_lsn >= %s",
+				 quote_string(subscription->slotname), quote_string(linitial(linitial(target))));
+
+	while (remote_query(remote, 1, arrived) == NIL)
+	{
+		if (failure_is_current(subscription->oid) ||
+			TimestampDifferenceExceeds(start, GetCurrentTimestamp(), CATCH_UP_MS))
+			return false;
+		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, POLL_MS,
+						 PG_WAIT_EXTENSION);
+		ResetLatch(MyLatch);
+		CHECK_FOR_INTERRUPTS();
+	}
+	return true;
+}
+
+/* If so, the server is left to say why. */
+static bool
+is_bound_to_fail(const AlterSubscriptionStmt *statement, const Subscription *subscription)
+{
+	List *options = list_copy(statement->options);
+
+	(void) options_take(&options, "copy_data");
+	if (statement->kind != ALTER_SUBSCRIPTION_REFRESH)
+		(void) options_take(&options, "refresh");
+	return options != NIL || !subscription->enabled || IsInTransactionBlock(true) ||
+		   (subscription->twophasestate == LOGICALREP_TWOPHASE_STATE_ENABLED &&
+			options_flag(statement->options, "copy_data", true));
+}
+
+/* The wait comes here: once the statement has locked the subscription, the worker may be stuck. */
+Refresh *
+refresh_begin(AlterSubscriptionStmt *statement)
+{
+	Subscription *subscription = subscription_owned(statement->subname);
+	Kinds kinds = options_read(SubscriptionRelationId, subscription->oid).kinds;
+	Refresh *refresh;
+	List *differing;
+	bool is_empty;
+	ListCell *cell;
+
+	if (!(kinds & (KIND_TABLE | KIND_MANUAL)) || is_bound_to_fail(statement, subscription))
+		return NULL;
+	refresh = palloc0(sizeof(Refresh));
+	refresh->remote = remote_connect_subscription(subscription);
+	refresh->copy_data = options_flag(statement->options, "copy_data", true);
+	refresh->old_publications = subscription->publications;
+	refresh->announcing = announcing_among(refresh->remote, subscription->publications);
+	if (refresh->announcing == NIL)
+	{
+		remote_close(refresh->remote);
+		return NULL;
+	}
+
+	refresh->first_look = look_new();
+	look_here(refresh->first_look, subscription->oid);
+	is_empty = hash_get_num_entries(refresh->first_look) == 0;
+	look_there(refresh->first_look, refresh->remote, subscription->publications, SEEN_PUBLISHED);
+	differing = differences(refresh->first_look);
+	foreach(cell, is_empty ? differing : NIL)
+		refresh->lost_tables |= exists_here(lfirst(cell));
+
+	/* A subscription without its tables would pass over their rows for as long as we wait. */
+	if (differing != NIL)
+		refresh->is_behind = refresh->lost_tables || !await_stream(refresh->remote, subscription);
+
+	/* What remains is a change of publications, or of no options. */
+	if (statement->kind == ALTER_SUBSCRIPTION_REFRESH)
+	{
+		statement->kind = ALTER_SUBSCRIPTION_OPTIONS;
+		statement->options = NIL;
+	}
+	else
+		statement->options = list_make1(makeDefElem("refresh", (Node *) makeString("false"), -1));
+	return refresh;
+}
+
+/*
+ * Takes the lists that tell a change of publications from a change in one.  They
+ * are read before and after the main list, or a table that moves between two
+ * queries could pass for the former.
+ */
+static void
+look_around(HTAB *look, const Refresh *refresh, List *followed, int seen_old)
+{
+	look_there(look, refresh->remote, refresh->old_publications, seen_old);
+	look_there(look, refresh->remote, followed, SEEN_FOLLOWED);
+}
+
+/* Does it differ by the choice of publications, or in one that announces nothing? */
+static bool
+is_unannounced(const Sighting *sighting)
+{
+	int old = sighting->seen & (SEEN_OLD | SEEN_OLD_AGAIN);
+
+	if (difference(sighting) == SEEN_HERE)
+		return old == (SEEN_OLD | SEEN_OLD_AGAIN);
+	return old == 0 || !(sighting->seen & SEEN_FOLLOWED);
+}
+
+/* Did it differ at the first look too, and has the stream had its chance since? */
+static bool
+has_lasted(const Refresh *refresh, const Sighting *sighting)
+{
+	if (refresh->lost_tables && difference(sighting) == SEEN_PUBLISHED)
+		return exists_here(sighting);
+	return !refresh->is_behind && difference(hash_search(refresh->first_look, &sighting->name,
+														 HASH_FIND, NULL)) == difference(sighting);
+}
+
+static const char *
+sighted_name(const Sighting *sighting)
+{
+	return quote_qualified_identifier(NameStr(sighting->name.schema),
+									  NameStr(sighting->name.table));
+}
+
+static void
+add_table(const Refresh *refresh, const Subscription *subscription, Sighting *sighting)
+{
+	RangeVar *name =
+		makeRangeVar(NameStr(sighting->name.schema), NameStr(sighting->name.table), -1);
+	Oid relid = RangeVarGetRelid(name, AccessShareLock, false);
+
+	CheckSubscriptionRelkind(get_rel_relkind(relid), name->schemaname, name->relname);
+	if (table_state(subscription->oid, relid) != SUBREL_STATE_UNKNOWN)
+		return;
+	if (refresh->copy_data && ignores_relayed_rows(subscription) && (sighting->seen & SEEN_RELAYED))
+		ereport(
+			WARNING,
+			errmsg("subscription \"%s\" has origin = none, but its copy of \"%s\" may hold rows "
+				   "of another origin",
+				   subscription->name, sighted_name(sighting)),
+			errdetail("The publisher subscribes to that table too."),
+			errhint("Use copy_data = false for such tables."));
+	add_relation_state(subscription->oid, relid,
+					   refresh->copy_data ? SUBREL_STATE_INIT : SUBREL_STATE_READY);
+	CommandCounterIncrement();
+}
+
+static void
+warn_of_left(const Subscription *subscription, List *names)
+{
+	char *shown = quoted_list(list_truncate(list_copy(names), SHOWN_NAMES), NULL);
+
+	ereport(WARNING,
+			errmsg_plural("refresh of subscription \"%s\" leaves %d table as it is",
+						  "refresh of subscription \"%s\" leaves %d tables as they are",
+						  list_length(names), subscription->name, list_length(names)),
+			errdetail("The subscription has not caught up, and changes that it has yet to apply "
+					  "may create, rename, add or remove %s.",
+					  list_length(names) > SHOWN_NAMES ? psprintf("%s and others", shown) : shown),
+			errhint("Once it has, run ALTER SUBSCRIPTION ... REFRESH PUBLICATION again."));
+}
+
+void
+refresh_finish(Refresh *refresh, const Subscription *subscription)
+{
+	List *followed = list_intersection(refresh->announcing, subscription->publications);
+	bool all_announced = list_length(followed) == list_length(refresh->old_publications) &&
+						 list_length(followed) == list_length(subscription->publications);
+	HTAB *look = look_new();
+	List *removed = NIL;
+	List *left = NIL;
+	ListCell *cell;
+
+	look_here(look, subscription->oid);
+	if (!all_announced)
+		look_around(look, refresh, followed, SEEN_OLD);
+	look_there(look, refresh->remote, subscription->publications, SEEN_PUBLISHED);
+	if (!all_announced)
+		look_around(look, refresh, followed, SEEN_OLD_AGAIN);
+	remote_close(refresh->remote);
+
+	foreach(cell, differences(look))
+	{
+		Sighting *sighting = lfirst(cell);
+
+		if (followed != NIL && (all_announced || !is_unannounced(sighting)) &&
+			!has_lasted(refresh, sighting))
+			left = lappend(left, unconstify(char *, sighted_name(sighting)));
+		else if (difference(sighting) == SEEN_PUBLISHED)
+			add_table(refresh, subscription, sighting);
+		else
+			removed = lappend_oid(removed, sighting->relid);
+	}
+
+	/* This stops workers, so it comes after all that may well fail. */
+	foreach(cell, removed)
+		table_unregister(subscription, lfirst_oid(cell));
+
+	/* Otherwise they have moved since the refresh began, and are none of its business. */
+	if (left != NIL && refresh->is_behind)
+		warn_of_left(subscription, left);
+}
