@@ -53,7 +53,7 @@ SELECT sub('CREATE INDEX taken ON t (b)', 'INSERT INTO t (id) VALUES (3)');
 SELECT pub('CREATE INDEX taken ON t (b); INSERT INTO t (id) VALUES (3)');
 SELECT stalls('"taken" already exists', 'a statement fails ahead of a row that would');
 SELECT sub('DROP INDEX taken');
-SELECT stalls('duplicate key', 'once it is mended, the row fails');
+SELECT stalls('t_pkey', 'once it is mended, the row fails');
 SELECT is(val('sub', 'SELECT concat(failed_statement, error) FROM ddl_sync.status'), '',
           'and status no longer blames the statement');
 SELECT refuses('sub', $$SELECT ddl_sync.skip('sub')$$, '^55000', 'nor can it be skipped');
