@@ -28,7 +28,10 @@ OBJDIR = build/obj
 OBJS = $(SOURCES:$(TOP)/src/%.c=$(OBJDIR)/%.o)
 PG_CPPFLAGS = -I$(TOP)/src -I$(libpq_srcdir)
 SHLIB_LINK_INTERNAL = $(libpq)
-EXTRA_CLEAN = $(OBJDIR) build/regress build/server
+EXTRA_CLEAN = $(OBJDIR) build/regress build/server build/exports.*
+
+# Before 16 all symbols would be exported, and could clash with the server's or another library's.
+SHLIB_EXPORTS = build/exports.txt
 
 REGRESS = $(sort $(basename $(notdir $(wildcard $(TOP)/test/sql/*.sql))))
 REGRESS_OPTS = --inputdir=build/regress --outputdir=build/regress/out --encoding=UTF8
@@ -48,10 +51,17 @@ vpath %.control $(TOP)
 # A server that brings its own compiler, as conda's does, names it without a path.
 CC := $(or $(wildcard $(bindir)/$(firstword $(CC))),$(firstword $(CC))) $(wordlist 2,99,$(CC))
 
+# Such a server also names the awk of the machine that it was built on.
+AWK = awk
+
 # Names the server that was last built for, so that a change of PG_CONFIG rebuilds everything.
 build/server: FORCE
 	@$(MKDIR_P) $(@D)
 	@echo '$(bindir) $(VERSION)' | cmp -s - $@ || echo '$(bindir) $(VERSION)' >$@
+
+build/exports.txt: $(SOURCES) build/server
+	@{ echo _PG_init; echo Pg_magic_func; \
+	  sed -n 's/^PG_FUNCTION_INFO_V1(\(.*\));/\1 pg_finfo_\1/p' $(SOURCES) | tr ' ' '\n'; } >$@
 
 $(OBJDIR)/%.o: $(TOP)/src/%.c build/server
 	@$(MKDIR_P) $(@D)

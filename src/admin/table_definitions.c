@@ -21,7 +21,6 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "admin/rights.h"
 #include "capture/capture.h"
 #include "catalog/definition.h"
 #include "catalog/objects.h"

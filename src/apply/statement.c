@@ -120,11 +120,11 @@ execute(const Message *message)
 }
 
 static void
-execute_generated(const Message *origin, const char *sql)
+execute_generated(const char *role, const char *sql)
 {
 	Message message = {.dialect = dialect_name(REPLAY_DIALECT_PG),
 					   .search_path = GENERATED_PATH,
-					   .role = origin->role,
+					   .role = role,
 					   .data = sql};
 
 	execute(&message);
@@ -141,7 +141,7 @@ replay_steps(const Message *message, List *steps)
 		Step *step = lfirst(cell);
 
 		if ((kinds & (step_kind(step) | KIND_MANUAL)) != 0 && !name_exists(step))
-			execute_generated(message, step_sql(step));
+			execute_generated(step_role(step, message->role), step_sql(step));
 	}
 }
 
@@ -235,7 +235,7 @@ run_statement(Message *message)
 
 	check_expected(message->expect);
 	foreach(cell, renames_needed(message->names, created_names(&watch, NULL)))
-		execute_generated(message, lfirst(cell));
+		execute_generated(message->role, lfirst(cell));
 	replay_steps(message, message->steps);
 }
 

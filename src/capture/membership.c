@@ -26,6 +26,7 @@
 #include "catalog/definition.h"
 #include "catalog/objects.h"
 #include "catalog/scope.h"
+#include "compat.h"
 #include "sql/run.h"
 
 /* Where a table stood in one publication that covered it. */
@@ -220,12 +221,21 @@ definition_steps(Oid table, const DdlPublication *publication, Joining joining)
 {
 	int level = pin_settings();
 	List *steps = define_table(table, publication);
+	ListCell *cell;
 
 	if (table == joining.unattached &&
 		publication_holds(publication, linitial_oid(relation_parents(table))))
 		steps = list_delete_last(steps);
 	steps = list_concat(define_surroundings(table, publication), steps);
-	steps = list_concat(steps, define_ownership(table, publication));
+	steps = list_concat(steps, define_table_rights(table, publication));
+	foreach(cell, default_sequences(table, publication))
+	{
+		ObjectAddress sequence = relation_address(lfirst_oid(cell));
+
+		if (!OidIsValid(object_table(sequence)) &&
+			can_set_role(GetUserId(), object_owner(sequence)))
+			steps = list_concat(steps, define_sequence_rights(sequence.objectId));
+	}
 	unpin_settings(level);
 	return steps;
 }

@@ -373,6 +373,7 @@ step_message(Step *step, Oid table)
 		message->target_table = relation_name(table);
 		message->tables = list_make1(relation_name_parts(table));
 	}
+	message->role = step_role(step, message->role);
 	return message;
 }
 

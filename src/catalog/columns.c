@@ -40,7 +40,7 @@ format_options(Datum array, const char *prefix)
 }
 
 char *
-sequence_options(Oid sequence)
+sequence_parameters(Oid sequence)
 {
 	Form_pg_sequence form = sequence_form(sequence);
 
@@ -124,7 +124,7 @@ identity_clause(Form_pg_attribute column, Oid sequence)
 {
 	return psprintf("GENERATED %s AS IDENTITY (SEQUENCE NAME %s %s)",
 					column->attidentity == ATTRIBUTE_IDENTITY_ALWAYS ? "ALWAYS" : "BY DEFAULT",
-					relation_name(sequence), sequence_options(sequence));
+					relation_name(sequence), sequence_parameters(sequence));
 }
 
 /* "bare" leaves out what would fill or check the column. */
@@ -223,24 +223,6 @@ define_column_details(Relation table, AttrNumber number, bool inherited)
 					   define_comment(KIND_TABLE,
 									  (ObjectAddress){RelationRelationId, relid, column->attnum},
 									  psprintf("COLUMN %s.%s", relation_name(relid), name)));
-}
-
-/* Of the column, and of a sequence that it owns. */
-List *
-define_column_grants(Oid table, AttrNumber column)
-{
-	bool isnull;
-	Datum acl = SysCacheGetAttr(ATTNUM, SearchSysCacheCopyAttNum(table, column),
-								Anum_pg_attribute_attacl, &isnull);
-	List *steps =
-		isnull ? NIL
-			   : define_grants(relation_address(table), get_attname(table, column, false), acl);
-	ListCell *cell;
-
-	foreach(cell, owned_sequences((ObjectAddress){RelationRelationId, table, column}, NULL,
-								  DEPENDENCY_AUTO))
-		steps = list_concat(steps, define_relation_grants(((Form_pg_depend) lfirst(cell))->objid));
-	return steps;
 }
 
 /* All that a column lacks which was added bare, and has been filled since. */

@@ -92,7 +92,7 @@ define_sequence(Oid sequence)
 	return make_step(
 		KIND_TABLE, picked_name(relation_address(sequence)),
 		psprintf("CREATE %sSEQUENCE %s AS %s %s", unlogged(sequence), relation_name(sequence),
-				 format_type_be(sequence_form(sequence)->seqtypid), sequence_options(sequence)));
+				 format_type_be(sequence_form(sequence)->seqtypid), sequence_parameters(sequence)));
 }
 
 /* With its grants inside, so that they are left out with it: tables' owners need USAGE. */
@@ -262,49 +262,6 @@ define_table(Oid table, const DdlPublication *publication)
 		steps, define_comment(KIND_TABLE, relation_address(table), psprintf("TABLE %s", name)));
 	if (relation->rd_rel->relispartition && parents != NIL)
 		steps = list_concat(steps, define_links(table, publication));
-	table_close(relation, NoLock);
-	return steps;
-}
-
-List *
-define_relation_grants(Oid relid)
-{
-	Datum acl = class_column(relid, Anum_pg_class_relacl);
-
-	return DatumGetPointer(acl) != NULL ? define_grants(relation_address(relid), NULL, acl) : NIL;
-}
-
-static Step *
-define_owner(Oid relid)
-{
-	return table_step(
-		"ALTER TABLE %s OWNER TO %s", relation_name(relid),
-		quote_identifier(GetUserNameFromId(object_owner(relation_address(relid)), false)));
-}
-
-/* The owner and grants, which a newborn table gets from its author instead. */
-List *
-define_ownership(Oid table, const DdlPublication *publication)
-{
-	Relation relation = table_open(table, AccessShareLock);
-	List *steps = list_make1(define_owner(table));
-	ListCell *cell;
-
-	steps = list_concat(steps, define_relation_grants(table));
-	for (int i = 0; i < RelationGetNumberOfAttributes(relation); i++)
-	{
-		if (column_is_shown(relation, TupleDescAttr(RelationGetDescr(relation), i), publication))
-			steps = list_concat(steps, define_column_grants(table, (AttrNumber) (i + 1)));
-	}
-	foreach(cell, default_sequences(table, publication))
-	{
-		ObjectAddress sequence = relation_address(lfirst_oid(cell));
-
-		if (!OidIsValid(object_table(sequence)) &&
-			can_set_role(GetUserId(), object_owner(sequence)))
-			steps = list_concat(lappend(steps, define_owner(sequence.objectId)),
-								define_relation_grants(sequence.objectId));
-	}
 	table_close(relation, NoLock);
 	return steps;
 }

@@ -18,8 +18,6 @@
 extern List *define_table(Oid table, const DdlPublication *publication);
 extern List *define_surroundings(Oid table, const DdlPublication *publication);
 extern List *define_links(Oid table, const DdlPublication *publication);
-extern List *define_ownership(Oid table, const DdlPublication *publication);
-extern List *define_relation_grants(Oid relid);
 extern Step *define_schema(Oid schema);
 extern Step *define_sequence(Oid sequence);
 extern char *partition_bound(Oid partition);
@@ -29,13 +27,19 @@ extern List *default_sequences(Oid table, const DdlPublication *publication);
 /* columns.c */
 extern char *define_column(Relation table, AttrNumber column, bool bare);
 extern List *define_column_details(Relation table, AttrNumber number, bool inherited);
-extern List *define_column_grants(Oid table, AttrNumber column);
 extern List *define_column_rest(Relation table, AttrNumber number);
 extern char *column_default(Relation table, AttrNumber column);
 extern List *owned_sequences(ObjectAddress owner, const DdlPublication *publication,
 							 DependencyType type);
-extern char *sequence_options(Oid sequence);
+extern char *sequence_parameters(Oid sequence);
 extern char *format_options(Datum array, const char *prefix);
+
+/* rights.c */
+extern List *define_relation_grants(Oid relid);
+extern List *define_column_grants(Oid table, AttrNumber column);
+extern List *define_schema_rights(Oid schema);
+extern List *define_sequence_rights(Oid sequence);
+extern List *define_table_rights(Oid table, const DdlPublication *publication);
 
 /* parts.c */
 extern List *define_constraints(Oid table, const DdlPublication *publication, const char *types);

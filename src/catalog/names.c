@@ -223,3 +223,9 @@ make_step(Kinds kind, const ObjectName *unless, const char *sql)
 
 	return lappend(lappend(step, linitial(kind_names(kind))), pstrdup(sql));
 }
+
+const char *
+step_role(const Step *step, const char *usual)
+{
+	return strcmp(name_class(step), NAME_GRANTOR) == 0 ? name_own(step) : usual;
+}

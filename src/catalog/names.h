@@ -26,7 +26,8 @@ typedef List ObjectName;
 #define NAME_DOMAIN_CONSTRAINT "domain constraint"
 #define NAME_STATISTICS "statistics"
 #define NAME_POLICY "policy"
-#define NAME_PARENT "parent" /* of a table; the name is qualified */
+#define NAME_GRANTOR "grantor" /* no object: the role that must run a Step */
+#define NAME_PARENT "parent"   /* of a table; the name is qualified */
 
 /* A generated statement: an ObjectName that makes it needless (or four ""), its kind, its text. */
 typedef List Step;
@@ -44,6 +45,7 @@ extern bool names_include(List *names, const ObjectName *name);
 extern List *created_names(const Watch *watch, const DdlPublication *publication);
 extern bool name_exists(const ObjectName *name);
 extern char *name_definition(const ObjectName *name);
+extern const char *step_role(const Step *step, const char *usual);
 extern Step *make_step(Kinds kind, const ObjectName *unless, const char *sql);
 
 #endif /* DDL_SYNC_NAMES_H */

@@ -1,5 +1,5 @@
 -- What a publication hid arrives once it holds more.
-SELECT plan(9);
+SELECT plan(10);
 
 SELECT run(node, 'CREATE ROLE clerk', 'GRANT CREATE ON SCHEMA public TO clerk') FROM unnest('{pub,sub}'::text[]) node;
 SELECT pub($$CREATE PUBLICATION pub WITH (ddl = 'table, index')$$);
@@ -40,6 +40,12 @@ SELECT converges('a root that joins after its partition gets it attached');
 SELECT pub('SET ROLE clerk', 'CREATE SEQUENCE ticket', $$CREATE TABLE job (id int DEFAULT nextval('ticket'))$$, 'RESET ROLE',
            'ALTER PUBLICATION pub ADD TABLE job', 'SET ROLE clerk', 'ALTER SEQUENCE ticket OWNED BY job.id', 'RESET ROLE');
 SELECT converges('a sequence that comes with a table has its own owner');
+
+SELECT run(node, 'CREATE ROLE guest') FROM unnest('{pub,sub}'::text[]) node;
+SELECT pub('CREATE TABLE lent (id int)', 'GRANT SELECT ON lent TO clerk WITH GRANT OPTION',
+           'SET ROLE clerk', 'GRANT SELECT ON lent TO guest', 'RESET ROLE', 'ALTER PUBLICATION pub ADD TABLE lent',
+           'REVOKE SELECT ON lent FROM clerk CASCADE');
+SELECT converges('a privilege that was passed on keeps its grantor, and so is revoked with it');
 
 SELECT pub('CREATE TABLE elder (id int)', 'CREATE TABLE heir () INHERITS (elder)', 'ALTER PUBLICATION pub ADD TABLE heir',
            'ALTER PUBLICATION pub ADD TABLE ONLY elder', 'ALTER TABLE elder ADD v int', 'INSERT INTO heir VALUES (1, 2)');

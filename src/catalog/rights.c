@@ -16,7 +16,6 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "admin/rights.h"
 #include "catalog/definition.h"
 #include "catalog/objects.h"
 #include "catalog/scope.h"
@@ -97,10 +96,14 @@ define_acl(ObjectAddress object, const char *column, Acl *pending, Acl *granted)
 			foreach(cell, define_grants(object, column, PointerGetDatum(part)))
 			{
 				char *sql = step_sql((Step *) lfirst(cell));
+				ObjectName *name = NIL;
 
 				if (grantor != owner)
+				{
 					sql = psprintf("%s GRANTED BY %s", sql, role_name(grantor));
-				steps = lappend(steps, make_step(KIND_TABLE, NIL, sql));
+					name = make_name(NAME_GRANTOR, "", "", GetUserNameFromId(grantor, false));
+				}
+				steps = lappend(steps, make_step(KIND_TABLE, name, sql));
 			}
 			granted = aclconcat(granted, part);
 			progress = true;
@@ -111,10 +114,13 @@ define_acl(ObjectAddress object, const char *column, Acl *pending, Acl *granted)
 	return list_concat(steps, define_grants(object, column, PointerGetDatum(pending)));
 }
 
-static List *
-define_relation_acl(Oid relid)
+List *
+define_relation_grants(Oid relid)
 {
-	return define_acl(relation_address(relid), NULL, relation_acl(relid), make_empty_acl());
+	Acl *acl = relation_acl(relid);
+
+	return ACL_NUM(acl) > 0 ? define_acl(relation_address(relid), NULL, acl, make_empty_acl())
+							: NIL;
 }
 
 static Step *
@@ -141,35 +147,41 @@ List *
 define_sequence_rights(Oid sequence)
 {
 	return lcons(define_owner(relation_address(sequence), "SEQUENCE", relation_name(sequence)),
-				 define_relation_acl(sequence));
+				 define_relation_grants(sequence));
 }
 
-/* With those of its shown columns and their sequences. */
+/* With those of a sequence that it owns. */
 List *
-define_table_rights(Oid table, const DdlPublication *publication)
+define_column_grants(Oid table, AttrNumber column)
 {
-	ObjectAddress address = relation_address(table);
-	List *steps =
-		lcons(define_owner(address, "TABLE", relation_name(table)), define_relation_acl(table));
-	Acl *table_acl = relation_acl(table);
+	ObjectAddress address = {RelationRelationId, table, column};
+	Acl *acl = acl_of(ATTNUM, SearchSysCacheCopyAttNum(table, column), Anum_pg_attribute_attacl);
+	List *steps = define_acl(relation_address(table), get_attname(table, column, false), acl,
+							 relation_acl(table));
 	ListCell *cell;
-	char *name;
 
-	for (AttrNumber i = 1; (name = get_attname(table, i, true)) != NULL; i++)
-	{
-		Acl *acl = acl_of(ATTNUM, SearchSysCacheCopyAttNum(table, i), Anum_pg_attribute_attacl);
-
-		if (ACL_NUM(acl) > 0 && !publication_hides_column(publication, table, name))
-			steps = list_concat(steps, define_acl(address, name, acl, table_acl));
-	}
 	foreach(cell, dependents_of(address))
 	{
 		Form_pg_depend link = lfirst(cell);
 
-		if (link->classid == RelationRelationId &&
-			get_rel_relkind(link->objid) == RELKIND_SEQUENCE &&
-			!publication_hides(publication, table, relation_address(link->objid)))
-			steps = list_concat(steps, define_relation_acl(link->objid));
+		if (link->classid == RelationRelationId && get_rel_relkind(link->objid) == RELKIND_SEQUENCE)
+			steps = list_concat(steps, define_relation_grants(link->objid));
+	}
+	return steps;
+}
+
+/* With those of its shown columns. */
+List *
+define_table_rights(Oid table, const DdlPublication *publication)
+{
+	List *steps = lcons(define_owner(relation_address(table), "TABLE", relation_name(table)),
+						define_relation_grants(table));
+	char *name;
+
+	for (AttrNumber i = 1; (name = get_attname(table, i, true)) != NULL; i++)
+	{
+		if (!publication_hides_column(publication, table, name))
+			steps = list_concat(steps, define_column_grants(table, i));
 	}
 	return steps;
 }
