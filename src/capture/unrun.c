@@ -204,22 +204,27 @@ check_move(const Statement *statement, const DdlPublication *publication)
 		refuse_untraceable(statement, publication);
 }
 
+/* The extension whose script the statement runs, or NULL. */
+static const char *
+scripted_extension(Node *tree)
+{
+	if (IsA(tree, CreateExtensionStmt))
+		return ((CreateExtensionStmt *) tree)->extname;
+	return IsA(tree, AlterExtensionStmt) ? ((AlterExtensionStmt *) tree)->extname : NULL;
+}
+
 /* The tables of an extension's script are filled on both nodes, which only capture sorts out. */
 static bool
-script_may_have_tables(Node *tree, const DdlPublication *publication)
+script_has_tables(Node *tree, const DdlPublication *publication)
 {
-	const char *name = IsA(tree, CreateExtensionStmt)  ? ((CreateExtensionStmt *) tree)->extname
-					   : IsA(tree, AlterExtensionStmt) ? ((AlterExtensionStmt *) tree)->extname
-													   : NULL;
+	const char *name = scripted_extension(tree);
 	ObjectAddress extension;
 	ListCell *cell;
 
 	if (name == NULL)
 		return false;
 	ObjectAddressSet(extension, ExtensionRelationId, get_extension_oid(name, true));
-	if (!OidIsValid(extension.objectId))
-		return true;
-	foreach(cell, dependents_of(extension))
+	foreach(cell, OidIsValid(extension.objectId) ? dependents_of(extension) : NIL)
 	{
 		Form_pg_depend link = lfirst(cell);
 
@@ -267,8 +272,15 @@ announce(const Statement *statement, DdlPublication *publication)
 						   name, publication);
 	else if (IsA(tree, CreateSchemaStmt))
 		announce_schema((CreateSchemaStmt *) tree, publication);
-	else if (script_may_have_tables(tree, publication))
+	else if (script_has_tables(tree, publication))
 		refuse_untraceable(statement, publication);
+	else if (IsA(tree, CreateExtensionStmt) &&
+			 !OidIsValid(get_extension_oid(scripted_extension(tree), true)))
+		ereport(WARNING,
+				errmsg("any tables of extension \"%s\" will not join publication \"%s\"",
+					   scripted_extension(tree), publication->name),
+				errdetail("The extension is not installed here, so they cannot be told."),
+				errhint("If it is meant for this node too, pass run_locally => true."));
 	else if (statement->subject.type != OBJECT_TABLE)
 		return;
 	else if (IsA(tree, AlterTableStmt))
@@ -309,8 +321,7 @@ send_unrun(Node *tree, const char *sql, List *publications, bool idle)
 		DdlPublication *publication = lfirst(cell);
 		Fit fit = statement_fit(statement, publication);
 
-		if (fit == FIT_NONE ||
-			(idle && (fit != FIT_WHOLE || script_may_have_tables(tree, publication))))
+		if (fit == FIT_NONE || (idle && (fit != FIT_WHOLE || script_has_tables(tree, publication))))
 			continue;
 		if (fit == FIT_PART)
 			refuse_unrun(statement, publication,

@@ -51,8 +51,8 @@ SELECT pub('INSERT INTO r VALUES (5)');
 SELECT converges('ATTACH and SET UNLOGGED replicate');
 SELECT is(pg_temp.subscribed(), '{r,s.t}', 'their tables have left');
 
-SELECT refuses('pub', pg_temp.sending('CREATE EXTENSION ltree'), '(?s)^0A000.*HINT:.*run_locally',
-               'an extension that is not here may have tables');
+SELECT matches(psql('pub', 'BEGIN; ' || pg_temp.sending('CREATE EXTENSION ltree') || '; ROLLBACK'),
+               '(?s)WARNING.*will not join.*HINT:.*run_locally', 'an extension that is not here may have tables');
 SELECT pg_temp.by_hand('CREATE EXTENSION ltree');
 SELECT converges('one that is here, and has none, is sent');
 SELECT pub('ALTER EXTENSION ltree ADD TABLE s.t');
