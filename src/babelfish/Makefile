@@ -3,8 +3,8 @@
 EXTENSION = ddl_sync_babelfish
 MODULE_big = ddl_sync_babelfish
 DATA = ddl_sync_babelfish--1.0.sql
-OBJS = capture.o catalog.o connection.o module.o procedures.o replay.o session.o settings.o \
-	statements.o
+OBJS = batches.o capture.o catalog.o connection.o defaults.o module.o procedures.o replay.o \
+	session.o settings.o statements.o variants.o
 PG_CPPFLAGS = -I$(includedir_server)/extension
 
 PG_CONFIG ?= pg_config
@@ -17,4 +17,4 @@ endif
 override with_llvm = no
 include $(PGXS)
 
-$(OBJS): $(srcdir)/babelfish.h
+$(OBJS): $(srcdir)/babelfish.h $(srcdir)/pltsql.h

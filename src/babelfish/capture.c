@@ -14,11 +14,13 @@
 #include "postgres.h"
 
 #include "commands/extension.h"
+#include "libpq/libpq-be.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "parser/analyze.h"
 #include "parser/parser.h"
 #include "tcop/utility.h"
+#include "utils/inval.h"
 
 #include "babelfish.h"
 
@@ -40,6 +42,15 @@ static TsqlStatement *running;
 
 /* Is send_tsql in progress? */
 static bool sending;
+
+/* Was this library not preloaded? */
+static bool loaded_late;
+
+bool
+is_tds_session(void)
+{
+	return MyProcPort != NULL && MyProcPort->is_tds_conn && !replaying;
+}
 
 static void
 describe(ReplayCapture *capture, const char *sql, const char *form, const char *kind)
@@ -67,6 +78,11 @@ send_tsql(const char *sql, const char *form, const char *kind)
 	capture.properties = lappend(
 		capture.properties,
 		makeDefElem(PROPERTY_EVENTLESS, (Node *) makeString(pstrdup(kind ? kind : "")), -1));
+
+	/* Have the stream name the tables anew, since their schemas are about to be renamed. */
+	if (strcmp(form, FORM_RENAME_DATABASE) == 0)
+		CacheInvalidateRelcacheAll();
+
 	dialect = switch_dialect(SQL_DIALECT_PG);
 	sending = true;
 	PG_TRY();
@@ -97,11 +113,27 @@ prefer_stored_text(TsqlStatement *statement)
 	}
 }
 
+/* The statement has passed us by, and ddl_sync would take it for PostgreSQL's dialect. */
+static void
+refuse_unwatched(ReplayCapture *capture)
+{
+	if (stays_local(capture->parsetree))
+		capture->keep_local = true;
+	else
+		ereport(ERROR,
+				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				 errmsg("cannot replicate T-SQL unless \"ddl_sync_babelfish\" is preloaded"),
+				 errhint("Add \"ddl_sync, ddl_sync_babelfish\" to shared_preload_libraries, and "
+						 "restart the server.")));
+}
+
 static void
 capture_tsql(ReplayCapture *capture)
 {
 	if (next_capture)
 		next_capture(capture);
+	if (loaded_late && is_tds_session() && !capture->keep_local && !capture->finished)
+		refuse_unwatched(capture);
 	if (running == NULL || capture->keep_local)
 		return;
 
@@ -111,6 +143,14 @@ capture_tsql(ReplayCapture *capture)
 		{
 			prefer_stored_text(running);
 			describe(capture, running->sql, running->form, running->kind);
+
+			/* ddl_sync may be about to send the values of the table's rows. */
+			(void) variants_write_images(IsA(running->parsetree, AlterTableStmt));
+			capture->properties = list_concat(capture->properties, defaults_as_properties(running));
+			if (variants_concern(running->parsetree))
+				capture->properties =
+					lappend(capture->properties,
+							makeDefElem(PROPERTY_NEEDS_SESSION, (Node *) makeString("on"), -1));
 		}
 		return;
 	}
@@ -188,6 +228,7 @@ watch_statement(PlannedStmt *pstmt, const char *source, bool read_only_tree,
 				DestReceiver *dest, QueryCompletion *qc)
 {
 	TsqlStatement *outer = running;
+	bool wrote_images;
 	TsqlStatement statement = {.parsetree = pstmt->utilityStmt};
 	bool tsql = sql_dialect == SQL_DIALECT_TSQL && !creating_extension;
 
@@ -205,6 +246,7 @@ watch_statement(PlannedStmt *pstmt, const char *source, bool read_only_tree,
 
 	tsql = tsql && plan_statement(&statement, pstmt, source, params);
 	running = tsql ? &statement : NULL;
+	wrote_images = variants_write_images(false);
 	PG_TRY();
 	{
 		if (tsql && statement.when == SEND_BEFORE && !replaying)
@@ -216,6 +258,7 @@ watch_statement(PlannedStmt *pstmt, const char *source, bool read_only_tree,
 	PG_FINALLY();
 	{
 		running = outer;
+		(void) variants_write_images(wrote_images);
 	}
 	PG_END_TRY();
 }
@@ -235,6 +278,7 @@ static void
 before_batch(void *estate, void *function)
 {
 	capture_watch_statements();
+	batches_listen();
 	if (next_func_setup)
 		next_func_setup(estate, function);
 }
@@ -255,6 +299,17 @@ capture_init(void)
 	static PLtsqlPlugin our_plugin;
 	PLtsqlPlugin **plugin = (PLtsqlPlugin **) find_rendezvous_variable("PLtsql_plugin");
 
+	next_capture = replay_capture_hook;
+	replay_capture_hook = capture_tsql;
+	next_dbname = get_current_dbname_hook;
+	get_current_dbname_hook = capture_dbname;
+	run_as_postgres_hook = show_object;
+
+	/* Such a session could capture only some of its statements. */
+	loaded_late = !process_shared_preload_libraries_in_progress;
+	if (loaded_late)
+		return;
+
 	if (*plugin == NULL)
 		*plugin = &our_plugin;
 	next_func_setup = (*plugin)->func_setup;
@@ -262,9 +317,4 @@ capture_init(void)
 
 	next_post_parse_analyze = post_parse_analyze_hook;
 	post_parse_analyze_hook = after_analysis;
-	next_capture = replay_capture_hook;
-	replay_capture_hook = capture_tsql;
-	next_dbname = get_current_dbname_hook;
-	get_current_dbname_hook = capture_dbname;
-	run_as_postgres_hook = show_object;
 }

@@ -9,9 +9,11 @@
 
 #include "catalog/namespace.h"
 #include "catalog/pg_attrdef.h"
+#include "catalog/pg_authid.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
+#include "miscadmin.h"
 #include "parser/parser.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -164,4 +166,71 @@ logical_user_name(const char *role)
 	return name != NULL ? name : pstrdup(role);
 }
 
+/* The physical name of a database's user dbo, or NULL. */
+char *
+database_owner_user(const char *database)
+{
+	return look_up("SELECT rolname FROM sys.babelfish_authid_user_ext"
+				   " WHERE " SAME("database_name", "$1") " AND " SAME("orig_username", "$2"),
+				   database, "dbo");
+}
+
+#define PARTITION_FUNCTION \
+	" WHERE dbid OPERATOR(pg_catalog.=) (SELECT dbid FROM sys.babelfish_sysdatabases" \
+	" WHERE " SAME("name", "$2") ") AND " SAME("partition_function_name", "$1")
+
+/* Only its owner can read this catalog. */
+static char *
+look_up_partition_function(const char *query, const char *function)
+{
+	char *database = current_logical_database();
+	char *volatile result = NULL;
+	Oid user;
+	int context;
+
+	GetUserIdAndSecContext(&user, &context);
+	SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID,
+						   context | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
+	PG_TRY();
+	{
+		result = look_up(query, function, database);
+	}
+	PG_FINALLY();
+	{
+		SetUserIdAndSecContext(user, context);
+	}
+	PG_END_TRY();
+	return result != NULL ? result : "";
+}
+
+/* T-SQL's name for it, without a modifier. */
+char *
+partition_function_type(const char *function)
+{
+	return look_up_partition_function("SELECT input_parameter_type"
+									  " FROM sys.babelfish_partition_function" PARTITION_FUNCTION,
+									  function);
+}
+
+/* As a list of T-SQL constants. */
+char *
+partition_function_boundaries(const char *function)
+{
+	return look_up_partition_function(
+		"SELECT pg_catalog.string_agg("
+		"CASE WHEN " SAME("input_parameter_type", "ANY ('{binary,varbinary}')") " THEN literal"
+		" ELSE pg_catalog.format('N''%s''', pg_catalog.replace(literal, '''', '''''')) END,"
+		" ', ' ORDER BY place)"
+		" FROM sys.babelfish_partition_function,"
+		" pg_catalog.unnest(range_values) WITH ORDINALITY boundaries (boundary, place),"
+		" pg_catalog.format('%s', boundary) literal" PARTITION_FUNCTION, function);
+}
+
 /* clang-format on */
+
+Oid
+sys_type(const char *name)
+{
+	return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name),
+						   ObjectIdGetDatum(get_namespace_oid("sys", false)));
+}

@@ -13,13 +13,7 @@
 #include "tcop/utility.h"
 
 #include "babelfish.h"
-
-/* The TDS listener's callbacks.  Babelfish skips those that are null. */
-typedef struct ProtocolPlugin
-{
-	bool is_tds_client;
-	void *callbacks[255];
-} ProtocolPlugin;
+#include "pltsql.h"
 
 static ProtocolPlugin feigned_plugin = {.is_tds_client = true};
 
@@ -46,12 +40,17 @@ feign_connection(PlannedStmt *pstmt, const char *source, bool read_only_tree,
 				 ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
 				 DestReceiver *dest, QueryCompletion *qc)
 {
-	void **plugin = find_rendezvous_variable("PLtsql_protocol_plugin");
-	void *real_plugin = *plugin;
+	ProtocolPlugin *real_plugin = protocol_plugin;
 	Port *real_port = MyProcPort;
 
+	if (replaying && IsA(pstmt->utilityStmt, AlterTableStmt) &&
+		context != PROCESS_UTILITY_SUBCOMMAND)
+	{
+		pstmt = copyObject(pstmt);
+		defaults_substitute((AlterTableStmt *) pstmt->utilityStmt, replaying);
+	}
 	if (replaying && IsA(pstmt->utilityStmt, AlterFunctionStmt))
-		*plugin = &feigned_plugin;
+		protocol_plugin = &feigned_plugin;
 	if (replaying && needs_port(pstmt->utilityStmt))
 		MyProcPort = &feigned_port;
 
@@ -61,8 +60,39 @@ feign_connection(PlannedStmt *pstmt, const char *source, bool read_only_tree,
 	}
 	PG_FINALLY();
 	{
-		*plugin = real_plugin;
+		protocol_plugin = real_plugin;
 		MyProcPort = real_port;
+	}
+	PG_END_TRY();
+}
+
+/* Each session holds a lock on its database, which a rename goes on to check. */
+static bool
+has_no_sessions(int16 database, bool besides_ours)
+{
+	return false;
+}
+
+/* Babelfish asks the TDS listener whether the database is in use. */
+void
+run_database_rename(const char *sql)
+{
+	static ProtocolPlugin listener = {.database_has_sessions = has_no_sessions};
+	ProtocolPlugin *real_plugin = protocol_plugin;
+
+	if (!pltsql_layout_is_known())
+		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("cannot rename a database under this release of Babelfish"),
+						errhint("Run the statement on the TDS port of this server, then call "
+								"ddl_sync.skip().")));
+	protocol_plugin = &listener;
+	PG_TRY();
+	{
+		run_batch(sql);
+	}
+	PG_FINALLY();
+	{
+		protocol_plugin = real_plugin;
 	}
 	PG_END_TRY();
 }

@@ -13,6 +13,7 @@
 PG_MODULE_MAGIC;
 
 PG_FUNCTION_INFO_V1(ddl_sync_babelfish_sync_ddl);
+PG_FUNCTION_INFO_V1(ddl_sync_babelfish_load);
 
 void
 _PG_init(void)
@@ -24,6 +25,38 @@ _PG_init(void)
 							   GetReplayAdapter(REPLAY_DIALECT_TSQL)->name),
 						errhint("Load only one library that replays T-SQL.")));
 	capture_init();
+}
+
+/* The event trigger.  To be called, it loads the library, which can then refuse T-SQL. */
+Datum
+ddl_sync_babelfish_load(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_NULL();
+}
+
+/*
+ * A member of sysadmin is dbo in every database, but Babelfish runs a procedure
+ * whose name begins with sp_ as the login, which would then own what is created.
+ */
+static void
+send_as_dbo(const char *batch)
+{
+	char *dbo = database_owner_user(current_logical_database());
+	Oid user;
+	int context;
+
+	GetUserIdAndSecContext(&user, &context);
+	if (dbo != NULL && user == GetSessionUserId())
+		SetUserIdAndSecContext(get_role_oid(dbo, false), context | SECURITY_LOCAL_USERID_CHANGE);
+	PG_TRY();
+	{
+		send_tsql(batch, FORM_BATCH, NULL);
+	}
+	PG_FINALLY();
+	{
+		SetUserIdAndSecContext(user, context);
+	}
+	PG_END_TRY();
 }
 
 /*
@@ -45,6 +78,6 @@ ddl_sync_babelfish_sync_ddl(PG_FUNCTION_ARGS)
 						errmsg("sp_sync_ddl needs a current logical database"),
 						errhint("Call it over the TDS port, or use ddl_sync.pg_sync_ddl().")));
 
-	send_tsql(text_to_cstring(PG_GETARG_TEXT_PP(0)), FORM_BATCH, NULL);
+	send_as_dbo(text_to_cstring(PG_GETARG_TEXT_PP(0)));
 	PG_RETURN_VOID();
 }

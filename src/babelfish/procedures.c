@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
@@ -20,6 +21,9 @@
 /* sp_rename resolves its object and then calls this, with the new name's letter case intact. */
 #define RENAME_PROCEDURE "babelfish_sp_rename_internal"
 #define RENAME_TYPE_ARGUMENT 3
+
+/* sp_rename calls this for a database. */
+#define RENAME_DATABASE_PROCEDURE "sp_renamedb"
 
 static const char *const eventless_procedures[] = {
 	"sp_addrole",
@@ -107,6 +111,30 @@ rename_kind(const char *code)
 	return NULL;
 }
 
+/* As sp_renamedb reads it: with its own delimiters or none, and without trailing spaces. */
+static char *
+database_argument(Node *argument, ParamListInfo params)
+{
+	char *name = argument_value(argument, params);
+	size_t length = name != NULL ? strlen(name) : 0;
+
+	while (length > 0 && isspace((unsigned char) name[length - 1]))
+		length--;
+	if (length >= 2 && (name[0] == '[' || name[0] == '"'))
+		return tsql_quote_name(pnstrdup(name + 1, length - 2));
+	return tsql_quote_name(length > 0 ? pnstrdup(name, length) : "");
+}
+
+/* In a transaction block the call fails, and might leave its message behind. */
+static void
+plan_rename_database(TsqlStatement *statement, List *arguments, ParamListInfo params)
+{
+	statement->sql = rename_database_text(database_argument(linitial(arguments), params),
+										  database_argument(lsecond(arguments), params));
+	statement->form = FORM_RENAME_DATABASE;
+	statement->when = IsTransactionBlock() ? SEND_NEVER : SEND_BEFORE;
+}
+
 /* Returns false for any other procedure, whose DDL is captured as it runs. */
 bool
 plan_procedure_call(TsqlStatement *statement, ParamListInfo params)
@@ -114,12 +142,18 @@ plan_procedure_call(TsqlStatement *statement, ParamListInfo params)
 	FuncExpr *call = castNode(CallStmt, statement->parsetree)->funcexpr;
 	char *procedure = get_func_name(call->funcid);
 	bool renames = strcmp(procedure, RENAME_PROCEDURE) == 0;
+	bool renames_database = strcmp(procedure, RENAME_DATABASE_PROCEDURE) == 0;
 	StringInfoData sql;
 	ListCell *cell;
 
-	if (!(renames || is_eventless(procedure)) ||
+	if (!(renames || renames_database || is_eventless(procedure)) ||
 		get_func_namespace(call->funcid) != get_namespace_oid("sys", false))
 		return false;
+	if (renames_database)
+	{
+		plan_rename_database(statement, call->args, params);
+		return true;
+	}
 
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "EXEC sys.%s", procedure);

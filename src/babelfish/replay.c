@@ -17,7 +17,7 @@
 
 #include "babelfish.h"
 
-bool replaying;
+const ReplayExecContext *replaying;
 
 static void
 run_rewritten(const char *sql)
@@ -81,12 +81,30 @@ tsql_init_context(ReplayExecContext *ctx)
 	/* This node may publish what it replays. */
 	capture_watch_statements();
 	connection_init();
-	replaying = true;
+	variants_begin_replay();
+	replaying = ctx;
 	return true;
 }
 
-static bool
-tsql_execute_ddl(ReplayExecContext *ctx, const char *sql)
+/*
+ * Babelfish allows this in no subtransaction, and commits nothing for it.  We
+ * run it from master, since the author's database and user may lose their names.
+ */
+static void
+rename_database(ReplayExecContext *ctx, const char *sql)
+{
+	MemoryContext memory = CurrentMemoryContext;
+	int nest_level = NewGUCNestLevel();
+
+	session_enter(ctx->adapter_private, true);
+	pass_on(ctx, sql);
+	run_database_rename(sql);
+	AtEOXact_GUC(false, nest_level);
+	MemoryContextSwitchTo(memory);
+}
+
+static void
+run_in_subtransaction(ReplayExecContext *ctx, const char *sql)
 {
 	TsqlSession *session = ctx->adapter_private;
 	MemoryContext memory = CurrentMemoryContext;
@@ -106,7 +124,7 @@ tsql_execute_ddl(ReplayExecContext *ctx, const char *sql)
 	{
 		int nest_level = NewGUCNestLevel();
 
-		session_enter(session);
+		session_enter(session, false);
 		pass_on(ctx, sql);
 		run_in_form(ctx, sql);
 		if (AbortCurTransaction)
@@ -136,13 +154,27 @@ tsql_execute_ddl(ReplayExecContext *ctx, const char *sql)
 	MemoryContextSwitchTo(memory);
 	if (error != NULL)
 		ReThrowError(error);
+}
+
+static bool
+tsql_execute_ddl(ReplayExecContext *ctx, const char *sql)
+{
+	const char *form = ReplayGetProperty(ctx, PROPERTY_FORM);
+
+	if (form != NULL && strcmp(form, FORM_RENAME_DATABASE) == 0 && ctx->dbname != NULL)
+		rename_database(ctx, sql);
+	else
+		run_in_subtransaction(ctx, sql);
+
+	/* If this node publishes, ddl_sync passes on any values that follow in this transaction. */
+	(void) variants_write_images(true);
 	return true;
 }
 
 static void
 tsql_cleanup_context(ReplayExecContext *ctx)
 {
-	replaying = false;
+	replaying = NULL;
 	if (ctx->adapter_private != NULL)
 		session_restore(ctx->adapter_private);
 }

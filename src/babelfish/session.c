@@ -125,9 +125,9 @@ log_in(TsqlSession *session)
 	session->authorization->context = PGC_INTERNAL;
 }
 
-/* Call this in a subtransaction, and session_restore whatever comes of it. */
+/* Call session_restore whatever comes of this. */
 void
-session_enter(TsqlSession *session)
+session_enter(TsqlSession *session, bool in_master)
 {
 	ReplayExecContext *ctx = session->ctx;
 
@@ -139,10 +139,13 @@ session_enter(TsqlSession *session)
 	if (OidIsValid(session->login))
 	{
 		log_in(session);
-		run_batch(psprintf("USE %s", tsql_quote_name(ctx->dbname)));
-		session->in_database = true;
+		run_batch(psprintf("USE %s", tsql_quote_name(in_master ? "master" : ctx->dbname)));
+		session->in_database = !in_master;
+	}
 
-		/* The author may have had another user, and another path, than USE picks. */
+	/* The author may have had another user, and another path, than USE picks. */
+	if (session->in_database)
+	{
 		SetCurrentRoleId(ctx->user_oid, superuser_arg(ctx->user_oid));
 		if (ctx->search_path != NULL)
 			(void) set_config_option("search_path", ctx->search_path, PGC_USERSET, PGC_S_SESSION,

@@ -96,7 +96,8 @@ settings_as_properties(void)
 	{
 		const char *name = settings[i]->name;
 
-		if (is_meaningful(name) || is_changed_escape_hatch(settings[i]))
+		if (is_meaningful(name) || is_changed_escape_hatch(settings[i]) ||
+			strcmp(name, PROPERTY_CHECK_BODIES) == 0)
 			properties = lappend(properties, current_value(name, settings[i]));
 		else if (strcmp(name, TSQL_SETTING_PREFIX PROPERTY_MIGRATION_MODE) == 0)
 			properties = lappend(properties, current_value(PROPERTY_MIGRATION_MODE, settings[i]));
@@ -142,6 +143,11 @@ settings_apply(List *properties)
 
 		if (is_meaningful(property->defname) || has_prefix(property->defname, ESCAPE_HATCH_PREFIX))
 			set_if_different(property, ERROR);
+
+		/* ddl_sync turns this off, but the check is what finds out a function's volatility. */
+		if (strcmp(property->defname, PROPERTY_CHECK_BODIES) == 0)
+			(void) set_config_option(property->defname, strVal(property->arg), PGC_USERSET,
+									 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 	}
 }
 

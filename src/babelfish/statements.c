@@ -20,6 +20,7 @@
 /* Babelfish passes a label in parentheses as the source of a statement that it made up. */
 #define SOURCE_IS_LABEL(source) ((source)[0] == '(')
 #define GRANT_SCHEMA_LABEL "(GRANT SCHEMA )"
+#define FULL_TEXT_LABEL " FULLTEXT INDEX "
 
 char *
 tsql_quote_name(const char *name)
@@ -79,7 +80,10 @@ plan_create_table(TsqlStatement *statement)
 static void
 plan_alter_table(TsqlStatement *statement)
 {
-	keep_if_temporary(statement, castNode(AlterTableStmt, statement->parsetree)->relation);
+	AlterTableStmt *stmt = castNode(AlterTableStmt, statement->parsetree);
+
+	statement->defaulted = defaulted_columns(stmt);
+	keep_if_temporary(statement, stmt->relation);
 }
 
 static void
@@ -319,6 +323,12 @@ plan_statement(TsqlStatement *statement, const PlannedStmt *pstmt, const char *s
 		statement->when = SEND_BY_HAND;
 		if (strcmp(source, GRANT_SCHEMA_LABEL) == 0)
 			plan_grant_on_schema(statement);
+		else if (strstr(source, FULL_TEXT_LABEL) != NULL &&
+				 (statement->sql = full_text_statement()) != NULL)
+		{
+			statement->when = SEND_AT_EVENT;
+			statement->form = FORM_BATCH;
+		}
 		return true;
 	}
 
@@ -342,6 +352,16 @@ plan_statement(TsqlStatement *statement, const PlannedStmt *pstmt, const char *s
 
 	/* TRUNCATE and COPY fire triggers, whose DDL is not a part of theirs. */
 	return !IsA(statement->parsetree, TruncateStmt) && !IsA(statement->parsetree, CopyStmt);
+}
+
+/* Is this a statement that is never sent, such as one on a #temp table? */
+bool
+stays_local(Node *parsetree)
+{
+	TsqlStatement statement = {.parsetree = parsetree};
+	PlannedStmt pstmt = {.utilityStmt = parsetree};
+
+	return !plan_statement(&statement, &pstmt, "", NULL) || statement.when == SEND_NEVER;
 }
 
 /* SELECT IDENTITY(...) INTO adds its column once the rows are in. */

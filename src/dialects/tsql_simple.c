@@ -29,7 +29,10 @@ refuse(void)
 			errhint("Add \"ddl_sync_babelfish\" to ddl_sync.adapter_libraries."));
 }
 
-/* Without a logical database, Babelfish misnames schemas, and crashes on a GRANT. */
+/*
+ * Without a logical database, Babelfish misnames schemas, stores no definition
+ * of a view or routine, and crashes on a GRANT.
+ */
 static bool
 runs_without_session(Node *tree)
 {
@@ -38,8 +41,7 @@ runs_without_session(Node *tree)
 	if (IsA(tree, DropStmt))
 		return ((DropStmt *) tree)->removeType != OBJECT_SCHEMA;
 	return IsA(tree, CreateStmt) || IsA(tree, IndexStmt) || IsA(tree, CreateSeqStmt) ||
-		   IsA(tree, AlterSeqStmt) || IsA(tree, CreateDomainStmt) || IsA(tree, ViewStmt) ||
-		   IsA(tree, CreateFunctionStmt);
+		   IsA(tree, AlterSeqStmt) || IsA(tree, CreateDomainStmt);
 }
 
 static bool
@@ -53,8 +55,9 @@ simple_init_context(ReplayExecContext *ctx)
 						errmsg("cannot replay dialect \"tsql\" in a database without Babelfish"),
 						errhint("Subscribe in a database where Babelfish is initialized.")));
 
-	/* Babelfish changes roles to run these, which it must not do under a restriction. */
-	if (form != NULL && (strcmp(form, "command") == 0 || strcmp(form, "batch") == 0))
+	/* Other forms need ANTLR, or have Babelfish change roles, which a restriction forbids. */
+	if ((form != NULL && strcmp(form, "statement") != 0) ||
+		ReplayGetProperty(ctx, "needs_session") != NULL)
 		refuse();
 
 	saved = palloc(sizeof(SavedState));

@@ -358,15 +358,128 @@ EXEC sp_addextendedproperty @name = 'Revision', @value = 3
 EXEC sp_updateextendedproperty 'Purpose', N'buyers', 'SCHEMA', 'dbo', 'TABLE', 'Customers'
 EXEC sp_dropextendedproperty 'Revision'
 
--- sp_sync_ddl: a partition function and scheme
-CREATE PARTITION FUNCTION ByTens (int) AS RANGE RIGHT FOR VALUES (10, 20)
+-- partitioning: a function and its schemes
+DECLARE @Step int = 10
+CREATE PARTITION FUNCTION ByTens (int) AS RANGE RIGHT FOR VALUES (@Step * 2, @Step)
 CREATE PARTITION SCHEME Tens AS PARTITION ByTens ALL TO ([PRIMARY])
-EXEC sp_sync_ddl N'CREATE PARTITION FUNCTION ByTens (int) AS RANGE RIGHT FOR VALUES (10, 20)
-                   CREATE PARTITION SCHEME Tens AS PARTITION ByTens ALL TO ([PRIMARY])'
+CREATE PARTITION SCHEME [Three Tens] AS PARTITION ByTens TO ([PRIMARY], [PRIMARY], [PRIMARY])
 
--- sp_sync_ddl: GRANT CONNECT
+-- partitioning: boundaries of other types
+CREATE PARTITION FUNCTION [By Name] (nvarchar(40)) AS RANGE RIGHT FOR VALUES (N'Zoë''s name, which has over 30 letters', 'b')
+CREATE PARTITION FUNCTION ByTime (datetime2(3)) AS RANGE RIGHT FOR VALUES (getdate(), '2020-01-02')
+CREATE PARTITION FUNCTION ByPrice (decimal(10, 2)) AS RANGE RIGHT FOR VALUES (1.5, 2.257)
+CREATE PARTITION FUNCTION ByHash (varbinary(4)) AS RANGE RIGHT FOR VALUES (0x01, 0xFFEE)
+CREATE PARTITION FUNCTION ByToken (uniqueidentifier) AS RANGE RIGHT FOR VALUES (newid())
+
+-- partitioning: drops, one of them rolled back
+DROP PARTITION FUNCTION ByTime
+GO
+BEGIN TRAN DROP PARTITION FUNCTION ByHash ROLLBACK
+DROP PARTITION SCHEME [Three Tens]
+
+-- users and rights: GRANT CONNECT
 GRANT CONNECT TO guest
-EXEC sp_sync_ddl N'GRANT CONNECT TO guest'
+
+-- users and rights: REVOKE CONNECT
+REVOKE CONNECT FROM guest
+
+-- databases: ALTER AUTHORIZATION /master
+ALTER AUTHORIZATION ON DATABASE::msdb TO Clerk
+
+-- databases: sp_changedbowner /msdb
+EXEC sp_changedbowner 'sa'
+
+-- indexes: CREATE FULLTEXT INDEX
+EXEC sp_babelfish_configure 'escape_hatch_fulltext', 'ignore'
+GO
+CREATE TABLE Sales.Pages (Id int NOT NULL, Title varchar(20), Body text)
+CREATE UNIQUE INDEX UX_Pages ON Sales.Pages (Id)
+CREATE FULLTEXT INDEX ON Sales.[Pages] (Title, Body) KEY INDEX UX_Pages
+
+-- indexes: DROP FULLTEXT INDEX
+EXEC sp_babelfish_configure 'escape_hatch_fulltext', 'ignore'
+GO
+DROP FULLTEXT INDEX ON Sales.Pages
+
+-- functions: with a table variable, which makes it volatile
+CREATE FUNCTION Three () RETURNS int AS
+BEGIN DECLARE @T TABLE (N int) INSERT @T VALUES (3) RETURN (SELECT MAX(N) FROM @T) END
+
+-- filled columns: tables with and without a key
+CREATE TABLE Keyed (Id int PRIMARY KEY, Word varchar(9))
+CREATE TABLE Keyless (Id int, Word varchar(9))
+INSERT INTO Keyed VALUES (1, '1'), (2, '2')
+INSERT INTO Keyless VALUES (1, '1'), (1, '1'), (2, '2')
+
+-- filled columns: NEWID(), unique or with no key
+ALTER TABLE Keyed ADD Token uniqueidentifier NOT NULL DEFAULT newid() UNIQUE
+ALTER TABLE Keyless ADD Token uniqueidentifier NOT NULL DEFAULT newid()
+
+-- filled columns: the time and IDENTITY, with no key
+ALTER TABLE Keyless ADD Seen datetime2 NOT NULL DEFAULT sysdatetime()
+ALTER TABLE Keyless ADD Position bigint IDENTITY(3, 3)
+
+-- filled columns: the session's values, which Babelfish calls immutable
+ALTER TABLE Keyed ADD Host nvarchar(128) DEFAULT host_name()
+ALTER TABLE Keyless ADD Host sysname NOT NULL CONSTRAINT DF_Host DEFAULT host_name()
+ALTER TABLE Keyed ADD Author sysname DEFAULT suser_name()
+ALTER TABLE Keyed ADD Process int DEFAULT host_id()
+ALTER TABLE Keyed ADD Bytes varbinary(8) DEFAULT CAST(host_name() AS varbinary(8))
+ALTER TABLE Keyed ADD Nothing int DEFAULT CASE WHEN host_name() IS NULL THEN 1 END
+
+-- filled columns: a function that fails without a client
+CREATE FUNCTION NeedsClient () RETURNS int AS BEGIN RETURN 1 / IIF(host_name() IS NULL, 0, 1) END
+GO
+ALTER TABLE Keyed ADD One int NOT NULL DEFAULT dbo.NeedsClient()
+ALTER TABLE Keyless ADD One int NOT NULL DEFAULT dbo.NeedsClient()
+ALTER TABLE Kept ADD One int NOT NULL DEFAULT dbo.NeedsClient()
+
+-- filled columns: a function that replay may not run
+ALTER TABLE Keyed ADD Three int NOT NULL DEFAULT dbo.Three()
+ALTER TABLE Keyless ADD Three int NOT NULL DEFAULT dbo.Three()
+
+-- filled columns: ALTER COLUMN that converts values
+ALTER TABLE Keyed ALTER COLUMN Word int
+ALTER TABLE Keyed ALTER COLUMN Id bigint
+ALTER TABLE Keyless ALTER COLUMN Seen varchar(40)
+
+-- filled columns: after a rollback to a savepoint, and after TRUNCATE
+BEGIN TRAN
+SAVE TRAN Point
+ALTER TABLE Keyed ADD Undone uniqueidentifier DEFAULT newid()
+ROLLBACK TRAN Point
+-- More DDL here could reuse an undone catalog row's place, which trips an assertion in decoding.
+COMMIT
+BEGIN TRAN
+TRUNCATE TABLE Keyless
+ALTER TABLE Keyless ADD Later uniqueidentifier DEFAULT newid()
+INSERT INTO Keyless (Id) VALUES (3)
+COMMIT
+
+-- sql_variant: constants in a table
+CREATE TABLE Loose (Id int, Anything sql_variant DEFAULT 'abc' CHECK (Anything IS NOT NULL))
+INSERT INTO Loose VALUES (1, CAST(5 AS int))
+INSERT INTO Loose VALUES (2, getdate())
+INSERT INTO Loose (Id) VALUES (3)
+
+-- sql_variant: a constant in a view
+CREATE VIEW Lettered AS SELECT Id FROM Loose WHERE Anything = 'abc'
+
+-- sql_variant: in rows that are sent again
+ALTER TABLE Loose ADD Token uniqueidentifier DEFAULT newid()
+
+-- sql_variant: in new columns
+ALTER TABLE Keyed ADD Since sql_variant DEFAULT getdate()
+ALTER TABLE Keyed ADD Origin sql_variant DEFAULT host_name()
+
+-- tables: names that are not ASCII
+CREATE TABLE [Größe 表] ([Straße] int PRIMARY KEY)
+INSERT INTO [Größe 表] VALUES (1)
+ALTER TABLE [Größe 表] ADD [Ñ] uniqueidentifier DEFAULT newid()
+
+-- batches: three-part names, and USE within EXEC()
+EXEC ('USE tempdb CREATE TABLE Made (Id int PRIMARY KEY)')
+CREATE TABLE Shop.dbo.Spelt (Id int PRIMARY KEY)
 
 -- tables: on a partition scheme
 CREATE TABLE Readings (Id int PRIMARY KEY, Reading int) ON Tens (Id)

@@ -68,6 +68,21 @@ def local_objects_stay(tap, _box, pair, mode):
     tap.equal(pair.pub.sql(QUEUE_SIZE), before, f"{mode}: they and logins send nothing")
 
 
+def failed_statements_stay(tap, _box, pair, mode):
+    before = pair.pub.sql(QUEUE_SIZE)
+    for statement in [
+        "CREATE PARTITION FUNCTION ByTens (int) AS RANGE RIGHT FOR VALUES (1)",
+        "DROP PARTITION SCHEME Tens",
+        "GRANT CONNECT TO guest, nobody",
+        "ALTER AUTHORIZATION ON DATABASE::Shop TO nobody",
+        "EXEC sp_renamedb 'Nowhere', 'Elsewhere'",
+        "CREATE ROLE Readers",
+    ]:
+        script = f"{statement}\nGO\nBEGIN TRAN\nGO\n{statement}\nGO\nIF @@TRANCOUNT > 0 COMMIT"
+        pair.pub.tds_error(script, "shop")
+    tap.equal(pair.pub.sql(QUEUE_SIZE), before, f"{mode}: a statement that fails sends nothing")
+
+
 def postgres_dialect_too(tap, _box, pair, mode):
     pair.pub.sql(
         """CREATE TABLE public."Plain" (id int PRIMARY KEY);
@@ -158,6 +173,15 @@ def failures_stop_and_resume(tap, _box, pair, mode):
     tap.empty(pair.differences(), f"{mode}: and creating it is the remedy")
 
 
+def batches_by_hand(tap, _box, pair, mode):
+    pair.pub.tds("EXEC sp_sync_ddl N'CREATE TABLE ByHand (Id int)'", "shop")
+    pair.sub.settle(pair.pub)
+    query = "SELECT COUNT(*) FROM sys.tables WHERE name = 'byhand'"
+    found = [server.tds(query, "shop") for server in (pair.pub, pair.sub)]
+    tap.equal(" ".join(found), "0 1", f"{mode}: sp_sync_ddl sends a batch to run as dbo")
+    pair.pub.tds("EXEC sp_sync_ddl N'DROP TABLE ByHand'", "shop")
+
+
 def bad_batches_stop(tap, _box, pair, mode):
     for batch, expected in [
         ("CREATE TABEL Typo", "syntax error"),
@@ -240,7 +264,7 @@ def cascade_and_drop_database(tap, box, pair, mode):
     third = Server(box, "third", mode)
     for login in "clerk", "newcomer":
         third.tds(f"CREATE LOGIN {login} WITH PASSWORD = '{PASSWORD}'")
-    pair.pub.tds("DROP TABLE Customers USE tempdb DROP TABLE Between2")
+    pair.pub.tds("DROP TABLE Customers USE tempdb DROP TABLE Between2, Made")
     pair.pub.sql('DROP TABLE "Plain"; DROP FUNCTION plain')
     pair.sub.settle(pair.pub)
     pair.sub.sql("CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')")
@@ -253,22 +277,42 @@ def cascade_and_drop_database(tap, box, pair, mode):
            CREATE TABLE Batons (Id int IDENTITY PRIMARY KEY, Holder nvarchar(9))
            INSERT INTO Batons VALUES (N'first')
            EXEC sp_rename 'Batons.Holder', 'Runner', 'COLUMN'
+           ALTER TABLE Batons ADD Token uniqueidentifier NOT NULL DEFAULT newid() UNIQUE
+           ALTER TABLE Batons ADD Host sysname NOT NULL DEFAULT host_name()
+           ALTER TABLE Batons ADD Since sql_variant DEFAULT getdate()
+           CREATE PARTITION FUNCTION Legs (int) AS RANGE RIGHT FOR VALUES (1)
            GO
            CREATE PROCEDURE Pass AS SELECT 1
            GO
-           ALTER PROCEDURE Pass AS SELECT Runner FROM Batons"""
+           ALTER PROCEDURE Pass AS SELECT Runner FROM Batons
+           GO
+           USE master"""
     )
-    errors = pair.sub.settle(pair.pub) + third.settle(pair.sub)
-    differences = sorted(pair.pub.snapshot() ^ third.snapshot())
-    tap.empty([errors] if errors else differences, f"{mode}: T-SQL passes on to a third node")
+
+    def differences():
+        errors = pair.sub.settle(pair.pub) + third.settle(pair.sub)
+        return [errors] if errors else sorted(pair.pub.snapshot() ^ third.snapshot())
+
+    tap.empty(differences(), f"{mode}: T-SQL passes on to a third node")
+
+    # Babelfish may count a closed session as a user of its last database, so each ends in master.
+    for rename, name in [
+        ("ALTER DATABASE Relay MODIFY NAME = Race", "Race"),
+        ("EXEC sp_rename 'Race', '[Sprint]', 'DATABASE'", "Sprint"),
+    ]:
+        pair.pub.tds_error(f"BEGIN TRAN\nGO\n{rename}\nGO\nIF @@TRANCOUNT > 0 COMMIT")
+        pair.pub.tds(f"{rename}\nGO\nUSE {name} INSERT Batons (Runner) VALUES ('next') USE master")
+        tap.empty(differences(), f"{mode}: and so does {rename}, with the rows that follow")
 
 
 ALL = [
     objects_work,
     local_objects_stay,
+    failed_statements_stay,
     postgres_dialect_too,
     worker_is_restored,
     failures_stop_and_resume,
+    batches_by_hand,
     bad_batches_stop,
     narrow_publication,
     parallel_apply,

@@ -38,6 +38,21 @@ def run_full_adapter(tap: Tap, box: Sandbox, mode: str, cases: list[Case]) -> Co
     return alike
 
 
+def check_unprepared_publisher(tap: Tap, server: Server, mode: str) -> None:
+    """The server has not preloaded the adapter's library."""
+    create = "CREATE TABLE Unseen (Id int PRIMARY KEY) DROP TABLE Unseen"
+    tap.equal(server.tds_error(create), "no error", f"{mode}: T-SQL needs no preloading")
+    server.sql("CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')")
+    for statement in create, "CREATE VIEW Unseen AS SELECT 1 AS N", "SELECT 1 AS N INTO Unseen":
+        error = server.tds_error(statement)
+        tap.ok("is preloaded" in error, f"{mode}: unless it is published: {statement}", error)
+
+    local = """CREATE TABLE #Work (Id int PRIMARY KEY) ALTER TABLE #Work ADD More int
+               DROP TABLE #Work DECLARE @T TABLE (Id int) INSERT INTO @T VALUES (1)"""
+    tap.equal(server.tds_error(local), "no error", f"{mode}: #temp tables are not refused")
+    server.sql("CREATE TABLE public.seen (id int)")
+
+
 def run_simple_adapter(tap: Tap, box: Sandbox, mode: str, cases: list[Case]) -> Counter[str]:
     """Where tsql-simple stops, the full adapter takes that case, so that later ones can run."""
     pair = Pair(Server(box, "pub", mode), Server(box, "sub", mode, preload=False))
@@ -45,7 +60,7 @@ def run_simple_adapter(tap: Tap, box: Sandbox, mode: str, cases: list[Case]) -> 
     tap.equal(pair.sub.sql(query), "tsql-simple", f"{mode}: tsql-simple serves by default")
 
     alike: Counter[str] = Counter()
-    outcomes: Counter[str] = Counter()
+    silent = []
     for case in cases:
         error = pair.run(case)
         if error:
@@ -54,13 +69,13 @@ def run_simple_adapter(tap: Tap, box: Sandbox, mode: str, cases: list[Case]) -> 
                 raise Failure(f"{case} stopped the full adapter too:\n{second_error}")
             pair.sub.load_adapter("")
         unequal = pair.unequal_changes()
-        outcome = "stops" if error else "differs" if unequal else "alike"
-        outcomes[outcome] += 1
-        alike[case.topic] += outcome == "alike"
-    tap.ok(outcomes["alike"] > 0, f"{mode}: tsql-simple went through every case: {dict(outcomes)}")
+        silent += [f"{case}: {line}" for line in unequal]
+        alike[case.topic] += not error and not unequal
+    tap.empty(silent, f"{mode}: tsql-simple stops where it would differ")
 
     pair.sub.load_adapter(ADAPTER)
     tap.equal(pair.sub.sql(query), "tsql", f"{mode}: the full adapter takes its place")
+    check_unprepared_publisher(tap, pair.sub, mode)
     return alike
 
 
