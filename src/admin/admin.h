@@ -13,6 +13,8 @@
 typedef struct Remote Remote;
 
 extern Remote *remote_connect(const char *conninfo, bool needs_password, const char *name);
+extern Remote *remote_connect_as_worker(const char *conninfo, bool needs_password,
+										const char *name);
 extern Remote *remote_connect_subscription(const Subscription *subscription);
 extern void remote_close(Remote *remote);
 extern WalReceiverConn *remote_connection(Remote *remote);

@@ -48,16 +48,21 @@ start(const char *command, const char *password)
 	return pipe;
 }
 
-/* Turns into a comment the first line that starts so, or the last. */
+/* Turns them into comments.  Older releases write none, and a user's text may have the like. */
 static void
-disable_line(char *script, const char *start, bool last)
+disable_psql_commands(char *script)
 {
-	char *found = strstr(script, start);
+	char *first = strstr(script, "\n\\restrict ");
+	const char *settings = strstr(script, "\nSET ");
+	char *last = NULL;
 
-	for (char *next = found; last && next != NULL; next = strstr(next + 1, start))
-		found = next;
-	if (found != NULL)
-		found[1] = found[2] = '-';
+	if (first == NULL || (settings != NULL && settings < first))
+		return;
+	for (char *next = first; (next = strstr(next + 1, "\n\\unrestrict ")) != NULL;)
+		last = next;
+	first[1] = first[2] = '-';
+	if (last != NULL)
+		last[1] = last[2] = '-';
 }
 
 /* Returns the schema as a script of plain SQL. */
@@ -107,7 +112,6 @@ dump_schema(const char *conninfo)
 
 	/* Warnings come before the script, and psql's own commands around it. */
 	output.data = strstr(output.data, "--\n") ? strstr(output.data, "--\n") : output.data;
-	disable_line(output.data, "\n\\restrict ", false);
-	disable_line(output.data, "\n\\unrestrict ", true);
+	disable_psql_commands(output.data);
 	return output.data;
 }

@@ -47,6 +47,30 @@ remote_connect(const char *conninfo, bool needs_password, const char *name)
 	return remote;
 }
 
+/*
+ * Connects as the worker of a subscription with the option will.  Older minor
+ * releases put their own "options" in the place of the connection string's.
+ */
+Remote *
+remote_connect_as_worker(const char *conninfo, bool needs_password, const char *name)
+{
+	const char *amended = conninfo_without_sender_timeout(conninfo);
+	Remote *remote = remote_connect(amended ? amended : conninfo, needs_password, name);
+	List *row = linitial(
+		remote_query(remote, 2, "SELECT current_setting('wal_sender_timeout'), session_user"));
+
+	if (amended != NULL && strcmp(linitial(row), "0") != 0)
+		ereport(
+			WARNING,
+			errmsg("a statement that takes longer than %s to replay may stall subscription \"%s\"",
+				   (char *) linitial(row), name),
+			errdetail("This server ignores the options of a subscription's connection string."),
+			errhint(
+				"Install its current minor release, or run ALTER ROLE %s SET wal_sender_timeout = 0 on the publisher.",
+				quote_identifier(lsecond(row))));
+	return remote;
+}
+
 Remote *
 remote_connect_subscription(const Subscription *subscription)
 {

@@ -76,7 +76,8 @@ before_create_subscription(Statement *statement)
 					errhint("Leave out one of them."));
 		return;
 	}
-	remote = remote_connect(tree->conninfo, !superuser(), tree->subname);
+	remote = (change->options.kinds != 0 ? remote_connect_as_worker : remote_connect)(
+		tree->conninfo, !superuser(), tree->subname);
 	subscription_check_offer(change->options.kinds,
 							 remote_offered_kinds(remote, tree->publication));
 	if (copies)

@@ -57,7 +57,7 @@ SELECT converges('through the type of a typed table');
 SELECT pub('CREATE FOREIGN DATA WRAPPER nowhere', 'CREATE SERVER far FOREIGN DATA WRAPPER nowhere',
            'CREATE FOREIGN TABLE abroad (id int) SERVER far',
            'CREATE TABLE home (PRIMARY KEY (id)) INHERITS (abroad)', 'INSERT INTO home VALUES (1), (2)',
-           'ALTER FOREIGN TABLE abroad ADD r float8 DEFAULT random()',
+           'ALTER TABLE abroad ADD r float8 DEFAULT random()',
            'ALTER FOREIGN TABLE abroad ADD pid int DEFAULT pg_backend_pid()');
 SELECT converges('through a foreign table that is a parent');
 

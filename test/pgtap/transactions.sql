@@ -59,7 +59,11 @@ SELECT sub('DROP SUBSCRIPTION sub');
 -- The replay waits for an advisory lock until the publisher's timeout has passed twice over.
 SELECT pub($$ALTER SYSTEM SET wal_sender_timeout = '300ms'$$, 'SELECT pg_reload_conf()');
 SELECT sub('ALTER SYSTEM SET ddl_sync.lock_timeout = 0', 'SELECT pg_reload_conf()');
-SELECT subscribe($$ddl = 'all', copy_data = false$$);
+SELECT psql('sub', format($$CREATE SUBSCRIPTION sub CONNECTION %L PUBLICATION pub
+                            WITH (ddl = 'all', copy_data = false, enabled = false)$$, conninfo('pub'))) AS said \gset
+-- Older minor releases need the remedy that the warning names.
+SELECT pub(remedy) FROM substring(:'said' FROM 'run (ALTER ROLE .* = 0) on the publisher') remedy WHERE remedy IS NOT NULL;
+SELECT sub('ALTER SUBSCRIPTION sub ENABLE');
 SELECT catch_up();
 SELECT val('pub', 'SELECT pid FROM pg_stat_replication') AS sender \gset
 SELECT run('sub:gate', 'SELECT pg_advisory_lock(1)');
