@@ -236,7 +236,7 @@ extern List *parents_first(List *tables);
 /* unhide.c */
 extern void send_references(DdlPublication *publication, Oid table);
 extern void send_links(Membership *before, DdlPublication *publication, Oid parent);
-extern void send_new_columns(DdlPublication *publication, Oid table, List *hidden_before);
+extern bool send_new_columns(DdlPublication *publication, Oid table, List *hidden_before);
 extern void before_alter_policy(Statement *statement);
 extern void after_alter_policy(Statement *statement);
 

@@ -173,6 +173,10 @@ subcommand_kind(const AlterTableCmd *command, Oid table)
 		case AT_EnableAlwaysTrig:
 		case AT_EnableReplicaTrig:
 		case AT_DisableTrig:
+		case AT_EnableTrigAll:
+		case AT_DisableTrigAll:
+		case AT_EnableTrigUser:
+		case AT_DisableTrigUser:
 			return KIND_TRIGGER;
 		case AT_EnableRule:
 		case AT_EnableAlwaysRule:

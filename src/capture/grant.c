@@ -23,6 +23,7 @@
 #include "catalog/definition.h"
 #include "catalog/objects.h"
 #include "catalog/scope.h"
+#include "dialects/dialects.h"
 #include "sql/run.h"
 
 static List *
@@ -146,7 +147,8 @@ static bool
 is_for(const DdlPublication *publication, ObjectAddress relation)
 {
 	return (publication->kinds & object_kind(relation)) && !object_stays_local(relation) &&
-		   publication_holds(publication, object_table(relation));
+		   publication_holds(publication, object_table(relation)) &&
+		   !publication_hides(publication, object_table(relation), relation);
 }
 
 /* Whether one kind covers the relations, and the publication may see them all. */
@@ -252,8 +254,7 @@ send_default_grants(Statement *statement)
 			continue;
 		foreach(publication, statement->publications)
 		{
-			if (is_for(lfirst(publication), object) &&
-				!publication_hides(lfirst(publication), object_table(object), object))
+			if (is_for(lfirst(publication), object))
 				receivers = lappend(receivers, lfirst(publication));
 		}
 		foreach(step, steps)
@@ -271,10 +272,15 @@ send_default_grants(Statement *statement)
 void
 before_drop_owned(Statement *statement)
 {
+	List *roles = statement_tree(DropOwnedStmt, statement)->roles;
 	ListCell *cell;
 	ListCell *row;
 
-	foreach(cell, statement_tree(DropOwnedStmt, statement)->roles)
+	statement->capture.properties =
+		lappend(statement->capture.properties,
+				makeDefElem(PROPERTY_OWNED,
+							(Node *) makeString(psprintf(INT64_FORMAT, count_owned(roles))), -1));
+	foreach(cell, roles)
 	{
 		foreach(row, catalog_rows(SharedDependRelationId, InvalidOid, Anum_pg_shdepend_refobjid,
 								  get_rolespec_oid(lfirst(cell), false)))

@@ -341,6 +341,7 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 {
 	List *copied = NIL;
 	List *joined = NIL;
+	List *widened = NIL;
 	List *streamed = NIL;
 	ListCell *cell;
 
@@ -362,8 +363,9 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 		}
 		if (standing != NULL)
 		{
-			if (standing->hidden_columns != NIL && standing->published_as == table)
-				send_new_columns(publication, table, standing->hidden_columns);
+			if (standing->hidden_columns != NIL && standing->published_as == table &&
+				send_new_columns(publication, table, standing->hidden_columns))
+				widened = lappend_oid(widened, table);
 			if (published_as == table &&
 				!equal(standing->filter, publication_row_filter(publication, table)))
 				ereport(
@@ -381,7 +383,7 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 	}
 	foreach(cell, joining.known ? NIL : joined)
 		send_links(before, publication, lfirst_oid(cell));
-	foreach(cell, joining.known ? NIL : joined)
+	foreach(cell, joining.known ? NIL : list_concat(widened, joined))
 		send_references(publication, lfirst_oid(cell));
 	return streamed;
 }

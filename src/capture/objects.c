@@ -4,8 +4,12 @@
  */
 #include "postgres.h"
 
+#include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_index.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -304,27 +308,56 @@ after_set_schema(Statement *statement)
 	membership_send(statement->membership, statement->state, statement->publications, (Joining){0});
 }
 
-/* Subscribers that do not take the whole get the new owners of their relations. */
+/* The word by which ALTER names it; NULL if it follows another's owner, or only "all" takes it. */
+static const char *
+owned_object_word(ObjectAddress object)
+{
+	Oid oid = object.objectId;
+
+	switch (object.classId)
+	{
+		case NamespaceRelationId:
+			return "SCHEMA";
+		case ProcedureRelationId:
+			return "ROUTINE";
+		case TypeRelationId:
+			if (OidIsValid(get_element_type(oid)) || type_is_multirange(oid))
+				return NULL;
+			oid = get_typ_typrelid(oid);
+			return !OidIsValid(oid) || get_rel_relkind(oid) == RELKIND_COMPOSITE_TYPE ? "TYPE"
+																					  : NULL;
+		case RelationRelationId:
+			if (get_rel_relkind(oid) == RELKIND_SEQUENCE)
+				return OidIsValid(object_table(object)) ? NULL : "SEQUENCE";
+			return strchr("rpvm", get_rel_relkind(oid)) != NULL ? "TABLE" : NULL;
+		default:
+			return NULL;
+	}
+}
+
+/* Subscribers that do not take the whole get the new owners of the objects of their kinds. */
 void
 after_reassign_owned(Statement *statement)
 {
 	ListCell *cell;
+	int level;
 
 	statement_locate(statement, InvalidObjectAddress);
 	send_text(statement);
+	level = pin_settings();
 	foreach(cell, statement->watch.altered)
 	{
 		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
-		Oid relid = object.objectId;
+		const char *word = owned_object_word(object);
 		Message *message;
 
-		if (object.classId != RelationRelationId || object_stays_local(object) ||
-			strchr("rpvmS", get_rel_relkind(relid)) == NULL ||
-			(get_rel_relkind(relid) == RELKIND_SEQUENCE && OidIsValid(object_table(object))))
+		if (word == NULL || object_stays_local(object) ||
+			(object.classId != RelationRelationId &&
+			 OidIsValid(getExtensionOfObject(object.classId, object.objectId))))
 			continue;
 		message = step_message(
 			make_step(object_kind(object), NIL,
-					  psprintf("ALTER TABLE %s OWNER TO %s", relation_name(relid),
+					  psprintf("ALTER %s %s OWNER TO %s", word, getObjectIdentity(&object, false),
 							   quote_identifier(GetUserNameFromId(object_owner(object), false)))),
 			object_table(object));
 		message->role = statement->message->role;
@@ -333,4 +366,5 @@ after_reassign_owned(Statement *statement)
 								publications_carrying(statement->publications, message->kinds),
 								object_table(object)));
 	}
+	unpin_settings(level);
 }

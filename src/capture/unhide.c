@@ -22,6 +22,23 @@
 #include "catalog/scope.h"
 #include "sql/run.h"
 
+static void
+send_referenced_indexes(DdlPublication *publication, Oid table)
+{
+	ListCell *cell;
+
+	foreach(cell, catalog_rows(ConstraintRelationId, ConstraintRelidTypidNameIndexId,
+							   Anum_pg_constraint_conrelid, table))
+	{
+		Form_pg_constraint key = (Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(cell));
+
+		if (key->contype == CONSTRAINT_FOREIGN && !OidIsValid(key->conparentid) &&
+			!publication_hides(publication, table,
+							   (ObjectAddress){ConstraintRelationId, key->oid, 0}))
+			send_needed_index(key->conindid, list_make1(publication));
+	}
+}
+
 /* Foreign keys and policies from and to a table, which can only follow once both ends are there. */
 void
 send_references(DdlPublication *publication, Oid table)
@@ -41,8 +58,11 @@ send_references(DdlPublication *publication, Oid table)
 			tables = list_append_unique_oid(tables, other);
 	}
 	foreach(cell, tables)
+	{
+		send_referenced_indexes(publication, lfirst_oid(cell));
 		send_steps(define_references(lfirst_oid(cell), publication), lfirst_oid(cell),
 				   list_make1(publication));
+	}
 	unpin_settings(level);
 }
 
@@ -63,8 +83,9 @@ send_links(Membership *before, DdlPublication *publication, Oid parent)
 	unpin_settings(level);
 }
 
-/* A column that enters a column list is a new column to the subscriber. */
-void
+/* A column that enters a column list is a new column to the subscriber.  Returns whether any did.
+ */
+bool
 send_new_columns(DdlPublication *publication, Oid table, List *hidden_before)
 {
 	List *receivers = list_make1(publication);
@@ -96,10 +117,10 @@ send_new_columns(DdlPublication *publication, Oid table, List *hidden_before)
 		steps = list_concat(steps, define_indexes(relation, publication));
 		send_steps(list_concat(steps, define_policies(table, publication, false)), table,
 				   receivers);
-		send_references(publication, table);
 	}
 	table_close(relation, NoLock);
 	unpin_settings(level);
+	return names != NIL;
 }
 
 static ObjectAddress
@@ -126,6 +147,7 @@ before_alter_policy(Statement *statement)
 	}
 }
 
+/* A policy that comes to be hidden must not stay on the subscriber in its old form. */
 void
 after_alter_policy(Statement *statement)
 {
@@ -134,10 +156,15 @@ after_alter_policy(Statement *statement)
 	int level = pin_settings();
 	ListCell *cell;
 
-	foreach(cell, publications_holding(statement->state, table))
+	foreach(cell, publications_holding(statement->publications, table))
 	{
-		if (!publication_hides(lfirst(cell), table, policy))
-			send_steps(list_make1(define_policy(policy.objectId)), table, list_make1(lfirst(cell)));
+		bool hides = publication_hides(lfirst(cell), table, policy);
+
+		if (hides != list_member_ptr(statement->state, lfirst(cell)))
+			send_steps(list_make1(hides ? table_step("DROP POLICY IF EXISTS %s",
+													 getObjectIdentity(&policy, false))
+										: define_policy(policy.objectId)),
+					   table, list_make1(lfirst(cell)));
 	}
 	unpin_settings(level);
 	send_text(statement);

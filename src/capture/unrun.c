@@ -71,6 +71,13 @@ announce_new_table(Node *tree, const char *schema, const RangeVar *name,
 		(IsA(tree, CreateStmt) &&
 		 (publication->via_root ? create->partbound != NULL : create->partspec != NULL)))
 		return;
+	if (IsA(tree, SelectStmt) ||
+		(IsA(tree, CreateTableAsStmt) && !((CreateTableAsStmt *) tree)->into->skipData))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot send this %s to publication \"%s\" without running it",
+					   CreateCommandName(tree), publication->name),
+				errdetail("Were it run here afterwards, subscribers would have its rows twice."),
+				errhint("Pass run_locally => true, or add WITH NO DATA."));
 	message = message_new(MESSAGE_JOIN, KIND_TABLE);
 	message->table = list_make2(unconstify(char *, schema), name->relname);
 	message->target_table = quote_qualified_identifier(schema, name->relname);

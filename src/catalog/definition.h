@@ -50,6 +50,7 @@ extern Step *define_policy(Oid policy);
 extern List *define_policies(Oid table, const DdlPublication *publication, bool naming_others);
 extern List *define_references(Oid table, const DdlPublication *publication);
 extern List *define_statistics(Relation table, const DdlPublication *publication);
+extern List *privilege_names(AclMode modes, const char *columns);
 extern List *define_grants(ObjectAddress object, const char *column, Datum acl);
 extern List *define_comment(Kinds kind, ObjectAddress object, const char *identity);
 

@@ -13,16 +13,21 @@
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_cast.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_default_acl.h"
 #include "catalog/pg_depend.h"
+#include "catalog/pg_largeobject.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_policy.h"
 #include "catalog/pg_rewrite.h"
+#include "catalog/pg_shdepend.h"
 #include "catalog/pg_statistic_ext.h"
 #include "catalog/pg_transform.h"
 #include "catalog/pg_trigger.h"
 #include "catalog/pg_ts_parser.h"
 #include "catalog/pg_ts_template.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -334,6 +339,10 @@ object_kind(ObjectAddress object)
 			return get_typtype(object.objectId) == TYPTYPE_DOMAIN ? KIND_DOMAIN : KIND_TYPE;
 		case ConstraintRelationId:
 		case AttrDefaultRelationId:
+			if (object.classId == ConstraintRelationId &&
+				constraint_form(object.objectId) != NULL &&
+				constraint_form(object.objectId)->contype == CONSTRAINT_TRIGGER)
+				return KIND_TRIGGER;
 			table = object_table(object);
 			return OidIsValid(table) ? object_kind(relation_address(table)) : KIND_DOMAIN;
 		default:
@@ -353,4 +362,32 @@ object_kind(ObjectAddress object)
 		default:
 			return object_type_kind(get_relkind_objtype(get_rel_relkind(relid)));
 	}
+}
+
+/* How many objects of a kind that is sent belong to these RoleSpecs. */
+int64
+count_owned(List *roles)
+{
+	List *seen = NIL;
+	int64 count = 0;
+	ListCell *cell;
+	ListCell *row;
+
+	foreach(cell, roles)
+		seen = list_append_unique_oid(seen, get_rolespec_oid(lfirst(cell), false));
+	foreach(cell, seen)
+	{
+		foreach(row, catalog_rows(SharedDependRelationId, InvalidOid, Anum_pg_shdepend_refobjid,
+								  lfirst_oid(cell)))
+		{
+			Form_pg_shdepend link = (Form_pg_shdepend) GETSTRUCT((HeapTuple) lfirst(row));
+			ObjectAddress object = {link->classid, link->objid, 0};
+
+			count += link->dbid == MyDatabaseId && link->deptype == SHARED_DEPENDENCY_OWNER &&
+					 link->classid != DefaultAclRelationId &&
+					 link->classid != LargeObjectRelationId && object_kind(object) != 0 &&
+					 !object_is_temporary(object);
+		}
+	}
+	return count;
 }

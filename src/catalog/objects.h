@@ -19,6 +19,7 @@ extern List *dependencies_of(ObjectAddress object);
 extern List *dependents_of(ObjectAddress object);
 extern ObjectAddress relation_address(Oid relid);
 extern Form_pg_constraint constraint_form(Oid constraint);
+extern int64 count_owned(List *roles);
 extern Oid object_owner(ObjectAddress object);
 extern Oid object_table(ObjectAddress object);
 extern Oid object_schema(ObjectAddress object);

@@ -244,6 +244,23 @@ define_statistics(Relation table, const DdlPublication *publication)
 	return steps;
 }
 
+/* Each followed by "columns". */
+List *
+privilege_names(AclMode modes, const char *columns)
+{
+	List *names = NIL;
+
+	/* An older subscriber knows ALL, but not every privilege in it. */
+	if (modes == ACL_ALL_RIGHTS_RELATION)
+		return list_make1("ALL");
+	for (size_t i = 0; i < lengthof(privileges); i++)
+	{
+		if (modes & privileges[i].mode)
+			names = lappend(names, psprintf("%s%s", privileges[i].name, columns));
+	}
+	return names;
+}
+
 /* The grants of an ACL, which may be NULL, to others than the owner. */
 List *
 define_grants(ObjectAddress object, const char *column, Datum acl)
@@ -262,17 +279,8 @@ define_grants(ObjectAddress object, const char *column, Datum acl)
 		const AclItem *item = &ACL_DAT(items)[i / 2];
 		bool with_option = i % 2 == 1;
 		AclMode modes = with_option ? ACLITEM_GET_GOPTIONS(*item) : ACLITEM_GET_PRIVS(*item);
-		List *names = NIL;
+		List *names = privilege_names(modes, columns);
 
-		for (size_t p = 0; p < lengthof(privileges); p++)
-		{
-			if (modes & privileges[p].mode)
-				names = lappend(names, psprintf("%s%s", privileges[p].name, columns));
-		}
-
-		/* An older subscriber knows ALL, but not every privilege in it. */
-		if (modes == ACL_ALL_RIGHTS_RELATION)
-			names = list_make1("ALL");
 		if (names != NIL && item->ai_grantee != owner)
 			steps = lappend(steps,
 							make_step(KIND_TABLE, NIL,

@@ -19,6 +19,7 @@
 #include "catalog/definition.h"
 #include "catalog/objects.h"
 #include "catalog/scope.h"
+#include "sql/run.h"
 
 static const char *
 role_name(Oid role)
@@ -114,13 +115,32 @@ define_acl(ObjectAddress object, const char *column, Acl *pending, Acl *granted)
 	return list_concat(steps, define_grants(object, column, PointerGetDatum(pending)));
 }
 
+/* With what the owner has given up. */
 List *
 define_relation_grants(Oid relid)
 {
-	Acl *acl = relation_acl(relid);
+	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+	Form_pg_class form;
+	AclMode missing;
+	List *steps;
+	Acl *acl;
 
-	return ACL_NUM(acl) > 0 ? define_acl(relation_address(relid), NULL, acl, make_empty_acl())
-							: NIL;
+	if (!HeapTupleIsValid(tuple) || heap_attisnull(tuple, Anum_pg_class_relacl, NULL))
+		return NIL;
+	form = (Form_pg_class) GETSTRUCT(tuple);
+	acl = acl_of(RELOID, tuple, Anum_pg_class_relacl);
+	missing = form->relkind == RELKIND_SEQUENCE ? ACL_ALL_RIGHTS_SEQUENCE : ACL_ALL_RIGHTS_RELATION;
+	for (int i = 0; i < ACL_NUM(acl); i++)
+	{
+		if (ACL_DAT(acl)[i].ai_grantee == form->relowner)
+			missing &= ~ACLITEM_GET_PRIVS(ACL_DAT(acl)[i]);
+	}
+	steps = define_acl(relation_address(relid), NULL, acl, make_empty_acl());
+	if (missing == ACL_NO_RIGHTS)
+		return steps;
+	return lappend(steps, table_step("REVOKE %s ON %s FROM %s",
+									 quoted_list(privilege_names(missing, ""), NULL),
+									 relation_name(relid), role_name(form->relowner)));
 }
 
 static Step *

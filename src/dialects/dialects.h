@@ -18,6 +18,9 @@ extern void dialect_execute(ReplayExecContext *ctx, const char *sql);
 #define PROPERTY_NO_DATA "no_data"
 #define PROPERTY_TRUST_KEYS "trust_foreign_keys"
 
+/* How many objects the roles of a DROP OWNED had on the publisher. */
+#define PROPERTY_OWNED "owned"
+
 extern ReplayDialectAdapter postgres_adapter;
 extern void postgres_run_statement(ReplayExecContext *ctx, const char *sql);
 

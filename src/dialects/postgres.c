@@ -15,6 +15,7 @@
 #include "nodes/makefuncs.h"
 #include "parser/parse_type.h"
 #include "tcop/utility.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "catalog/objects.h"
@@ -105,6 +106,19 @@ adapt_alter_table(AlterTableStmt *statement, bool trust_keys)
 	}
 }
 
+/* The roles own more here if a REASSIGN OWNED went unseen, or the role map joins two of them. */
+static void
+check_owned(const DropOwnedStmt *statement, const char *theirs)
+{
+	int64 ours = count_owned(statement->roles);
+
+	if (theirs != NULL && ours > pg_strtoint64(theirs))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("DROP OWNED would drop more objects than it did on the publisher"),
+				errdetail("Its roles own %lld here, and owned %s there.", (long long) ours, theirs),
+				errhint("Give those that are to stay to another role, as with REASSIGN OWNED."));
+}
+
 static void
 adapt(Node *tree, const ReplayExecContext *ctx)
 {
@@ -114,6 +128,8 @@ adapt(Node *tree, const ReplayExecContext *ctx)
 		((IndexStmt *) tree)->concurrent = false;
 	else if (IsA(tree, DropStmt))
 		((DropStmt *) tree)->concurrent = false;
+	else if (IsA(tree, DropOwnedStmt))
+		check_owned((DropOwnedStmt *) tree, ReplayGetProperty(ctx, PROPERTY_OWNED));
 	else if (IsA(tree, AlterTableStmt))
 		adapt_alter_table((AlterTableStmt *) tree,
 						  ReplayGetProperty(ctx, PROPERTY_TRUST_KEYS) != NULL);

@@ -1,5 +1,5 @@
 -- Under ddl = 'table, index' or 'table', statements that also touch other kinds.
-SELECT plan(9);
+SELECT plan(10);
 
 SELECT run(node, 'CREATE ROLE clerk') FROM unnest('{pub,sub}'::text[]) node;
 SELECT replicate('table, index');
@@ -16,6 +16,15 @@ SELECT pub('CREATE TRIGGER calm BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION
            'ALTER TABLE t DISABLE TRIGGER calm, ADD w int', 'DROP TRIGGER calm ON t');
 SELECT stalls('trigger "calm"', 'an ALTER TABLE that also alters a missing trigger names it');
 SELECT sub('ALTER TABLE t ADD w int', $$SELECT ddl_sync.skip('sub')$$);
+SELECT sub('CREATE TRIGGER own BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()',
+           'ALTER TABLE t ENABLE ALWAYS TRIGGER own');
+SELECT pub('ALTER TABLE t DISABLE TRIGGER ALL', 'ALTER TABLE t ENABLE TRIGGER ALL',
+           'CREATE CONSTRAINT TRIGGER late AFTER UPDATE ON t FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()',
+           $$COMMENT ON CONSTRAINT late ON t IS 'a trigger'$$, 'DROP TRIGGER late ON t');
+SELECT catch_up();
+SELECT is(val('sub', $$SELECT tgenabled FROM pg_trigger WHERE tgname = 'own'$$), 'A',
+          'all that is said of triggers has their kind, and spares the subscriber''s own');
+SELECT sub('DROP TRIGGER own ON t');
 SELECT pub('CREATE SCHEMA bundle CREATE TABLE part (id int PRIMARY KEY)',
            'INSERT INTO bundle.part VALUES (1)', 'ALTER SCHEMA bundle RENAME TO kit',
            'INSERT INTO kit.part VALUES (2)');

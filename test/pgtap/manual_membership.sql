@@ -1,5 +1,5 @@
 -- Tables join and leave by what pg_sync_ddl() sends without running it, or it refuses.
-SELECT plan(20);
+SELECT plan(21);
 
 CREATE FUNCTION pg_temp.sending(ddl text, rest text DEFAULT '') RETURNS text LANGUAGE sql
     RETURN format('SELECT ddl_sync.pg_sync_ddl(%L%s)', ddl, rest);
@@ -51,6 +51,8 @@ SELECT pub('INSERT INTO r VALUES (5)');
 SELECT converges('ATTACH and SET UNLOGGED replicate');
 SELECT is(pg_temp.subscribed(), '{r,s.t}', 'their tables have left');
 
+SELECT refuses('pub', pg_temp.sending('CREATE TABLE twice AS SELECT 1'), '(?s)^0A000.*HINT:.*run_locally',
+               'CREATE TABLE AS would give its rows twice');
 SELECT matches(psql('pub', 'BEGIN; ' || pg_temp.sending('CREATE EXTENSION ltree') || '; ROLLBACK'),
                '(?s)WARNING.*will not join.*HINT:.*run_locally', 'an extension that is not here may have tables');
 SELECT pg_temp.by_hand('CREATE EXTENSION ltree');

@@ -1,5 +1,5 @@
 -- What a publication hid arrives once it holds more.
-SELECT plan(10);
+SELECT plan(14);
 
 SELECT run(node, 'CREATE ROLE clerk', 'GRANT CREATE ON SCHEMA public TO clerk') FROM unnest('{pub,sub}'::text[]) node;
 SELECT pub($$CREATE PUBLICATION pub WITH (ddl = 'table, index')$$);
@@ -28,6 +28,9 @@ SELECT pub('CREATE TABLE secret (id int)', 'CREATE POLICY open ON doc USING (id 
            'ALTER POLICY open ON doc USING (true)', 'DROP TABLE secret');
 SELECT converges('a policy arrives when it stops naming a private table');
 
+SELECT pub('CREATE TABLE secret (id int)', 'ALTER POLICY open ON doc USING (id IN (TABLE secret))', 'DROP TABLE secret CASCADE');
+SELECT converges('and goes when it starts to');
+
 SELECT pub('CREATE TABLE root (k int PRIMARY KEY, v int) PARTITION BY LIST (k)',
            'CREATE TABLE leaf PARTITION OF root DEFAULT', 'INSERT INTO root VALUES (1)', 'ALTER PUBLICATION pub ADD TABLE leaf',
            'CREATE SEQUENCE counter', $$ALTER TABLE root ALTER v SET DEFAULT nextval('counter')$$);
@@ -47,9 +50,24 @@ SELECT pub('CREATE TABLE lent (id int)', 'GRANT SELECT ON lent TO clerk WITH GRA
            'REVOKE SELECT ON lent FROM clerk CASCADE');
 SELECT converges('a privilege that was passed on keeps its grantor, and so is revoked with it');
 
+SELECT pub('CREATE TABLE ledger (id int)', 'ALTER TABLE ledger OWNER TO clerk', 'REVOKE UPDATE, DELETE ON ledger FROM clerk',
+           'ALTER PUBLICATION pub ADD TABLE ledger');
+SELECT converges('an owner does not get back what it gave up');
+
 SELECT pub('CREATE TABLE elder (id int)', 'CREATE TABLE heir () INHERITS (elder)', 'ALTER PUBLICATION pub ADD TABLE heir',
            'ALTER PUBLICATION pub ADD TABLE ONLY elder', 'ALTER TABLE elder ADD v int', 'INSERT INTO heir VALUES (1, 2)');
 SELECT catch_up();
 SELECT is(val('sub', 'SELECT v FROM elder'), '2', 'a parent that joins after its child is inherited from');
+
+SELECT sub($$ALTER SUBSCRIPTION sub SET (ddl = 'table')$$);
+SELECT pub('CREATE TABLE item (id int, n serial, kind int)', 'CREATE TABLE kind (code int)', 'CREATE UNIQUE INDEX ON kind (code)',
+           'ALTER TABLE item ADD FOREIGN KEY (kind) REFERENCES kind (code)', 'ALTER PUBLICATION pub SET TABLE item (id)',
+           'GRANT USAGE ON ALL SEQUENCES IN SCHEMA public TO guest');
+SELECT is(val('pub', $$SELECT count(*) FROM ddl_sync.pg_publication_sync WHERE message_data ~ 'item_n_seq'$$), '0',
+          'the sequence of a hidden column is not named');
+SELECT pub('ALTER PUBLICATION pub SET TABLE item (id, kind), kind');
+SELECT catch_up();
+SELECT is(val('sub', $$SELECT count(*) FROM pg_constraint WHERE conname = 'item_kind_fkey'$$), '1',
+          'a key from a column that enters waits for its table and its index');
 
 SELECT * FROM finish();
