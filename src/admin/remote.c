@@ -59,15 +59,16 @@ remote_connect_as_worker(const char *conninfo, bool needs_password, const char *
 	List *row = linitial(
 		remote_query(remote, 2, "SELECT current_setting('wal_sender_timeout'), session_user"));
 
-	if (amended != NULL && strcmp(linitial(row), "0") != 0)
+	if (amended != NULL && strcmp(linitial(row), LONG_SENDER_TIMEOUT) != 0 &&
+		strcmp(linitial(row), "0") != 0)
 		ereport(
 			WARNING,
 			errmsg("a statement that takes longer than %s to replay may stall subscription \"%s\"",
 				   (char *) linitial(row), name),
 			errdetail("This server ignores the options of a subscription's connection string."),
 			errhint(
-				"Install its current minor release, or run ALTER ROLE %s SET wal_sender_timeout = 0 on the publisher.",
-				quote_identifier(lsecond(row))));
+				"Install its current minor release, or run ALTER ROLE %s SET wal_sender_timeout = '%s' on the publisher.",
+				quote_identifier(lsecond(row)), LONG_SENDER_TIMEOUT));
 	return remote;
 }
 

@@ -12,7 +12,8 @@
 
 /* TCP keepalives take over the timeout's job of noticing a dead subscriber. */
 #define NO_SENDER_TIMEOUT                                                                          \
-	"-c wal_sender_timeout=0 -c tcp_keepalives_idle=30 -c tcp_keepalives_interval=10"
+	"-c wal_sender_timeout=" LONG_SENDER_TIMEOUT                                                   \
+	" -c tcp_keepalives_idle=30 -c tcp_keepalives_interval=10"
 
 static void
 append_setting(StringInfo conninfo, const char *keyword, const char *value)

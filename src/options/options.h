@@ -88,6 +88,10 @@ extern void subscription_set_role_map(const Subscription *subscription, Jsonb *m
 extern void subscription_ready_queue(Subscription *subscription);
 
 /* conninfo.c */
+
+/* As good as none.  With zero, the sender would look for a reply after every row. */
+#define LONG_SENDER_TIMEOUT "20d"
+
 extern char *conninfo_without_sender_timeout(const char *conninfo);
 extern char *conninfo_split_password(const char *conninfo, char **password);
 

@@ -62,7 +62,7 @@ SELECT sub('ALTER SYSTEM SET ddl_sync.lock_timeout = 0', 'SELECT pg_reload_conf(
 SELECT psql('sub', format($$CREATE SUBSCRIPTION sub CONNECTION %L PUBLICATION pub
                             WITH (ddl = 'all', copy_data = false, enabled = false)$$, conninfo('pub'))) AS said \gset
 -- Older minor releases need the remedy that the warning names.
-SELECT pub(remedy) FROM substring(:'said' FROM 'run (ALTER ROLE .* = 0) on the publisher') remedy WHERE remedy IS NOT NULL;
+SELECT pub(remedy) FROM substring(:'said' FROM 'run (ALTER ROLE .*) on the publisher') remedy WHERE remedy IS NOT NULL;
 SELECT sub('ALTER SUBSCRIPTION sub ENABLE');
 SELECT catch_up();
 SELECT val('pub', 'SELECT pid FROM pg_stat_replication') AS sender \gset
