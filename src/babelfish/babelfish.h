@@ -9,6 +9,7 @@
 #define DDL_SYNC_BABELFISH_H
 
 #include "ddl_sync/replay_adapter.h"
+#include "fmgr.h"
 #include "nodes/params.h"
 #include "nodes/plannodes.h"
 
@@ -64,6 +65,7 @@ typedef struct TsqlStatement
 } TsqlStatement;
 
 /* capture.c */
+extern DefElem *make_property(const char *name, const char *value);
 extern void capture_init(void);
 extern bool is_tds_session(void);
 extern void capture_watch_statements(void);
@@ -98,6 +100,7 @@ extern char *tsql_quote_name(const char *name);
 extern bool plan_procedure_call(TsqlStatement *statement, ParamListInfo params);
 
 /* catalog.c */
+extern PGFunction tsql_function(const char *name);
 extern char *current_logical_database(void);
 extern bool is_temporary_object(const ObjectAddress *object);
 extern char *stored_view_text(const RangeVar *view);

@@ -23,12 +23,6 @@ static StatementCallback next_statement_ends;
 /* Set from its beginning to that of the next statement. */
 static const FullTextStatement *full_text;
 
-static PGFunction
-tsql_function(const char *name)
-{
-	return (PGFunction) load_external_function(TSQL_LIBRARY, name, true, NULL);
-}
-
 /* Asks the library, as the extension's version may lag.  A query would take a snapshot. */
 bool
 pltsql_layout_is_known(void)

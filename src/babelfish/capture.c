@@ -52,6 +52,12 @@ is_tds_session(void)
 	return MyProcPort != NULL && MyProcPort->is_tds_conn && !replaying;
 }
 
+DefElem *
+make_property(const char *name, const char *value)
+{
+	return makeDefElem(pstrdup(name), (Node *) makeString(pstrdup(value)), -1);
+}
+
 static void
 describe(ReplayCapture *capture, const char *sql, const char *form, const char *kind)
 {
@@ -61,10 +67,9 @@ describe(ReplayCapture *capture, const char *sql, const char *form, const char *
 	capture->sql = sql;
 	if (kind != NULL)
 		capture->kind = kind;
-	capture->properties =
-		list_concat(list_make2(makeDefElem(PROPERTY_LOGIN, (Node *) makeString(login), -1),
-							   makeDefElem(PROPERTY_FORM, (Node *) makeString(pstrdup(form)), -1)),
-					settings_as_properties());
+	capture->properties = list_concat(
+		list_make2(make_property(PROPERTY_LOGIN, login), make_property(PROPERTY_FORM, form)),
+		settings_as_properties());
 }
 
 /* Queues a statement for which ddl_sync gets no event. */
@@ -75,9 +80,8 @@ send_tsql(const char *sql, const char *form, const char *kind)
 	int dialect;
 
 	describe(&capture, sql, form, kind);
-	capture.properties = lappend(
-		capture.properties,
-		makeDefElem(PROPERTY_EVENTLESS, (Node *) makeString(pstrdup(kind ? kind : "")), -1));
+	capture.properties =
+		lappend(capture.properties, make_property(PROPERTY_EVENTLESS, kind ? kind : ""));
 
 	/* Have the stream name the tables anew, since their schemas are about to be renamed. */
 	if (strcmp(form, FORM_RENAME_DATABASE) == 0)
@@ -149,8 +153,7 @@ capture_tsql(ReplayCapture *capture)
 			capture->properties = list_concat(capture->properties, defaults_as_properties(running));
 			if (variants_concern(running->parsetree))
 				capture->properties =
-					lappend(capture->properties,
-							makeDefElem(PROPERTY_NEEDS_SESSION, (Node *) makeString("on"), -1));
+					lappend(capture->properties, make_property(PROPERTY_NEEDS_SESSION, "on"));
 		}
 		return;
 	}

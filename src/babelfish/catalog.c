@@ -25,6 +25,12 @@
 #define SAME(left, right)                                                                          \
 	left "::pg_catalog.text COLLATE pg_catalog.\"C\" OPERATOR(pg_catalog.=) " right
 
+PGFunction
+tsql_function(const char *name)
+{
+	return (PGFunction) load_external_function(TSQL_LIBRARY, name, true, NULL);
+}
+
 /* Returns NULL if the session has none, as on PostgreSQL's port. */
 char *
 current_logical_database(void)
@@ -34,8 +40,7 @@ current_logical_database(void)
 	Datum name;
 
 	if (db_name == NULL)
-		db_name =
-			(PGFunction) load_external_function(TSQL_LIBRARY, "babelfish_db_name", true, NULL);
+		db_name = tsql_function("babelfish_db_name");
 	InitFunctionCallInfoData(*fcinfo, NULL, 0, InvalidOid, NULL, NULL);
 	name = db_name(fcinfo);
 	return fcinfo->isnull ? NULL : TextDatumGetCString(name);

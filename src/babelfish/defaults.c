@@ -15,7 +15,6 @@
 #include "access/tableam.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_type.h"
@@ -87,12 +86,6 @@ stored_value(Oid relid, const char *column, char **text)
 	return found;
 }
 
-static DefElem *
-property(char *name, char *value)
-{
-	return makeDefElem(name, (Node *) makeString(value), -1);
-}
-
 static List *
 value_properties(Oid relid, const char *column)
 {
@@ -118,12 +111,12 @@ value_properties(Oid relid, const char *column)
 		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_RELATION ||
 			!stored_value(lfirst_oid(cell), column, &text))
 			continue;
-		properties = list_make1(property(
+		properties = list_make1(make_property(
 			psprintf("%s%s", text ? PROPERTY_VALUE : PROPERTY_NULL, column), text ? text : ""));
 
 		/* For a mutable one, ddl_sync sends the rows' values too. */
 		if (!contain_mutable_functions(expression))
-			properties = lappend(properties, property(PROPERTY_NEEDS_SESSION, "on"));
+			properties = lappend(properties, make_property(PROPERTY_NEEDS_SESSION, "on"));
 		return properties;
 	}
 	return NIL;

@@ -48,8 +48,7 @@ run_batch(const char *sql)
 	LOCAL_FCINFO(fcinfo, 1);
 
 	if (inline_handler == NULL)
-		inline_handler =
-			(PGFunction) load_external_function(TSQL_LIBRARY, "pltsql_inline_handler", true, NULL);
+		inline_handler = tsql_function("pltsql_inline_handler");
 
 	block->source_text = pstrdup(sql);
 	block->langIsTrusted = true;

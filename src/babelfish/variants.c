@@ -114,6 +114,7 @@ variants_concern(const Node *parsetree)
 {
 	RangeVar *name;
 	Relation table;
+	Oid variant;
 	bool found = false;
 
 	if (IsA(parsetree, CreateStmt))
@@ -128,11 +129,12 @@ variants_concern(const Node *parsetree)
 	table = relation_openrv_extended(name, AccessShareLock, true);
 	if (table == NULL)
 		return false;
+	variant = sys_type("sql_variant");
 	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), i);
 
-		found |= !column->attisdropped && getBaseType(column->atttypid) == sys_type("sql_variant");
+		found |= !column->attisdropped && getBaseType(column->atttypid) == variant;
 	}
 	relation_close(table, NoLock);
 	return found;
