@@ -15,6 +15,7 @@ typedef struct Remote Remote;
 extern Remote *remote_connect(const char *conninfo, bool needs_password, const char *name);
 extern Remote *remote_connect_as_worker(const char *conninfo, bool needs_password,
 										const char *name);
+extern bool remote_needs_password(const Subscription *subscription);
 extern Remote *remote_connect_subscription(const Subscription *subscription);
 extern void remote_close(Remote *remote);
 extern WalReceiverConn *remote_connection(Remote *remote);

@@ -72,11 +72,16 @@ remote_connect_as_worker(const char *conninfo, bool needs_password, const char *
 	return remote;
 }
 
+bool
+remote_needs_password(const Subscription *subscription)
+{
+	return requires_password(subscription) && !superuser_arg(subscription->owner);
+}
+
 Remote *
 remote_connect_subscription(const Subscription *subscription)
 {
-	return remote_connect(subscription->conninfo,
-						  requires_password(subscription) && !superuser_arg(subscription->owner),
+	return remote_connect(subscription->conninfo, remote_needs_password(subscription),
 						  subscription->name);
 }
 

@@ -314,7 +314,7 @@ send_owned_revocations(Statement *statement)
 			message = step_message(
 				make_step(object_kind(relation), NIL,
 						  psprintf("REVOKE ALL ON %s FROM %s CASCADE", relation_name(link->objid),
-								   quote_identifier(GetUserNameFromId(link->refobjid, false)))),
+								   role_name(link->refobjid))),
 				object_table(relation));
 			message->role = acting_role(object_owner(relation));
 			message->harmless = true;

@@ -358,7 +358,7 @@ after_reassign_owned(Statement *statement)
 		message = step_message(
 			make_step(object_kind(object), NIL,
 					  psprintf("ALTER %s %s OWNER TO %s", word, getObjectIdentity(&object, false),
-							   quote_identifier(GetUserNameFromId(object_owner(object), false)))),
+							   role_name(object_owner(object)))),
 			object_table(object));
 		message->role = statement->message->role;
 		message->part_of = message_id_text(statement->message);

@@ -83,8 +83,7 @@ send_links(Membership *before, DdlPublication *publication, Oid parent)
 	unpin_settings(level);
 }
 
-/* A column that enters a column list is a new column to the subscriber.  Returns whether any did.
- */
+/* A column that enters a column list is new to the subscriber.  Returns whether any did. */
 bool
 send_new_columns(DdlPublication *publication, Oid table, List *hidden_before)
 {

@@ -112,7 +112,7 @@ define_schema(Oid schema)
 		owner = GetUserId();
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "CREATE SCHEMA %s AUTHORIZATION %s", quote_identifier(name),
-					 quote_identifier(GetUserNameFromId(owner, false)));
+					 role_name(owner));
 	foreach(cell, isnull ? NIL : define_grants(address, NULL, acl))
 		appendStringInfo(&sql, " %s", step_sql(lfirst(cell)));
 	return make_step(KIND_TABLE, make_name(NAME_SCHEMA, "", "", name), sql.data);

@@ -35,6 +35,7 @@ extern char *sequence_parameters(Oid sequence);
 extern char *format_options(Datum array, const char *prefix);
 
 /* rights.c */
+extern const char *role_name(Oid role);
 extern List *define_relation_grants(Oid relid);
 extern List *define_column_grants(Oid table, AttrNumber column);
 extern List *define_schema_rights(Oid schema);

@@ -329,6 +329,7 @@ Kinds
 object_kind(ObjectAddress object)
 {
 	Oid relid = object.objectId;
+	Form_pg_constraint constraint = NULL;
 	Oid table;
 
 	switch (object.classId)
@@ -339,9 +340,9 @@ object_kind(ObjectAddress object)
 			return get_typtype(object.objectId) == TYPTYPE_DOMAIN ? KIND_DOMAIN : KIND_TYPE;
 		case ConstraintRelationId:
 		case AttrDefaultRelationId:
-			if (object.classId == ConstraintRelationId &&
-				constraint_form(object.objectId) != NULL &&
-				constraint_form(object.objectId)->contype == CONSTRAINT_TRIGGER)
+			if (object.classId == ConstraintRelationId)
+				constraint = constraint_form(object.objectId);
+			if (constraint != NULL && constraint->contype == CONSTRAINT_TRIGGER)
 				return KIND_TRIGGER;
 			table = object_table(object);
 			return OidIsValid(table) ? object_kind(relation_address(table)) : KIND_DOMAIN;

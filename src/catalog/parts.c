@@ -34,12 +34,6 @@ static const struct
 	{ACL_MAINTAIN, "MAINTAIN"},
 };
 
-static const char *
-grantee_name(Oid role)
-{
-	return role == ACL_ID_PUBLIC ? "PUBLIC" : quote_identifier(GetUserNameFromId(role, false));
-}
-
 List *
 define_comment(Kinds kind, ObjectAddress object, const char *identity)
 {
@@ -162,7 +156,7 @@ create_policy(HeapTuple tuple, TupleDesc descriptor)
 					 form->polpermissive ? "PERMISSIVE" : "RESTRICTIVE", command);
 	for (int i = 0; i < ARR_DIMS(roles)[0]; i++)
 		appendStringInfo(&sql, "%s%s", i > 0 ? ", " : "",
-						 grantee_name(((Oid *) ARR_DATA_PTR(roles))[i]));
+						 role_name(((Oid *) ARR_DATA_PTR(roles))[i]));
 	for (int column = Anum_pg_policy_polqual; column <= Anum_pg_policy_polwithcheck; column++)
 	{
 		Datum tree = heap_getattr(tuple, column, descriptor, &isnull);
@@ -285,7 +279,7 @@ define_grants(ObjectAddress object, const char *column, Datum acl)
 			steps = lappend(steps,
 							make_step(KIND_TABLE, NIL,
 									  psprintf("GRANT %s ON %s TO %s%s", quoted_list(names, NULL),
-											   target, grantee_name(item->ai_grantee),
+											   target, role_name(item->ai_grantee),
 											   with_option ? " WITH GRANT OPTION" : "")));
 	}
 	return steps;

@@ -21,10 +21,11 @@
 #include "catalog/scope.h"
 #include "sql/run.h"
 
-static const char *
+/* As SQL writes it. */
+const char *
 role_name(Oid role)
 {
-	return quote_identifier(GetUserNameFromId(role, false));
+	return role == ACL_ID_PUBLIC ? "PUBLIC" : quote_identifier(GetUserNameFromId(role, false));
 }
 
 /* A copy that may be changed; empty for a null. */

@@ -11,7 +11,7 @@
 #include "sql/run.h"
 
 /* TCP keepalives take over the timeout's job of noticing a dead subscriber. */
-#define NO_SENDER_TIMEOUT                                                                          \
+#define SENDER_OPTIONS                                                                             \
 	"-c wal_sender_timeout=" LONG_SENDER_TIMEOUT                                                   \
 	" -c tcp_keepalives_idle=30 -c tcp_keepalives_interval=10"
 
@@ -78,7 +78,7 @@ conninfo_without_sender_timeout(const char *conninfo)
 	appendStringInfoString(&result,
 						   is_uri || options != NULL || ends_open(conninfo) ? rest : conninfo);
 	append_setting(&result, "options",
-				   options ? psprintf("%s " NO_SENDER_TIMEOUT, options) : NO_SENDER_TIMEOUT);
+				   options ? psprintf("%s " SENDER_OPTIONS, options) : SENDER_OPTIONS);
 	return result.data + (result.data[0] == ' ');
 }
 

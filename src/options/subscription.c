@@ -171,10 +171,8 @@ subscription_set_kinds(Subscription *subscription, Kinds kinds)
 
 	if (kinds != 0)
 	{
-		Remote *remote = remote_connect_as_worker(subscription->conninfo,
-												  requires_password(subscription) &&
-													  !superuser_arg(subscription->owner),
-												  subscription->name);
+		Remote *remote = remote_connect_as_worker(
+			subscription->conninfo, remote_needs_password(subscription), subscription->name);
 
 		subscription_check_offer(kinds, remote_offered_kinds(remote, subscription->publications));
 		remote_close(remote);
