@@ -64,7 +64,11 @@ def test():
         pub.sql("""
             CREATE TABLE tally (id int PRIMARY KEY, n bigint);
             INSERT INTO tally VALUES (1, 0);
-            CREATE TABLE ticks (id uuid PRIMARY KEY DEFAULT gen_random_uuid())""")
+            CREATE TABLE ticks (id uuid PRIMARY KEY DEFAULT gen_random_uuid());
+            -- A statement with a part, which the random load may or may not get to.
+            CREATE TABLE doomed (id int PRIMARY KEY);
+            CREATE VIEW dependent AS TABLE doomed;
+            DROP TABLE doomed CASCADE""")
         sub.catch_up(pub)
 
         def load(connection):
@@ -100,9 +104,11 @@ def test():
             "a statement that is not idempotent ran once for each commit",
         )
         statements = "SELECT count(*), sum(hashtext({})) FROM ddl_sync.{} WHERE message_type = 'Q'"
+        # A part is for subscribers that filter out its statement, and this one takes them all.
+        whole = " AND message_extra->'part_of' IS NULL"
         tap.equal(
             sub.sql(statements.format("statement", "history") + " AND outcome = 'applied'"),
-            pub.sql(statements.format("message_data", "pg_publication_sync")),
+            pub.sql(statements.format("message_data", "pg_publication_sync") + whole),
             "the history holds each queued statement once",
         )
         tap.empty(pub.differences(sub), "same schema and rows")

@@ -1,5 +1,5 @@
 -- Each kind of object is created, altered, renamed, granted, commented and dropped.
-SELECT plan(16);
+SELECT plan(18);
 
 -- Runs the statements, and returns those that were not queued with this kind.
 CREATE FUNCTION pg_temp.not_of_kind(kind text,
@@ -178,6 +178,13 @@ SELECT is(vals('pub',
 SELECT pub('DROP OWNED BY auditor', 'DROP SCHEMA app CASCADE', 'DROP TYPE point3 CASCADE',
            'DROP SERVER far CASCADE');
 SELECT converges('cascaded drops and DROP OWNED');
+SELECT pub('CREATE TABLE base (id int)', 'CREATE VIEW on_base AS TABLE base', 'DROP TABLE base CASCADE');
+SELECT catch_up();
+SELECT is(vals('pub', $$SELECT message_data FROM ddl_sync.pg_publication_sync WHERE message_data ~ '^DROP.*base' ORDER BY lsn$$),
+          '{"DROP TABLE base CASCADE","DROP view IF EXISTS public.on_base CASCADE"}',
+          'what a cascade drops of another kind follows it in the queue');
+SELECT is(vals('sub', $$SELECT statement FROM ddl_sync.history WHERE statement ~ '^DROP.*base'$$),
+          '{"DROP TABLE base CASCADE"}', 'and is not in the history of a subscription that applied the whole');
 SELECT pub($$LOAD 'ddl_sync'$$, 'REASSIGN OWNED BY clerk TO auditor');
 SELECT converges('REASSIGN OWNED, once the library is loaded');
 
