@@ -14,6 +14,7 @@
 
 #include "admin/restore.h"
 #include "apply/apply.h"
+#include "catalog/definition.h"
 #include "catalog/names.h"
 #include "catalog/objects.h"
 #include "compat.h"
@@ -38,8 +39,7 @@ run_as_grantor(RawStmt *statement, const char *sql, const char *grantor)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("must be able to SET ROLE \"%s\" to copy its grants", grantor),
 				errhint("GRANT %s TO %s, or map the role with the role_map option.",
-						quote_identifier(grantor),
-						quote_identifier(GetUserNameFromId(GetUserId(), false))));
+						quote_identifier(grantor), role_name(GetUserId())));
 	become_role(role, &user);
 	run_utility(statement, sql);
 	leave_role(&user);

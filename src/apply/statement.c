@@ -14,6 +14,7 @@
 #include "utils/rel.h"
 
 #include "apply/apply.h"
+#include "catalog/definition.h"
 #include "catalog/objects.h"
 #include "compat.h"
 #include "dialects/dialects.h"
@@ -33,7 +34,7 @@ check_may_become(Oid role)
 			errmsg("subscription owner \"%s\" must be able to SET ROLE \"%s\"", owner,
 				   GetUserNameFromId(role, false)),
 			errhint("GRANT %s TO %s, or map the role with ddl_sync.set_role_map().",
-					quote_identifier(GetUserNameFromId(role, false)), quote_identifier(owner)));
+					role_name(role), quote_identifier(owner)));
 }
 
 Oid

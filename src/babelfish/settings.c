@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "nodes/makefuncs.h"
 #include "parser/parser.h"
 #include "utils/guc_hooks.h"
 #include "utils/guc_tables.h"
@@ -82,7 +81,7 @@ is_changed_escape_hatch(struct config_generic *setting)
 static DefElem *
 current_value(const char *label, struct config_generic *setting)
 {
-	return makeDefElem(pstrdup(label), (Node *) makeString(ShowGUCOption(setting, false)), -1);
+	return make_property(label, ShowGUCOption(setting, false));
 }
 
 List *
