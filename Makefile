@@ -1,6 +1,6 @@
 EXTENSION = ddl_sync
 MODULE_big = ddl_sync
-DATA = ddl_sync--1.0.sql
+DATA = ddl_sync--1.0.sql ddl_sync--1.0--1.1.sql
 HEADERS = src/replay_adapter.h
 
 PG_CONFIG ?= pg_config
