@@ -10,7 +10,7 @@ TOP := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 TOOL_GOALS = demo test test-long test-sanitize test-valgrind test-tsql report bench lint dist deb
 
 ifneq ($(filter $(TOOL_GOALS),$(MAKECMDGOALS)),)
-include $(TOP)/test/tools.mk
+include $(TOP)/.tools/tools.mk
 else
 
 PG_MAJOR := $(shell $(PG_CONFIG) --version | sed 's/^PostgreSQL \([0-9]*\).*/\1/')

@@ -17,15 +17,15 @@ Results = dict[Path, list[Assertion]]
 
 def read_requirements() -> dict[str, list[Path]]:
     requirements = {}
-    for line in (TOP / "test/requirements.txt").read_text().splitlines():
+    for line in (TOP / "test/promises.txt").read_text().splitlines():
         if line and not line.startswith("#"):
             text, _, names = line.rpartition(" | ")
             requirements[text] = [Path("test", name) for name in names.split()]
     named = {file for files in requirements.values() for file in files}
     if missing := sorted(str(file) for file in named if not (TOP / file).exists()):
-        raise Failure(f"test/requirements.txt names {', '.join(missing)}, which does not exist")
+        raise Failure(f"test/promises.txt names {', '.join(missing)}, which does not exist")
     if unlisted := [file for file in find_files([]) if file not in named]:
-        requirements["(Tests that test/requirements.txt does not list)"] = unlisted
+        requirements["(Tests that test/promises.txt does not list)"] = unlisted
     return requirements
 
 

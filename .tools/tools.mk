@@ -4,7 +4,7 @@ BUILD ?= build
 export PG_CONFIG BUILD
 export PYTHONPATH := $(abspath $(TOP))/test
 
-TOOLS = $(TOP)/test/tools
+TOOLS = $(TOP)/.tools
 NEED = @$(TOOLS)/install-packages
 
 ifneq ($(filter-out $(TOOL_GOALS),$(MAKECMDGOALS)),)
