@@ -5,30 +5,27 @@
  * Nothing here needs preloading.  The first event trigger or queue row of a
  * process loads the library, and the hooks serve from then on.
  *
- * The folders beside this file follow a statement's way: options, capture,
- * message, apply, dialects.  The other three serve both ends: catalog knows
- * objects, sql knows text, and admin holds the subscriber's tools.
+ * The folders beside this file are layers; docs/architecture.md lists them.
  */
 #include "postgres.h"
 
-#include "catalog/namespace.h"
+#include <limits.h>
+
 #include "fmgr.h"
 #include "utils/guc.h"
-#include "utils/lsyscache.h"
 
-#include "apply/apply.h"
-#include "capture/capture.h"
-#include "ddl_sync.h"
-#include "dialects/dialects.h"
+#include "admin/labels.h"
+#include "apply/column_values.h"
+#include "dialects/framework.h"
+#include "objects/tracker.h"
+#include "options/store.h"
+#include "statements/hooks.h"
+#include "subscription/tablesync.h"
+#include "util/extension.h"
 
 PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init(void);
-
-bool ddl_sync_capture_enabled = true;
-int ddl_sync_lock_timeout = 2000;
-int ddl_sync_history_retention = 7 * 24 * 60;
-char *ddl_sync_adapter_libraries = NULL;
 
 void
 _PG_init(void)
@@ -48,28 +45,10 @@ _PG_init(void)
 	MarkGUCPrefixReserved(EXTENSION_NAME);
 
 	options_init();
-	watch_init();
+	labels_init();
+	tracker_init();
 	capture_init();
-	copies_init();
-	refill_init();
+	tablesync_init();
+	column_values_init();
 	dialects_init();
-}
-
-/* Invalid in a database without the extension. */
-Oid
-own_schema(void)
-{
-	return get_namespace_oid(EXTENSION_NAME, true);
-}
-
-Oid
-own_relation(const char *name, bool missing_ok)
-{
-	Oid relid = get_relname_relid(name, own_schema());
-
-	if (!OidIsValid(relid) && !missing_ok)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation \"%s.%s\" does not exist", EXTENSION_NAME, name),
-				errhint("Run CREATE EXTENSION ddl_sync in this database."));
-	return relid;
 }

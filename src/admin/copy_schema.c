@@ -19,17 +19,23 @@
 #include "access/xact.h"
 #include "catalog/pg_replication_origin.h"
 #include "commands/defrem.h"
-#include "nodes/makefuncs.h"
 #include "replication/origin.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/pg_lsn.h"
 
+#include "admin/copy_schema.h"
+#include "admin/pg_dump.h"
+#include "admin/pg_dump_filter.h"
 #include "admin/restore.h"
 #include "compat.h"
-#include "message/message.h"
-#include "sql/run.h"
+#include "objects/kinds.h"
+#include "options/store.h"
+#include "subscription/remote.h"
+#include "util/arguments.h"
+#include "util/settings.h"
+#include "util/strings.h"
 
 #define SLOT_FIRST "A slot that is made after the schema was copied would miss the DDL in between."
 
@@ -84,8 +90,7 @@ draft_slot(SchemaCopy *copy, CreateSubscriptionStmt *statement)
 				 draft));
 	copy->draft_slot = draft;
 	(void) options_take(&statement->options, "create_slot");
-	statement->options =
-		lappend(statement->options, makeDefElem("create_slot", (Node *) makeString("false"), -1));
+	statement->options = lappend(statement->options, make_string_option("create_slot", "false"));
 }
 
 SchemaCopy *

@@ -14,9 +14,16 @@
 #include "miscadmin.h"
 #include "utils/varlena.h"
 
-#include "admin/definition.h"
-#include "admin/describe.h"
-#include "catalog/objects.h"
+#include "admin/diff.h"
+#include "admin/diff_text.h"
+#include "define/describe.h"
+#include "objects/kinds.h"
+#include "objects/relations.h"
+#include "options/role_map.h"
+#include "options/store.h"
+#include "options/subscription.h"
+#include "subscription/remote.h"
+#include "util/arguments.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_diff);
 
@@ -204,7 +211,7 @@ differs(const Entry *entry, List *objects, bool same_major, bool whole_database)
 List *
 schema_differences(const PublisherSchema *schema, Kinds kinds)
 {
-	bool whole_database = schema->all_tables && list_length(subscriptions_here()) == 1;
+	bool whole_database = schema->all_tables && list_length(database_subscriptions()) == 1;
 	int oldest_major = Min(schema->major, LOCAL_MAJOR);
 	List *objects = add_entries(NIL, schema->facts, PUBLISHER, oldest_major);
 	List *differences = NIL;

@@ -8,21 +8,27 @@
 #include "postgres.h"
 
 #include "access/xlogdefs.h"
-#include "catalog/partition.h"
+#include "catalog/pg_subscription_rel.h"
 #include "commands/tablespace.h"
 #include "executor/spi.h"
 #include "funcapi.h"
-#include "storage/latch.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 #include "utils/timestamp.h"
-#include "utils/wait_event.h"
 
-#include "admin/definition.h"
-#include "admin/describe.h"
-#include "catalog/objects.h"
-#include "compat.h"
-#include "sql/run.h"
+#include "admin/diff.h"
+#include "admin/diff_text.h"
+#include "admin/sequence_lag.h"
+#include "define/describe.h"
+#include "objects/kinds.h"
+#include "objects/relations.h"
+#include "options/store.h"
+#include "options/subscription.h"
+#include "subscription/remote.h"
+#include "util/arguments.h"
+#include "util/settings.h"
+#include "util/strings.h"
+#include "util/wait.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_preflight);
 
@@ -31,7 +37,6 @@ PG_FUNCTION_INFO_V1(ddl_sync_preflight);
  * idle publisher still writes WAL, so a moment's distance is no lag.
  */
 #define LAG_GRACE_MS 3000
-#define LAG_POLL_MS 20
 
 typedef struct Preflight
 {
@@ -128,27 +133,15 @@ check_lag(const Preflight *check)
 {
 	TimestampTz start = GetCurrentTimestamp();
 	char *distance = NULL;
-	List *position;
-
-	/*
-	 * The insert position also covers asynchronous commits.  Taking a
-	 * transaction ID puts a commit record behind it, so it is flushed and sent.
-	 */
-	position = linitial(remote_query(
-		check->remote, 1,
-		"SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()"
-		" WHEN pg_current_xact_id() IS NOT NULL THEN pg_current_wal_insert_lsn() END"));
+	char *position = remote_current_lsn(check->remote);
 
 	while (check->subscription->slotname != NULL)
 	{
-		distance = slot_distance(check, linitial(position));
+		distance = slot_distance(check, position);
 		if (distance == NULL || strcmp(distance, "0") == 0 || !check->subscription->enabled ||
 			TimestampDifferenceExceeds(start, GetCurrentTimestamp(), LAG_GRACE_MS))
 			break;
-		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, LAG_POLL_MS,
-						 PG_WAIT_EXTENSION);
-		ResetLatch(MyLatch);
-		CHECK_FOR_INTERRUPTS();
+		wait_briefly();
 	}
 
 	if (distance == NULL)
@@ -176,11 +169,11 @@ check_copying(const Preflight *check)
 static bool
 is_subscribed(const Preflight *check, Oid table)
 {
-	List *tables = get_rel_relispartition(table) ? get_partition_ancestors(table) : NIL;
+
 	XLogRecPtr position;
 	ListCell *cell;
 
-	foreach(cell, lcons_oid(table, tables))
+	foreach(cell, with_ancestors(table))
 	{
 		if (GetSubscriptionRelState(check->subscription->oid, lfirst_oid(cell), &position) !=
 			SUBREL_STATE_UNKNOWN)

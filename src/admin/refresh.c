@@ -19,23 +19,26 @@
 #include "catalog/namespace.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
-#include "storage/latch.h"
 #include "utils/builtins.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
-#include "utils/wait_event.h"
 
-#include "admin/admin.h"
 #include "admin/refresh.h"
-#include "apply/apply.h"
-#include "catalog/objects.h"
 #include "compat.h"
-#include "ddl_sync.h"
-#include "sql/run.h"
+#include "objects/kinds.h"
+#include "objects/relations.h"
+#include "options/store.h"
+#include "options/subscription.h"
+#include "subscription/failure.h"
+#include "subscription/remote.h"
+#include "subscription/tablesync.h"
+#include "util/arguments.h"
+#include "util/extension.h"
+#include "util/strings.h"
+#include "util/wait.h"
 
-#define POLL_MS 20
 #define SHOWN_NAMES 10
 
 /* Long enough for a worker to restart, at the default wal_retrieve_retry_interval. */
@@ -49,18 +52,18 @@
 #define SEEN_FOLLOWED (1 << 4)	/* in one that stays, and that sends 'A' and 'D' */
 #define SEEN_RELAYED (1 << 5)	/* in a subscription of the publisher */
 
-typedef struct TableName
+typedef struct TableKey
 {
 	NameData schema;
 	NameData table;
-} TableName;
+} TableKey;
 
-typedef struct Sighting
+typedef struct RefreshEntry
 {
-	TableName name;
+	TableKey name;
 	int seen;
 	Oid relid; /* if SEEN_HERE */
-} Sighting;
+} RefreshEntry;
 
 struct Refresh
 {
@@ -76,26 +79,27 @@ struct Refresh
 static HTAB *
 look_new(void)
 {
-	HASHCTL control = {
-		.keysize = sizeof(TableName), .entrysize = sizeof(Sighting), .hcxt = CurrentMemoryContext};
+	HASHCTL control = {.keysize = sizeof(TableKey),
+					   .entrysize = sizeof(RefreshEntry),
+					   .hcxt = CurrentMemoryContext};
 
 	return hash_create("ddl_sync refresh", 64, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 }
 
-static Sighting *
-sight(HTAB *look, const char *schema, const char *table, int seen)
+static RefreshEntry *
+note_table(HTAB *look, const char *schema, const char *table, int seen)
 {
-	TableName name;
-	Sighting *sighting;
+	TableKey name;
+	RefreshEntry *entry;
 	bool found;
 
 	namestrcpy(&name.schema, schema);
 	namestrcpy(&name.table, table);
-	sighting = hash_search(look, &name, HASH_ENTER, &found);
+	entry = hash_search(look, &name, HASH_ENTER, &found);
 	if (!found)
-		*sighting = (Sighting){.name = name};
-	sighting->seen |= seen;
-	return sighting;
+		*entry = (RefreshEntry){.name = name};
+	entry->seen |= seen;
+	return entry;
 }
 
 /* The queue is left out on both sides: subscription_ready_queue sees to it. */
@@ -112,8 +116,8 @@ look_here(HTAB *look, Oid subid)
 		char *schema = get_namespace_name(get_rel_namespace(relid));
 		char *table = get_rel_name(relid);
 
-		if (schema != NULL && table != NULL && relid != own_relation(QUEUE_NAME, false))
-			sight(look, schema, table, SEEN_HERE)->relid = relid;
+		if (schema != NULL && table != NULL && relid != extension_relid(QUEUE_NAME, false))
+			note_table(look, schema, table, SEEN_HERE)->relid = relid;
 	}
 }
 
@@ -140,16 +144,16 @@ look_there(HTAB *look, Remote *remote, List *publications, int seen)
 	{
 		List *row = lfirst(cell);
 
-		(void) sight(look, linitial(row), lsecond(row),
-					 strcmp(lthird(row), "t") == 0 ? seen | SEEN_RELAYED : seen);
+		(void) note_table(look, linitial(row), lsecond(row),
+						  strcmp(lthird(row), "t") == 0 ? seen | SEEN_RELAYED : seen);
 	}
 }
 
 /* SEEN_HERE if a refresh would remove the table, SEEN_PUBLISHED if it would add it, or zero. */
 static int
-difference(const Sighting *sighting)
+difference(const RefreshEntry *entry)
 {
-	int sides = sighting != NULL ? sighting->seen & (SEEN_HERE | SEEN_PUBLISHED) : 0;
+	int sides = entry != NULL ? entry->seen & (SEEN_HERE | SEEN_PUBLISHED) : 0;
 
 	return sides == (SEEN_HERE | SEEN_PUBLISHED) ? 0 : sides;
 }
@@ -158,23 +162,22 @@ static List *
 differences(HTAB *look)
 {
 	HASH_SEQ_STATUS scan;
-	Sighting *sighting;
+	RefreshEntry *entry;
 	List *result = NIL;
 
 	hash_seq_init(&scan, look);
-	while ((sighting = hash_seq_search(&scan)) != NULL)
+	while ((entry = hash_seq_search(&scan)) != NULL)
 	{
-		if (difference(sighting) != 0)
-			result = lappend(result, sighting);
+		if (difference(entry) != 0)
+			result = lappend(result, entry);
 	}
 	return result;
 }
 
 static bool
-exists_here(const Sighting *sighting)
+exists_here(const RefreshEntry *entry)
 {
-	return OidIsValid(
-		relation_by_name(NameStr(sighting->name.schema), NameStr(sighting->name.table)));
+	return OidIsValid(relation_by_name(NameStr(entry->name.schema), NameStr(entry->name.table)));
 }
 
 static List *
@@ -198,27 +201,17 @@ static bool
 await_stream(Remote *remote, const Subscription *subscription)
 {
 	TimestampTz start = GetCurrentTimestamp();
-
-	/* Taking a transaction id ends in a commit record, which gets the WAL flushed that far. */
-	List *target = remote_query(remote, 1,
-								"SELECT CASE WHEN pg_is_in_recovery() "
-								"THEN pg_last_wal_replay_lsn() "
-								"WHEN pg_current_xact_id() IS NOT NULL "
-								"THEN pg_current_wal_insert_lsn() END");
 	char *arrived =
 		psprintf("SELECT 1 FROM pg_replication_slots "
 				 "WHERE slot_name = %s AND confirmed_flush_lsn >= %s",
-				 quote_string(subscription->slotname), quote_string(linitial(linitial(target))));
+				 quote_string(subscription->slotname), quote_string(remote_current_lsn(remote)));
 
 	while (remote_query(remote, 1, arrived) == NIL)
 	{
 		if (failure_is_current(subscription->oid) ||
 			TimestampDifferenceExceeds(start, GetCurrentTimestamp(), CATCH_UP_MS))
 			return false;
-		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, POLL_MS,
-						 PG_WAIT_EXTENSION);
-		ResetLatch(MyLatch);
-		CHECK_FOR_INTERRUPTS();
+		wait_briefly();
 	}
 	return true;
 }
@@ -280,7 +273,7 @@ refresh_begin(AlterSubscriptionStmt *statement)
 		statement->options = NIL;
 	}
 	else
-		statement->options = list_make1(makeDefElem("refresh", (Node *) makeString("false"), -1));
+		statement->options = list_make1(make_string_option("refresh", "false"));
 	return refresh;
 }
 
@@ -298,48 +291,46 @@ look_around(HTAB *look, const Refresh *refresh, List *followed, int seen_old)
 
 /* Does it differ by the choice of publications, or in one that announces nothing? */
 static bool
-is_unannounced(const Sighting *sighting)
+is_unannounced(const RefreshEntry *entry)
 {
-	int old = sighting->seen & (SEEN_OLD | SEEN_OLD_AGAIN);
+	int old = entry->seen & (SEEN_OLD | SEEN_OLD_AGAIN);
 
-	if (difference(sighting) == SEEN_HERE)
+	if (difference(entry) == SEEN_HERE)
 		return old == (SEEN_OLD | SEEN_OLD_AGAIN);
-	return old == 0 || !(sighting->seen & SEEN_FOLLOWED);
+	return old == 0 || !(entry->seen & SEEN_FOLLOWED);
 }
 
 /* Did it differ at the first look too, and has the stream had its chance since? */
 static bool
-has_lasted(const Refresh *refresh, const Sighting *sighting)
+has_lasted(const Refresh *refresh, const RefreshEntry *entry)
 {
-	if (refresh->lost_tables && difference(sighting) == SEEN_PUBLISHED)
-		return exists_here(sighting);
-	return !refresh->is_behind && difference(hash_search(refresh->first_look, &sighting->name,
-														 HASH_FIND, NULL)) == difference(sighting);
+	if (refresh->lost_tables && difference(entry) == SEEN_PUBLISHED)
+		return exists_here(entry);
+	return !refresh->is_behind && difference(hash_search(refresh->first_look, &entry->name,
+														 HASH_FIND, NULL)) == difference(entry);
 }
 
 static const char *
-sighted_name(const Sighting *sighting)
+entry_name(const RefreshEntry *entry)
 {
-	return quote_qualified_identifier(NameStr(sighting->name.schema),
-									  NameStr(sighting->name.table));
+	return quote_qualified_identifier(NameStr(entry->name.schema), NameStr(entry->name.table));
 }
 
 static void
-add_table(const Refresh *refresh, const Subscription *subscription, Sighting *sighting)
+add_table(const Refresh *refresh, const Subscription *subscription, RefreshEntry *entry)
 {
-	RangeVar *name =
-		makeRangeVar(NameStr(sighting->name.schema), NameStr(sighting->name.table), -1);
+	RangeVar *name = makeRangeVar(NameStr(entry->name.schema), NameStr(entry->name.table), -1);
 	Oid relid = RangeVarGetRelid(name, AccessShareLock, false);
 
 	CheckSubscriptionRelkind(get_rel_relkind(relid), name->schemaname, name->relname);
 	if (table_state(subscription->oid, relid) != SUBREL_STATE_UNKNOWN)
 		return;
-	if (refresh->copy_data && ignores_relayed_rows(subscription) && (sighting->seen & SEEN_RELAYED))
+	if (refresh->copy_data && ignores_relayed_rows(subscription) && (entry->seen & SEEN_RELAYED))
 		ereport(
 			WARNING,
 			errmsg("subscription \"%s\" has origin = none, but its copy of \"%s\" may hold rows "
 				   "of another origin",
-				   subscription->name, sighted_name(sighting)),
+				   subscription->name, entry_name(entry)),
 			errdetail("The publisher subscribes to that table too."),
 			errhint("Use copy_data = false for such tables."));
 	add_relation_state(subscription->oid, relid,
@@ -350,7 +341,7 @@ add_table(const Refresh *refresh, const Subscription *subscription, Sighting *si
 static void
 warn_of_left(const Subscription *subscription, List *names)
 {
-	char *shown = quoted_list(list_truncate(list_copy(names), SHOWN_NAMES), NULL);
+	char *shown = comma_join(list_truncate(list_copy(names), SHOWN_NAMES));
 
 	ereport(WARNING,
 			errmsg_plural("refresh of subscription \"%s\" leaves %d table as it is",
@@ -383,15 +374,15 @@ refresh_finish(Refresh *refresh, const Subscription *subscription)
 
 	foreach(cell, differences(look))
 	{
-		Sighting *sighting = lfirst(cell);
+		RefreshEntry *entry = lfirst(cell);
 
-		if (followed != NIL && (all_announced || !is_unannounced(sighting)) &&
-			!has_lasted(refresh, sighting))
-			left = lappend(left, unconstify(char *, sighted_name(sighting)));
-		else if (difference(sighting) == SEEN_PUBLISHED)
-			add_table(refresh, subscription, sighting);
+		if (followed != NIL && (all_announced || !is_unannounced(entry)) &&
+			!has_lasted(refresh, entry))
+			left = lappend(left, unconstify(char *, entry_name(entry)));
+		else if (difference(entry) == SEEN_PUBLISHED)
+			add_table(refresh, subscription, entry);
 		else
-			removed = lappend_oid(removed, sighting->relid);
+			removed = lappend_oid(removed, entry->relid);
 	}
 
 	/* This stops workers, so it comes after all that may well fail. */

@@ -13,13 +13,18 @@
 #include "utils/lsyscache.h"
 
 #include "admin/restore.h"
-#include "apply/apply.h"
-#include "catalog/definition.h"
-#include "catalog/names.h"
-#include "catalog/objects.h"
 #include "compat.h"
-#include "ddl_sync.h"
+#include "define/step.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+#include "options/role_map.h"
+#include "replay_adapter.h"
 #include "sql/run.h"
+#include "subscription/loader.h"
+#include "subscription/remote.h"
+#include "util/extension.h"
+#include "util/strings.h"
+#include "util/user.h"
 
 #define PROGRESS_EVERY 1000
 
@@ -77,7 +82,7 @@ static bool
 is_here(List *row)
 {
 	return OidIsValid(lsecond(row) == NULL ? get_namespace_oid(linitial(row), true)
-										   : relation_by_parts(row));
+										   : relation_in_row(row));
 }
 
 /* What is here already is left as it is, as for a table that joins later. */
@@ -98,10 +103,11 @@ restore_definitions(Restore *restore, List *publications)
 	}
 	foreach(cell, rows)
 	{
-		Step *step = list_copy_tail(lfirst(cell), 2);
+		Step *step =
+			lfirst(cell) != NIL ? step_from_strings(list_copy_tail(lfirst(cell), 2)) : NULL;
 
-		if (step != NIL && (step_kind(step) & restore->kinds) && !name_exists(step))
-			restore_statement(restore, step_sql(step), NULL);
+		if (step != NULL && (step->kind & restore->kinds) && !step_is_needless(step))
+			restore_statement(restore, step->sql, NULL);
 	}
 }
 
@@ -115,7 +121,7 @@ restore_view_rows(Restore *restore)
 							   "SELECT schemaname, matviewname FROM pg_matviews "
 							   "WHERE ispopulated AND schemaname <> '" EXTENSION_NAME "'"))
 	{
-		Oid relid = relation_by_parts(lfirst(cell));
+		Oid relid = relation_in_row(lfirst(cell));
 		MemoryContext scratch;
 		List *columns = NIL;
 		bool last = false;

@@ -1,11 +1,15 @@
 /*
  * restore.h
- *	  Creating the publisher's objects here, for copy_schema.
+ *	  Runs the statements that copy_schema gets from the publisher.
  */
-#ifndef DDL_SYNC_RESTORE_H
-#define DDL_SYNC_RESTORE_H
+#ifndef DDL_SYNC_ADMIN_RESTORE_H
+#define DDL_SYNC_ADMIN_RESTORE_H
 
-#include "admin/admin.h"
+#include "nodes/pg_list.h"
+#include "utils/jsonb.h"
+
+#include "objects/kinds.h"
+#include "subscription/remote.h"
 
 typedef struct Restore
 {
@@ -15,15 +19,8 @@ typedef struct Restore
 	int64 statements; /* run so far */
 } Restore;
 
-/* restore.c */
 extern void restore_statement(Restore *restore, const char *sql, const char *grantor);
 extern void restore_definitions(Restore *restore, List *publications);
 extern void restore_view_rows(Restore *restore);
 
-/* restore_dump.c */
-extern void restore_dump(Restore *restore, const char *script);
-
-/* dump.c */
-extern char *dump_schema(const char *conninfo);
-
-#endif /* DDL_SYNC_RESTORE_H */
+#endif /* DDL_SYNC_ADMIN_RESTORE_H */

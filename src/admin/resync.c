@@ -4,16 +4,20 @@
  */
 #include "postgres.h"
 
-#include "catalog/partition.h"
-#include "storage/lmgr.h"
+#include "catalog/pg_subscription_rel.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 
-#include "admin/admin.h"
-#include "apply/apply.h"
-#include "catalog/objects.h"
-#include "compat.h"
-#include "ddl_sync.h"
-#include "sql/run.h"
+#include "objects/catalog.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+#include "options/subscription.h"
+#include "subscription/remote.h"
+#include "subscription/tablesync.h"
+#include "util/arguments.h"
+#include "util/extension.h"
+#include "util/strings.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_resync);
 
@@ -47,7 +51,7 @@ tables_to_copy(const Subscription *subscription, Oid relid)
 		return list_make1_oid(relid);
 	if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
 	{
-		foreach(cell, relation_family(relid, NoLock))
+		foreach(cell, relation_with_descendants(relid, NoLock))
 		{
 			if (table_state(subscription->oid, lfirst_oid(cell)) != SUBREL_STATE_UNKNOWN)
 				tables = lappend_oid(tables, lfirst_oid(cell));
@@ -77,7 +81,7 @@ ddl_sync_resync(PG_FUNCTION_ARGS)
 	ListCell *cell;
 
 	PreventCommandIfReadOnly("ddl_sync.resync()");
-	if (!relation_is_table(relid) || get_rel_namespace(relid) == own_schema())
+	if (!relation_is_table(relid) || get_rel_namespace(relid) == extension_schema())
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("argument \"table\" must be a table of the subscription"),
 				errhint("The catalog pg_subscription_rel lists them."));

@@ -14,9 +14,14 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "admin/describe.h"
-#include "catalog/objects.h"
-#include "sql/run.h"
+#include "admin/diff.h"
+#include "admin/sequence_lag.h"
+#include "define/describe.h"
+#include "objects/catalog.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+#include "subscription/remote.h"
+#include "util/strings.h"
 
 #define SEQUENCES_PER_QUERY 100
 
@@ -154,7 +159,7 @@ sequence_lags(Remote *remote, const PublisherSchema *schema, const char *publica
 	foreach(cell, published_sequences(remote, schema, publications))
 	{
 		List *row = lfirst(cell);
-		Oid sequence = relation_by_parts(row);
+		Oid sequence = relation_in_row(row);
 
 		if (get_rel_relkind(sequence) != RELKIND_SEQUENCE)
 			continue;

@@ -11,54 +11,32 @@
 #include "commands/trigger.h"
 #include "mb/pg_wchar.h"
 #include "replication/logicalworker.h"
-#include "utils/builtins.h"
+#include "replication/worker_internal.h"
 #include "utils/guc.h"
-#include "utils/inval.h"
+#include "utils/memutils.h"
 
-#include "apply/apply.h"
-#include "catalog/objects.h"
-#include "compat.h"
-#include "ddl_sync.h"
-#include "sql/run.h"
+#include "apply/column_values.h"
+#include "apply/membership.h"
+#include "apply/replay.h"
+#include "apply/rows.h"
+#include "apply/sequences.h"
+#include "apply/wait_subscriptions.h"
+#include "apply/wait_tablesync.h"
+#include "message/message.h"
+#include "message/queue.h"
+#include "message/replaying.h"
+#include "objects/kinds.h"
+#include "options/subscription.h"
+#include "subscription/failure.h"
+#include "subscription/history.h"
+#include "subscription/worker.h"
+#include "util/extension.h"
+#include "util/settings.h"
+#include "util/strings.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_receive_message);
 
 #define SHOWN_STATEMENT_BYTES 1000
-
-/* The options of the worker's subscription. */
-Options
-worker_options(void)
-{
-	static Options cached;
-	static uint64 cached_generation = 0;
-	uint64 generation = options_generation();
-	Options options;
-
-	if (generation != cached_generation)
-	{
-		options = options_read(SubscriptionRelationId, MySubscription->oid);
-		if (options.role_map != NULL)
-			options.role_map =
-				memcpy(MemoryContextAlloc(TopMemoryContext, VARSIZE(options.role_map)),
-					   options.role_map, VARSIZE(options.role_map));
-		if (cached.role_map != NULL)
-			pfree(cached.role_map);
-		cached = options;
-		cached_generation = generation;
-	}
-	return cached;
-}
-
-/* Does a subscription with these kinds take it? */
-bool
-message_is_for(const Message *message, const Subscription *subscription, Kinds kinds)
-{
-	if (message->type == MESSAGE_SEQUENCES)
-		return true;
-	if (kinds == KIND_MANUAL)
-		return subscription_has_any(subscription, message->manual);
-	return (message->kinds & kinds) != 0;
-}
 
 /* Returns what history is to say, if anything. */
 static char
@@ -79,7 +57,7 @@ handle(Message *message)
 	if (earlier == OUTCOME_NONE && message->xact != NULL &&
 		(message_needs_turn(message) || message->steps != NIL))
 	{
-		meet_siblings(message);
+		wait_for_other_subscriptions(message);
 		earlier = history_outcome(MySubscription->oid, &message->id);
 	}
 	switch (message->type)
@@ -91,7 +69,7 @@ handle(Message *message)
 			if (message->removes_names)
 				await_older_copies(message);
 			if (message->values_follow)
-				refill_begin(message);
+				column_values_begin(message);
 			if (earlier != OUTCOME_NONE)
 				return OUTCOME_DUPLICATE;
 			replay_statement(message);
@@ -196,7 +174,7 @@ ddl_sync_receive_message(PG_FUNCTION_ARGS)
 	Message *message;
 
 	if (!CALLED_AS_TRIGGER(fcinfo) ||
-		RelationGetRelid(trigger->tg_relation) != own_relation(QUEUE_NAME, false))
+		RelationGetRelid(trigger->tg_relation) != extension_relid(QUEUE_NAME, false))
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
 				errmsg("this function is only for the trigger on ddl_sync's queue"));
 	if (!IsLogicalWorker())

@@ -5,16 +5,28 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "catalog/pg_subscription_rel.h"
+#include "replication/worker_internal.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "apply/apply.h"
-#include "capture/capture.h"
-#include "catalog/objects.h"
-#include "catalog/scope.h"
-#include "compat.h"
-#include "message/json.h"
-#include "sql/run.h"
+#include "apply/column_values.h"
+#include "apply/replay.h"
+#include "apply/rows.h"
+#include "message/message.h"
+#include "message/write_rows.h"
+#include "objects/catalog.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+#include "options/publication.h"
+#include "options/scope.h"
+#include "options/subscription.h"
+#include "subscription/history.h"
+#include "subscription/loader.h"
+#include "subscription/tablesync.h"
+#include "subscription/worker.h"
+#include "util/json.h"
+#include "util/strings.h"
 
 /* Rows for a table that the subscription lacks are ignored, like streamed ones. */
 static bool
@@ -29,7 +41,7 @@ takes_rows(Oid relid, Oid root)
 	{
 		char state = table_state(MySubscription->oid, lfirst_oid(cell));
 
-		if (state == SUBREL_STATE_READY || refill_holds(lfirst_oid(cell)))
+		if (state == SUBREL_STATE_READY || column_values_holds(lfirst_oid(cell)))
 			ready = true;
 		else if (state != SUBREL_STATE_UNKNOWN)
 		{
@@ -68,7 +80,7 @@ forward(Oid relid, const Message *message, bool by_key)
 	List *publications = publications_carrying(publications_on(), message->kinds);
 
 	if (get_rel_relkind(relid) == RELKIND_MATVIEW)
-		send_rows(message, relid, publications_holding(publications, InvalidOid), NIL, NIL);
+		send_rows(message, relid, publications_for_table(publications, InvalidOid), NIL, NIL);
 	else if (by_key)
 		send_rows(message, relid, publications, message->columns, NIL);
 }
@@ -93,7 +105,8 @@ store_chunk(const Message *message, Oid relid, List *rows, bool by_key)
 	int64 stored = 0;
 	ListCell *cell;
 
-	foreach(cell, partitioned ? relation_family(relid, AccessExclusiveLock) : list_make1_oid(relid))
+	foreach(cell, partitioned ? relation_with_descendants(relid, AccessExclusiveLock)
+							  : list_make1_oid(relid))
 	{
 		Oid target = lfirst_oid(cell);
 		Loader *loader;
@@ -107,7 +120,7 @@ store_chunk(const Message *message, Oid relid, List *rows, bool by_key)
 		loader_close(loader, message->last);
 		stored += count;
 		if (by_key)
-			refill_count(target, count);
+			column_values_count(target, count);
 		if (message->last)
 			forward(target, message, by_key);
 	}
@@ -121,8 +134,8 @@ store_chunk(const Message *message, Oid relid, List *rows, bool by_key)
 static void
 replay_chunk(const Message *message)
 {
-	Oid relid = relation_by_parts(message->table);
-	Oid root = message->root ? relation_by_parts(message->root) : relid;
+	Oid relid = table_by_name(message->table);
+	Oid root = message->root ? table_by_name(message->root) : relid;
 	bool clear = strcmp(message->rows, ROWS_CLEAR) == 0;
 	bool by_key = strcmp(message->rows, ROWS_UPDATE) == 0;
 	List *rows = NIL;
@@ -134,11 +147,11 @@ replay_chunk(const Message *message)
 		return;
 	if (!OidIsValid(relid))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation \"%s.%s\" does not exist", (char *) linitial(message->table),
-					   (char *) lsecond(message->table)));
+				errmsg("relation \"%s.%s\" does not exist", message->table->schema,
+					   message->table->name));
 	if (!takes_rows(relid, root))
 		return;
-	if (subscription_has_any(MySubscription, message->unserved))
+	if (subscription_has_any(MySubscription, message->pubs_without_ddl))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("the new values of table \"%s\" do not cover all of its rows",
 					   relation_name(relid)),
@@ -170,6 +183,6 @@ replay_rows(Message *message)
 		replay_chunk(message);
 		return;
 	}
-	refill_end(message);
+	column_values_end(message);
 	send_end_of_values(publications_carrying(publications_on(), message->kinds), message->kinds);
 }

@@ -4,14 +4,21 @@
  */
 #include "postgres.h"
 
-#include "utils/builtins.h"
+#include "catalog/pg_class.h"
+#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 
-#include "apply/apply.h"
-#include "capture/capture.h"
-#include "catalog/objects.h"
-#include "message/json.h"
-#include "sql/run.h"
+#include "apply/sequences.h"
+#include "message/message.h"
+#include "message/write_sequences.h"
+#include "objects/catalog.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+#include "options/publication.h"
+#include "replay_adapter.h"
+#include "subscription/worker.h"
+#include "util/json.h"
+#include "util/user.h"
 
 void
 replay_sequences(const Message *message)
@@ -29,7 +36,7 @@ replay_sequences(const Message *message)
 		if (list_member_ptr(row, NULL))
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("malformed ddl_sync message: a sequence has a null field"));
-		relid = relation_by_parts(row);
+		relid = relation_in_row(row);
 
 		/* The last field says whether its definition was ever sent. */
 		if (!OidIsValid(relid) && strcmp(llast(row), "t") != 0)

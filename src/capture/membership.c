@@ -13,36 +13,46 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "replication/slot.h"
 #include "storage/lmgr.h"
-#include "utils/builtins.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "apply/apply.h"
-#include "capture/capture.h"
-#include "catalog/definition.h"
-#include "catalog/objects.h"
-#include "catalog/scope.h"
+#include "capture/backfill.h"
+#include "capture/membership.h"
+#include "capture/send.h"
 #include "compat.h"
-#include "sql/run.h"
+#include "define/grants.h"
+#include "define/table.h"
+#include "message/message.h"
+#include "message/queue.h"
+#include "message/write_rows.h"
+#include "objects/catalog.h"
+#include "objects/kinds.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+#include "options/publication.h"
+#include "options/scope.h"
+#include "subscription/tablesync.h"
+#include "util/settings.h"
 
 /* Where a table stood in one publication that covered it. */
-typedef struct Standing
+typedef struct PublishedState
 {
 	DdlPublication *publication;
 	Oid published_as;
 	Node *filter;
 	List *hidden_columns;
-} Standing;
+} PublishedState;
 
 typedef struct Member
 {
 	Oid table;
-	List *name;
-	List *standings;
+	TableName *name;
+	List *states;
 } Member;
 
 struct Membership
@@ -95,20 +105,20 @@ membership_note(Membership *membership, List *tables)
 		if (found)
 			continue;
 		membership->tables = lappend_oid(membership->tables, table);
-		member->name = relation_name_parts(table);
-		member->standings = NIL;
+		member->name = table_name_of(table);
+		member->states = NIL;
 		foreach(publication, membership->publications)
 		{
-			Standing *standing;
+			PublishedState *state;
 
-			if (!publication_covers(lfirst(publication), table))
+			if (!publishes_rows_of(lfirst(publication), table))
 				continue;
-			standing = palloc(sizeof(Standing));
-			*standing = (Standing){lfirst(publication),
-								   publication_publishes_as(lfirst(publication), table),
-								   publication_row_filter(lfirst(publication), table),
-								   hidden_columns(lfirst(publication), table)};
-			member->standings = lappend(member->standings, standing);
+			state = palloc(sizeof(PublishedState));
+			*state = (PublishedState){lfirst(publication),
+									  publication_publishes_as(lfirst(publication), table),
+									  publication_row_filter(lfirst(publication), table),
+									  hidden_columns(lfirst(publication), table)};
+			member->states = lappend(member->states, state);
 		}
 	}
 	return membership;
@@ -120,15 +130,15 @@ find_member(Membership *membership, Oid table)
 	return membership ? hash_search(membership->members, &table, HASH_FIND, NULL) : NULL;
 }
 
-static Standing *
-find_standing(Membership *membership, const DdlPublication *publication, Oid table)
+static PublishedState *
+find_state(Membership *membership, const DdlPublication *publication, Oid table)
 {
 	Member *member = find_member(membership, table);
 	ListCell *cell;
 
-	foreach(cell, member ? member->standings : NIL)
+	foreach(cell, member ? member->states : NIL)
 	{
-		if (((Standing *) lfirst(cell))->publication->oid == publication->oid)
+		if (((PublishedState *) lfirst(cell))->publication->oid == publication->oid)
 			return lfirst(cell);
 	}
 	return NULL;
@@ -137,7 +147,7 @@ find_standing(Membership *membership, const DdlPublication *publication, Oid tab
 bool
 membership_had(Membership *membership, const DdlPublication *publication, Oid table)
 {
-	return find_standing(membership, publication, table) != NULL;
+	return find_state(membership, publication, table) != NULL;
 }
 
 static bool
@@ -164,14 +174,14 @@ earlier_senders(Membership *before, Oid table, bool *filtered)
 	List *senders = NIL;
 	ListCell *cell;
 
-	foreach(cell, member ? member->standings : NIL)
+	foreach(cell, member ? member->states : NIL)
 	{
-		Standing *standing = lfirst(cell);
+		PublishedState *state = lfirst(cell);
 
-		if (!publication_covers(standing->publication, table))
+		if (!publishes_rows_of(state->publication, table))
 			continue;
-		senders = lappend(senders, standing->publication);
-		*filtered |= standing->filter != NULL;
+		senders = lappend(senders, state->publication);
+		*filtered |= state->filter != NULL;
 	}
 	return senders;
 }
@@ -198,7 +208,7 @@ can_be_copied(Membership *before, const DdlPublication *publication, Oid table, 
 	bool any = false;
 	ListCell *cell;
 
-	foreach(cell, partitioned ? relation_family(table, NoLock) : list_make1_oid(table))
+	foreach(cell, partitioned ? relation_with_descendants(table, NoLock) : list_make1_oid(table))
 	{
 		List *senders;
 
@@ -224,7 +234,7 @@ definition_steps(Oid table, const DdlPublication *publication, Joining joining)
 	ListCell *cell;
 
 	if (table == joining.unattached &&
-		publication_holds(publication, linitial_oid(relation_parents(table))))
+		carries_ddl_for(publication, linitial_oid(relation_parents(table))))
 		steps = list_delete_last(steps);
 	steps = list_concat(define_surroundings(table, publication), steps);
 	steps = list_concat(steps, define_table_rights(table, publication));
@@ -246,7 +256,7 @@ rows_are_first(Membership *before, const DdlPublication *publication, Oid table,
 {
 	bool filtered = false;
 
-	return !joining.newborn && !joining.outdated && get_rel_relkind(table) == RELKIND_RELATION &&
+	return !joining.is_new && !joining.outdated && get_rel_relkind(table) == RELKIND_RELATION &&
 		   !membership_had(before, publication, table) &&
 		   earlier_senders(before, table, &filtered) == NIL;
 }
@@ -259,80 +269,43 @@ send_join(Membership *before, DdlPublication *publication, Oid table, Joining jo
 	List *earlier = NIL;
 
 	message_set_table(message, table);
-	message->unlisted = publication_publishes_as(publication, table) != table;
-	if (message->unlisted && joining.known)
+	message->published_via_other = publication_publishes_as(publication, table) != table;
+	if (message->published_via_other && joining.known)
 		return false;
 	if (!joining.known)
 		message->steps = definition_steps(table, publication, joining);
-	if (message->unlisted && get_rel_relispartition(table) && publication->via_root)
+	if (message->published_via_other && get_rel_relispartition(table) && publication->via_root)
 	{
 		Oid parent = linitial_oid(relation_parents(table));
 
 		if (find_member(before, parent) != NULL && !membership_had(before, publication, parent) &&
-			table != joining.unattached && !joining.newborn)
-			message->root = relation_name_parts(parent);
+			table != joining.unattached && !joining.is_new)
+			message->root = table_name_of(parent);
 	}
-	if (!message->unlisted && !joining.newborn &&
+	if (!message->published_via_other && !joining.is_new &&
 		can_be_copied(before, publication, table, &earlier))
 	{
-		message->rows = joining.outdated ? ROWS_RECOPY : ROWS_COPY;
+		message->tablesync = joining.outdated ? TABLESYNC_RECOPY : TABLESYNC_COPY;
 		message->others = publication_names(earlier);
 	}
-	if (message->rows == NULL && rows_are_first(before, publication, table, joining))
-		message->tables =
-			list_make1(relation_name_parts(publication_publishes_as(publication, table)));
-	if (!message->unlisted && joining.newborn)
+	if (message->tablesync == NULL && rows_are_first(before, publication, table, joining))
+		message->rows_under =
+			list_make1(table_name_of(publication_publishes_as(publication, table)));
+	if (!message->published_via_other && joining.is_new)
 		expect_rows_from_peers(table);
 	queue_send(message, list_make1(publication));
-	return message->rows != NULL;
+	return message->tablesync != NULL;
 }
 
 void
-send_leave(List *name, List *publications, List *others)
+send_leave(TableName *name, List *publications, List *others)
 {
 	Message *message = message_new(MESSAGE_LEAVE, KIND_TABLE);
 
 	message->table = name;
-	message->target_table = quote_qualified_identifier(linitial(name), lsecond(name));
+	message->target_table = table_name_text(name);
 	message->others = publication_names(others);
 	queue_send(message, publications);
-}
-
-static int
-depth(Oid table)
-{
-	int deepest = 0;
-	ListCell *cell;
-
-	foreach(cell, relation_parents(table))
-	{
-		int above = depth(lfirst_oid(cell)) + 1;
-
-		deepest = Max(deepest, above);
-	}
-	return deepest;
-}
-
-List *
-parents_first(List *tables)
-{
-	List *sorted = NIL;
-	ListCell *cell;
-
-	if (list_length(tables) < 2)
-		return tables;
-	tables = list_copy(tables);
-	list_sort(tables, list_oid_cmp);
-	list_deduplicate_oid(tables);
-	for (int level = 0; list_length(sorted) < list_length(tables); level++)
-	{
-		foreach(cell, tables)
-		{
-			if (depth(lfirst_oid(cell)) == level)
-				sorted = lappend_oid(sorted, lfirst_oid(cell));
-		}
-	}
-	return sorted;
 }
 
 /* Sends the 'A's of one publication, and returns the tables whose rows must follow. */
@@ -348,26 +321,26 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 	foreach(cell, tables)
 	{
 		Oid table = lfirst_oid(cell);
-		Standing *standing = find_standing(before, publication, table);
+		PublishedState *state = find_state(before, publication, table);
 		Oid published_as = publication_publishes_as(publication, table);
 
-		if (!publication_covers(publication, table))
+		if (!publishes_rows_of(publication, table))
 			continue;
-		if (standing == NULL || (published_as == table && standing->published_as != table))
+		if (state == NULL || (published_as == table && state->published_as != table))
 		{
 			/* This waits out DDL that could not know that it had to be sent. */
-			if (!joining.newborn)
+			if (!joining.is_new)
 				LockRelationOid(table, ShareUpdateExclusiveLock);
 			if (send_join(before, publication, table, joining))
 				copied = lappend_oid(copied, table);
 		}
-		if (standing != NULL)
+		if (state != NULL)
 		{
-			if (standing->hidden_columns != NIL && standing->published_as == table &&
-				send_new_columns(publication, table, standing->hidden_columns))
+			if (state->hidden_columns != NIL && state->published_as == table &&
+				send_new_columns(publication, table, state->hidden_columns))
 				widened = lappend_oid(widened, table);
 			if (published_as == table &&
-				!equal(standing->filter, publication_row_filter(publication, table)))
+				!equal(state->filter, publication_row_filter(publication, table)))
 				ereport(
 					NOTICE,
 					errmsg("the new row filter of \"%s\" applies to changes from now on",
@@ -377,7 +350,7 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 			continue;
 		}
 		joined = lappend_oid(joined, table);
-		if (!joining.newborn && get_rel_relkind(table) == RELKIND_RELATION &&
+		if (!joining.is_new && get_rel_relkind(table) == RELKIND_RELATION &&
 			!list_member_oid(copied, published_as))
 			streamed = lappend_oid(streamed, table);
 	}
@@ -403,9 +376,9 @@ send_leaves(Membership *before, List *publications)
 
 		foreach(publication, publications)
 		{
-			Standing *standing = find_standing(before, lfirst(publication), table);
+			PublishedState *state = find_state(before, lfirst(publication), table);
 
-			if (standing != NULL && standing->published_as == table &&
+			if (state != NULL && state->published_as == table &&
 				publication_publishes_as(lfirst(publication), table) != table)
 				left = lappend(left, lfirst(publication));
 		}
@@ -413,7 +386,7 @@ send_leaves(Membership *before, List *publications)
 		{
 			if (publication_publishes_as(lfirst(publication), table) == table &&
 				(membership_had(before, lfirst(publication), table) ||
-				 names_equal(find_member(before, table)->name, relation_name_parts(table), 2)))
+				 table_by_name(find_member(before, table)->name) == table))
 				staying = lappend(staying, lfirst(publication));
 		}
 		send_leave(find_member(before, table)->name, left, staying);
@@ -437,23 +410,40 @@ membership_send(Membership *before, List *tables, List *publications, Joining jo
 		streamed = lappend(streamed, send_joins(before, tables, lfirst(publication), joining));
 	foreach(cell, tables)
 	{
-		List *receivers = NIL;
+		List *recipients = NIL;
 		bool filtered = false;
 		Message *series;
 
 		forboth(publication, publications, own, streamed)
 		{
 			if (list_member_oid(lfirst(own), lfirst_oid(cell)))
-				receivers = lappend(receivers, lfirst(publication));
+				recipients = lappend(recipients, lfirst(publication));
 		}
-		if (receivers == NIL)
+		if (recipients == NIL)
 			continue;
 		LockRelationOid(lfirst_oid(cell), ShareLock);
 		series = rows_series(NULL);
 		if (joining.outdated)
-			send_clear(series, list_make1_oid(lfirst_oid(cell)), receivers, NIL);
-		send_rows(series, lfirst_oid(cell), receivers, NIL,
+			send_clear(series, list_make1_oid(lfirst_oid(cell)), recipients, NIL);
+		send_rows(series, lfirst_oid(cell), recipients, NIL,
 				  earlier_senders(before, lfirst_oid(cell), &filtered));
 	}
 	send_leaves(before, publications);
+}
+
+/* Children that were published before their parent stand alone on the subscriber. */
+void
+send_links(Membership *before, DdlPublication *publication, Oid parent)
+{
+	int level = pin_settings();
+	ListCell *cell;
+
+	foreach(cell, find_inheritance_children(parent, NoLock))
+	{
+		if (publishes_rows_of(publication, lfirst_oid(cell)) &&
+			membership_had(before, publication, lfirst_oid(cell)))
+			send_steps(define_links(lfirst_oid(cell), publication), parent,
+					   list_make1(publication));
+	}
+	unpin_settings(level);
 }

@@ -9,40 +9,34 @@
 #include "access/table.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_attrdef.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_depend.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
 
-#include "capture/capture.h"
-#include "catalog/objects.h"
-#include "catalog/scope.h"
+#include "capture/refuse.h"
+#include "capture/statement.h"
+#include "objects/catalog.h"
+#include "objects/kinds.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+#include "options/publication.h"
+#include "options/scope.h"
+#include "sql/statement_types.h"
 
+/* Tell a statement about a temporary relation before it runs, where that costs next to nothing. */
 bool
-session_has_temporary_objects(void)
+subject_is_temporary(Subject subject)
 {
-	Oid schema;
-	Oid toast;
-
-	GetTempNamespaceState(&schema, &toast);
-	return OidIsValid(schema);
-}
-
-/* The cases that can be told before the statement runs, at next to no cost. */
-bool
-subject_is_temporary(Node *tree, Subject subject)
-{
-	RangeVar *relation =
-		IsA(tree, CreateTableAsStmt) ? ((CreateTableAsStmt *) tree)->into->rel : subject.relation;
+	RangeVar *relation = subject.new_relation ? subject.new_relation : subject.relation;
 
 	if (relation == NULL)
 		return false;
 	if (relation->relpersistence == RELPERSISTENCE_TEMP ||
 		(relation->schemaname != NULL && strcmp(relation->schemaname, "pg_temp") == 0))
 		return true;
-	if (IsA(tree, CreateStmt) || IsA(tree, CreateTableAsStmt) || IsA(tree, ViewStmt) ||
-		IsA(tree, CreateForeignTableStmt) || !session_has_temporary_objects())
+	if (subject.new_relation != NULL || !session_has_temporary_objects())
 		return false;
 	return isAnyTempNamespace(get_rel_namespace(RangeVarGetRelid(relation, NoLock, true)));
 }
@@ -68,8 +62,8 @@ check_dependencies(const Statement *statement, ObjectAddress object)
 			(ObjectAddress){AttrDefaultRelationId,
 							GetAttrDefaultOid(object.objectId, (AttrNumber) object.objectSubId), 0};
 	if (!OidIsValid(object.objectId) || object_is_temporary(object) ||
-		publications_holding(publications_carrying(statement->publications, KINDS_ALL),
-							 object_table(object)) == NIL)
+		publications_for_table(publications_carrying(statement->publications, KINDS_ALL),
+							   object_table(object)) == NIL)
 		return;
 	foreach(cell, dependencies_of(object))
 	{
@@ -109,38 +103,38 @@ refuse_unrepeatable(const Statement *statement)
 	List *publications = publications_carrying(statement->publications, statement->message->kinds);
 	ListCell *cell;
 
-	foreach(cell, statement->watch.created)
+	foreach(cell, statement->tracker.created)
 	{
 		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
 
 		if (object.classId == AttrDefaultRelationId &&
-			publications_holding(publications, object.objectId) != NIL &&
+			publications_for_table(publications, object.objectId) != NIL &&
 			!object_stays_local(relation_address(object.objectId)))
 			check_generated_column(object);
 	}
 	if (publications == NIL || !session_has_temporary_objects())
 		return;
-	foreach(cell, list_concat_copy(statement->watch.created, statement->watch.altered))
+	foreach(cell, list_concat_copy(statement->tracker.created, statement->tracker.altered))
 		check_dependencies(statement, *(ObjectAddress *) lfirst(cell));
 }
 
 /* The subscriber never heard of the invalid index, and would build what could not be built here. */
 void
-refuse_adopted_leftovers(const Statement *statement)
+refuse_attached_invalid_indexes(const Statement *statement)
 {
 	ListCell *cell;
 	ListCell *index;
 
-	if (statement->audience == NIL ||
+	if (statement->recipients == NIL ||
 		get_rel_relkind(statement->table) != RELKIND_PARTITIONED_TABLE)
 		return;
-	foreach(cell, relation_family(statement->table, AccessShareLock))
+	foreach(cell, relation_with_descendants(statement->table, AccessShareLock))
 	{
 		Relation table = table_open(lfirst_oid(cell), AccessShareLock);
 
 		foreach(index, RelationGetIndexList(table))
 		{
-			if (get_rel_relispartition(lfirst_oid(index)) && index_is_leftover(lfirst_oid(index)))
+			if (get_rel_relispartition(lfirst_oid(index)) && index_is_invalid(lfirst_oid(index)))
 				ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 						errmsg("cannot replicate attaching invalid index \"%s\"",
 							   relation_name(lfirst_oid(index))),

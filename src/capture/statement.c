@@ -1,67 +1,46 @@
 /*
  * statement.c
- *	  Follows each DDL statement from its start to its end.
- *
- * Statements nest, so they form a stack.  Each has a memory context of its own
- * outside the transaction's, because CONCURRENTLY commits along the way; an
- * abort unwinds the stack.
+ *	  A DDL statement that runs on the publisher: what it is about, and whom it is for.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
 #include "catalog/namespace.h"
-#include "commands/extension.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
+#include "commands/tablecmds.h"
+#include "nodes/makefuncs.h"
 #include "tcop/utility.h"
-#include "utils/inval.h"
-#include "utils/snapmgr.h"
+#include "utils/lsyscache.h"
 
-#include "capture/capture.h"
-#include "catalog/objects.h"
-#include "ddl_sync.h"
-#include "dialects/dialects.h"
-
-static Statement *current = NULL;
-
-Statement *
-statement_current(void)
-{
-	return current;
-}
-
-static void
-set_current(Statement *statement)
-{
-	current = statement;
-	capture_watch = statement ? &statement->watch : NULL;
-}
-
-static void
-pop(void)
-{
-	MemoryContext context = current->watch.context;
-
-	set_current(current->outer);
-	MemoryContextDelete(context);
-}
-
-static void
-object_changed(Watch *watch, ObjectAccessType access, ObjectAddress object)
-{
-	if (access == OAT_DROP)
-		note_drop((Statement *) watch, object);
-}
+#include "capture/statement.h"
+#include "dialects/framework.h"
+#include "message/message.h"
+#include "objects/catalog.h"
+#include "objects/kinds.h"
+#include "objects/names.h"
+#include "objects/object_kind.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+#include "options/publication.h"
+#include "options/scope.h"
+#include "sql/edit.h"
+#include "sql/qualify.h"
+#include "sql/statement_types.h"
+#include "util/settings.h"
 
 /* In the current memory context, with the session's state as it is now. */
 Statement *
-statement_new(Node *tree, const Command *command, List *publications)
+statement_new(Node *tree, const StatementType *type, List *publications)
 {
 	Statement *statement = palloc0(sizeof(Statement));
 	Message *message;
 
-	statement->watch.context = CurrentMemoryContext;
-	statement->command = command;
-	if (command != NULL)
-		statement->subject = command_subject(command, tree);
+	statement->tracker.context = CurrentMemoryContext;
+	statement->type = type;
+	if (type != NULL)
+		statement->subject = statement_subject(type, tree);
+	statement->spans_commits = statement->subject.concurrent;
 	statement->capture.parsetree = tree;
 	statement->publications = publications;
 	message = message_new(MESSAGE_STATEMENT, object_type_kind(statement->subject.type));
@@ -72,193 +51,198 @@ statement_new(Node *tree, const Command *command, List *publications)
 	return statement;
 }
 
-/* Gives an adapter's library its say. */
-static void
-ask_dialect(Statement *statement)
+/* The token of the relation's name, or -1 if the statement gives its schema too. */
+static int
+unqualified_name(const Statement *statement, const Editor *editor)
 {
-	ReplayFramework *framework = GetReplayFramework();
-	ReplayCapture *capture = &statement->capture;
+	Subject subject = statement_subject(statement->type, editor->tree);
+	int token;
 
-	if (framework->capture_hook != NULL)
-		framework->capture_hook(capture);
-	if (framework->dbname_hook != NULL && !capture->keep_local &&
-		statement->message->dbname == NULL)
-		statement->message->dbname = framework->dbname_hook();
+	if (subject.relation != NULL)
+		return subject.relation->schemaname ? -1
+											: editor_token_at(editor, subject.relation->location);
+
+	/* COMMENT and SECURITY LABEL keep no location, but the name stands just before IS. */
+	token = editor_find_word(editor, 0, "is") - (subject.type == OBJECT_COLUMN ? 3 : 1);
+	return editor->tokens[token].word == NULL || editor->tokens[token - 1].symbol == '.' ? -1
+																						 : token;
+}
+
+static void
+qualify_subject(Statement *statement, Oid relid)
+{
+	Editor *editor;
+	int token;
+
+	if (!statement_is_postgres(statement) || strchr(statement->message->search_path, ',') == NULL ||
+		!OidIsValid(relid) || !name_needs_schema(relid))
+		return;
+	editor = editor_open(statement->capture.sql);
+	token = unqualified_name(statement, editor);
+	if (token < 0)
+		return;
+	qualify_name(editor, token, relid);
+	statement->capture.sql = editor_result(editor);
+}
+
+/* From the object that a statement is about come its table, its kind and its audience. */
+void
+statement_locate(Statement *statement, ObjectAddress address)
+{
+	Message *message = statement->message;
+	Oid class = address.classId;
+
+	statement->located = true;
+	statement->address = address;
+	if (OidIsValid(class) && object_stays_local(address))
+	{
+		statement->capture.keep_local = true;
+		return;
+	}
+	statement->table = object_table(address);
+	if (statement->capture.kind != NULL)
+		message->kinds = kind_by_name(statement->capture.kind);
+	else if (class == RelationRelationId || class == ConstraintRelationId ||
+			 (class == TypeRelationId && statement->subject.type == OBJECT_TYPE))
+		message->kinds = object_kind(address);
+	if (relation_is_table(statement->table))
+	{
+		message->target_table = relation_name(statement->table);
+		message->tables = list_make1(table_name_of(statement->table));
+	}
+	statement->recipients = publications_for_table(
+		publications_carrying(statement->publications, message->kinds), statement->table);
+}
+
+/* Before the statement runs, with the lock that it would take itself. */
+void
+statement_lock_subject(Statement *statement, LOCKMODE lock)
+{
+	Node *tree = statement->capture.parsetree;
+	Oid relid = IsA(tree, AlterTableStmt)
+					? AlterTableLookupRelation((AlterTableStmt *) tree, lock)
+					: RangeVarGetRelidExtended(statement->subject.relation, lock, RVR_MISSING_OK,
+											   RangeVarCallbackOwnsRelation, NULL);
+
+	if (!OidIsValid(relid))
+	{
+		statement->capture.keep_local = true;
+		return;
+	}
+	qualify_subject(statement, relid);
+	statement_locate(statement, relation_address(relid));
+}
+
+static ObjectAddress
+named_object(const Subject *subject)
+{
+	Node *object = subject->object;
+	Relation relation = NULL;
+	ObjectAddress address;
+
+	if (subject->type == OBJECT_DOMAIN && IsA(object, List))
+		object = (Node *) makeTypeNameFromNameList((List *) object);
+	address = get_object_address(subject->type, object, &relation, AccessShareLock, true);
+	if (relation != NULL)
+		RelationClose(relation);
+	return OidIsValid(address.objectId) ? address : InvalidObjectAddress;
+}
+
+/* The first object of the statement's own kind that it touched. */
+static ObjectAddress
+touched_object(const Statement *statement)
+{
+	ListCell *cell;
+
+	foreach(cell, list_concat_copy(statement->tracker.created, statement->tracker.altered))
+	{
+		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
+		Kinds kind = object.classId == TypeRelationId ? KIND_TYPE | KIND_DOMAIN
+					 : object.objectSubId == 0		  ? object_kind(object)
+													  : 0;
+
+		if (kind & statement->message->kinds)
+			return object;
+	}
+	return InvalidObjectAddress;
+}
+
+/* After the statement has run, and holds its locks. */
+void
+statement_locate_subject(Statement *statement)
+{
+	const Subject *subject = &statement->subject;
+	bool is_part = subject->type == OBJECT_POLICY || subject->type == OBJECT_TRIGGER ||
+				   subject->type == OBJECT_RULE;
+	Oid relid = InvalidOid;
+	ObjectAddress address;
+
+	if (statement->located)
+		return;
+	address = subject->object ? named_object(subject) : touched_object(statement);
+	if (subject->relation != NULL)
+	{
+		relid = OidIsValid(address.classId) && address.classId == RelationRelationId
+					? address.objectId
+					: RangeVarGetRelid(subject->relation, NoLock, true);
+		if (!OidIsValid(relid))
+			statement->capture.keep_local = true;
+		else if (!is_part)
+			address = relation_address(relid);
+	}
+	else if (subject->object != NULL && subject->type != OBJECT_STATISTIC_EXT)
+		relid = address.classId == RelationRelationId ? address.objectId : object_table(address);
+	qualify_subject(statement, relid);
+	statement_locate(statement, address);
+	statement->message->keeps_tablesync_valid = subject->object != NULL;
+}
+
+const char *
+statement_sql(const Statement *statement)
+{
+	if (statement->capture.sql == NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("the adapter for dialect \"%s\" has no text for this %s",
+					   dialect_name(statement->capture.dialect),
+					   CreateCommandName(statement->capture.parsetree)),
+				errhint("Set ddl_sync.capture = off and run it on each node."));
+	return statement->capture.sql;
+}
+
+List *
+created_relations(const Statement *statement, const char *relkinds)
+{
+	List *relations = NIL;
+	ListCell *cell;
+
+	foreach(cell, statement->tracker.created)
+	{
+		const ObjectAddress *object = lfirst(cell);
+
+		if (object->classId == RelationRelationId && object->objectSubId == 0 &&
+			relation_exists(object->objectId) &&
+			strchr(relkinds, get_rel_relkind(object->objectId)) != NULL)
+			relations = lappend_oid(relations, object->objectId);
+	}
+	return relations;
+}
+
+List *
+created_tables(const Statement *statement)
+{
+	return created_relations(statement, "rp");
 }
 
 /*
- * In the middle of a cascade, the statement being replayed goes on under its
- * own id.  If it is in another dialect, it also goes on as it came, and once,
- * however many statements it turns into here.
+ * Have the subscriber check an object's definition after the replay.  There,
+ * IF NOT EXISTS may find another object of the name than was created here.
  */
-static void
-continue_cascade(Statement *statement)
-{
-	Message *incoming = message_in_replay;
-	ReplayCapture *capture = &statement->capture;
-
-	if (!incoming->forwarded)
-	{
-		statement->message->id = incoming->id;
-		statement->message->values_follow = incoming->values_follow;
-	}
-	capture->dialect = dialect_by_name(incoming->dialect);
-	if (!statement_is_postgres(statement))
-	{
-		capture->keep_local = incoming->forwarded;
-		capture->sql = incoming->data;
-		capture->kind = linitial(kind_names(incoming->kinds));
-		capture->properties = incoming->properties;
-		statement->message->dbname = incoming->dbname;
-	}
-	incoming->forwarded = true;
-}
-
-static bool
-is_in_cascade(const Statement *statement)
-{
-	return message_in_replay != NULL && statement->outer == NULL;
-}
-
-/* Refreshing the view that holds the history would wipe it. */
-static void
-guard_history(Node *tree)
-{
-	if (IsA(tree, RefreshMatViewStmt) &&
-		RangeVarGetRelid(((RefreshMatViewStmt *) tree)->relation, NoLock, false) ==
-			own_relation(HISTORY_NAME, true))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" holds ddl_sync's history and cannot be refreshed", HISTORY_NAME),
-				errhint("Leave out schema ddl_sync when you refresh materialized views."));
-}
-
 void
-statement_begin(Node *tree)
+expect_object(Statement *statement, ObjectName *name)
 {
-	const Command *command = command_for(tree);
-	Subject subject = command ? command_subject(command, tree) : (Subject){0};
-	bool configures = subject.type == OBJECT_PUBLICATION || subject.type == OBJECT_SUBSCRIPTION;
-	List *manual = manual_publications;
-	MemoryContext context;
-	MemoryContext caller;
-	Statement *statement;
-	bool sends;
+	Expectation *expectation = palloc(sizeof(Expectation));
 
-	manual_publications = NIL;
-	guard_history(tree);
-	AcceptInvalidationMessages();
-	sends = manual != NIL ||
-			(ddl_sync_capture_enabled && !creating_extension && any_publication_is_on());
-	if (!configures && (!sends || object_type_kind(subject.type) == 0 ||
-						(command != NULL && subject_is_temporary(tree, subject))))
-		return;
-	if (sends && !configures)
-		queue_lock();
-
-	context =
-		AllocSetContextCreate(CurrentMemoryContext, "ddl_sync statement", ALLOCSET_DEFAULT_SIZES);
-	caller = MemoryContextSwitchTo(context);
-	statement = statement_new(tree, command, manual ? manual : sends ? publications_on() : NIL);
-	statement->outer = current;
-	statement->subxact = GetCurrentSubTransactionId();
-	if (!configures)
-		statement->watch.notify = object_changed;
-	MemoryContextSetParent(context, TopMemoryContext);
-	set_current(statement);
-
-	if (is_in_cascade(statement))
-		continue_cascade(statement);
-	else if (!configures && !(command != NULL && command->textless))
-		ask_dialect(statement);
-	if (!statement->capture.keep_local)
-	{
-		if (command == NULL)
-			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("ddl_sync cannot replicate %s", CreateCommandName(tree)),
-					errhint("Set ddl_sync.capture = off and run it on each node."));
-		if (!configures)
-			source_capture(statement);
-		if (command->before != NULL)
-			command->before(statement);
-	}
-	MemoryContextSwitchTo(caller);
-}
-
-static void
-finish(Statement *statement)
-{
-	MemoryContext caller = MemoryContextSwitchTo(statement->watch.context);
-	bool needs_snapshot = !ActiveSnapshotSet();
-
-	CommandCounterIncrement();
-	if (needs_snapshot)
-		PushActiveSnapshot(GetTransactionSnapshot());
-	capture_watch = NULL;
-	statement->capture.finished = true;
-	if (!is_in_cascade(statement) && statement->message->kinds != 0 &&
-		!(statement->command != NULL && statement->command->textless))
-		ask_dialect(statement);
-	if (!statement->capture.keep_local &&
-		!(statement->subject.if_not_exists && statement->watch.created == NIL))
-	{
-		refuse_unrepeatable(statement);
-		(statement->command->after ? statement->command->after : send_text)(statement);
-		send_default_grants(statement);
-	}
-	if (needs_snapshot)
-		PopActiveSnapshot();
-	MemoryContextSwitchTo(caller);
-}
-
-void
-statement_end(Node *tree)
-{
-	Statement *statement = current;
-
-	while (statement != NULL && statement->capture.parsetree != tree)
-		statement = statement->outer;
-	if (statement == NULL)
-		return;
-
-	/* Other extensions can start a statement and take it over, so that it has no end. */
-	while (current != statement)
-		pop();
-	finish(statement);
-	pop();
-}
-
-static void
-transaction_event(XactEvent event, void *argument)
-{
-	bool commits = event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_COMMIT;
-
-	if (current == NULL)
-		return;
-	if (commits && current->spans_commits)
-	{
-		/*
-		 * From the first commit of DETACH CONCURRENTLY on, the partition's rows
-		 * are published as its own, so subscribers must hear of it by then.
-		 */
-		if (event == XACT_EVENT_PRE_COMMIT && IsA(current->capture.parsetree, AlterTableStmt))
-			statement_end(current->capture.parsetree);
-		return;
-	}
-	while (current != NULL)
-		pop();
-}
-
-static void
-subtransaction_event(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
-					 void *argument)
-{
-	while (event == SUBXACT_EVENT_ABORT_SUB && current != NULL && current->subxact >= subxact)
-		pop();
-}
-
-void
-statements_init(void)
-{
-	RegisterXactCallback(transaction_event, NULL);
-	RegisterSubXactCallback(subtransaction_event, NULL);
+	*expectation = (Expectation){name, name_definition(name)};
+	if (expectation->definition != NULL)
+		statement->message->expect = lappend(statement->message->expect, expectation);
 }

@@ -8,8 +8,11 @@
 #include "utils/builtins.h"
 #include "utils/varlena.h"
 
-#include "ddl_sync.h"
-#include "dialects/dialects.h"
+#include "dialects/framework.h"
+#include "dialects/postgres_adapter.h"
+#include "dialects/tsql_simple.h"
+#include "replay_adapter.h"
+#include "util/extension.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_list_dialects);
 

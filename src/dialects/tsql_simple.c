@@ -10,7 +10,9 @@
 #include "commands/extension.h"
 #include "utils/guc.h"
 
-#include "dialects/dialects.h"
+#include "dialects/postgres_adapter.h"
+#include "dialects/tsql_simple.h"
+#include "replay_adapter.h"
 #include "sql/run.h"
 
 #define DIALECT_SETTING "babelfishpg_tsql.sql_dialect"

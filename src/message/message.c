@@ -6,68 +6,156 @@
 
 #include "miscadmin.h"
 #include "port/pg_bswap.h"
-#include "utils/builtins.h"
+#include "utils/fmgrprotos.h"
 #include "utils/json.h"
 #include "utils/numeric.h"
 
-#include "catalog/names.h"
-#include "catalog/objects.h"
-#include "message/json.h"
+#include "define/step.h"
 #include "message/message.h"
+#include "objects/kinds.h"
+#include "objects/names.h"
+#include "objects/relations.h"
+#include "util/json.h"
 
+/* How a value is written in JSON, and what the Message holds for it. */
 typedef enum Shape
 {
 	SHAPE_STRING,
 	SHAPE_BOOL,
-	SHAPE_STRINGS,
-	SHAPE_TUPLES,
-	SHAPE_PAIRS
+	SHAPE_STRINGS, /* an array of strings: a List */
+	SHAPE_PAIRS,   /* an object of strings: a List of DefElems */
+	SHAPE_RECORD,  /* an array of strings: a struct, by its RecordForm */
+	SHAPE_RECORDS  /* an array of those: a List of such structs */
 } Shape;
+
+/* How a struct travels as a fixed number of strings. */
+typedef struct RecordForm
+{
+	int width;
+	List *(*to_strings)(const void *record);
+	void *(*from_strings)(List *strings);
+} RecordForm;
+
+List *
+table_name_strings(const void *record)
+{
+	const TableName *table = record;
+
+	return list_make2(unconstify(char *, table->schema), unconstify(char *, table->name));
+}
+
+static void *
+read_table_name(List *strings)
+{
+	return make_table_name(linitial(strings), lsecond(strings));
+}
+
+static List *
+write_name(const void *record)
+{
+	return name_to_strings(record);
+}
+
+static void *
+read_name(List *strings)
+{
+	return name_from_strings(strings);
+}
+
+static List *
+write_step(const void *record)
+{
+	return step_to_strings(record);
+}
+
+static void *
+read_step(List *strings)
+{
+	return step_from_strings(strings);
+}
+
+static List *
+write_expectation(const void *record)
+{
+	const Expectation *expectation = record;
+
+	return lappend(name_to_strings(expectation->name), expectation->definition);
+}
+
+static void *
+read_expectation(List *strings)
+{
+	Expectation *expectation = palloc(sizeof(Expectation));
+
+	*expectation = (Expectation){name_from_strings(strings), llast(strings)};
+	return expectation;
+}
+
+static const RecordForm table_form = {2, table_name_strings, read_table_name};
+static const RecordForm name_form = {NAME_WIDTH, write_name, read_name};
+static const RecordForm step_form = {STEP_WIDTH, write_step, read_step};
+static const RecordForm expectation_form = {NAME_WIDTH + 1, write_expectation, read_expectation};
+
+/* The types of message, as bits in the order of known_types. */
+static const char known_types[] = {MESSAGE_STATEMENT, MESSAGE_JOIN, MESSAGE_LEAVE, MESSAGE_ROWS,
+								   MESSAGE_SEQUENCES};
+
+#define OF_Q (1 << 0)
+#define OF_A (1 << 1)
+#define OF_D (1 << 2)
+#define OF_R (1 << 3)
+#define OF_S (1 << 4)
+#define OF_ANY (~0)
 
 typedef struct Field
 {
-	const char *key;
-	size_t offset;
+	const char *key; /* part of the format: never change one */
+	size_t offset;	 /* in a Message */
+	int types;		 /* of the messages that may have it */
+	int version;	 /* that a message with this key must say */
 	Shape shape;
-	int width; /* of a tuple, or of a list of strings; zero for any */
+	const RecordForm *form;
 } Field;
 
-#define FIELD(name, shape, width)                                                                  \
-	{                                                                                              \
-		CppAsString(name), offsetof(Message, name), shape, width                                   \
-	}
+#define AT(member) offsetof(Message, member)
 
-/* An empty field is left out, and a key that is not listed here is ignored. */
+/*
+ * The keys of message_extra.  An empty field is left out, and a subscriber
+ * ignores a key that it does not know.  So a new key says version 1 only if a
+ * 1.0 subscriber that ignores it still does the right thing.
+ */
 static const Field fields[] = {
-	FIELD(dialect, SHAPE_STRING, 0),
-	FIELD(role, SHAPE_STRING, 0),
-	FIELD(xact, SHAPE_STRING, 0),
-	FIELD(manual, SHAPE_STRINGS, 0),
-	FIELD(steps, SHAPE_TUPLES, STEP_WIDTH),
-	FIELD(dbname, SHAPE_STRING, 0),
-	FIELD(clock, SHAPE_STRING, 0),
-	FIELD(settings, SHAPE_PAIRS, 0),
-	FIELD(properties, SHAPE_PAIRS, 0),
-	FIELD(schema, SHAPE_STRING, 0),
-	FIELD(tables, SHAPE_TUPLES, 2),
-	FIELD(all_tables, SHAPE_BOOL, 0),
-	FIELD(harmless, SHAPE_BOOL, 0),
-	FIELD(removes_names, SHAPE_BOOL, 0),
-	FIELD(adds_key, SHAPE_BOOL, 0),
-	FIELD(values_follow, SHAPE_BOOL, 0),
-	FIELD(names, SHAPE_TUPLES, NAME_WIDTH),
-	FIELD(unless, SHAPE_STRINGS, NAME_WIDTH),
-	FIELD(expect, SHAPE_TUPLES, NAME_WIDTH + 1),
-	FIELD(part_of, SHAPE_STRING, 0),
-	FIELD(table, SHAPE_STRINGS, 2),
-	FIELD(root, SHAPE_STRINGS, 2),
-	FIELD(others, SHAPE_STRINGS, 0),
-	FIELD(rows, SHAPE_STRING, 0),
-	FIELD(unlisted, SHAPE_BOOL, 0),
-	FIELD(unserved, SHAPE_STRINGS, 0),
-	FIELD(columns, SHAPE_STRINGS, 0),
-	FIELD(dropped, SHAPE_STRINGS, 0),
-	FIELD(last, SHAPE_BOOL, 0),
+	{"dialect", AT(dialect), OF_ANY, 1, SHAPE_STRING},
+	{"role", AT(role), OF_ANY, 1, SHAPE_STRING},
+	{"xact", AT(xact), OF_ANY, 1, SHAPE_STRING},
+	{"manual", AT(manual), OF_ANY, 1, SHAPE_STRINGS},
+	{"steps", AT(steps), OF_Q | OF_A, 1, SHAPE_RECORDS, &step_form},
+	{"dbname", AT(dbname), OF_Q, 1, SHAPE_STRING},
+	{"clock", AT(clock), OF_Q, 1, SHAPE_STRING},
+	{"settings", AT(settings), OF_Q, 1, SHAPE_PAIRS},
+	{"properties", AT(properties), OF_Q, 1, SHAPE_PAIRS},
+	{"schema", AT(schema), OF_Q, 1, SHAPE_STRING},
+	{"tables", AT(tables), OF_Q, 1, SHAPE_RECORDS, &table_form},
+	{"tables", AT(rows_under), OF_A, 1, SHAPE_RECORDS, &table_form},
+	{"all_tables", AT(all_tables), OF_Q, 1, SHAPE_BOOL},
+	{"harmless", AT(keeps_tablesync_valid), OF_Q, 1, SHAPE_BOOL},
+	{"removes_names", AT(removes_names), OF_Q, 1, SHAPE_BOOL},
+	{"adds_key", AT(adds_key), OF_Q, 1, SHAPE_BOOL},
+	{"values_follow", AT(values_follow), OF_Q, 1, SHAPE_BOOL},
+	{"names", AT(names), OF_Q, 1, SHAPE_RECORDS, &name_form},
+	{"unless", AT(unless), OF_Q, 1, SHAPE_RECORD, &name_form},
+	{"expect", AT(expect), OF_Q, 1, SHAPE_RECORDS, &expectation_form},
+	{"part_of", AT(part_of), OF_Q | OF_R, 1, SHAPE_STRING},
+	{"table", AT(table), OF_R, 1, SHAPE_RECORD, &table_form},
+	{"root", AT(root), OF_A | OF_R, 1, SHAPE_RECORD, &table_form},
+	{"others", AT(others), OF_ANY, 1, SHAPE_STRINGS},
+	{"rows", AT(tablesync), OF_A, 1, SHAPE_STRING},
+	{"rows", AT(rows), OF_R, 1, SHAPE_STRING},
+	{"unlisted", AT(published_via_other), OF_A, 1, SHAPE_BOOL},
+	{"unserved", AT(pubs_without_ddl), OF_R, 1, SHAPE_STRINGS},
+	{"columns", AT(columns), OF_R, 1, SHAPE_STRINGS},
+	{"dropped", AT(dropped), OF_R, 1, SHAPE_STRINGS},
+	{"last", AT(last), OF_R, 1, SHAPE_BOOL},
 };
 
 /* A message from the current user, in the PostgreSQL dialect and with default settings. */
@@ -109,7 +197,7 @@ message_id_text(const Message *message)
 void
 message_set_table(Message *message, Oid relid)
 {
-	message->table = relation_name_parts(relid);
+	message->table = table_name_of(relid);
 	message->target_table = relation_name(relid);
 }
 
@@ -121,43 +209,72 @@ message_needs_turn(const Message *message)
 		   (message->type == MESSAGE_ROWS && strcmp(message->rows, ROWS_CLEAR) == 0);
 }
 
+/* Return the OF_ bit of a message's type, or zero if the type is unknown. */
+static int
+type_bit(const Message *message)
+{
+	const char *known = memchr(known_types, message->type, sizeof(known_types));
+
+	return known != NULL ? 1 << (known - known_types) : 0;
+}
+
+static void
+encode_field(StringInfo json, const Field *field, const void *value)
+{
+	List *tuples = NIL;
+	ListCell *cell;
+
+	appendStringInfoString(json, ",\"");
+	appendStringInfoString(json, field->key);
+	appendStringInfoString(json, "\":");
+	switch (field->shape)
+	{
+		case SHAPE_STRING:
+			escape_json(json, *(char *const *) value);
+			break;
+		case SHAPE_BOOL:
+			appendStringInfoString(json, "true");
+			break;
+		case SHAPE_STRINGS:
+			json_append_strings(json, *(List *const *) value);
+			break;
+		case SHAPE_PAIRS:
+			json_append_pairs(json, *(List *const *) value);
+			break;
+		case SHAPE_RECORD:
+			json_append_strings(json, field->form->to_strings(*(void *const *) value));
+			break;
+		case SHAPE_RECORDS:
+			foreach(cell, *(List *const *) value)
+				tuples = lappend(tuples, field->form->to_strings(lfirst(cell)));
+			json_append_tuples(json, tuples);
+			break;
+	}
+}
+
+/* Write message_extra, with the lowest version that lets no subscriber misread it. */
 char *
 message_encode_extra(const Message *message)
 {
-	StringInfoData json;
+	int version = Max(message->version, 1);
+	int type = type_bit(message);
+	StringInfoData keys;
 
-	initStringInfo(&json);
-	appendStringInfoString(&json, "{\"version\":" CppAsString2(MESSAGE_VERSION));
+	Assert(type != 0);
+	initStringInfo(&keys);
 	for (const Field *field = fields; field < fields + lengthof(fields); field++)
 	{
-		const void *place = (const char *) message + field->offset;
+		const void *value = (const char *) message + field->offset;
+		bool is_set =
+			field->shape == SHAPE_BOOL ? *(const bool *) value : *(void *const *) value != NULL;
 
-		if (field->shape == SHAPE_BOOL ? !*(const bool *) place : *(void *const *) place == NULL)
+		if (!is_set || !(field->types & type))
 			continue;
-		appendStringInfoString(&json, ",\"");
-		appendStringInfoString(&json, field->key);
-		appendStringInfoString(&json, "\":");
-		switch (field->shape)
-		{
-			case SHAPE_STRING:
-				escape_json(&json, *(char *const *) place);
-				break;
-			case SHAPE_BOOL:
-				appendStringInfoString(&json, "true");
-				break;
-			case SHAPE_STRINGS:
-				json_append_strings(&json, *(List *const *) place);
-				break;
-			case SHAPE_TUPLES:
-				json_append_tuples(&json, *(List *const *) place);
-				break;
-			case SHAPE_PAIRS:
-				json_append_pairs(&json, *(List *const *) place);
-				break;
-		}
+		encode_field(&keys, field, value);
+		version = Max(version, field->version);
 	}
-	appendStringInfoChar(&json, '}');
-	return json.data;
+	Assert(version <= MESSAGE_VERSION);
+	return psprintf("{\"version\":%d%s}", version, keys.data);
 }
 
 static void
@@ -171,6 +288,9 @@ require(bool condition, const char *what)
 static void
 decode_field(const Field *field, const JsonbValue *value, void *place)
 {
+	List *list;
+	ListCell *cell;
+
 	switch (field->shape)
 	{
 		case SHAPE_STRING:
@@ -182,13 +302,20 @@ decode_field(const Field *field, const JsonbValue *value, void *place)
 			break;
 		case SHAPE_STRINGS:
 			*(List **) place = json_strings(value, field->key, false);
-			require(field->width == 0 || list_length(*(List **) place) == field->width, field->key);
-			break;
-		case SHAPE_TUPLES:
-			*(List **) place = json_tuples(value, field->key, field->width, false);
 			break;
 		case SHAPE_PAIRS:
 			*(List **) place = json_pairs(value, field->key);
+			break;
+		case SHAPE_RECORD:
+			list = json_strings(value, field->key, false);
+			require(list_length(list) == field->form->width, field->key);
+			*(void **) place = field->form->from_strings(list);
+			break;
+		case SHAPE_RECORDS:
+			list = json_tuples(value, field->key, field->form->width, false);
+			foreach(cell, list)
+				lfirst(cell) = field->form->from_strings(lfirst(cell));
+			*(List **) place = list;
 			break;
 	}
 }
@@ -197,8 +324,6 @@ decode_field(const Field *field, const JsonbValue *value, void *place)
 void
 message_decode_extra(Message *message)
 {
-	static const char known_types[] = {MESSAGE_STATEMENT, MESSAGE_JOIN, MESSAGE_LEAVE, MESSAGE_ROWS,
-									   MESSAGE_SEQUENCES};
 	JsonbValue *value;
 	Jsonb *json;
 	int version;
@@ -215,7 +340,7 @@ message_decode_extra(Message *message)
 					   version),
 				errhint("Install the publisher's release here and run ALTER EXTENSION ddl_sync "
 						"UPDATE."));
-	if (memchr(known_types, message->type, sizeof(known_types)) == NULL)
+	if (type_bit(message) == 0)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("unknown message type \"%s\"; update the extension",
 					   DatumGetCString(DirectFunctionCall1(charout, CharGetDatum(message->type)))),
@@ -224,7 +349,7 @@ message_decode_extra(Message *message)
 
 	for (const Field *field = fields; field < fields + lengthof(fields); field++)
 	{
-		if ((value = json_field(json, field->key)) != NULL)
+		if ((field->types & type_bit(message)) && (value = json_field(json, field->key)) != NULL)
 			decode_field(field, value, (char *) message + field->offset);
 	}
 	require(message->publications != NIL, "publication");
@@ -234,12 +359,12 @@ message_decode_extra(Message *message)
 	if (message->type == MESSAGE_ROWS)
 	{
 		require(message->rows != NULL, "rows");
-		require(message->table != NIL || strcmp(message->rows, ROWS_END) == 0, "table");
+		require(message->table != NULL || strcmp(message->rows, ROWS_END) == 0, "table");
 	}
 	if (message->type == MESSAGE_JOIN || message->type == MESSAGE_LEAVE)
 	{
 		json = json_parse(message->data);
-		message->table = list_make2(json_string(json_field(json, "schema"), "schema"),
-									json_string(json_field(json, "table_name"), "table_name"));
+		message->table = make_table_name(json_string(json_field(json, "schema"), "schema"),
+										 json_string(json_field(json, "table_name"), "table_name"));
 	}
 }

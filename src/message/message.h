@@ -1,19 +1,19 @@
 /*
  * message.h
- *	  The message format: all that capture and apply know of each other.
- *
- * docs/reference.md describes it for users.  Strings in lists are plain C
- * strings, and a table is the list of its schema and name.
+ *	  Turns a Message's fields into message_extra, and back.
  */
-#ifndef DDL_SYNC_MESSAGE_H
-#define DDL_SYNC_MESSAGE_H
+#ifndef DDL_SYNC_MESSAGE_MESSAGE_H
+#define DDL_SYNC_MESSAGE_MESSAGE_H
 
 #include "access/xlogdefs.h"
-#include "utils/timestamp.h"
+#include "datatype/timestamp.h"
 #include "utils/uuid.h"
 
-#include "options/options.h"
+#include "objects/kinds.h"
+#include "objects/names.h"
+#include "objects/relations.h"
 
+/* The newest that this library reads.  Most messages still say 1; see message.c. */
 #define MESSAGE_VERSION 1
 
 #define MESSAGE_STATEMENT 'Q'
@@ -22,11 +22,11 @@
 #define MESSAGE_ROWS 'R'
 #define MESSAGE_SEQUENCES 'S'
 
-/* Message.rows of 'A' */
-#define ROWS_COPY "copy"	 /* it has rows: copy them */
-#define ROWS_RECOPY "recopy" /* the same, in the place of what the subscriber has */
+/* Message.tablesync */
+#define TABLESYNC_COPY "copy"	  /* it has rows: copy them */
+#define TABLESYNC_RECOPY "recopy" /* the same, in the place of what the subscriber has */
 
-/* Message.rows of 'R' */
+/* Message.rows */
 #define ROWS_CLEAR "clear"
 #define ROWS_INSERT "insert"
 #define ROWS_UPDATE "update"
@@ -35,9 +35,16 @@
 /* The search path of statements that ddl_sync writes itself. */
 #define GENERATED_PATH "pg_catalog"
 
+/* The definition that an object must have after a statement with IF NOT EXISTS. */
+typedef struct Expectation
+{
+	ObjectName *name;
+	char *definition;
+} Expectation;
+
 typedef struct Message
 {
-	/* Columns */
+	/* The queue's columns */
 	XLogRecPtr lsn;
 	TimestampTz timestamp;
 	char type;
@@ -47,14 +54,15 @@ typedef struct Message
 	Kinds kinds;
 	const char *target_table;
 	const char *extra;
-	pg_uuid_t id; /* shared by the variants of one statement, and kept down a cascade */
+	pg_uuid_t id; /* shared by the variants of one statement, and kept along a chain of nodes */
 
 	/* message_extra, of any type */
+	int version; /* when sending: the least to say, for a new meaning that has no key */
 	const char *dialect;
 	const char *role;
 	const char *xact; /* the publisher's transaction */
 	List *manual;	  /* the publications that pg_sync_ddl sent it to */
-	List *steps;	  /* 'Q': run after it; 'A': run if the table is missing */
+	List *others;	  /* publications with another variant ('Q'), or with the same rows */
 
 	/* 'Q' */
 	const char *dbname;
@@ -62,25 +70,37 @@ typedef struct Message
 	List *settings;
 	List *properties;
 	const char *schema; /* where unqualified names were created */
-	List *
-		tables; /* the tables that it changed; of 'A', the name that all its rows will come under */
-	bool all_tables;	 /* it changed how any table's rows read */
-	bool harmless;		 /* it leaves a copy of "tables" good */
-	bool removes_names;	 /* it may drop or rename a table or column */
-	bool adds_key;		 /* it adds a foreign key */
-	bool values_follow;	 /* all that it puts in rows follows by key, up to a ROWS_END */
-	List *names;		 /* ObjectNames of what it created */
-	List *unless;		 /* an ObjectName: do nothing if that exists */
-	List *expect;		 /* [ObjectName..., definition]: what IF NOT EXISTS must find */
-	const char *part_of; /* a message's id: do nothing if that was applied; of 'R', its cause */
+	List *tables;		/* TableNames of the tables that it changed */
+	bool values_follow; /* all that it puts in rows follows by key, up to a ROWS_END */
+	List *names;		/* ObjectNames of what it created */
+	ObjectName *unless; /* do nothing if this exists */
+	List *expect;		/* Expectations */
+
+	/* 'Q': its effect on a tablesync that is running on the subscriber */
+	bool keeps_tablesync_valid; /* one of "tables" need not start again */
+	bool all_tables;			/* it changes how any table's rows read: all start again */
+	bool removes_names;			/* it may drop or rename a table or column */
+	bool adds_key;				/* it adds a foreign key, which half-copied tables would fail */
+
+	/* 'Q' and 'A' */
+	List *steps; /* 'Q': run after it; 'A': run if the table is missing */
+
+	/* 'Q' and 'R' */
+	const char
+		*part_of; /* a statement's id.  'Q': do nothing if that was applied; 'R': its cause */
 
 	/* 'A', 'D' and 'R' */
-	List *table;
-	List *root;		  /* the table that its rows are published as, if another */
-	List *others;	  /* publications that sent or still send the same rows; of a Q, a variant */
-	const char *rows; /* a ROWS_ value */
-	bool unlisted;	  /* 'A': to be created, but it has no rows under its own name */
-	List *unserved;	  /* publications of the table whose rows 'R' may leave out */
+	TableName *table;
+	TableName *root; /* the table that its rows are published as, if another */
+
+	/* 'A' */
+	const char *tablesync;	  /* a TABLESYNC_ value, or NULL if no rows are to be copied */
+	List *rows_under;		  /* one TableName, if all of the table's rows will come under it */
+	bool published_via_other; /* create it, but its rows come under another table's name */
+
+	/* 'R' */
+	const char *rows;		/* a ROWS_ value */
+	List *pubs_without_ddl; /* publications of the table whose rows may be left out */
 	List *columns;
 	List *dropped; /* columns that the statement after a ROWS_CLEAR drops */
 	bool last;
@@ -88,7 +108,7 @@ typedef struct Message
 	bool forwarded; /* not sent: capture has passed it on to the next node */
 } Message;
 
-/* message.c */
+extern List *table_name_strings(const void *record);
 extern Message *message_new(char type, Kinds kinds);
 extern void message_renew_id(Message *message);
 extern char *message_id_text(const Message *message);
@@ -97,18 +117,4 @@ extern bool message_needs_turn(const Message *message);
 extern char *message_encode_extra(const Message *message);
 extern void message_decode_extra(Message *message);
 
-/* queue.c */
-extern void queue_lock(void);
-extern void queue_send(const Message *message, List *publications);
-extern Message *queue_read(HeapTuple tuple, TupleDesc descriptor);
-
-/* The message that this apply worker is handling, for a node that publishes too. */
-extern Message *message_in_replay;
-
-/* settings.c */
-extern List *settings_capture(void);
-extern void settings_apply(List *settings);
-extern char *search_path_capture(void);
-extern void clock_set(TimestampTz start);
-
-#endif /* DDL_SYNC_MESSAGE_H */
+#endif /* DDL_SYNC_MESSAGE_MESSAGE_H */

@@ -11,23 +11,22 @@
 #include "access/heapam.h"
 #include "access/xact.h"
 #include "access/xlog.h"
-#include "commands/trigger.h"
 #include "miscadmin.h"
-#include "replication/slot.h"
 #include "storage/lmgr.h"
 #include "storage/standby.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
 #include "utils/pg_lsn.h"
-#include "utils/snapmgr.h"
 
-#include "apply/apply.h"
-#include "ddl_sync.h"
 #include "message/message.h"
-#include "sql/run.h"
+#include "message/queue.h"
+#include "objects/kinds.h"
+#include "objects/relations.h"
+#include "options/publication.h"
+#include "util/extension.h"
+#include "util/strings.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_guard_queue);
-PG_FUNCTION_INFO_V1(ddl_sync_prune);
 PG_FUNCTION_INFO_V1(ddl_sync_hold_ddl);
 
 enum
@@ -45,8 +44,6 @@ enum
 	COLUMN_COUNT
 };
 
-Message *message_in_replay = NULL;
-
 static void
 check_shape(TupleDesc descriptor)
 {
@@ -60,19 +57,19 @@ check_shape(TupleDesc descriptor)
 void
 queue_lock(void)
 {
-	LockRelationOid(own_relation(QUEUE_NAME, false), RowExclusiveLock);
+	LockRelationOid(extension_relid(QUEUE_NAME, false), RowExclusiveLock);
 }
 
 static char *
-membership_data(List *table)
+membership_data(const TableName *table)
 {
 	StringInfoData json;
 
 	initStringInfo(&json);
 	appendStringInfoString(&json, "{\"schema\":");
-	escape_json(&json, linitial(table));
+	escape_json(&json, table->schema);
 	appendStringInfoString(&json, ",\"table_name\":");
-	escape_json(&json, lsecond(table));
+	escape_json(&json, table->name);
 	appendStringInfoChar(&json, '}');
 	return json.data;
 }
@@ -104,10 +101,9 @@ queue_send(const Message *message, List *publications)
 	if (sent.type == MESSAGE_JOIN || sent.type == MESSAGE_LEAVE)
 	{
 		sent.data = membership_data(sent.table);
-		sent.table = NIL;
 	}
 
-	queue = table_open(own_relation(QUEUE_NAME, false), RowExclusiveLock);
+	queue = table_open(extension_relid(QUEUE_NAME, false), RowExclusiveLock);
 	check_shape(RelationGetDescr(queue));
 	values[COLUMN_LSN] = LSNGetDatum(GetXLogInsertRecPtr());
 	values[COLUMN_TIMESTAMP] = TimestampTzGetDatum(GetCurrentTransactionStartTimestamp());
@@ -177,61 +173,6 @@ ddl_sync_guard_queue(PG_FUNCTION_ARGS)
 	return PointerGetDatum(NULL);
 }
 
-/* The least position that the database's logical slots have confirmed. */
-static XLogRecPtr
-confirmed_everywhere(void)
-{
-	XLogRecPtr least = PG_UINT64_MAX;
-
-	LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
-	for (int i = 0; i < max_replication_slots; i++)
-	{
-		ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[i];
-
-		SpinLockAcquire(&slot->mutex);
-		if (slot->in_use && slot->data.database == MyDatabaseId)
-			least = Min(least, slot->data.confirmed_flush);
-		SpinLockRelease(&slot->mutex);
-	}
-	LWLockRelease(ReplicationSlotControlLock);
-	return least;
-}
-
-Datum
-ddl_sync_prune(PG_FUNCTION_ARGS)
-{
-	XLogRecPtr confirmed = confirmed_everywhere();
-	int64 count = 0;
-	Relation queue;
-	Snapshot snapshot;
-	TableScanDesc scan;
-	HeapTuple tuple;
-
-	PreventCommandIfReadOnly("pg_publication_sync_prune()");
-
-	/* This lock lets DDL go on, and keeps a second pruner out. */
-	queue = table_open(own_relation(QUEUE_NAME, false), ShareUpdateExclusiveLock);
-	snapshot = RegisterSnapshot(GetLatestSnapshot());
-	scan = table_beginscan(queue, snapshot, 0, NULL);
-	while (HeapTupleIsValid(tuple = heap_getnext(scan, ForwardScanDirection)))
-	{
-		bool isnull;
-		Datum lsn = heap_getattr(tuple, COLUMN_LSN + 1, RelationGetDescr(queue), &isnull);
-
-		if (isnull || DatumGetLSN(lsn) < confirmed)
-		{
-			simple_heap_delete(queue, &tuple->t_self);
-			count++;
-		}
-	}
-	table_endscan(scan);
-	UnregisterSnapshot(snapshot);
-	table_close(queue, NoLock);
-	history_trim();
-	CommandCounterIncrement();
-	PG_RETURN_INT64(count);
-}
-
 /*
  * Waits for running DDL to end and keeps new DDL waiting until the caller's
  * transaction does.  All DDL before the returned position is in the catalogs,
@@ -247,7 +188,7 @@ ddl_sync_hold_ddl(PG_FUNCTION_ARGS)
 				errmsg("permission denied to hold back DDL"),
 				errhint("Only roles with the REPLICATION attribute may."));
 	PreventCommandDuringRecovery("copy_schema");
-	LockRelationOid(own_relation(QUEUE_NAME, false), ShareLock);
+	LockRelationOid(extension_relid(QUEUE_NAME, false), ShareLock);
 	position = LogStandbySnapshot();
 	XLogFlush(position);
 	PG_RETURN_LSN(position);

@@ -8,7 +8,7 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
+#include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
@@ -19,14 +19,19 @@
 #include "parser/parse_collate.h"
 #include "parser/parse_relation.h"
 #include "utils/acl.h"
-#include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
-#include "catalog/objects.h"
-#include "ddl_sync.h"
-#include "options/options.h"
+#include "objects/catalog.h"
+#include "objects/kinds.h"
+#include "objects/objects.h"
+#include "options/publication.h"
+#include "options/store.h"
 #include "sql/run.h"
+#include "util/arguments.h"
+#include "util/extension.h"
+#include "util/settings.h"
+#include "util/strings.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_set_publication_ddl);
 PG_FUNCTION_INFO_V1(ddl_sync_check_installation);
@@ -171,9 +176,9 @@ publication_remove_queue(Oid pubid)
 {
 	ObjectAddress membership = {PublicationRelRelationId, InvalidOid, 0};
 
-	membership.objectId =
-		GetSysCacheOid2(PUBLICATIONRELMAP, Anum_pg_publication_rel_oid,
-						ObjectIdGetDatum(own_relation(QUEUE_NAME, false)), ObjectIdGetDatum(pubid));
+	membership.objectId = GetSysCacheOid2(PUBLICATIONRELMAP, Anum_pg_publication_rel_oid,
+										  ObjectIdGetDatum(extension_relid(QUEUE_NAME, false)),
+										  ObjectIdGetDatum(pubid));
 	if (OidIsValid(membership.objectId))
 		performDeletion(&membership, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
 	CommandCounterIncrement();
@@ -196,7 +201,7 @@ publication_add_queue(const DdlPublication *publication)
 	filter = (SelectStmt *) parse_one(
 				 psprintf("SELECT WHERE %s = ANY (publication)", quote_string(publication->name)))
 				 ->stmt;
-	member.relation = table_open(own_relation(QUEUE_NAME, false), ShareUpdateExclusiveLock);
+	member.relation = table_open(extension_relid(QUEUE_NAME, false), ShareUpdateExclusiveLock);
 	state = make_parsestate(NULL);
 	addNSItemToQuery(
 		state,
@@ -261,7 +266,7 @@ ddl_sync_set_publication_ddl(PG_FUNCTION_ARGS)
 Datum
 ddl_sync_check_installation(PG_FUNCTION_ARGS)
 {
-	Oid owner = object_owner((ObjectAddress){NamespaceRelationId, own_schema(), 0});
+	Oid owner = object_owner((ObjectAddress){NamespaceRelationId, extension_schema(), 0});
 
 	/* The schema's owner could put a queue of their own in the place of ours. */
 	if (!superuser_arg(owner))

@@ -2,12 +2,12 @@
  * edit.h
  *	  Changing parts of a statement and leaving the rest as its author wrote it.
  */
-#ifndef DDL_SYNC_EDIT_H
-#define DDL_SYNC_EDIT_H
+#ifndef DDL_SYNC_SQL_EDIT_H
+#define DDL_SYNC_SQL_EDIT_H
 
-#include "nodes/parsenodes.h"
+#include "nodes/nodes.h"
+#include "nodes/pg_list.h"
 
-/* edit.c */
 typedef struct Token
 {
 	int start;
@@ -38,15 +38,4 @@ extern void editor_replace(Editor *editor, int first, int after, const char *rep
 extern char *editor_text(const Editor *editor, int first, int after);
 extern char *editor_result(const Editor *editor);
 
-/* qualify.c */
-extern bool name_needs_schema(Oid relid);
-extern void qualify_name(Editor *editor, int token, Oid relid);
-extern char *qualify_references(const char *text);
-
-/* roles.c */
-typedef const char *(*RoleReplacer)(const RoleSpec *role, void *argument);
-
-extern List *statement_roles(Node *tree);
-extern char *replace_roles(const char *text, RoleReplacer replacer, void *argument);
-
-#endif /* DDL_SYNC_EDIT_H */
+#endif /* DDL_SYNC_SQL_EDIT_H */

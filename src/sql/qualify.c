@@ -12,9 +12,10 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
-#include "catalog/objects.h"
+#include "objects/relations.h"
 #include "sql/edit.h"
-#include "sql/run.h"
+#include "sql/qualify.h"
+#include "util/strings.h"
 
 typedef struct References
 {

@@ -10,6 +10,7 @@
 #include "utils/builtins.h"
 
 #include "sql/edit.h"
+#include "sql/roles.h"
 
 static List *
 collect(List *roles, void *node)

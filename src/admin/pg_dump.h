@@ -1,0 +1,10 @@
+/*
+ * pg_dump.h
+ *	  Runs this installation's pg_dump against the publisher.
+ */
+#ifndef DDL_SYNC_ADMIN_PG_DUMP_H
+#define DDL_SYNC_ADMIN_PG_DUMP_H
+
+extern char *dump_schema(const char *conninfo);
+
+#endif /* DDL_SYNC_ADMIN_PG_DUMP_H */

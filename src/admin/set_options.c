@@ -1,0 +1,174 @@
+/*
+ * set_options.c
+ *	  Sets a subscription's options, having checked them against its publisher.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "admin/set_options.h"
+#include "compat.h"
+#include "objects/catalog.h"
+#include "objects/kinds.h"
+#include "objects/objects.h"
+#include "options/role_map.h"
+#include "options/store.h"
+#include "options/subscription.h"
+#include "subscription/conninfo.h"
+#include "subscription/remote.h"
+#include "subscription/tablesync.h"
+#include "util/arguments.h"
+#include "util/extension.h"
+
+PG_FUNCTION_INFO_V1(ddl_sync_set_subscription_ddl);
+PG_FUNCTION_INFO_V1(ddl_sync_set_role_map);
+
+void
+subscription_check_offer(Kinds wanted, Kinds offered)
+{
+	Kinds lacking = wanted & ~(offered | (offered != 0 ? KIND_MANUAL : 0));
+
+	if (lacking != 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("no publication of the subscription offers DDL of kind \"%s\"",
+					   wanted == KINDS_ALL ? "all" : (char *) linitial(kind_names(lacking))),
+				errdetail("They offer \"%s\".",
+						  kinds_format(offered == KIND_MANUAL ? offered : offered & KINDS_ALL)),
+				errhint("Ask for less, or widen the option on the publisher with "
+						"ddl_sync.set_publication_ddl()."));
+}
+
+/* The apply worker makes these checks before our trigger sees a message. */
+void
+subscription_check_owner(const char *name, Oid role, bool runs_as_owner)
+{
+	Oid queue = extension_relid(QUEUE_NAME, false);
+	Oid queue_owner = object_owner(relation_address(queue));
+	const char *owner = GetUserNameFromId(role, false);
+
+	if (!runs_as_owner)
+	{
+		if (!can_set_role(role, queue_owner))
+			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+					errmsg("owner \"%s\" of subscription \"%s\" cannot apply DDL messages", owner,
+						   name),
+					errdetail("It cannot SET ROLE to \"%s\", who owns the queue.",
+							  GetUserNameFromId(queue_owner, false)),
+					errhint("Set run_as_owner = true and GRANT INSERT ON "
+							"ddl_sync.pg_publication_sync TO %s, or give the subscription to "
+							"a superuser.",
+							quote_identifier(owner)));
+		return;
+	}
+	if (pg_class_aclcheck(queue, role, ACL_INSERT) != ACLCHECK_OK)
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("owner \"%s\" of subscription \"%s\" cannot apply DDL messages", owner, name),
+			errhint("GRANT INSERT ON ddl_sync.pg_publication_sync TO %s.",
+					quote_identifier(owner)));
+	ereport(WARNING,
+			errmsg("subscription \"%s\" applies rows with the rights of \"%s\"", name, owner),
+			errdetail("A replicated CHECK constraint or index expression runs with those rights, "
+					  "whoever wrote it."),
+			errhint("Trust every role that can run DDL on the publisher, or use PostgreSQL 16 or "
+					"later with run_as_owner = false."));
+}
+
+/* The worker answers no keepalive while it replays, so the sender must not time out. */
+static void
+outlast_slow_statements(const Subscription *subscription)
+{
+	char *conninfo = conninfo_add_sender_timeout(subscription->conninfo);
+	int column = Anum_pg_subscription_subconninfo;
+	bool isnull = false;
+	Relation catalog;
+	HeapTuple tuple;
+	Datum value;
+
+	if (conninfo == NULL)
+		return;
+	value = CStringGetTextDatum(conninfo);
+	catalog = table_open(SubscriptionRelationId, RowExclusiveLock);
+	tuple = SearchSysCacheCopy1(SUBSCRIPTIONOID, ObjectIdGetDatum(subscription->oid));
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for subscription %u", subscription->oid);
+	tuple =
+		heap_modify_tuple_by_cols(tuple, RelationGetDescr(catalog), 1, &column, &value, &isnull);
+	CatalogTupleUpdate(catalog, &tuple->t_self, tuple);
+	table_close(catalog, RowExclusiveLock);
+	CommandCounterIncrement();
+}
+
+/*
+ * The queue is never copied: its old rows are not to be replayed, and the
+ * apply worker would ignore new ones meanwhile.  And a subscription that takes
+ * DDL keeps the queue, even when a refresh finds it unpublished for a moment.
+ */
+void
+subscription_ready_queue(Subscription *subscription)
+{
+	Oid queue = extension_relid(QUEUE_NAME, false);
+	bool takes_ddl = options_read(SubscriptionRelationId, subscription->oid).kinds != 0;
+	char state = table_state(subscription->oid, queue);
+
+	if (state != SUBREL_STATE_READY && (takes_ddl || state != SUBREL_STATE_UNKNOWN))
+	{
+		table_unregister(subscription, queue);
+		add_relation_state(subscription->oid, queue, SUBREL_STATE_READY);
+		CommandCounterIncrement();
+	}
+	if (takes_ddl)
+		outlast_slow_statements(subscription);
+}
+
+void
+subscription_set_kinds(Subscription *subscription, Kinds kinds)
+{
+	Options options = options_read(SubscriptionRelationId, subscription->oid);
+
+	if (kinds != 0)
+	{
+		Remote *remote = remote_connect_as_worker(
+			subscription->conninfo, remote_needs_password(subscription), subscription->name);
+
+		subscription_check_offer(kinds, remote_offered_kinds(remote, subscription->publications));
+		remote_close(remote);
+		subscription_check_owner(subscription->name, subscription->owner,
+								 applies_rows_as_owner(subscription));
+	}
+	options.kinds = kinds;
+	options_write(SubscriptionRelationId, subscription->oid, options);
+	subscription_ready_queue(subscription);
+}
+
+void
+subscription_set_role_map(const Subscription *subscription, Jsonb *map)
+{
+	Options options = options_read(SubscriptionRelationId, subscription->oid);
+
+	options.role_map = map ? role_map_check(map) : NULL;
+	options_write(SubscriptionRelationId, subscription->oid, options);
+}
+
+Datum
+ddl_sync_set_subscription_ddl(PG_FUNCTION_ARGS)
+{
+	char *name = required_text_argument(fcinfo, 0, "subscription");
+	Kinds kinds = kinds_parse(required_text_argument(fcinfo, 1, "ddl"));
+
+	subscription_set_kinds(subscription_owned(name), kinds);
+	PG_RETURN_VOID();
+}
+
+Datum
+ddl_sync_set_role_map(PG_FUNCTION_ARGS)
+{
+	subscription_set_role_map(subscription_owned(required_text_argument(fcinfo, 0, "subscription")),
+							  PG_ARGISNULL(1) ? NULL : PG_GETARG_JSONB_P(1));
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,19 @@
+/*
+ * set_options.h
+ *	  Sets a subscription's options, having checked them against its publisher.
+ */
+#ifndef DDL_SYNC_ADMIN_SET_OPTIONS_H
+#define DDL_SYNC_ADMIN_SET_OPTIONS_H
+
+#include "catalog/pg_subscription.h"
+#include "utils/jsonb.h"
+
+#include "objects/kinds.h"
+
+extern void subscription_check_offer(Kinds wanted, Kinds offered);
+extern void subscription_check_owner(const char *name, Oid role, bool runs_as_owner);
+extern void subscription_ready_queue(Subscription *subscription);
+extern void subscription_set_kinds(Subscription *subscription, Kinds kinds);
+extern void subscription_set_role_map(const Subscription *subscription, Jsonb *map);
+
+#endif /* DDL_SYNC_ADMIN_SET_OPTIONS_H */

@@ -1,0 +1,128 @@
+/*
+ * membership.c
+ *	  'A' and 'D': what REFRESH PUBLICATION would do, for one table, at the right
+ *	  place in the stream.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "executor/executor.h"
+#include "utils/lsyscache.h"
+
+#include "apply/membership.h"
+#include "apply/replay.h"
+#include "compat.h"
+#include "message/message.h"
+#include "objects/catalog.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+#include "options/subscription.h"
+#include "subscription/loader.h"
+#include "subscription/tablesync.h"
+#include "subscription/worker.h"
+
+static bool
+was_just_created(Oid relid)
+{
+	Relation relation = RelationIdGetRelation(relid);
+	bool created = relation != NULL && relation->rd_createSubid != InvalidSubTransactionId;
+
+	if (relation != NULL)
+		RelationClose(relation);
+	return created;
+}
+
+/* With a key, the copy fails on rows from before.  Without one it would double them. */
+static void
+check_no_silent_doubles(Oid relid)
+{
+	Relation relation = table_open(relid, AccessShareLock);
+	bool has_key = OidIsValid(loader_key_index(relation));
+
+	table_close(relation, NoLock);
+	if (!has_key && relation_has_rows(relid) && !table_has_other_source(MySubscription->oid, relid))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("table \"%s\" joins the subscription, but has rows already that "
+					   "would be duplicated",
+					   relation_name(relid)),
+				errhint("Call ddl_sync.resync() for it, or empty it."));
+}
+
+/* For a table whose rows follow in the stream, or with the copy of its root. */
+static void
+expect_empty(Oid relid, Oid published_as)
+{
+	char state = table_state(MySubscription->oid, published_as);
+
+	if (!relation_is_table(relid))
+		return;
+	if (state == SUBREL_STATE_READY || state == SUBREL_STATE_UNKNOWN)
+		check_no_silent_doubles(relid);
+	else if (!get_rel_relispartition(relid))
+		note_partition_move(relid, true);
+}
+
+void
+replay_join(const Message *message)
+{
+	Oid relid = table_by_name(message->table);
+	XLogRecPtr position;
+
+	/* Below a root that was here before, how to partition is the subscriber's choice. */
+	if (!OidIsValid(relid) &&
+		(message->root == NULL || was_just_created(table_by_name(message->root))))
+	{
+		replay_steps(message, message->steps);
+		relid = table_by_name(message->table);
+	}
+	if (message->rows_under != NIL && OidIsValid(relid))
+		expect_empty(relid, table_by_name(linitial(message->rows_under)));
+	if (message->published_via_other)
+		return;
+	if (!OidIsValid(relid))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation \"%s.%s\" does not exist", message->table->schema,
+					   message->table->name),
+				errhint("Create the table here."));
+	CheckSubscriptionRelkind(get_rel_relkind(relid), message->table->schema, message->table->name);
+
+	if (GetSubscriptionRelState(MySubscription->oid, relid, &position) == SUBREL_STATE_READY &&
+		position == GUESSED)
+		table_unregister(MySubscription, relid);
+
+	/* A refresh, or another publication, has brought it already. */
+	if (table_state(MySubscription->oid, relid) != SUBREL_STATE_UNKNOWN)
+		return;
+
+	/* Its rows may have come all along, under the name of its root or its partitions. */
+	if (message->tablesync == NULL || (subscription_has_any(MySubscription, message->others) &&
+									   table_has_source(MySubscription->oid, relid)))
+	{
+		add_relation_state(MySubscription->oid, relid, SUBREL_STATE_READY);
+		CommandCounterIncrement();
+		return;
+	}
+	if (strcmp(message->tablesync, TABLESYNC_RECOPY) == 0)
+	{
+		check_may_become(object_owner(relation_address(relid)));
+		table_clear(MySubscription, relid);
+	}
+	check_no_silent_doubles(relid);
+	table_copy(MySubscription, relid);
+}
+
+void
+replay_leave(const Message *message)
+{
+	Oid relid = table_by_name(message->table);
+
+	if (OidIsValid(relid) && !subscription_has_any(MySubscription, message->others))
+	{
+		char state = table_state(MySubscription->oid, relid);
+
+		if (state != SUBREL_STATE_UNKNOWN)
+			note_partition_move(relid, state == SUBREL_STATE_READY);
+		table_unregister(MySubscription, relid);
+	}
+}

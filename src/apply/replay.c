@@ -1,0 +1,215 @@
+/*
+ * replay.c
+ *	  Replays a statement as its author, in its author's surroundings.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "commands/trigger.h"
+#include "nodes/makefuncs.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+
+#include "apply/column_values.h"
+#include "apply/replay.h"
+#include "apply/verify_names.h"
+#include "compat.h"
+#include "define/step.h"
+#include "dialects/framework.h"
+#include "dialects/postgres_adapter.h"
+#include "message/message.h"
+#include "message/replaying.h"
+#include "objects/kinds.h"
+#include "objects/names.h"
+#include "objects/relations.h"
+#include "objects/tracker.h"
+#include "options/role_map.h"
+#include "options/scope.h"
+#include "replay_adapter.h"
+#include "subscription/tablesync.h"
+#include "subscription/worker.h"
+#include "util/clock.h"
+#include "util/settings.h"
+#include "util/strings.h"
+#include "util/user.h"
+
+/* PostgreSQL would pass over a schema that is missing, and create in the next one. */
+static void
+check_creation_schema(const char *schema)
+{
+	Oid oid = get_namespace_oid(schema, false);
+	List *path = fetch_search_path(false);
+
+	if (path == NIL || linitial_oid(path) != oid)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_SCHEMA, schema);
+}
+
+static void
+execute(const Message *message)
+{
+	ReplayExecContext ctx = {0};
+	TimestampTz clock = GetCurrentTransactionStartTimestamp();
+	const char *sql = message->data;
+
+	ctx.dialect = dialect_by_name(message->dialect);
+	ctx.dbname = unconstify(char *, message->dbname);
+	ctx.search_path = pstrdup(message->search_path ? message->search_path : "");
+	ctx.user_oid = resolve_role(message->role);
+	ctx.properties = list_copy(message->properties);
+	ctx.resolve_role = resolve_role;
+
+	/* The publisher has checked the key, and a table that is being copied would fail it. */
+	if (message->adds_key && any_table_is_copying(MySubscription->oid))
+		ctx.properties = lappend(ctx.properties, make_string_option(PROPERTY_TRUST_KEYS, "on"));
+
+	dialects_load_libraries();
+	become_role(ctx.user_oid, &ctx.ucxt);
+	ctx.switched_user = true;
+	set_local("search_path", ctx.search_path);
+	settings_apply(message->settings);
+	if (message->schema != NULL)
+		check_creation_schema(message->schema);
+	if (ctx.dialect == REPLAY_DIALECT_PG)
+		sql = map_roles(sql, worker_options().role_map);
+	if (message->clock != NULL)
+		clock_set(DatumGetInt64(DirectFunctionCall1(int8in, CStringGetDatum(message->clock))));
+	dialect_execute(&ctx, sql);
+	clock_set(clock);
+	leave_role(&ctx.ucxt);
+	CommandCounterIncrement();
+}
+
+static void
+execute_generated(const char *role, const char *sql)
+{
+	Message message = {.dialect = dialect_name(REPLAY_DIALECT_PG),
+					   .search_path = GENERATED_PATH,
+					   .role = role,
+					   .data = sql};
+
+	execute(&message);
+}
+
+void
+replay_steps(const Message *message, List *steps)
+{
+	Kinds kinds = worker_options().kinds;
+	ListCell *cell;
+
+	foreach(cell, steps)
+	{
+		Step *step = lfirst(cell);
+
+		if ((kinds & (step->kind | KIND_MANUAL)) != 0 && !step_is_needless(step))
+			execute_generated(step->grantor ? step->grantor : message->role, step->sql);
+	}
+}
+
+/*
+ * A copy that is under way may be of a later moment than this statement, and
+ * so hold its effect already.
+ */
+void
+restart_touched_copies(const Message *message)
+{
+	ListCell *cell;
+
+	if (message->all_tables)
+	{
+		foreach(cell, unready_relations(MySubscription->oid))
+			table_restart_copy(MySubscription, ((SubscriptionRelState *) lfirst(cell))->relid);
+	}
+	if (message->keeps_tablesync_valid)
+		return;
+	foreach(cell, message->tables)
+	{
+		Oid relid = table_by_name(lfirst(cell));
+		ListCell *member;
+
+		foreach(member, OidIsValid(relid) ? relation_with_descendants(relid, NoLock) : NIL)
+			table_restart_copy(MySubscription, lfirst_oid(member));
+	}
+}
+
+/* With the rights that they would have at commit. */
+static void
+fire_deferred_on(Oid relid)
+{
+	ConstraintsSetStmt request = {.type = T_ConstraintsSetStmt};
+	Relation relation = table_open(relid, AccessShareLock);
+	UserContext user;
+
+	for (int i = 0; relation->trigdesc != NULL && i < relation->trigdesc->numtriggers; i++)
+	{
+		const Trigger *trigger = &relation->trigdesc->triggers[i];
+
+		if (trigger->tginitdeferred && !trigger->tgisinternal)
+			request.constraints = lappend(
+				request.constraints, makeRangeVar(relation_schema(relid),
+												  get_constraint_name(trigger->tgconstraint), -1));
+	}
+	table_close(relation, NoLock);
+	if (request.constraints == NIL)
+		return;
+	become_role(MySubscription->owner, &user);
+	AfterTriggerSetState(&request);
+	request.deferred = true;
+	AfterTriggerSetState(&request);
+	leave_role(&user);
+}
+
+/*
+ * A table cannot be altered while triggers on it are due.  If the publisher has
+ * them too, its author has run SET CONSTRAINTS, which is not streamed.
+ */
+void
+fire_deferred_triggers(List *tables)
+{
+	ListCell *cell;
+	ListCell *member;
+
+	foreach(cell, tables)
+	{
+		Oid relid = table_by_name(lfirst(cell));
+
+		foreach(member, OidIsValid(relid) ? relation_with_descendants(relid, NoLock) : NIL)
+		{
+			if (AfterTriggerPendingOnRel(lfirst_oid(member)))
+				fire_deferred_on(lfirst_oid(member));
+		}
+	}
+}
+
+static void
+run_statement(Message *message)
+{
+	Tracker tracker = {.context = CurrentMemoryContext};
+	ListCell *cell;
+
+	message->forwarded = false;
+	message_in_replay = message;
+	replay_tracker = message->names != NIL ? &tracker : NULL;
+	execute(message);
+	replay_tracker = NULL;
+	message_in_replay = NULL;
+
+	check_expected(message->expect);
+	foreach(cell, renames_needed(message->names, created_names(&tracker, NULL)))
+		execute_generated(message->role, lfirst(cell));
+	replay_steps(message, message->steps);
+}
+
+void
+replay_statement(Message *message)
+{
+	if (message->unless != NULL && name_exists(message->unless))
+		return;
+	if (!message->keeps_tablesync_valid)
+		fire_deferred_triggers(message->tables);
+	if (message->values_follow)
+		column_values_run(message, run_statement);
+	else
+		run_statement(message);
+}

@@ -1,0 +1,13 @@
+/*
+ * verify_names.h
+ *	  Holds what a replay made against what the statement made on the publisher.
+ */
+#ifndef DDL_SYNC_APPLY_VERIFY_NAMES_H
+#define DDL_SYNC_APPLY_VERIFY_NAMES_H
+
+#include "nodes/pg_list.h"
+
+extern List *renames_needed(List *theirs, List *ours);
+extern void check_expected(List *expected);
+
+#endif /* DDL_SYNC_APPLY_VERIFY_NAMES_H */

@@ -1,0 +1,13 @@
+/*
+ * backfill.h
+ *	  Sends what a publication hid, and shows now that it holds more.
+ */
+#ifndef DDL_SYNC_CAPTURE_BACKFILL_H
+#define DDL_SYNC_CAPTURE_BACKFILL_H
+
+#include "options/publication.h"
+
+extern void send_references(DdlPublication *publication, Oid table);
+extern bool send_new_columns(DdlPublication *publication, Oid table, List *hidden_before);
+
+#endif /* DDL_SYNC_CAPTURE_BACKFILL_H */

@@ -1,0 +1,498 @@
+/*
+ * column_values.c
+ *	  Sees to it that an ALTER TABLE leaves the publisher's values in the
+ *	  subscriber's rows.
+ *
+ * PostgreSQL streams neither a new column's default nor rewritten rows, so
+ * replay computes them again.  Where that could give other values, the
+ * cheapest of three remedies applies:
+ *
+ * - A default that was evaluated once is replaced in the text by its value,
+ *   and put back by a second statement.
+ * - Values that differ from row to row follow the statement, by key; see
+ *   apply/refill.c for the other end.
+ * - If there is no key to go by, or the expression must not run twice, the
+ *   subscriber empties the table before the statement and gets all rows after.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "capture/column_values.h"
+#include "capture/statement.h"
+#include "capture/volatility.h"
+#include "define/column.h"
+#include "define/step.h"
+#include "message/message.h"
+#include "message/replaying.h"
+#include "message/write_rows.h"
+#include "objects/catalog.h"
+#include "objects/kinds.h"
+#include "objects/relations.h"
+#include "options/publication.h"
+#include "options/scope.h"
+#include "sql/edit.h"
+#include "sql/subcommands.h"
+#include "util/settings.h"
+#include "util/strings.h"
+
+/* A column that a subcommand adds or retypes. */
+typedef struct Column
+{
+	char *name;
+	int subcommand;
+	bool added;
+	ExprSafety safety;
+	char *literal; /* stands in for the default */
+} Column;
+
+struct Values
+{
+	Statement *statement;
+	List *recipients; /* the publications that get the statement */
+	List *columns;
+	List *dropped;	/* names */
+	List *defaults; /* names of the columns whose default the statement also sets */
+
+	List *tables; /* whose rows are sent */
+	List *changed;
+	List *publications;
+	bool whole;
+	bool clear_late;
+	Message *series;
+};
+
+/* NULL if the statement fills no column. */
+Values *
+values_before(Statement *statement, List *recipients)
+{
+	Values *values = palloc0(sizeof(Values));
+	ListCell *cell;
+
+	/* In the middle of a cascade the values are the first node's, and follow. */
+	if (message_in_replay != NULL &&
+		(message_in_replay->manual == NIL || message_in_replay->values_follow))
+		return NULL;
+	values->statement = statement;
+	values->recipients = recipients;
+	foreach(cell, statement_tree(AlterTableStmt, statement)->cmds)
+	{
+		AlterTableCmd *command = lfirst(cell);
+		Column column = {command->name, foreach_current_index(cell)};
+
+		if (command->subtype == AT_DropColumn)
+			values->dropped = lappend(values->dropped, command->name);
+		else if (command->subtype == AT_ColumnDefault)
+			values->defaults = lappend(values->defaults, command->name);
+		else if (command->subtype == AT_AlterColumnType)
+			column.safety = conversion_safety(statement->table, command);
+		else if (command->subtype == AT_AddColumn)
+		{
+			column.name = castNode(ColumnDef, command->def)->colname;
+			column.added = true;
+		}
+		if (column.added || command->subtype == AT_AlterColumnType)
+			values->columns =
+				lappend(values->columns, memcpy(palloc(sizeof(column)), &column, sizeof(column)));
+	}
+	return values->columns != NIL ? values : NULL;
+}
+
+/* Not merged with a column that the table had, nor skipped by IF NOT EXISTS. */
+static bool
+was_added_to(const Statement *statement, Oid table, const char *name)
+{
+	AttrNumber number = get_attnum(table, name);
+	ListCell *cell;
+
+	foreach(cell, statement->tracker.created)
+	{
+		const ObjectAddress *object = lfirst(cell);
+
+		if (object->classId == RelationRelationId && object->objectId == table &&
+			object->objectSubId == number)
+			return true;
+	}
+	return false;
+}
+
+/* The one value that the old rows got without a rewrite, or NULL. */
+static char *
+missing_value(const Statement *statement, const char *name)
+{
+	char *literal = NULL;
+	ListCell *cell;
+
+	foreach(cell, relation_with_descendants(statement->table, NoLock))
+	{
+		Relation relation = table_open(lfirst_oid(cell), AccessShareLock);
+		AttrNumber number = get_attnum(lfirst_oid(cell), name);
+		bool isnull = true;
+		Datum value = 0;
+
+		if (literal == NULL && was_added_to(statement, lfirst_oid(cell), name))
+			value = getmissingattr(RelationGetDescr(relation), number, &isnull);
+		if (!isnull)
+			literal = value_literal(value, get_atttype(lfirst_oid(cell), number));
+		table_close(relation, NoLock);
+	}
+	return literal;
+}
+
+static bool
+has_storage(Oid table)
+{
+	ListCell *cell;
+
+	foreach(cell, relation_with_descendants(table, NoLock))
+	{
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION)
+			return true;
+	}
+	return false;
+}
+
+static void
+examine_default(const Values *values, Column *column)
+{
+	Oid table = values->statement->table;
+	AttrNumber number = get_attnum(table, column->name);
+
+	if (!was_added_to(values->statement, table, column->name) || get_attgenerated(table, number))
+		return;
+	column->safety = default_safety(table, number);
+
+	/* The default that filled the rows is gone, so assume the worst of it. */
+	column->safety.nondeterministic |= list_has_string(values->defaults, column->name);
+	if (!column->safety.nondeterministic || !statement_is_postgres(values->statement) ||
+		!relation_is_table(table))
+		return;
+	column->literal = missing_value(values->statement, column->name);
+	if (column->literal != NULL)
+		column->safety = (ExprSafety){0};
+	else if ((column->safety.needs_session || column->safety.users_code) &&
+			 !list_has_string(values->defaults, column->name) && has_storage(table))
+	{
+		/* A null, or a rewrite, left no one value; but emptying the table would not spare a replay
+		 * this default. */
+		column->literal = eager_default_literal(table, number);
+		column->safety.needs_session &= column->literal == NULL;
+	}
+}
+
+static void
+edit_column(Editor *editor, const Column *column, Oid table)
+{
+	AlterTableCmd *command =
+		list_nth(castNode(AlterTableStmt, editor->tree)->cmds, column->subcommand);
+	int after = subcommand_end(editor, column->subcommand);
+	int first = after;
+	ListCell *cell;
+
+	if (!column->added)
+	{
+		/* The table is empty by then, and should it not be, this fails. */
+		first = column->subcommand > 0 ? subcommand_end(editor, column->subcommand - 1) : 0;
+		editor_replace(editor, editor_find_word(editor, first, "using"), after,
+					   psprintf("USING pg_catalog.current_setting('ddl_sync.no_rows_expected')::%s",
+								format_type_be_qualified(
+									get_atttype(table, get_attnum(table, column->name)))));
+		return;
+	}
+	foreach(cell, castNode(ColumnDef, command->def)->constraints)
+	{
+		Constraint *constraint = lfirst(cell);
+
+		if (constraint->contype == CONSTR_DEFAULT)
+		{
+			first = editor_token_at(editor, constraint->location);
+			after = constraint_end(editor, column->subcommand, constraint);
+		}
+	}
+	editor_replace(editor, first, after, psprintf("DEFAULT %s", column->literal));
+}
+
+/* Sending a table whole would wipe rows that such a subscriber keeps on purpose. */
+void
+refuse_unless_mirrored(Oid table, List *publications)
+{
+	ListCell *cell;
+
+	foreach(cell, publications)
+	{
+		DdlPublication *publication = lfirst(cell);
+
+		if (publishes_rows_of(publication, table) && !publication->actions.pubdelete)
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot replicate the new values of table \"%s\"", relation_name(table)),
+				errdetail("They can only be sent as the table's whole content, but publication "
+						  "\"%s\" does not publish deletes, so its subscribers may keep more rows.",
+						  publication->name),
+				errhint("Add a plain column and fill it with UPDATE, or give the table a primary "
+						"key first."));
+	}
+}
+
+static bool
+can_go_by_key(const Values *values, Oid table, List *columns)
+{
+	List *key = row_key(table);
+	ListCell *cell;
+	ListCell *publication;
+
+	foreach(cell, key)
+	{
+		if (list_has_string(columns, lfirst(cell)) ||
+			get_attgenerated(table, get_attnum(table, lfirst(cell))))
+			return false;
+		foreach(publication, values->publications)
+		{
+			if (publication_hides_column(lfirst(publication), table, lfirst(cell)))
+				return false;
+		}
+	}
+	return key != NIL;
+}
+
+/* Chooses between going by key and sending the whole content. */
+static void
+plan_rows(Values *values, List *family, List *publications)
+{
+	ListCell *cell;
+	ListCell *publication;
+	ListCell *name;
+
+	foreach(cell, family)
+	{
+		Oid member = lfirst_oid(cell);
+		bool shown = false;
+
+		foreach(publication, get_rel_relkind(member) == RELKIND_RELATION ? publications : NIL)
+		{
+			foreach(name, publishes_rows_of(lfirst(publication), member) ? values->changed : NIL)
+			{
+				if (publication_hides_column(lfirst(publication), member, lfirst(name)))
+					continue;
+				values->publications =
+					list_append_unique_ptr(values->publications, lfirst(publication));
+				shown = true;
+			}
+		}
+		if (shown && relation_has_rows(member))
+		{
+			values->whole |= !can_go_by_key(values, member, values->changed);
+			values->tables = family;
+		}
+	}
+	foreach(cell, values->tables)
+	{
+		Oid member = lfirst_oid(cell);
+
+		if (values->whole)
+			refuse_unless_mirrored(member, values->publications);
+		else if (get_rel_relkind(member) != RELKIND_RELATION ||
+				 !can_go_by_key(values, member, values->changed))
+			values->tables =
+				foreach_delete_current(values->tables, cell); /* it has no rows to send */
+	}
+}
+
+/* Retyping a column checks the keys that refer to it, which an empty table would fail. */
+static bool
+rechecks_foreign_key(const Values *values)
+{
+	ListCell *cell;
+
+	foreach(cell, values->statement->tracker.created)
+	{
+		const ObjectAddress *object = lfirst(cell);
+		Form_pg_constraint key =
+			object->classId == ConstraintRelationId ? constraint_form(object->objectId) : NULL;
+
+		if (key != NULL && key->contype == CONSTRAINT_FOREIGN &&
+			!list_member_oid(values->tables, key->conrelid))
+			return true;
+	}
+	return false;
+}
+
+/* Those that have sent rows which the row filters of the values' publications may hold back. */
+static List *
+publications_without_ddl(const Values *values)
+{
+	List *served = publication_names(values->publications);
+	List *pubs_without_ddl = NIL;
+	ListCell *cell;
+	ListCell *publication;
+
+	foreach(cell, values->tables)
+	{
+		bool filtered = false;
+
+		foreach(publication, values->publications)
+			filtered |= publication_row_filter(lfirst(publication), lfirst_oid(cell)) != NULL;
+		foreach(publication, filtered ? publications_all() : NIL)
+		{
+			char *name = ((DdlPublication *) lfirst(publication))->name;
+
+			if (publishes_rows_of(lfirst(publication), lfirst_oid(cell)) &&
+				!list_has_string(served, name) && !list_has_string(pubs_without_ddl, name))
+				pubs_without_ddl = lappend(pubs_without_ddl, name);
+		}
+	}
+	return pubs_without_ddl;
+}
+
+/* With the values of every column that the statement fills, a subscriber can do without its own. */
+static void
+include_all_filled(Values *values)
+{
+	Statement *statement = values->statement;
+	List *filled = NIL;
+	ListCell *cell;
+
+	foreach(cell, values->columns)
+	{
+		const Column *column = lfirst(cell);
+
+		if (!column->added || was_added_to(statement, statement->table, column->name))
+			filled = lappend(filled, column->name);
+	}
+	foreach(cell, values->tables)
+	{
+		if (!can_go_by_key(values, lfirst_oid(cell), filled))
+			return;
+	}
+	values->changed = filled;
+	statement->message->values_follow = true;
+}
+
+/* After the statement has run.  Opens the editor if the text has to change. */
+void
+values_decide(Values *values, Editor **editor)
+{
+	Statement *statement = values ? values->statement : NULL;
+	bool must_not_run = false;
+	ListCell *cell;
+
+	foreach(cell, values ? values->columns : NIL)
+	{
+		Column *column = lfirst(cell);
+
+		if (column->added)
+			examine_default(values, column);
+		if (column->literal != NULL ||
+			(column->safety.temporary && !column->added && statement_is_postgres(statement)))
+		{
+			if (*editor == NULL)
+				*editor = editor_open(statement->capture.sql);
+			edit_column(*editor, column, statement->table);
+		}
+		if (column->safety.nondeterministic)
+		{
+			values->changed = lappend(values->changed, column->name);
+			must_not_run |= column->safety.needs_session || statement->ran_unsafe_query;
+		}
+	}
+	if (values == NULL || values->changed == NIL)
+		return;
+	values->whole = must_not_run;
+	plan_rows(values, tables_shaped_by(statement->table),
+			  publications_carrying(statement->publications, KIND_TABLE));
+	values->clear_late = rechecks_foreign_key(values);
+	if (values->clear_late && must_not_run && values->tables != NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot replicate the new values of table \"%s\"",
+				   relation_name(statement->table)),
+			errdetail(
+				"Their expression writes a table or needs this session, and a foreign key keeps subscribers from emptying the table for it."),
+			errhint(
+				"Drop the foreign keys that refer to the table, and add them again afterwards."));
+	values->series = rows_series(statement->message);
+	values->series->pubs_without_ddl = publications_without_ddl(values);
+	if (values->tables != NIL && !values->whole)
+		include_all_filled(values);
+}
+
+/* The statements that put back the defaults whose values stood in for them. */
+List *
+values_steps(const Values *values, Oid table, const DdlPublication *publication)
+{
+	List *steps = NIL;
+	ListCell *cell;
+	ListCell *member;
+
+	foreach(cell, values ? values->columns : NIL)
+	{
+		const Column *column = lfirst(cell);
+
+		if (column->literal == NULL || publication_hides_column(publication, table, column->name))
+			continue;
+
+		/* The first passes down to all children; one that had the column keeps its own default. */
+		foreach(member, relation_with_descendants(table, NoLock))
+		{
+			Oid relid = lfirst_oid(member);
+			Relation relation;
+			char *expression;
+			int level;
+
+			if (relid != table && (was_added_to(values->statement, relid, column->name) ||
+								   !carries_ddl_for(publication, relid)))
+				continue;
+			level = pin_settings();
+			relation = table_open(relid, AccessShareLock);
+			expression = column_default(relation, get_attnum(relid, column->name));
+			table_close(relation, NoLock);
+			unpin_settings(level);
+			steps = lappend(
+				steps,
+				make_step(KIND_TABLE, NULL,
+						  psprintf("ALTER TABLE %s ALTER %s %s DEFAULT %s", relation_name(relid),
+								   quote_identifier(column->name), expression ? "SET" : "DROP",
+								   expression ? expression : "")));
+		}
+	}
+	return steps;
+}
+
+void
+values_send_before(const Values *values)
+{
+	if (values != NULL && values->whole && !values->clear_late)
+		send_clear(values->series, values->tables, values->publications, values->dropped);
+}
+
+void
+values_send_after(const Values *values)
+{
+	ListCell *cell;
+
+	if (values != NULL && values->whole && values->clear_late)
+		send_clear(values->series, values->tables, values->publications, NIL);
+	foreach(cell, values ? values->tables : NIL)
+		send_rows(values->series, lfirst_oid(cell), values->publications,
+				  values->whole ? NIL : values->changed, NIL);
+	if (values != NULL && values->statement != NULL && values->statement->message->values_follow)
+		send_end_of_values(values->recipients, values->statement->message->kinds);
+}
+
+/* For columns that enter a column list. */
+void
+send_column_values(Oid table, List *columns, List *publications)
+{
+	Values values = {.changed = columns, .clear_late = true, .series = rows_series(NULL)};
+	ListCell *cell;
+
+	foreach(cell, relation_with_descendants(table, NoLock))
+		LockRelationOid(lfirst_oid(cell), ShareLock);
+	plan_rows(&values, relation_with_descendants(table, NoLock), publications);
+	values_send_after(&values);
+}

@@ -1,0 +1,195 @@
+/*
+ * source_text.c
+ *	  Finds the text of the one statement that is running.
+ *
+ * The utility hook is told where it is.  Only the statement that loads the
+ * library has passed the hook already, and takes the long way.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "parser/parser.h"
+#include "tcop/pquery.h"
+#include "tcop/utility.h"
+
+#include "capture/source_text.h"
+#include "capture/statement.h"
+#include "sql/edit.h"
+#include "sql/qualify.h"
+#include "sql/roles.h"
+#include "sql/run.h"
+#include "util/strings.h"
+
+Source *hook_source = NULL;
+
+/* The error context callbacks of SPI and SQL functions put their text into a syntax error. */
+static char *
+innermost_script(void)
+{
+	MemoryContext context = CurrentMemoryContext;
+	uint32 holdoff = InterruptHoldoffCount;
+	char *volatile script = NULL;
+
+	PG_TRY();
+	{
+		ereport(ERROR, errmsg_internal("looking for a statement's source"), errposition(1));
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		script = CopyErrorData()->internalquery;
+		FlushErrorState();
+		InterruptHoldoffCount = holdoff;
+	}
+	PG_END_TRY();
+	return script;
+}
+
+static bool
+is_source_of(RawStmt *raw, Node *tree)
+{
+	/* Analysis has changed this tree, but not where it says its name stands. */
+	if (IsA(tree, CreateTableAsStmt) && IsA(raw->stmt, CreateTableAsStmt))
+		return ((CreateTableAsStmt *) tree)->into->rel->location ==
+			   ((CreateTableAsStmt *) raw->stmt)->into->rel->location;
+	return equal(raw->stmt, tree);
+}
+
+static char *
+text_without_hook(Node *tree)
+{
+	const char *script = innermost_script();
+	ListCell *cell;
+
+	if (script != NULL)
+	{
+		foreach(cell, raw_parser(script, RAW_PARSE_DEFAULT))
+		{
+			RawStmt *raw = lfirst(cell);
+
+			if (is_source_of(raw, tree))
+				return statement_text(script, raw->stmt_location, raw->stmt_len);
+		}
+		return NULL;
+	}
+	foreach(cell, ActivePortal ? ActivePortal->stmts : NIL)
+	{
+		PlannedStmt *planned = lfirst(cell);
+
+		if (planned->utilityStmt != NULL && nodeTag(planned->utilityStmt) == nodeTag(tree))
+			return statement_text(ActivePortal->sourceText, planned->stmt_location,
+								  planned->stmt_len);
+	}
+	return NULL;
+}
+
+static char *
+text_from_hook(Node *tree)
+{
+	char *text = statement_text(hook_source->script, hook_source->location, hook_source->length);
+
+	if (IsA(hook_source->tree, ExplainStmt))
+	{
+		Editor *editor = editor_open(text);
+
+		return editor_text(editor, editor_find_word(editor, 0, "create"), editor->count);
+	}
+
+	/* C code may run a tree that it has built, under whatever text is at hand. */
+	if (!hook_source->top_level && nodeTag(parse_one(text)->stmt) != nodeTag(tree))
+		return NULL;
+	return text;
+}
+
+static bool
+parses_to(const char *text, Node *tree)
+{
+	MemoryContext context = CurrentMemoryContext;
+	volatile bool same = false;
+	bool warning = escape_string_warning;
+
+	escape_string_warning = false;
+	PG_TRY();
+	{
+		same = equal(parse_one(text)->stmt, tree);
+	}
+	PG_CATCH();
+	{
+		escape_string_warning = warning;
+		MemoryContextSwitchTo(context);
+		if (geterrcode() == ERRCODE_QUERY_CANCELED)
+			PG_RE_THROW();
+		FlushErrorState();
+	}
+	PG_END_TRY();
+	escape_string_warning = warning;
+	return same;
+}
+
+/* A script is parsed before any of it runs, so a SET within it did not apply to this text. */
+static void
+correct_string_syntax(Statement *statement)
+{
+	ListCell *cell;
+
+	if (strchr(statement->capture.sql, '\\') == NULL ||
+		IsA(statement->capture.parsetree, CreateTableAsStmt) ||
+		parses_to(statement->capture.sql, statement->capture.parsetree))
+		return;
+	foreach(cell, statement->message->settings)
+	{
+		if (strcmp(lfirst_node(DefElem, cell)->defname, "standard_conforming_strings") == 0)
+			statement->message->settings =
+				foreach_delete_current(statement->message->settings, cell);
+	}
+	if (standard_conforming_strings)
+		statement->message->settings = lappend(
+			statement->message->settings, make_string_option("standard_conforming_strings", "off"));
+}
+
+static const char *
+session_user_name(const RoleSpec *role, void *argument)
+{
+	return role->roletype == ROLESPEC_SESSION_USER ? GetUserNameFromId(GetSessionUserId(), false)
+												   : NULL;
+}
+
+/* In an apply worker, SESSION_USER would be the subscription's owner. */
+void
+source_spell_out_roles(Statement *statement)
+{
+	ListCell *cell;
+
+	foreach(cell, statement_roles(statement->capture.parsetree))
+	{
+		if (session_user_name(lfirst(cell), NULL) != NULL)
+		{
+			statement->capture.sql = replace_roles(statement->capture.sql, session_user_name, NULL);
+			return;
+		}
+	}
+}
+
+void
+source_capture(Statement *statement)
+{
+	Node *tree = statement->capture.parsetree;
+
+	/* For CREATE TABLE AS, a definition is sent. */
+	if (!statement_is_postgres(statement) || statement->capture.sql != NULL ||
+		(statement->type->into_at != 0 && statement->subject.type == OBJECT_TABLE) ||
+		statement->type->textless)
+		return;
+	statement->capture.sql = hook_source && hook_source->script ? text_from_hook(tree) : NULL;
+	if (statement->capture.sql == NULL)
+		statement->capture.sql = text_without_hook(tree);
+	if (statement->capture.sql == NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("ddl_sync cannot find the text of this %s", CreateCommandName(tree)),
+				errhint("Run it as a statement of its own, or set ddl_sync.capture = off and run "
+						"it on each node."));
+	correct_string_syntax(statement);
+	source_spell_out_roles(statement);
+	if (strchr(statement->message->search_path, ',') != NULL)
+		statement->capture.sql = qualify_references(statement->capture.sql);
+}

@@ -1,0 +1,69 @@
+/*
+ * statement.h
+ *	  A DDL statement that runs on the publisher: what it is about, and whom it is for.
+ */
+#ifndef DDL_SYNC_CAPTURE_STATEMENT_H
+#define DDL_SYNC_CAPTURE_STATEMENT_H
+
+#include "capture/membership.h"
+#include "message/message.h"
+#include "objects/names.h"
+#include "objects/tracker.h"
+#include "replay_adapter.h"
+#include "sql/statement_types.h"
+
+typedef struct Statement Statement;
+
+/* A statement between its start and its end. */
+struct Statement
+{
+	Tracker tracker; /* first, so that its callbacks can get here */
+	Statement *outer;
+	SubTransactionId subxact;
+	bool spans_commits; /* it is a CONCURRENTLY form */
+
+	const StatementType *type; /* NULL for a statement that only an adapter knows */
+	Subject subject;
+	ReplayCapture capture; /* has the tree and the text */
+	Message *message;	   /* has the author and the author's settings */
+	List *publications;	   /* those whose option is on */
+
+	/* Set by statement_locate */
+	bool located;
+	ObjectAddress address;
+	Oid table;
+	List *recipients; /* the publications that it is for */
+
+	List *dropped;
+	struct Membership *membership;
+	bool ran_unsafe_query; /* a function wrote a table, or read a local one */
+	void (*before_write)(Statement *statement, Oid relid);
+
+	/* What a statement's "before" handler leaves for its "after" handler. */
+	union
+	{
+		struct Alteration *alteration;			 /* ALTER TABLE */
+		struct PublicationChange *publication;	 /* CREATE and ALTER PUBLICATION */
+		struct SubscriptionChange *subscription; /* CREATE, ALTER and DROP SUBSCRIPTION */
+		List *like_sources;						 /* CREATE TABLE: OIDs of the relations in LIKE */
+		List *invalid_indexes;					 /* REINDEX: their TableNames */
+		List *moving;	   /* SET SCHEMA: OIDs of the table and its partitions */
+		List *hidden_from; /* ALTER POLICY: publications */
+		List *revoked;	   /* DROP OWNED: rows of pg_shdepend */
+		List *reloaded;	   /* OIDs of the tables whose rows are sent afresh */
+	} state;
+};
+
+#define statement_tree(type, statement) castNode(type, (statement)->capture.parsetree)
+#define statement_is_postgres(statement) ((statement)->capture.dialect == REPLAY_DIALECT_PG)
+
+extern Statement *statement_new(Node *tree, const StatementType *type, List *publications);
+extern void statement_locate(Statement *statement, ObjectAddress address);
+extern void statement_lock_subject(Statement *statement, LOCKMODE lock);
+extern void statement_locate_subject(Statement *statement);
+extern const char *statement_sql(const Statement *statement);
+extern List *created_relations(const Statement *statement, const char *relkinds);
+extern List *created_tables(const Statement *statement);
+extern void expect_object(Statement *statement, ObjectName *name);
+
+#endif /* DDL_SYNC_CAPTURE_STATEMENT_H */

@@ -1,0 +1,18 @@
+/*
+ * grants.h
+ *	  Writes the SQL that gives an object its owner and privileges.
+ */
+#ifndef DDL_SYNC_DEFINE_GRANTS_H
+#define DDL_SYNC_DEFINE_GRANTS_H
+
+#include "options/publication.h"
+
+extern List *privilege_names(AclMode modes, const char *columns);
+extern List *define_grants(ObjectAddress object, const char *column, Datum acl);
+extern List *define_relation_grants(Oid relid);
+extern List *define_schema_rights(Oid schema);
+extern List *define_sequence_rights(Oid sequence);
+extern List *define_column_grants(Oid table, AttrNumber column);
+extern List *define_table_rights(Oid table, const DdlPublication *publication);
+
+#endif /* DDL_SYNC_DEFINE_GRANTS_H */

@@ -1,0 +1,74 @@
+/*
+ * step.c
+ *	  A step: one generated statement, and the object whose existence makes it needless.
+ */
+#include "postgres.h"
+
+#include "define/step.h"
+#include "objects/kinds.h"
+#include "objects/names.h"
+#include "util/strings.h"
+
+/* In a message, a step with a grantor has this in the place of its name's class. */
+#define GRANTOR_WORD "grantor"
+
+Step *
+make_step(Kinds kind, ObjectName *unless, const char *sql)
+{
+	Step *step = palloc(sizeof(Step));
+
+	Assert(kind != 0);
+	*step = (Step){.kind = kind, .sql = pstrdup(sql), .unless = unless};
+	return step;
+}
+
+/* Return true if this node has the object that the step would create. */
+bool
+step_is_needless(const Step *step)
+{
+	return step->unless != NULL && name_exists(step->unless);
+}
+
+/* Return the STEP_WIDTH strings by which a step travels: a name, the kind and the text. */
+List *
+step_to_strings(const Step *step)
+{
+	List *strings = list_make4("", "", "", "");
+
+	Assert(step->unless == NULL || step->grantor == NULL);
+	if (step->unless != NULL)
+		strings = name_to_strings(step->unless);
+	else if (step->grantor != NULL)
+		strings = list_make4(GRANTOR_WORD, "", "", step->grantor);
+	return lappend(lappend(strings, linitial(kind_names(step->kind))), step->sql);
+}
+
+Step *
+step_from_strings(List *strings)
+{
+	Step *step = palloc0(sizeof(Step));
+	const char *class = linitial(strings);
+
+	if (strcmp(class, GRANTOR_WORD) == 0)
+		step->grantor = lfourth(strings);
+	else if (*class != '\0')
+		step->unless = name_from_strings(strings);
+	step->kind = kind_by_name(list_nth(strings, NAME_WIDTH));
+	step->sql = list_nth(strings, NAME_WIDTH + 1);
+	return step;
+}
+
+/* Return true if two lists hold the same steps in the same order. */
+bool
+steps_equal(List *a, List *b)
+{
+	ListCell *left;
+	ListCell *right;
+
+	forboth(left, a, right, b)
+	{
+		if (!strings_equal(step_to_strings(lfirst(left)), step_to_strings(lfirst(right))))
+			return false;
+	}
+	return list_length(a) == list_length(b);
+}

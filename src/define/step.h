@@ -1,0 +1,30 @@
+/*
+ * step.h
+ *	  A step: one generated statement, and the object whose existence makes it needless.
+ */
+#ifndef DDL_SYNC_DEFINE_STEP_H
+#define DDL_SYNC_DEFINE_STEP_H
+
+#include "objects/kinds.h"
+#include "objects/names.h"
+
+typedef struct Step
+{
+	Kinds kind;
+	char *sql;
+	ObjectName *unless; /* if the subscriber has this object, the step is left out; or NULL */
+	char *grantor;		/* the role that must run this GRANT, or NULL for the message's author */
+} Step;
+
+#define STEP_WIDTH (NAME_WIDTH + 2)
+
+/* A step of kind "table" that is always run. */
+#define table_step(...) make_step(KIND_TABLE, NULL, psprintf(__VA_ARGS__))
+
+extern Step *make_step(Kinds kind, ObjectName *unless, const char *sql);
+extern bool step_is_needless(const Step *step);
+extern List *step_to_strings(const Step *step);
+extern Step *step_from_strings(List *strings);
+extern bool steps_equal(List *a, List *b);
+
+#endif /* DDL_SYNC_DEFINE_STEP_H */

@@ -1,0 +1,275 @@
+/*
+ * table.c
+ *	  Writes the SQL that creates a table as a publication shows it.
+ *
+ * This one generator serves tables that join a publication, copy_schema, and
+ * statements whose own text will not do, such as CREATE TABLE AS.  It runs in
+ * the middle of a transaction, where pg_dump cannot.
+ *
+ * Like pg_dump, it creates a partition on its own and attaches it last, which
+ * keeps its column order and the names of its indexes.  What names other tables
+ * is left to the caller, who knows when they exist; see define_references.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_attrdef.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_namespace.h"
+#include "commands/defrem.h"
+#include "commands/tablespace.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "define/column.h"
+#include "define/grants.h"
+#include "define/step.h"
+#include "define/table.h"
+#include "define/table_parts.h"
+#include "objects/catalog.h"
+#include "objects/kinds.h"
+#include "objects/names.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+#include "options/publication.h"
+#include "options/scope.h"
+#include "util/strings.h"
+
+static bool
+column_is_shown(Relation table, Form_pg_attribute column, const DdlPublication *publication)
+{
+	return !column->attisdropped && !publication_hides_column(publication, RelationGetRelid(table),
+															  NameStr(column->attname));
+}
+
+/* The parents that the subscriber will have too: all or none. */
+static List *
+shown_parents(Oid table, const DdlPublication *publication)
+{
+	List *parents = relation_parents(table);
+	ListCell *cell;
+
+	foreach(cell, parents)
+	{
+		if (!carries_ddl_for(publication, lfirst_oid(cell)) ||
+			(!get_rel_relispartition(table) &&
+			 (publication_has_column_list(publication, lfirst_oid(cell)) ||
+			  publication_has_column_list(publication, table))))
+			return NIL;
+	}
+	return parents;
+}
+
+/* NULL for a null; the datum points into a copy of the row. */
+static Datum
+class_column(Oid relid, AttrNumber column)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+	bool isnull = true;
+	Datum value = HeapTupleIsValid(tuple) ? SysCacheGetAttr(RELOID, tuple, column, &isnull) : 0;
+
+	return isnull ? PointerGetDatum(NULL) : value;
+}
+
+char *
+relation_options(Oid relid, const char *prefix)
+{
+	return format_options(class_column(relid, Anum_pg_class_reloptions), prefix);
+}
+
+char *
+partition_bound(Oid partition)
+{
+	return TextDatumGetCString(DirectFunctionCall2(
+		pg_get_expr, class_column(partition, Anum_pg_class_relpartbound), partition));
+}
+
+static const char *
+unlogged(Oid relid)
+{
+	return get_rel_persistence(relid) == RELPERSISTENCE_UNLOGGED ? "UNLOGGED " : "";
+}
+
+Step *
+define_sequence(Oid sequence)
+{
+	return make_step(
+		KIND_TABLE, generated_name(relation_address(sequence)),
+		psprintf("CREATE %sSEQUENCE %s AS %s %s", unlogged(sequence), relation_name(sequence),
+				 format_type_be(sequence_form(sequence)->seqtypid), sequence_parameters(sequence)));
+}
+
+/* With its grants inside, so that they are left out with it: tables' owners need USAGE. */
+Step *
+define_schema(Oid schema)
+{
+	ObjectAddress address = {NamespaceRelationId, schema, 0};
+	char *name = get_namespace_name(schema);
+	Oid owner = object_owner(address);
+	bool isnull;
+	Datum acl = SysCacheGetAttr(NAMESPACEOID, SearchSysCacheCopy1(NAMESPACEOID, schema),
+								Anum_pg_namespace_nspacl, &isnull);
+	StringInfoData sql;
+	ListCell *cell;
+
+	if (!can_set_role(GetUserId(), owner))
+		owner = GetUserId();
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "CREATE SCHEMA %s AUTHORIZATION %s", quote_identifier(name),
+					 role_name(owner));
+	foreach(cell, isnull ? NIL : define_grants(address, NULL, acl))
+		appendStringInfo(&sql, " %s", ((Step *) lfirst(cell))->sql);
+	return make_step(KIND_TABLE, make_name(NAME_SCHEMA, "", "", name), sql.data);
+}
+
+/* The sequences that the defaults of the shown columns draw from. */
+List *
+default_sequences(Oid table, const DdlPublication *publication)
+{
+	List *sequences = NIL;
+	ListCell *cell;
+	ListCell *used;
+
+	foreach(cell, dependents_of(relation_address(table)))
+	{
+		Form_pg_depend link = lfirst(cell);
+		ObjectAddress expression = {link->classid, link->objid, 0};
+
+		if (link->classid != AttrDefaultRelationId || object_table(expression) != table ||
+			publication_hides(publication, table, expression))
+			continue;
+		foreach(used, dependencies_of(expression))
+		{
+			Form_pg_depend use = lfirst(used);
+
+			if (use->refclassid == RelationRelationId &&
+				get_rel_relkind(use->refobjid) == RELKIND_SEQUENCE)
+				sequences = list_append_unique_oid(sequences, use->refobjid);
+		}
+	}
+	return sequences;
+}
+
+/* What must exist before the table: its schema and sequences, where they are missing. */
+List *
+define_surroundings(Oid table, const DdlPublication *publication)
+{
+	List *steps = list_make1(define_schema(get_rel_namespace(table)));
+	List *sequences = default_sequences(table, publication);
+	ListCell *cell;
+
+	foreach(cell, owned_sequences(relation_address(table), publication, DEPENDENCY_AUTO))
+		sequences = list_append_unique_oid(sequences, ((Form_pg_depend) lfirst(cell))->objid);
+	foreach(cell, sequences)
+	{
+		if (get_rel_namespace(lfirst_oid(cell)) != get_rel_namespace(table))
+			steps = lappend(steps, define_schema(get_rel_namespace(lfirst_oid(cell))));
+		steps = lappend(steps, define_sequence(lfirst_oid(cell)));
+	}
+	return steps;
+}
+
+static Step *
+create_table(Relation table, const DdlPublication *publication, List *inherits)
+{
+	Oid relid = RelationGetRelid(table);
+	char *options = relation_options(relid, "");
+	List *columns = NIL;
+	List *parents = NIL;
+	StringInfoData sql;
+	ListCell *cell;
+
+	for (AttrNumber number = 1; number <= RelationGetNumberOfAttributes(table); number++)
+	{
+		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), number - 1);
+
+		if (column_is_shown(table, column, publication) && (column->attislocal || inherits == NIL))
+			columns = lappend(columns, define_column(table, number, false));
+	}
+	foreach(cell, inherits)
+		parents = lappend(parents, relation_name(lfirst_oid(cell)));
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "CREATE %sTABLE %s (%s)", unlogged(relid), relation_name(relid),
+					 comma_join(columns));
+	if (parents != NIL)
+		appendStringInfo(&sql, " INHERITS (%s)", comma_join(parents));
+	if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+		appendStringInfo(&sql, " PARTITION BY %s",
+						 TextDatumGetCString(DirectFunctionCall1(pg_get_partkeydef, relid)));
+	if (OidIsValid(table->rd_rel->relam) && strcmp(get_am_name(table->rd_rel->relam), "heap") != 0)
+		appendStringInfo(&sql, " USING %s", quote_identifier(get_am_name(table->rd_rel->relam)));
+	if (options != NULL)
+		appendStringInfo(&sql, " WITH (%s)", options);
+	if (OidIsValid(table->rd_rel->reltablespace))
+		appendStringInfo(&sql, " TABLESPACE %s",
+						 quote_identifier(get_tablespace_name(table->rd_rel->reltablespace)));
+	return make_step(KIND_TABLE, NULL, sql.data);
+}
+
+/* Puts a table that exists under those of its parents that the publication shows. */
+List *
+define_links(Oid table, const DdlPublication *publication)
+{
+	const char *name = relation_name(table);
+	List *steps = NIL;
+	ListCell *cell;
+
+	foreach(cell, shown_parents(table, publication))
+	{
+		const char *parent = relation_name(lfirst_oid(cell));
+
+		steps =
+			lappend(steps, make_step(KIND_TABLE, part_name(NAME_PARENT, table, parent),
+									 get_rel_relispartition(table)
+										 ? psprintf("ALTER TABLE %s ATTACH PARTITION %s %s", parent,
+													name, partition_bound(table))
+										 : psprintf("ALTER TABLE %s INHERIT %s", name, parent)));
+	}
+	return steps;
+}
+
+/* The first step is CREATE TABLE. */
+List *
+define_table(Oid table, const DdlPublication *publication)
+{
+	Relation relation = table_open(table, AccessShareLock);
+	const char *name = relation_name(table);
+	List *parents = shown_parents(table, publication);
+	List *inherits = relation->rd_rel->relispartition ? NIL : parents;
+	List *steps = list_make1(create_table(relation, publication, inherits));
+	char *toast = relation_options(relation->rd_rel->reltoastrelid, "toast.");
+
+	if (toast != NULL)
+		steps = lappend(steps, table_step("ALTER TABLE %s SET (%s)", name, toast));
+	if (OidIsValid(relation->rd_rel->reloftype) && !publication_has_column_list(publication, table))
+		steps = lappend(steps, table_step("ALTER TABLE %s OF %s", name,
+										  format_type_be(relation->rd_rel->reloftype)));
+	for (int i = 0; i < RelationGetNumberOfAttributes(relation); i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), i);
+
+		if (column_is_shown(relation, column, publication))
+			steps =
+				list_concat(steps, define_column_details(relation, column->attnum,
+														 inherits != NIL && !column->attislocal));
+	}
+	steps = list_concat(steps, define_constraints(table, publication, "cnpux"));
+	steps = list_concat(steps, define_indexes(relation, publication));
+	steps = list_concat(steps, define_policies(table, publication, false));
+	if (relation->rd_rel->relrowsecurity)
+		steps = lappend(steps, table_step("ALTER TABLE %s ENABLE ROW LEVEL SECURITY", name));
+	if (relation->rd_rel->relforcerowsecurity)
+		steps = lappend(steps, table_step("ALTER TABLE %s FORCE ROW LEVEL SECURITY", name));
+	steps = list_concat(steps, define_statistics(relation, publication));
+	steps = list_concat(
+		steps, define_comment(KIND_TABLE, relation_address(table), psprintf("TABLE %s", name)));
+	if (relation->rd_rel->relispartition && parents != NIL)
+		steps = list_concat(steps, define_links(table, publication));
+	table_close(relation, NoLock);
+	return steps;
+}

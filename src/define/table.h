@@ -1,0 +1,20 @@
+/*
+ * table.h
+ *	  Writes the SQL that creates a table as a publication shows it.
+ */
+#ifndef DDL_SYNC_DEFINE_TABLE_H
+#define DDL_SYNC_DEFINE_TABLE_H
+
+#include "define/step.h"
+#include "options/publication.h"
+
+extern char *relation_options(Oid relid, const char *prefix);
+extern char *partition_bound(Oid partition);
+extern Step *define_sequence(Oid sequence);
+extern Step *define_schema(Oid schema);
+extern List *default_sequences(Oid table, const DdlPublication *publication);
+extern List *define_surroundings(Oid table, const DdlPublication *publication);
+extern List *define_links(Oid table, const DdlPublication *publication);
+extern List *define_table(Oid table, const DdlPublication *publication);
+
+#endif /* DDL_SYNC_DEFINE_TABLE_H */

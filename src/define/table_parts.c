@@ -1,0 +1,232 @@
+/*
+ * table_parts.c
+ *	  Writes the SQL for a table's constraints, indexes, policies, statistics and comments.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_policy.h"
+#include "commands/comment.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/ruleutils.h"
+
+#include "compat.h"
+#include "define/step.h"
+#include "define/table_parts.h"
+#include "objects/catalog.h"
+#include "objects/kinds.h"
+#include "objects/names.h"
+#include "objects/object_kind.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+#include "options/publication.h"
+#include "options/scope.h"
+#include "util/strings.h"
+
+List *
+define_comment(Kinds kind, ObjectAddress object, const char *identity)
+{
+	char *comment = GetComment(object.objectId, object.classId, object.objectSubId);
+
+	if (comment == NULL)
+		return NIL;
+	return list_make1(
+		make_step(kind, NULL, psprintf("COMMENT ON %s IS %s", identity, quote_string(comment))));
+}
+
+Step *
+define_constraint(Oid constraint)
+{
+	Form_pg_constraint form = constraint_form(constraint);
+
+	return make_step(KIND_TABLE, part_name(NAME_CONSTRAINT, form->conrelid, NameStr(form->conname)),
+					 pg_get_constraintdef_command(constraint));
+}
+
+/* A key that the subscriber derives from another one, of a partitioned table that it has. */
+static bool
+key_is_derived(Form_pg_constraint key, const DdlPublication *publication)
+{
+	return key->contype == CONSTRAINT_FOREIGN && OidIsValid(key->conparentid) &&
+		   carries_ddl_for(publication, constraint_form(key->conparentid)->conrelid);
+}
+
+/* Those of the given contypes.  A valid NOT NULL is a part of its column instead. */
+List *
+define_constraints(Oid table, const DdlPublication *publication, const char *types)
+{
+	List *steps = NIL;
+	ListCell *cell;
+
+	foreach(cell, catalog_rows(ConstraintRelationId, ConstraintRelidTypidNameIndexId,
+							   Anum_pg_constraint_conrelid, table))
+	{
+		Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(cell));
+		ObjectAddress address = {ConstraintRelationId, form->oid, 0};
+
+		if (strchr(types, form->contype) == NULL || key_is_derived(form, publication) ||
+			(form->contype == CONSTRAINT_NOTNULL && form->convalidated) ||
+			publication_hides(publication, table, address))
+			continue;
+		steps = lappend(steps, define_constraint(form->oid));
+		steps = list_concat(steps, define_comment(KIND_TABLE, address,
+												  psprintf("CONSTRAINT %s ON %s",
+														   quote_identifier(NameStr(form->conname)),
+														   relation_name(table))));
+	}
+	return steps;
+}
+
+Step *
+define_index(Oid index)
+{
+	return make_step(object_kind(relation_address(index)), generated_name(relation_address(index)),
+					 pg_get_indexdef_string(index));
+}
+
+/* The indexes that are no constraints, and what the table says of any index. */
+List *
+define_indexes(Relation table, const DdlPublication *publication)
+{
+	const char *name = relation_name(RelationGetRelid(table));
+	char identity = table->rd_rel->relreplident;
+	List *steps = NIL;
+	ListCell *cell;
+
+	foreach(cell, RelationGetIndexList(table))
+	{
+		Oid index = lfirst_oid(cell);
+		ObjectAddress address = relation_address(index);
+		const char *index_name = quote_identifier(get_rel_name(index));
+		Kinds kind = object_kind(address);
+
+		if (index_is_invalid(index) ||
+			publication_hides(publication, RelationGetRelid(table), address))
+			continue;
+		if (!OidIsValid(get_index_constraint(index)))
+			steps = lappend(steps, define_index(index));
+		if (get_index_isreplident(index))
+			steps =
+				lappend(steps, make_step(kind, NULL,
+										 psprintf("ALTER TABLE %s REPLICA IDENTITY USING INDEX %s",
+												  name, index_name)));
+		if (get_index_isclustered(index))
+			steps = lappend(
+				steps,
+				make_step(kind, NULL, psprintf("ALTER TABLE %s CLUSTER ON %s", name, index_name)));
+		steps = list_concat(
+			steps, define_comment(kind, address, psprintf("INDEX %s", relation_name(index))));
+	}
+	if (identity == REPLICA_IDENTITY_FULL || identity == REPLICA_IDENTITY_NOTHING)
+		steps = lappend(
+			steps, make_step(KIND_TABLE, NULL,
+							 psprintf("ALTER TABLE %s REPLICA IDENTITY %s", name,
+									  identity == REPLICA_IDENTITY_FULL ? "FULL" : "NOTHING")));
+	return steps;
+}
+
+static char *
+create_policy(HeapTuple tuple, TupleDesc descriptor)
+{
+	Form_pg_policy form = (Form_pg_policy) GETSTRUCT(tuple);
+	const char *command = form->polcmd == ACL_SELECT_CHR   ? "SELECT"
+						  : form->polcmd == ACL_INSERT_CHR ? "INSERT"
+						  : form->polcmd == ACL_UPDATE_CHR ? "UPDATE"
+						  : form->polcmd == ACL_DELETE_CHR ? "DELETE"
+														   : "ALL";
+	bool isnull;
+	ArrayType *roles =
+		DatumGetArrayTypeP(heap_getattr(tuple, Anum_pg_policy_polroles, descriptor, &isnull));
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "CREATE POLICY %s ON %s AS %s FOR %s TO ",
+					 quote_identifier(NameStr(form->polname)), relation_name(form->polrelid),
+					 form->polpermissive ? "PERMISSIVE" : "RESTRICTIVE", command);
+	for (int i = 0; i < ARR_DIMS(roles)[0]; i++)
+		appendStringInfo(&sql, "%s%s", i > 0 ? ", " : "",
+						 role_name(((Oid *) ARR_DATA_PTR(roles))[i]));
+	for (int column = Anum_pg_policy_polqual; column <= Anum_pg_policy_polwithcheck; column++)
+	{
+		Datum tree = heap_getattr(tuple, column, descriptor, &isnull);
+
+		if (!isnull)
+			appendStringInfo(
+				&sql, " %s (%s)", column == Anum_pg_policy_polqual ? "USING" : "WITH CHECK",
+				TextDatumGetCString(DirectFunctionCall2(pg_get_expr, tree, form->polrelid)));
+	}
+	return sql.data;
+}
+
+Step *
+define_policy(Oid policy)
+{
+	Relation catalog = table_open(PolicyRelationId, AccessShareLock);
+	HeapTuple tuple = get_catalog_object_by_oid(catalog, Anum_pg_policy_oid, policy);
+	Form_pg_policy form = (Form_pg_policy) GETSTRUCT(tuple);
+	char *sql = create_policy(tuple, RelationGetDescr(catalog));
+
+	table_close(catalog, AccessShareLock);
+	return make_step(KIND_TABLE, part_name(NAME_POLICY, form->polrelid, NameStr(form->polname)),
+					 sql);
+}
+
+static bool
+names_another_table(ObjectAddress object, Oid table)
+{
+	ListCell *cell;
+
+	foreach(cell, dependencies_of(object))
+	{
+		Form_pg_depend link = lfirst(cell);
+
+		if (link->refclassid == RelationRelationId && link->refobjid != table &&
+			relation_is_table(link->refobjid))
+			return true;
+	}
+	return false;
+}
+
+/* Those that name other tables, or those that do not. */
+List *
+define_policies(Oid table, const DdlPublication *publication, bool naming_others)
+{
+	List *steps = NIL;
+	ListCell *cell;
+
+	foreach(cell, catalog_rows(PolicyRelationId, PolicyPolrelidPolnameIndexId,
+							   Anum_pg_policy_polrelid, table))
+	{
+		ObjectAddress address = {PolicyRelationId,
+								 ((Form_pg_policy) GETSTRUCT((HeapTuple) lfirst(cell)))->oid, 0};
+
+		if (names_another_table(address, table) == naming_others &&
+			!publication_hides(publication, table, address))
+			steps = lappend(steps, define_policy(address.objectId));
+	}
+	return steps;
+}
+
+/* What define_table leaves out, since it needs other tables to be there. */
+List *
+define_references(Oid table, const DdlPublication *publication)
+{
+	return list_concat(define_constraints(table, publication, "f"),
+					   define_policies(table, publication, true));
+}
+
+List *
+define_statistics(Relation table, const DdlPublication *publication)
+{
+	List *steps = NIL;
+	ListCell *cell;
+
+	foreach(cell, publication->all_tables ? RelationGetStatExtList(table) : NIL)
+		steps = lappend(
+			steps, make_step(KIND_OTHER, NULL, pg_get_statisticsobjdef_string(lfirst_oid(cell))));
+	return steps;
+}

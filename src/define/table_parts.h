@@ -1,0 +1,22 @@
+/*
+ * table_parts.h
+ *	  Writes the SQL for a table's constraints, indexes, policies, statistics and comments.
+ */
+#ifndef DDL_SYNC_DEFINE_TABLE_PARTS_H
+#define DDL_SYNC_DEFINE_TABLE_PARTS_H
+
+#include "define/step.h"
+#include "objects/kinds.h"
+#include "options/publication.h"
+
+extern List *define_comment(Kinds kind, ObjectAddress object, const char *identity);
+extern Step *define_constraint(Oid constraint);
+extern List *define_constraints(Oid table, const DdlPublication *publication, const char *types);
+extern Step *define_index(Oid index);
+extern List *define_indexes(Relation table, const DdlPublication *publication);
+extern Step *define_policy(Oid policy);
+extern List *define_policies(Oid table, const DdlPublication *publication, bool naming_others);
+extern List *define_references(Oid table, const DdlPublication *publication);
+extern List *define_statistics(Relation table, const DdlPublication *publication);
+
+#endif /* DDL_SYNC_DEFINE_TABLE_PARTS_H */

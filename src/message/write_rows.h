@@ -1,0 +1,18 @@
+/*
+ * write_rows.h
+ *	  Sends rows that PostgreSQL does not stream, in chunks of bounded size.
+ */
+#ifndef DDL_SYNC_MESSAGE_WRITE_ROWS_H
+#define DDL_SYNC_MESSAGE_WRITE_ROWS_H
+
+#include "message/message.h"
+#include "objects/kinds.h"
+
+extern List *row_key(Oid relid);
+extern Message *rows_series(const Message *cause);
+extern void send_rows(const Message *series, Oid relid, List *publications, List *changed,
+					  List *earlier);
+extern void send_clear(const Message *series, List *tables, List *publications, List *dropped);
+extern void send_end_of_values(List *publications, Kinds kinds);
+
+#endif /* DDL_SYNC_MESSAGE_WRITE_ROWS_H */

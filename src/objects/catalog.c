@@ -1,0 +1,88 @@
+/*
+ * catalog.c
+ *	  Reads rows of the system catalogs, and follows dependencies.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_depend.h"
+#include "utils/fmgroids.h"
+#include "utils/syscache.h"
+
+#include "objects/catalog.h"
+
+static List *
+scan_catalog(Oid catalog, Oid index, int count, ScanKey keys)
+{
+	Relation relation = table_open(catalog, AccessShareLock);
+	SysScanDesc scan = systable_beginscan(relation, index, OidIsValid(index), NULL, count, keys);
+	List *rows = NIL;
+	HeapTuple tuple;
+
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		rows = lappend(rows, heap_copytuple(tuple));
+	systable_endscan(scan);
+	table_close(relation, AccessShareLock);
+	return rows;
+}
+
+/* Copies of the rows with an OID in one column, or of all rows if the column is zero. */
+List *
+catalog_rows(Oid catalog, Oid index, AttrNumber column, Oid value)
+{
+	ScanKeyData key;
+
+	ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
+	return scan_catalog(catalog, index, column != 0, &key);
+}
+
+static List *
+scan_dependencies(ObjectAddress object, Oid index, AttrNumber class_column)
+{
+	ScanKeyData keys[3];
+	List *rows;
+	ListCell *cell;
+
+	ScanKeyInit(&keys[0], class_column, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(object.classId));
+	ScanKeyInit(&keys[1], (AttrNumber) (class_column + 1), BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(object.objectId));
+	ScanKeyInit(&keys[2], (AttrNumber) (class_column + 2), BTEqualStrategyNumber, F_INT4EQ,
+				Int32GetDatum(object.objectSubId));
+	rows = scan_catalog(DependRelationId, index, object.objectSubId != 0 ? 3 : 2, keys);
+	foreach(cell, rows)
+		lfirst(cell) = GETSTRUCT((HeapTuple) lfirst(cell));
+	return rows;
+}
+
+/* Both return Form_pg_depend; a relation stands for its columns too. */
+List *
+dependencies_of(ObjectAddress object)
+{
+	return scan_dependencies(object, DependDependerIndexId, Anum_pg_depend_classid);
+}
+
+List *
+dependents_of(ObjectAddress object)
+{
+	return scan_dependencies(object, DependReferenceIndexId, Anum_pg_depend_refclassid);
+}
+
+ObjectAddress
+relation_address(Oid relid)
+{
+	return (ObjectAddress){RelationRelationId, relid, 0};
+}
+
+/* A copy of the fixed part of its row, or NULL if it is gone. */
+Form_pg_constraint
+constraint_form(Oid constraint)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(CONSTROID, ObjectIdGetDatum(constraint));
+
+	return HeapTupleIsValid(tuple) ? (Form_pg_constraint) GETSTRUCT(tuple) : NULL;
+}

@@ -1,0 +1,19 @@
+/*
+ * catalog.h
+ *	  Reads rows of the system catalogs, and follows dependencies.
+ */
+#ifndef DDL_SYNC_OBJECTS_CATALOG_H
+#define DDL_SYNC_OBJECTS_CATALOG_H
+
+#include "access/attnum.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_constraint.h"
+#include "nodes/pg_list.h"
+
+extern List *catalog_rows(Oid catalog, Oid index, AttrNumber column, Oid value);
+extern List *dependencies_of(ObjectAddress object);
+extern List *dependents_of(ObjectAddress object);
+extern ObjectAddress relation_address(Oid relid);
+extern Form_pg_constraint constraint_form(Oid constraint);
+
+#endif /* DDL_SYNC_OBJECTS_CATALOG_H */

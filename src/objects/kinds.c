@@ -1,0 +1,86 @@
+/*
+ * kinds.c
+ *	  The values of the ddl option.
+ */
+#include "postgres.h"
+
+#include "lib/stringinfo.h"
+
+#include "objects/kinds.h"
+#include "util/strings.h"
+
+/* In the order of the KIND_ bits. */
+static const char *const names[] = {"table", "index", "type",	"domain",	 "function", "trigger",
+									"view",	 "rule",  "schema", "extension", "other",	 "manual"};
+
+/* Zero for an unknown name. */
+Kinds
+kind_by_name(const char *name)
+{
+	for (size_t i = 0; i < lengthof(names); i++)
+	{
+		if (pg_strcasecmp(name, names[i]) == 0)
+			return 1U << i;
+	}
+	return 0;
+}
+
+List *
+kind_names(Kinds kinds)
+{
+	List *result = NIL;
+
+	for (size_t i = 0; i < lengthof(names); i++)
+	{
+		if (kinds & (1U << i))
+			result = lappend(result, unconstify(char *, names[i]));
+	}
+	return result;
+}
+
+Kinds
+kinds_parse(const char *value)
+{
+	Kinds kinds = 0;
+	bool none = false;
+
+	for (const char *item = value; *item != '\0';)
+	{
+		int length = (int) strcspn(item, ",");
+		const char *word = length > 0 ? statement_text(item, 0, length) : "";
+		Kinds kind = kind_by_name(word);
+
+		if (pg_strcasecmp(word, "all") == 0)
+			kinds |= KINDS_ALL;
+		else if (pg_strcasecmp(word, "none") == 0)
+			none = true;
+		else if (kind != 0 && kind != KIND_OTHER)
+			kinds |= kind;
+		else if (*word != '\0')
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("unrecognized value for option \"ddl\": \"%s\"", word),
+					errhint("Valid values are %s, all, manual and none.",
+							comma_join(kind_names(KINDS_ALL & ~KIND_OTHER))));
+		item += length + (item[length] == ',');
+	}
+	if ((none && kinds != 0) || ((kinds & KIND_MANUAL) && kinds != KIND_MANUAL))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("value \"%s\" of option \"ddl\" cannot be combined with others",
+					   none ? "none" : "manual"),
+				errhint("Give it alone, or leave it out."));
+	return kinds;
+}
+
+char *
+kinds_format(Kinds kinds)
+{
+	StringInfoData result;
+	ListCell *cell;
+
+	if (kinds == 0 || kinds == KINDS_ALL)
+		return pstrdup(kinds == 0 ? "none" : "all");
+	initStringInfo(&result);
+	foreach(cell, kind_names(kinds))
+		appendStringInfo(&result, "%s%s", result.len > 0 ? "," : "", (char *) lfirst(cell));
+	return result.data;
+}

@@ -1,0 +1,267 @@
+/*
+ * relations.c
+ *	  Facts about relations, from the catalogs: name, content and family.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/tableam.h"
+#include "catalog/namespace.h"
+#include "catalog/partition.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_type.h"
+#include "executor/spi.h"
+#include "executor/tuptable.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "objects/catalog.h"
+#include "objects/relations.h"
+
+bool
+relation_exists(Oid relid)
+{
+	return get_rel_relkind(relid) != '\0';
+}
+
+bool
+relation_is_table(Oid relid)
+{
+	char kind = get_rel_relkind(relid);
+
+	return kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE;
+}
+
+/* Whether the table or one of its partitions has a committed row, or one of ours. */
+bool
+relation_has_rows(Oid relid)
+{
+	bool partitioned = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	bool found = false;
+	ListCell *cell;
+
+	foreach(cell,
+			partitioned ? relation_with_descendants(relid, AccessShareLock) : list_make1_oid(relid))
+	{
+		Relation relation;
+		TupleTableSlot *slot;
+		TableScanDesc scan;
+
+		if (found || get_rel_relkind(lfirst_oid(cell)) != RELKIND_RELATION)
+			continue;
+		relation = table_open(lfirst_oid(cell), AccessShareLock);
+		slot = table_slot_create(relation, NULL);
+		scan = table_beginscan(relation, snapshot, 0, NULL);
+		found = table_scan_getnextslot(scan, ForwardScanDirection, slot);
+		table_endscan(scan);
+		ExecDropSingleTupleTableSlot(slot);
+		table_close(relation, AccessShareLock);
+	}
+	UnregisterSnapshot(snapshot);
+	return found;
+}
+
+/* Read with the rights of the current user. */
+int64
+sequence_value(Oid sequence, bool *called)
+{
+	char *query = psprintf("SELECT last_value, is_called FROM %s", relation_name(sequence));
+	int64 value;
+	bool isnull;
+
+	SPI_connect();
+	if (SPI_execute(query, true, 1) != SPI_OK_SELECT || SPI_processed != 1)
+		elog(ERROR, "could not read sequence %u", sequence);
+	value = DatumGetInt64(SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &isnull));
+	*called = DatumGetBool(SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 2, &isnull));
+	SPI_finish();
+	return value;
+}
+
+Form_pg_sequence
+sequence_form(Oid sequence)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(SEQRELID, ObjectIdGetDatum(sequence));
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for sequence %u", sequence);
+	return (Form_pg_sequence) GETSTRUCT(tuple);
+}
+
+bool
+matview_is_populated(Oid relid)
+{
+	Relation view = table_open(relid, AccessShareLock);
+	bool populated = RelationIsPopulated(view);
+
+	table_close(view, NoLock);
+	return populated;
+}
+
+/* What a failed CONCURRENTLY command leaves behind; no subscriber was told of it. */
+bool
+index_is_invalid(Oid relid)
+{
+	return get_rel_relkind(relid) == RELKIND_INDEX && !get_index_isvalid(relid);
+}
+
+char *
+relation_schema(Oid relid)
+{
+	return get_namespace_name(get_rel_namespace(relid));
+}
+
+/* Qualified and quoted. */
+char *
+relation_name(Oid relid)
+{
+	return quote_qualified_identifier(relation_schema(relid), get_rel_name(relid));
+}
+
+TableName *
+make_table_name(const char *schema, const char *name)
+{
+	TableName *table = palloc(sizeof(TableName));
+
+	*table = (TableName){schema, name};
+	return table;
+}
+
+/* Return the name by which another node finds this relation. */
+TableName *
+table_name_of(Oid relid)
+{
+	return make_table_name(relation_schema(relid), get_rel_name(relid));
+}
+
+/* Return it qualified and quoted, as relation_name() does. */
+char *
+table_name_text(const TableName *table)
+{
+	return quote_qualified_identifier(table->schema, table->name);
+}
+
+/* Invalid if there is none; checks no rights and takes no lock. */
+Oid
+relation_by_name(const char *schema, const char *name)
+{
+	return get_relname_relid(name, get_namespace_oid(schema, true));
+}
+
+/* The same, for a TableName. */
+Oid
+table_by_name(const TableName *table)
+{
+	return relation_by_name(table->schema, table->name);
+}
+
+/* The same, for a row of a query whose first two columns are the schema and the name. */
+Oid
+relation_in_row(List *row)
+{
+	return relation_by_name(linitial(row), lsecond(row));
+}
+
+List *
+relation_parents(Oid relid)
+{
+	List *parents = NIL;
+	ListCell *cell;
+
+	foreach(cell, catalog_rows(InheritsRelationId, InheritsRelidSeqnoIndexId,
+							   Anum_pg_inherits_inhrelid, relid))
+		parents = lappend_oid(parents,
+							  ((Form_pg_inherits) GETSTRUCT((HeapTuple) lfirst(cell)))->inhparent);
+	return parents;
+}
+
+/* The relation and all below it, parents first, without temporary children. */
+List *
+relation_with_descendants(Oid relid, LOCKMODE lock)
+{
+	List *family;
+	ListCell *cell;
+
+	if (!has_subclass(relid))
+		return list_make1_oid(relid);
+	family = find_all_inheritors(relid, lock, NULL);
+	foreach(cell, family)
+	{
+		if (get_rel_persistence(lfirst_oid(cell)) == RELPERSISTENCE_TEMP)
+			family = foreach_delete_current(family, cell);
+	}
+	return family;
+}
+
+/* What a change of a relation's columns reaches: its family, or the tables of a composite type. */
+List *
+tables_shaped_by(Oid relid)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	if (get_rel_relkind(relid) != RELKIND_COMPOSITE_TYPE)
+		return relation_with_descendants(relid, NoLock);
+	foreach(cell, dependents_of((ObjectAddress){TypeRelationId, get_rel_type_id(relid), 0}))
+	{
+		Form_pg_depend link = lfirst(cell);
+
+		if (link->classid == RelationRelationId && link->objsubid == 0 &&
+			relation_is_table(link->objid) &&
+			get_rel_persistence(link->objid) != RELPERSISTENCE_TEMP)
+			tables = list_concat_unique_oid(tables, relation_with_descendants(link->objid, NoLock));
+	}
+	return tables;
+}
+
+static int
+depth(Oid table)
+{
+	int deepest = 0;
+	ListCell *cell;
+
+	foreach(cell, relation_parents(table))
+	{
+		int above = depth(lfirst_oid(cell)) + 1;
+
+		deepest = Max(deepest, above);
+	}
+	return deepest;
+}
+
+List *
+parents_first(List *tables)
+{
+	List *sorted = NIL;
+	ListCell *cell;
+
+	if (list_length(tables) < 2)
+		return tables;
+	tables = list_copy(tables);
+	list_sort(tables, list_oid_cmp);
+	list_deduplicate_oid(tables);
+	for (int level = 0; list_length(sorted) < list_length(tables); level++)
+	{
+		foreach(cell, tables)
+		{
+			if (depth(lfirst_oid(cell)) == level)
+				sorted = lappend_oid(sorted, lfirst_oid(cell));
+		}
+	}
+	return sorted;
+}
+
+/*
+ * Return the relation, then the partitioned tables above it, nearest first.
+ * Its rows may be published under any of these names.
+ */
+List *
+with_ancestors(Oid relid)
+{
+	return lcons_oid(relid, get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL);
+}

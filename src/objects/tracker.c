@@ -1,0 +1,99 @@
+/*
+ * tracker.c
+ *	  Notes which objects a statement creates, alters and drops.
+ *
+ * The object access hook tells more than the event trigger functions do, tells
+ * it while a dropped object can still be looked at, and costs less.
+ */
+#include "postgres.h"
+
+#include "catalog/dependency.h"
+#include "catalog/pg_class.h"
+
+#include "objects/names.h"
+#include "objects/tracker.h"
+#include "replay_adapter.h"
+
+typedef struct Access
+{
+	ObjectAccessType type;
+	ObjectAddress object;
+	bool rebuilds;
+} Access;
+
+Tracker *capture_tracker = NULL;
+Tracker *replay_tracker = NULL;
+
+static object_access_hook_type previous_hook = NULL;
+
+static void
+note(Tracker *tracker, ObjectAccessType access, ObjectAddress object, bool rebuilds)
+{
+	MemoryContext caller = MemoryContextSwitchTo(tracker->context);
+	ObjectName *name;
+
+	if (access != OAT_DROP)
+	{
+		List **list = access == OAT_POST_CREATE ? &tracker->created : &tracker->altered;
+
+		*list = lappend(*list, memcpy(palloc(sizeof(object)), &object, sizeof(object)));
+	}
+	else if ((name = generated_name(object)) != NULL)
+		tracker->dropped_names = lappend(tracker->dropped_names, name);
+	if (tracker->notify != NULL && !rebuilds)
+		tracker->notify(tracker, access, object);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+note_for_trackers(void *argument)
+{
+	const Access *access = argument;
+
+	if (capture_tracker != NULL)
+		note(capture_tracker, access->type, access->object, access->rebuilds);
+	if (replay_tracker != NULL)
+		note(replay_tracker, access->type, access->object, access->rebuilds);
+}
+
+static void
+object_accessed(ObjectAccessType access, Oid class, Oid object, int part, void *argument)
+{
+	bool rebuilds = access == OAT_DROP &&
+					(((ObjectAccessDrop *) argument)->dropflags & PERFORM_DELETION_INTERNAL);
+	Access noted = {access, {class, object, part}, rebuilds};
+
+	if (previous_hook != NULL)
+		previous_hook(access, class, object, part, argument);
+	if (access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP)
+		return;
+	if (capture_tracker == NULL && replay_tracker == NULL)
+		return;
+	if (run_as_postgres_hook != NULL)
+		run_as_postgres_hook(&noted.object, note_for_trackers, &noted);
+	else
+		note_for_trackers(&noted);
+}
+
+void
+tracker_init(void)
+{
+	previous_hook = object_access_hook;
+	object_access_hook = object_accessed;
+}
+
+/* Invalid if the statement created no relation. */
+Oid
+tracker_first_relation(const Tracker *tracker)
+{
+	ListCell *cell;
+
+	foreach(cell, tracker->created)
+	{
+		const ObjectAddress *object = lfirst(cell);
+
+		if (object->classId == RelationRelationId && object->objectSubId == 0)
+			return object->objectId;
+	}
+	return InvalidOid;
+}

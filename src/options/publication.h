@@ -1,0 +1,37 @@
+/*
+ * publication.h
+ *	  The ddl option of a publication.
+ */
+#ifndef DDL_SYNC_OPTIONS_PUBLICATION_H
+#define DDL_SYNC_OPTIONS_PUBLICATION_H
+
+#include "catalog/pg_publication.h"
+#include "nodes/pg_list.h"
+
+#include "objects/kinds.h"
+
+typedef struct DdlPublication
+{
+	Oid oid;
+	char name[NAMEDATALEN];
+	Kinds kinds;
+	bool manual;  /* pg_sync_ddl is sending to it */
+	bool reached; /* a message has been queued for it */
+	bool all_tables;
+	bool via_root;
+	PublicationActions actions;
+} DdlPublication;
+
+extern bool any_publication_is_on(void);
+extern List *publications_all(void);
+extern List *publications_on(void);
+extern List *publications_carrying(List *publications, Kinds kind);
+extern List *publication_names(List *publications);
+extern DdlPublication *publication_by_name(const char *name);
+extern DdlPublication *publication_owned(const char *name);
+extern void publication_check_kinds(const DdlPublication *publication, Kinds kinds);
+extern void publication_remove_queue(Oid pubid);
+extern void publication_add_queue(const DdlPublication *publication);
+extern void publication_set_kinds(const char *name, Kinds kinds);
+
+#endif /* DDL_SYNC_OPTIONS_PUBLICATION_H */

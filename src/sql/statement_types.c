@@ -1,0 +1,77 @@
+/*
+ * statement_types.c
+ *	  Reads from a parse tree what its statement is about, by statement_list.h.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+#include "objects/object_kind.h"
+#include "sql/statement_types.h"
+
+#define ABOUT(object_type) .type = (object_type)
+#define ABOUT_ANY(node, field) .type_at = offsetof(node, field)
+#define RELATION(node, field) .relation_at = offsetof(node, field)
+#define OBJECT(node, field) .object_at = offsetof(node, field)
+#define IF_NOT_EXISTS(node) .if_not_exists_at = offsetof(node, if_not_exists)
+#define MISSING_OK(node) .missing_ok_at = offsetof(node, missing_ok)
+#define CONCURRENT(node) .concurrent_at = offsetof(node, concurrent)
+
+#define UNPACK(...) __VA_ARGS__
+#define STATEMENT(node, facts, handlers) {.tag = T_##node, UNPACK facts},
+
+static const StatementType statement_types[] = {
+#include "sql/statement_list.h"
+};
+
+/* Return the entry at a position in the list, or NULL past the last. */
+const StatementType *
+statement_type_at(int position)
+{
+	return position < (int) lengthof(statement_types) ? &statement_types[position] : NULL;
+}
+
+/* Return the entry for a statement, or NULL if it is no DDL that ddl_sync knows. */
+const StatementType *
+statement_type_of(Node *tree)
+{
+	for (size_t i = 0; i < lengthof(statement_types); i++)
+	{
+		if (statement_types[i].tag == nodeTag(tree))
+			return &statement_types[i];
+	}
+	return NULL;
+}
+
+static bool
+flag_at(Node *tree, size_t offset)
+{
+	return offset != 0 && *(const bool *) ((char *) tree + offset);
+}
+
+static void *
+pointer_at(Node *tree, size_t offset)
+{
+	return offset != 0 ? *(void **) ((char *) tree + offset) : NULL;
+}
+
+/* Read the fields that an entry points to out of a tree of its type. */
+Subject
+statement_subject(const StatementType *type, Node *tree)
+{
+	IntoClause *into = pointer_at(tree, type->into_at);
+	Subject subject = {.type = type->type,
+					   .relation = pointer_at(tree, type->relation_at),
+					   .object = pointer_at(tree, type->object_at),
+					   .if_not_exists = flag_at(tree, type->if_not_exists_at),
+					   .missing_ok = flag_at(tree, type->missing_ok_at),
+					   .concurrent = flag_at(tree, type->concurrent_at)};
+
+	Assert(type->tag == nodeTag(tree));
+	if (type->type_at != 0)
+		subject.type = *(const ObjectType *) ((char *) tree + type->type_at);
+	if (into != NULL)
+		subject.new_relation = into->rel;
+	else if (type->creates_relation)
+		subject.new_relation = subject.relation;
+	return subject;
+}

@@ -1,0 +1,302 @@
+/*
+ * create_table.c
+ *	  Statements that create relations.
+ *
+ * A table goes out as its author wrote it where the subscriber can make the
+ * same of that text, and as a generated definition where it cannot.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "commands/defrem.h"
+#include "foreign/foreign.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "capture/membership.h"
+#include "capture/send.h"
+#include "capture/statement.h"
+#include "define/column.h"
+#include "define/step.h"
+#include "define/table.h"
+#include "define/table_parts.h"
+#include "dialects/postgres_adapter.h"
+#include "message/write_rows.h"
+#include "objects/catalog.h"
+#include "objects/kinds.h"
+#include "objects/names.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+#include "objects/tracker.h"
+#include "options/publication.h"
+#include "options/scope.h"
+#include "sql/edit.h"
+#include "statements/create_table.h"
+#include "util/settings.h"
+#include "util/strings.h"
+
+static bool
+is_shown_whole(const DdlPublication *publication, Oid table)
+{
+	return relation_is_table(table) && get_rel_persistence(table) != RELPERSISTENCE_TEMP &&
+		   carries_ddl_for(publication, table) && !publication_has_column_list(publication, table);
+}
+
+/* Does the subscriber have, and may it see, all that the text refers to? */
+static bool
+text_will_do(const Statement *statement, const DdlPublication *publication)
+{
+	bool will_do = true;
+	ListCell *cell;
+
+	foreach(cell, statement->state.like_sources)
+		will_do &= is_shown_whole(publication, lfirst_oid(cell));
+	if (publication->all_tables)
+		return will_do;
+	foreach(cell, relation_parents(statement->table))
+		will_do &= is_shown_whole(publication, lfirst_oid(cell));
+	foreach(cell, statement->tracker.created)
+	{
+		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
+
+		if (object.classId != ConstraintRelationId || object_table(object) != statement->table ||
+			!publication_hides(publication, statement->table, object))
+			continue;
+		if (constraint_form(object.objectId)->coninhcount == 0)
+			notice_cut(publication, getObjectDescription(&object, false));
+		will_do = false;
+	}
+	return will_do;
+}
+
+static void
+add_definition(List **variants, Statement *statement, DdlPublication *publication)
+{
+	int level = pin_settings();
+	Oid table = statement->table;
+	List *steps =
+		list_concat(define_table(table, publication), define_references(table, publication));
+
+	/* Its schema is no more ours to create than for any other CREATE TABLE. */
+	send_steps(list_delete_first(define_surroundings(table, publication)), InvalidOid,
+			   list_make1(publication));
+	unpin_settings(level);
+	add_variant(variants, statement, publication, NULL, steps);
+}
+
+static bool
+is_computed(List *datums)
+{
+	ListCell *cell;
+
+	foreach(cell, datums)
+	{
+		if (!IsA(lfirst(cell), A_Const) && !IsA(lfirst(cell), ColumnRef))
+			return true;
+	}
+	return false;
+}
+
+/* A bound is evaluated once, and may be anything: put in the value that it had here. */
+void
+settle_bound(Statement *statement, const PartitionBoundSpec *bound, Oid partition)
+{
+	Editor *editor;
+	int first;
+	int after;
+	int level;
+
+	if (bound == NULL || !statement_is_postgres(statement) ||
+		!(is_computed(bound->listdatums) || is_computed(bound->lowerdatums) ||
+		  is_computed(bound->upperdatums)))
+		return;
+	editor = editor_open(statement->capture.sql);
+	after = first = editor_find_word(editor, 0, "for");
+	for (int lists = bound->listdatums ? 1 : 2; lists > 0; after++)
+		lists -= editor->tokens[after].symbol == ')' && editor->tokens[after].depth == 0;
+	level = pin_settings_for_author();
+	editor_replace(editor, first, after, partition_bound(partition));
+	unpin_settings(level);
+	statement->capture.sql = editor_result(editor);
+}
+
+/* LIKE names are resolved now: afterwards the new table may shadow one. */
+void
+before_create_table(Statement *statement)
+{
+	ListCell *cell;
+
+	foreach(cell, statement_tree(CreateStmt, statement)->tableElts)
+	{
+		if (IsA(lfirst(cell), TableLikeClause))
+			statement->state.like_sources = lappend_oid(
+				statement->state.like_sources,
+				RangeVarGetRelid(((TableLikeClause *) lfirst(cell))->relation, NoLock, true));
+	}
+}
+
+void
+after_create_table(Statement *statement)
+{
+	List *tables = created_tables(statement);
+	List *variants = NIL;
+	ListCell *cell;
+	Oid table;
+
+	if (tables == NIL)
+		return;
+	table = linitial_oid(tables);
+	statement_locate(statement, relation_address(table));
+	if (statement->recipients == NIL)
+		return;
+	statement->message->keeps_tablesync_valid = true;
+	settle_bound(statement, statement_tree(CreateStmt, statement)->partbound, table);
+	for (AttrNumber i = 1; statement->subject.if_not_exists && get_attname(table, i, true); i++)
+		expect_object(statement, part_name(NAME_COLUMN, table, get_attname(table, i, false)));
+
+	send_prerequisites(statement, table, statement->recipients);
+	foreach(cell, statement->recipients)
+	{
+		if (text_will_do(statement, lfirst(cell)))
+			add_variant(&variants, statement, lfirst(cell), statement_sql(statement), NIL);
+		else
+			add_definition(&variants, statement, lfirst(cell));
+	}
+	send_variants(statement, variants);
+	membership_send(NULL, tables, statement->recipients, (Joining){.is_new = true, .known = true});
+}
+
+/*
+ * The rows of CREATE TABLE AS are streamed like any others, so its table has to
+ * go out in the moment between its creation and its first row.
+ */
+static void
+table_appeared(Tracker *tracker, ObjectAccessType access, ObjectAddress object)
+{
+	Statement *statement = (Statement *) tracker;
+	List *variants = NIL;
+	ListCell *cell;
+
+	if (access != OAT_POST_CREATE || object.classId != RelationRelationId || statement->located)
+		return;
+	CommandCounterIncrement();
+	if (!relation_is_table(object.objectId))
+		return;
+	statement_locate(statement, object);
+	foreach(cell, statement->recipients)
+		add_definition(&variants, statement, lfirst(cell));
+	send_variants(statement, variants);
+	membership_send(NULL, list_make1_oid(object.objectId), statement->recipients,
+					(Joining){.is_new = true, .known = true});
+}
+
+void
+before_create_table_as(Statement *statement)
+{
+	if (statement->subject.type == OBJECT_TABLE)
+		statement->tracker.notify = table_appeared;
+}
+
+void
+after_create_table_as(Statement *statement)
+{
+	Relation relation;
+	char *options;
+
+	if (statement->subject.type == OBJECT_MATVIEW && statement->tracker.created != NIL)
+		after_matview(statement);
+	if (statement->subject.type == OBJECT_MATVIEW || statement->recipients == NIL)
+		return;
+
+	/* The TOAST table came after the definition was sent. */
+	relation = table_open(statement->table, AccessShareLock);
+	options = relation_options(relation->rd_rel->reltoastrelid, "toast.");
+	table_close(relation, NoLock);
+	if (options != NULL)
+		send_steps(list_make1(make_step(KIND_TABLE, NULL,
+										psprintf("ALTER TABLE %s SET (%s)",
+												 relation_name(statement->table), options))),
+				   statement->table, statement->recipients);
+}
+
+/*
+ * The subscriber does not run the view's query, which may be volatile, read
+ * what is not published, or see other transactions than it saw here.
+ */
+void
+after_matview(Statement *statement)
+{
+	statement->capture.properties =
+		lappend(statement->capture.properties, make_string_option(PROPERTY_NO_DATA, "on"));
+	send_text(statement);
+	if (statement->recipients != NIL && matview_is_populated(statement->table))
+		send_rows(rows_series(statement->message), statement->table, statement->recipients, NIL,
+				  NIL);
+}
+
+/* Its tables come with definitions, for subscribers that take tables but no schemas. */
+void
+after_create_schema(Statement *statement)
+{
+	send_text(statement);
+	membership_send(NULL, created_tables(statement), statement->publications,
+					(Joining){.is_new = true});
+}
+
+static char *
+foreign_options(List *options)
+{
+	List *items = NIL;
+	ListCell *cell;
+
+	foreach(cell, options)
+		items =
+			lappend(items, psprintf("%s %s", quote_identifier(((DefElem *) lfirst(cell))->defname),
+									quote_string(defGetString(lfirst(cell)))));
+	return items ? psprintf(" OPTIONS (%s)", comma_join(items)) : "";
+}
+
+/* Its text would have the subscriber call the remote server, and get another answer. */
+void
+after_import_schema(Statement *statement)
+{
+	int level = pin_settings();
+	ListCell *cell;
+
+	foreach(cell, created_relations(statement, "f"))
+	{
+		Oid relid = lfirst_oid(cell);
+		ForeignTable *table = GetForeignTable(relid);
+		Relation relation = table_open(relid, AccessShareLock);
+		List *columns = NIL;
+		List *steps = NIL;
+
+		for (AttrNumber i = 1; i <= RelationGetNumberOfAttributes(relation); i++)
+		{
+			List *options = GetForeignColumnOptions(relid, i);
+
+			columns = lappend(columns, define_column(relation, i, false));
+			if (options != NIL)
+				steps = lappend(
+					steps,
+					make_step(KIND_OTHER, NULL,
+							  psprintf("ALTER FOREIGN TABLE %s ALTER %s%s", relation_name(relid),
+									   quote_identifier(get_attname(relid, i, false)),
+									   foreign_options(options))));
+		}
+		table_close(relation, NoLock);
+		steps = lcons(
+			make_step(KIND_OTHER, NULL,
+					  psprintf("CREATE FOREIGN TABLE %s (%s) SERVER %s%s", relation_name(relid),
+							   comma_join(columns),
+							   quote_identifier(GetForeignServer(table->serverid)->servername),
+							   foreign_options(table->options))),
+			steps);
+		if (!object_stays_local(relation_address(relid)))
+			send_steps(steps, relid, statement->publications);
+	}
+	unpin_settings(level);
+}

@@ -1,0 +1,265 @@
+/*
+ * dispatch.c
+ *	  Follows each DDL statement from its start to its end.
+ *
+ * Statements nest, so they form a stack.  Each has a memory context of its own
+ * outside the transaction's, because CONCURRENTLY commits along the way; an
+ * abort unwinds the stack.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "commands/extension.h"
+#include "tcop/utility.h"
+#include "utils/inval.h"
+#include "utils/snapmgr.h"
+
+#include "capture/refuse.h"
+#include "capture/send.h"
+#include "capture/source_text.h"
+#include "capture/statement.h"
+#include "dialects/framework.h"
+#include "message/message.h"
+#include "message/queue.h"
+#include "message/replaying.h"
+#include "objects/kinds.h"
+#include "objects/object_kind.h"
+#include "objects/tracker.h"
+#include "options/publication.h"
+#include "replay_adapter.h"
+#include "sql/statement_types.h"
+#include "statements/dispatch.h"
+#include "statements/dispatch_table.h"
+#include "statements/drop.h"
+#include "statements/grant.h"
+#include "util/extension.h"
+
+/* Taken by the next statement that starts. */
+List *manual_publications = NIL;
+
+static Statement *current = NULL;
+
+Statement *
+statement_current(void)
+{
+	return current;
+}
+
+static void
+set_current(Statement *statement)
+{
+	current = statement;
+	capture_tracker = statement ? &statement->tracker : NULL;
+}
+
+static void
+pop(void)
+{
+	MemoryContext context = current->tracker.context;
+
+	set_current(current->outer);
+	MemoryContextDelete(context);
+}
+
+static void
+object_changed(Tracker *tracker, ObjectAccessType access, ObjectAddress object)
+{
+	if (access == OAT_DROP)
+		note_drop((Statement *) tracker, object);
+}
+
+/* Gives an adapter's library its say. */
+static void
+ask_dialect(Statement *statement)
+{
+	ReplayFramework *framework = GetReplayFramework();
+	ReplayCapture *capture = &statement->capture;
+
+	if (framework->capture_hook != NULL)
+		framework->capture_hook(capture);
+	if (framework->dbname_hook != NULL && !capture->keep_local &&
+		statement->message->dbname == NULL)
+		statement->message->dbname = framework->dbname_hook();
+}
+
+/*
+ * In the middle of a cascade, the statement being replayed goes on under its
+ * own id.  If it is in another dialect, it also goes on as it came, and once,
+ * however many statements it turns into here.
+ */
+static void
+continue_chain(Statement *statement)
+{
+	Message *incoming = message_in_replay;
+	ReplayCapture *capture = &statement->capture;
+
+	if (!incoming->forwarded)
+	{
+		statement->message->id = incoming->id;
+		statement->message->values_follow = incoming->values_follow;
+	}
+	capture->dialect = dialect_by_name(incoming->dialect);
+	if (!statement_is_postgres(statement))
+	{
+		capture->keep_local = incoming->forwarded;
+		capture->sql = incoming->data;
+		capture->kind = linitial(kind_names(incoming->kinds));
+		capture->properties = incoming->properties;
+		statement->message->dbname = incoming->dbname;
+	}
+	incoming->forwarded = true;
+}
+
+static bool
+is_in_chain(const Statement *statement)
+{
+	return message_in_replay != NULL && statement->outer == NULL;
+}
+
+/* Refreshing the view that holds the history would wipe it. */
+static void
+guard_history(Node *tree)
+{
+	if (IsA(tree, RefreshMatViewStmt) &&
+		RangeVarGetRelid(((RefreshMatViewStmt *) tree)->relation, NoLock, false) ==
+			extension_relid(HISTORY_NAME, true))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" holds ddl_sync's history and cannot be refreshed", HISTORY_NAME),
+				errhint("Leave out schema ddl_sync when you refresh materialized views."));
+}
+
+void
+statement_begin(Node *tree)
+{
+	const StatementType *type = statement_type_of(tree);
+	Subject subject = type ? statement_subject(type, tree) : (Subject){0};
+	bool configures = subject.type == OBJECT_PUBLICATION || subject.type == OBJECT_SUBSCRIPTION;
+	List *manual = manual_publications;
+	MemoryContext context;
+	MemoryContext caller;
+	Statement *statement;
+	bool sends;
+
+	manual_publications = NIL;
+	guard_history(tree);
+	AcceptInvalidationMessages();
+	sends = manual != NIL ||
+			(ddl_sync_capture_enabled && !creating_extension && any_publication_is_on());
+	if (!configures && (!sends || object_type_kind(subject.type) == 0 ||
+						(type != NULL && subject_is_temporary(subject))))
+		return;
+	if (sends && !configures)
+		queue_lock();
+
+	context =
+		AllocSetContextCreate(CurrentMemoryContext, "ddl_sync statement", ALLOCSET_DEFAULT_SIZES);
+	caller = MemoryContextSwitchTo(context);
+	statement = statement_new(tree, type, manual ? manual : sends ? publications_on() : NIL);
+	statement->outer = current;
+	statement->subxact = GetCurrentSubTransactionId();
+	if (!configures)
+		statement->tracker.notify = object_changed;
+	MemoryContextSetParent(context, TopMemoryContext);
+	set_current(statement);
+
+	if (is_in_chain(statement))
+		continue_chain(statement);
+	else if (!configures && !(type != NULL && type->textless))
+		ask_dialect(statement);
+	if (!statement->capture.keep_local)
+	{
+		if (type == NULL)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("ddl_sync cannot replicate %s", CreateCommandName(tree)),
+					errhint("Set ddl_sync.capture = off and run it on each node."));
+		if (!configures)
+			source_capture(statement);
+		if (handlers_for(tree)->before != NULL)
+			handlers_for(tree)->before(statement);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+finish(Statement *statement)
+{
+	MemoryContext caller = MemoryContextSwitchTo(statement->tracker.context);
+	const StatementHandlers *handlers = handlers_for(statement->capture.parsetree);
+	bool needs_snapshot = !ActiveSnapshotSet();
+
+	CommandCounterIncrement();
+	if (needs_snapshot)
+		PushActiveSnapshot(GetTransactionSnapshot());
+	capture_tracker = NULL;
+	statement->capture.finished = true;
+	if (!is_in_chain(statement) && statement->message->kinds != 0 &&
+		!(statement->type != NULL && statement->type->textless))
+		ask_dialect(statement);
+	if (!statement->capture.keep_local &&
+		!(statement->subject.if_not_exists && statement->tracker.created == NIL))
+	{
+		refuse_unrepeatable(statement);
+		if (handlers->after != NULL)
+			handlers->after(statement);
+		else
+			send_text(statement);
+		send_default_grants(statement);
+	}
+	if (needs_snapshot)
+		PopActiveSnapshot();
+	MemoryContextSwitchTo(caller);
+}
+
+void
+statement_end(Node *tree)
+{
+	Statement *statement = current;
+
+	while (statement != NULL && statement->capture.parsetree != tree)
+		statement = statement->outer;
+	if (statement == NULL)
+		return;
+
+	/* Other extensions can start a statement and take it over, so that it has no end. */
+	while (current != statement)
+		pop();
+	finish(statement);
+	pop();
+}
+
+static void
+transaction_event(XactEvent event, void *argument)
+{
+	bool commits = event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_COMMIT;
+
+	if (current == NULL)
+		return;
+	if (commits && current->spans_commits)
+	{
+		/*
+		 * From the first commit of DETACH CONCURRENTLY on, the partition's rows
+		 * are published as its own, so subscribers must hear of it by then.
+		 */
+		if (event == XACT_EVENT_PRE_COMMIT && IsA(current->capture.parsetree, AlterTableStmt))
+			statement_end(current->capture.parsetree);
+		return;
+	}
+	while (current != NULL)
+		pop();
+}
+
+static void
+subtransaction_event(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
+					 void *argument)
+{
+	while (event == SUBXACT_EVENT_ABORT_SUB && current != NULL && current->subxact >= subxact)
+		pop();
+}
+
+void
+statements_init(void)
+{
+	RegisterXactCallback(transaction_event, NULL);
+	RegisterSubXactCallback(subtransaction_event, NULL);
+}

@@ -1,0 +1,385 @@
+/*
+ * drop.c
+ *	  DROP, and what any statement drops along the way.
+ *
+ * A drop reaches across kinds and publications: DROP TYPE ... CASCADE takes a
+ * published column with it, though the subscriber may never hear of the type.
+ * So each such object also gets a statement of its own, which a subscriber
+ * passes over if it has applied the whole.
+ */
+#include "postgres.h"
+
+#include "catalog/dependency.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_attrdef.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_publication_namespace.h"
+#include "catalog/pg_publication_rel.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "tcop/utility.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "capture/membership.h"
+#include "capture/send.h"
+#include "capture/statement.h"
+#include "message/message.h"
+#include "message/queue.h"
+#include "objects/catalog.h"
+#include "objects/kinds.h"
+#include "objects/object_kind.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+#include "options/publication.h"
+#include "options/scope.h"
+#include "sql/qualify.h"
+#include "statements/drop.h"
+#include "statements/grant.h"
+#include "util/settings.h"
+#include "util/strings.h"
+
+typedef struct Dropped
+{
+	ObjectAddress address;
+	Kinds kind;
+	Oid table;
+	TableName *table_name;
+	AttrNumber column; /* of a default */
+	Oid owner;
+	char *identity;
+	char *sql;			/* drops it alone, if that can be said */
+	bool named;			/* of the type that the DROP statement names */
+	bool local;			/* temporary, or our own */
+	bool unsure;		/* the subscriber may lack it, or have a namesake */
+	List *publications; /* that may be told */
+} Dropped;
+
+/* It goes only with another object, and cannot be dropped by itself. */
+static bool
+is_subordinate(ObjectAddress object)
+{
+	ListCell *cell;
+
+	foreach(cell, dependencies_of(object))
+	{
+		Form_pg_depend link = lfirst(cell);
+
+		/* A partitioned table's key columns depend on the table in this way. */
+		if (link->objsubid == object.objectSubId &&
+			(link->deptype == DEPENDENCY_INTERNAL || link->deptype == DEPENDENCY_EXTENSION))
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_inherited(ObjectAddress object)
+{
+	if (object.classId == ConstraintRelationId)
+		return constraint_form(object.objectId)->coninhcount > 0;
+	if (object.classId != RelationRelationId)
+		return false;
+	if (object.objectSubId == 0)
+		return object_table(object) != object.objectId && get_rel_relispartition(object.objectId);
+	return ((Form_pg_attribute) GETSTRUCT(
+				SearchSysCacheCopyAttNum(object.objectId, (int16) object.objectSubId)))
+			   ->attinhcount > 0;
+}
+
+static bool
+holds_a_parent(const DdlPublication *publication, Oid table)
+{
+	ListCell *cell;
+
+	foreach(cell, relation_parents(table))
+	{
+		if (carries_ddl_for(publication, lfirst_oid(cell)))
+			return true;
+	}
+	return false;
+}
+
+static const char *
+drop_keyword(ObjectAddress object)
+{
+	if (object.classId == ProcedureRelationId)
+		return "ROUTINE";
+	if (object.classId == TypeRelationId)
+		return "TYPE";
+	return getObjectTypeDescription(&object, false);
+}
+
+static char *
+drop_alone(Dropped *dropped)
+{
+	ObjectAddress object = dropped->address;
+	const char *part;
+
+	if (object.classId == AttrDefaultRelationId)
+	{
+		dropped->column = (AttrNumber) GetAttrDefaultColumnAddress(object.objectId).objectSubId;
+		part = psprintf("ALTER %s DROP DEFAULT",
+						quote_identifier(get_attname(dropped->table, dropped->column, false)));
+	}
+	else if (object.classId == ConstraintRelationId)
+		part = psprintf("DROP CONSTRAINT IF EXISTS %s CASCADE",
+						quote_identifier(get_constraint_name(object.objectId)));
+	else if (object.objectSubId != 0)
+		part = psprintf(
+			"DROP COLUMN IF EXISTS %s CASCADE",
+			quote_identifier(get_attname(object.objectId, (AttrNumber) object.objectSubId, false)));
+	else if (dropped->kind != KIND_OTHER)
+		return psprintf("DROP %s IF EXISTS %s CASCADE", drop_keyword(object), dropped->identity);
+	else
+		return NULL;
+	return relation_is_table(dropped->table)
+			   ? psprintf("ALTER TABLE IF EXISTS %s %s", relation_name(dropped->table), part)
+			   : NULL;
+}
+
+static bool
+is_of_type(ObjectAddress object, ObjectType type)
+{
+	if (object.objectSubId != 0)
+		return false;
+	if (object.classId == ProcedureRelationId)
+		return object_type_kind(type) == KIND_FUNCTION;
+	if (object.classId == TypeRelationId)
+		return type == OBJECT_TYPE || type == OBJECT_DOMAIN;
+	return object_type(object) == type;
+}
+
+/* A table's place in a publication goes before the table does. */
+static bool
+note_membership(Statement *statement, ObjectAddress object)
+{
+	List *tables;
+
+	if (object.classId == PublicationRelRelationId)
+		tables = relation_with_descendants(GetSysCacheOid1(PUBLICATIONREL,
+														   Anum_pg_publication_rel_prrelid,
+														   ObjectIdGetDatum(object.objectId)),
+										   NoLock);
+	else if (object.classId == PublicationNamespaceRelationId)
+		tables = GetSchemaPublicationRelations(
+			GetSysCacheOid1(PUBLICATIONNAMESPACE, Anum_pg_publication_namespace_pnnspid,
+							ObjectIdGetDatum(object.objectId)),
+			PUBLICATION_PART_ALL);
+	else if (object.classId == RelationRelationId && object.objectSubId == 0 &&
+			 relation_is_table(object.objectId) &&
+			 get_rel_persistence(object.objectId) == RELPERSISTENCE_PERMANENT)
+		tables = list_make1_oid(object.objectId);
+	else
+		return false;
+	statement->membership = membership_note(statement->membership, tables);
+	return object.classId == RelationRelationId;
+}
+
+/* Called for each object just before it goes. */
+void
+note_drop(Statement *statement, ObjectAddress object)
+{
+	bool is_table = note_membership(statement, object);
+	Kinds kind = object_kind(object);
+	Dropped *dropped;
+	ListCell *cell;
+	int level;
+
+	if (kind == 0 || is_subordinate(object))
+		return;
+	dropped = palloc0(sizeof(Dropped));
+	dropped->address = object;
+	dropped->kind = kind;
+	dropped->table = object_table(object);
+	dropped->named =
+		IsA(statement->capture.parsetree, DropStmt) && is_of_type(object, statement->subject.type);
+	dropped->unsure = object.classId == RelationRelationId && object.objectSubId == 0 &&
+					  (index_is_invalid(object.objectId) ||
+					   (name_needs_schema(object.objectId) && RelationIsVisible(object.objectId)));
+	dropped->local = !(object.classId == RelationRelationId && index_is_invalid(object.objectId)) &&
+					 object_stays_local(object);
+	dropped->local |= isAnyTempNamespace(object_schema(object));
+	statement->dropped = lappend(statement->dropped, dropped);
+	if (dropped->local)
+		return;
+	statement->message->removes_names |=
+		object.classId == RelationRelationId && relation_is_table(object.objectId);
+
+	level = pin_settings();
+	dropped->owner = object_owner(object);
+	dropped->identity = getObjectIdentity(&object, false);
+	dropped->sql = drop_alone(dropped);
+	unpin_settings(level);
+	if (relation_is_table(dropped->table))
+		dropped->table_name = table_name_of(dropped->table);
+	foreach(cell, publications_carrying(statement->publications, kind))
+	{
+		DdlPublication *publication = lfirst(cell);
+
+		if (is_table ? publication->all_tables ||
+						   membership_had(statement->membership, publication, object.objectId)
+					 : carries_ddl_for(publication, dropped->table) &&
+						   !publication_hides(publication, dropped->table, object) &&
+						   !(is_inherited(object) && holds_a_parent(publication, dropped->table)))
+			dropped->publications = lappend(dropped->publications, publication);
+	}
+}
+
+static void
+aim_at(Message *message, const Dropped *dropped)
+{
+	if (dropped->table_name == NULL)
+		return;
+	message->tables = lappend(message->tables, dropped->table_name);
+	message->removes_names |=
+		dropped->kind == KIND_TABLE && dropped->address.classId == RelationRelationId;
+	if (message->target_table == NULL)
+		message->target_table = table_name_text(dropped->table_name);
+}
+
+static bool
+went_with_its_table(const Dropped *dropped)
+{
+	if (!OidIsValid(dropped->table) ||
+		(dropped->address.objectId == dropped->table && dropped->address.objectSubId == 0))
+		return false;
+	return !relation_exists(dropped->table) ||
+		   (dropped->column != 0 && !SearchSysCacheCopyAttNum(dropped->table, dropped->column));
+}
+
+/* "told" are the publications that got the statement itself. */
+void
+send_cascaded_drops(Statement *statement, List *recipients)
+{
+	Kinds kinds = statement->message->kinds;
+	ListCell *cell;
+
+	/* Whoever takes the statement on a table loses that table's indexes by it. */
+	if (kinds & KIND_TABLE)
+		kinds |= KIND_INDEX;
+	foreach(cell, statement->dropped)
+	{
+		const Dropped *dropped = lfirst(cell);
+		Message *message;
+
+		if (dropped->sql == NULL || dropped->publications == NIL || went_with_its_table(dropped))
+			continue;
+		message = message_new(MESSAGE_STATEMENT, dropped->kind);
+		message->data = dropped->sql;
+		aim_at(message, dropped);
+
+		message->role = acting_role(dropped->owner);
+		queue_send(message, list_difference_ptr(dropped->publications, recipients));
+		if (dropped->kind & kinds)
+			continue;
+		message_renew_id(message);
+		message->part_of = message_id_text(statement->message);
+		queue_send(message,
+				   list_difference_ptr(dropped->publications,
+									   list_difference_ptr(dropped->publications, recipients)));
+	}
+}
+
+/*
+ * The text will do if the publication may hear of all that it names, and it
+ * names nothing that was missing here and might not be on the subscriber.
+ */
+static void
+send_drop(Statement *statement, DdlPublication *publication, List **verbatim, List **recipients)
+{
+	DropStmt *tree = statement_tree(DropStmt, statement);
+	Message *message = message_new(MESSAGE_STATEMENT, 0);
+	bool will_do = !tree->missing_ok || list_length(tree->objects) == 1;
+	const char *command = CreateCommandName((Node *) tree);
+	List *identities = NIL;
+	ListCell *cell;
+
+	foreach(cell, statement->dropped)
+	{
+		const Dropped *dropped = lfirst(cell);
+
+		if (!dropped->named)
+			continue;
+		if (!list_member_ptr(dropped->publications, publication))
+		{
+			/* A partition's index goes with its parent's, and is not named. */
+			will_do &= publication->all_tables && !dropped->local;
+			continue;
+		}
+		will_do &= !dropped->unsure;
+		if (OidIsValid(dropped->owner) && !has_privs_of_role(GetUserId(), dropped->owner) &&
+			identities != NIL && tree->behavior == DROP_CASCADE)
+			continue;
+		identities = lappend(identities, dropped->identity);
+		message->kinds |= dropped->kind;
+		aim_at(message, dropped);
+		if (dropped->kind & (KIND_FUNCTION | KIND_TYPE | KIND_DOMAIN))
+			command = dropped->kind == KIND_FUNCTION ? "DROP ROUTINE" : "DROP TYPE";
+	}
+	if (identities == NIL)
+		return;
+	*recipients = lappend(*recipients, publication);
+	if (will_do || (!statement_is_postgres(statement) && publication->all_tables))
+	{
+		*verbatim = lappend(*verbatim, publication);
+		if (statement->capture.kind == NULL)
+			statement->message->kinds = message->kinds;
+		statement->message->target_table = message->target_table;
+		statement->message->tables = message->tables;
+		return;
+	}
+	message->data = psprintf("%s IF EXISTS %s%s", command, comma_join(identities),
+							 tree->behavior == DROP_CASCADE ? " CASCADE" : "");
+	queue_send(message, list_make1(publication));
+}
+
+/* The text, with the tables that lose a part by it. */
+static void
+send_whole(Statement *statement, List *verbatim)
+{
+	List *variants = NIL;
+	ListCell *cell;
+
+	foreach(cell, statement->dropped)
+	{
+		const Dropped *dropped = lfirst(cell);
+
+		if (verbatim != NIL && !dropped->named && relation_is_table(dropped->table) &&
+			list_difference_ptr(verbatim, dropped->publications) == NIL)
+			statement->message->tables = lappend(statement->message->tables, dropped->table_name);
+	}
+	foreach(cell, verbatim)
+		add_variant(&variants, statement, lfirst(cell), statement_sql(statement), NIL);
+	send_variants(statement, variants);
+}
+
+void
+after_drop(Statement *statement)
+{
+	List *verbatim = NIL;
+	List *recipients = NIL;
+	ListCell *cell;
+
+	membership_send(statement->membership, NIL, statement->publications, (Joining){0});
+	if (statement->capture.kind != NULL)
+		statement->message->kinds = kind_by_name(statement->capture.kind);
+	foreach(cell, statement->publications)
+		send_drop(statement, lfirst(cell), &verbatim, &recipients);
+	send_whole(statement, verbatim);
+	send_cascaded_drops(statement, recipients);
+}
+
+void
+after_drop_owned(Statement *statement)
+{
+	statement_locate(statement, InvalidObjectAddress);
+	membership_send(statement->membership, NIL, statement->publications, (Joining){0});
+	send_whole(statement, statement->recipients);
+	send_cascaded_drops(statement, statement->recipients);
+	send_owned_revocations(statement);
+}

@@ -1,0 +1,337 @@
+/*
+ * grant.c
+ *	  GRANT and REVOKE, which can name relations of several kinds at once,
+ *	  published or not.  Such a statement is split into one for each relation.
+ */
+#include "postgres.h"
+
+#include "catalog/dependency.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_shdepend.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "parser/parse_func.h"
+#include "parser/parse_type.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+
+#include "capture/refuse.h"
+#include "capture/send.h"
+#include "capture/statement.h"
+#include "define/grants.h"
+#include "define/step.h"
+#include "dialects/postgres_adapter.h"
+#include "message/message.h"
+#include "message/queue.h"
+#include "objects/catalog.h"
+#include "objects/object_kind.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+#include "options/publication.h"
+#include "options/scope.h"
+#include "sql/edit.h"
+#include "sql/qualify.h"
+#include "statements/grant.h"
+#include "util/strings.h"
+
+static List *
+add_object(List *objects, Oid class, Oid oid)
+{
+	ObjectAddress *address = palloc(sizeof(ObjectAddress));
+
+	*address = (ObjectAddress){class, oid, 0};
+	return lappend(objects, address);
+}
+
+/* The objects named, of the types that can be temporary or private. */
+static List *
+named_objects(const GrantStmt *tree)
+{
+	List *objects = NIL;
+	ListCell *cell;
+
+	foreach(cell, tree->objects)
+	{
+		Node *name = lfirst(cell);
+
+		if (tree->targtype == ACL_TARGET_ALL_IN_SCHEMA || tree->objtype == OBJECT_SCHEMA)
+			objects =
+				add_object(objects, NamespaceRelationId, LookupNamespaceNoError(strVal(name)));
+		else if (IsA(name, RangeVar))
+			objects = add_object(objects, RelationRelationId,
+								 RangeVarGetRelid((RangeVar *) name, NoLock, false));
+		else if (IsA(name, ObjectWithArgs))
+			objects = add_object(objects, ProcedureRelationId,
+								 LookupFuncWithArgs(tree->objtype, (ObjectWithArgs *) name, false));
+		else if (IsA(name, List))
+			objects = add_object(objects, TypeRelationId,
+								 typenameTypeId(NULL, makeTypeNameFromNameList((List *) name)));
+	}
+	return objects;
+}
+
+/* What ALL TABLES or ALL SEQUENCES IN SCHEMA stands for. */
+static List *
+relations_in(List *schemas, ObjectType type)
+{
+	List *objects = NIL;
+	ListCell *cell;
+	ListCell *row;
+
+	foreach(cell, schemas)
+	{
+		foreach(row, catalog_rows(RelationRelationId, InvalidOid, Anum_pg_class_relnamespace,
+								  ((ObjectAddress *) lfirst(cell))->objectId))
+		{
+			Form_pg_class form = (Form_pg_class) GETSTRUCT((HeapTuple) lfirst(row));
+
+			if (type == OBJECT_SEQUENCE ? form->relkind == RELKIND_SEQUENCE
+										: strchr("rpvmf", form->relkind) != NULL)
+				objects = add_object(objects, RelationRelationId, form->oid);
+		}
+	}
+	return objects;
+}
+
+/* The privileges without hidden columns, or NULL if none is left. */
+static char *
+shown_privileges(const GrantStmt *tree, const DdlPublication *publication, Oid relid)
+{
+	List *items = NIL;
+	ListCell *cell;
+	ListCell *column;
+
+	foreach(cell, tree->privileges)
+	{
+		AccessPriv *privilege = lfirst(cell);
+		char *name = privilege->priv_name ? privilege->priv_name : "ALL";
+		List *columns = NIL;
+
+		foreach(column, privilege->cols)
+		{
+			if (!publication_hides_column(publication, relid, strVal(lfirst(column))))
+				columns = lappend(columns, strVal(lfirst(column)));
+			else
+				notice_cut(publication, "a privilege on a column");
+		}
+		if (privilege->cols == NIL)
+			items = lappend(items, name);
+		else if (columns != NIL)
+			items =
+				lappend(items, psprintf("%s (%s)", name, quoted_list(columns, quote_identifier)));
+	}
+	return tree->privileges == NIL ? "ALL" : items != NIL ? comma_join(items) : NULL;
+}
+
+static void
+send_for_relation(Statement *statement, const Editor *editor, ObjectAddress relation,
+				  DdlPublication *publication)
+{
+	const GrantStmt *tree = (GrantStmt *) editor->tree;
+	Oid table = object_table(relation);
+	char *privileges = shown_privileges(tree, publication, relation.objectId);
+	int grantees =
+		editor_find_word(editor, editor_find_word(editor, 0, "on"), tree->is_grant ? "to" : "from");
+	Message *message;
+
+	if (privileges == NULL)
+		return;
+	message = step_message(
+		make_step(object_kind(relation), NULL,
+				  psprintf("%s %s ON %s %s %s",
+						   tree->is_grant		? "GRANT"
+						   : tree->grant_option ? "REVOKE GRANT OPTION FOR"
+												: "REVOKE",
+						   privileges, tree->objtype == OBJECT_SEQUENCE ? "SEQUENCE" : "TABLE",
+						   relation_name(relation.objectId),
+						   editor_text(editor, grantees, editor->count))),
+		table);
+	message->role = statement->message->role;
+	message->keeps_tablesync_valid = true;
+	queue_send(message, list_make1(publication));
+}
+
+static bool
+is_for(const DdlPublication *publication, ObjectAddress relation)
+{
+	return (publication->kinds & object_kind(relation)) && !object_stays_local(relation) &&
+		   carries_ddl_for(publication, object_table(relation)) &&
+		   !publication_hides(publication, object_table(relation), relation);
+}
+
+/* Whether one kind covers the relations, and the publication may see them all. */
+static bool
+text_will_do(const DdlPublication *publication, List *relations)
+{
+	ListCell *cell;
+
+	foreach(cell, relations)
+	{
+		ObjectAddress relation = *(ObjectAddress *) lfirst(cell);
+
+		if (!is_for(publication, relation) ||
+			publication_has_column_list(publication, relation.objectId) ||
+			object_kind(relation) != object_kind(*(ObjectAddress *) linitial(relations)) ||
+			(name_needs_schema(relation.objectId) && RelationIsVisible(relation.objectId)))
+			return false;
+	}
+	return true;
+}
+
+static void
+send_for_relations(Statement *statement, List *objects)
+{
+	GrantStmt *tree = statement_tree(GrantStmt, statement);
+	bool by_schema = tree->targtype == ACL_TARGET_ALL_IN_SCHEMA;
+	List *relations = by_schema ? relations_in(objects, tree->objtype) : objects;
+	Editor *editor = NULL;
+	List *variants = NIL;
+	ListCell *cell;
+	ListCell *relation;
+
+	if (relations == NIL)
+		return;
+	statement_locate(statement, *(ObjectAddress *) linitial(relations));
+	foreach(cell, statement->publications)
+	{
+		DdlPublication *publication = lfirst(cell);
+
+		/* By schema, the text would also reach what only the subscriber has. */
+		if (statement_is_postgres(statement) ? !by_schema && text_will_do(publication, relations)
+											 : list_member_ptr(statement->recipients, publication))
+		{
+			add_variant(&variants, statement, publication, statement_sql(statement), NIL);
+			continue;
+		}
+		foreach(relation, statement_is_postgres(statement) ? relations : NIL)
+		{
+			if (!is_for(publication, *(ObjectAddress *) lfirst(relation)))
+				continue;
+			if (editor == NULL)
+				editor = editor_open(statement->capture.sql);
+			send_for_relation(statement, editor, *(ObjectAddress *) lfirst(relation), publication);
+		}
+	}
+	send_variants(statement, variants);
+}
+
+void
+after_grant(Statement *statement)
+{
+	GrantStmt *tree = statement_tree(GrantStmt, statement);
+	List *objects = named_objects(tree);
+	ObjectAddress *local = NULL;
+	ObjectAddress *shared = NULL;
+	ListCell *cell;
+
+	statement->message->keeps_tablesync_valid = true;
+	if (tree->objtype == OBJECT_TABLE || tree->objtype == OBJECT_SEQUENCE)
+	{
+		send_for_relations(statement, objects);
+		return;
+	}
+	foreach(cell, objects)
+		*(object_stays_local(*(ObjectAddress *) lfirst(cell)) ? &local : &shared) = lfirst(cell);
+	if (local != NULL && shared == NULL)
+		return;
+	statement_locate(statement, shared ? *shared : InvalidObjectAddress);
+	if (local != NULL && object_is_temporary(*local) && statement->recipients != NIL)
+		refuse_temporary("this statement", getObjectDescription(local, false));
+	send_text(statement);
+}
+
+/* What default privileges gave to new relations; subscribers need not have the same defaults. */
+void
+send_default_grants(Statement *statement)
+{
+	ListCell *cell;
+	ListCell *publication;
+	ListCell *step;
+
+	if (!statement_is_postgres(statement) || statement->capture.keep_local ||
+		statement->subject.type == OBJECT_EXTENSION)
+		return;
+	foreach(cell, statement->tracker.created)
+	{
+		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
+		List *recipients = NIL;
+		List *steps;
+
+		if (object.classId != RelationRelationId || object.objectSubId != 0 ||
+			(steps = define_relation_grants(object.objectId)) == NIL)
+			continue;
+		foreach(publication, statement->publications)
+		{
+			if (is_for(lfirst(publication), object))
+				recipients = lappend(recipients, lfirst(publication));
+		}
+		foreach(step, steps)
+		{
+			Message *message =
+				step_message(make_step(object_kind(object), NULL, ((Step *) lfirst(step))->sql),
+							 object_table(object));
+
+			message->keeps_tablesync_valid = true;
+			queue_send(message, recipients);
+		}
+	}
+}
+
+/* DROP OWNED also revokes, which publications that do not carry it must tell. */
+void
+before_drop_owned(Statement *statement)
+{
+	List *roles = statement_tree(DropOwnedStmt, statement)->roles;
+	ListCell *cell;
+	ListCell *row;
+
+	statement->capture.properties =
+		lappend(statement->capture.properties,
+				make_string_option(PROPERTY_OWNED, psprintf(INT64_FORMAT, count_owned(roles))));
+	foreach(cell, roles)
+	{
+		foreach(row, catalog_rows(SharedDependRelationId, InvalidOid, Anum_pg_shdepend_refobjid,
+								  get_rolespec_oid(lfirst(cell), false)))
+		{
+			Form_pg_shdepend link = (Form_pg_shdepend) GETSTRUCT((HeapTuple) lfirst(row));
+
+			if (link->dbid == MyDatabaseId && link->classid == RelationRelationId &&
+				link->deptype == SHARED_DEPENDENCY_ACL)
+				statement->state.revoked = lappend(statement->state.revoked, link);
+		}
+	}
+}
+
+void
+send_owned_revocations(Statement *statement)
+{
+	ListCell *cell;
+	ListCell *publication;
+
+	foreach(cell, statement->state.revoked)
+	{
+		Form_pg_shdepend link = lfirst(cell);
+		ObjectAddress relation = relation_address(link->objid);
+
+		foreach(publication, relation_exists(link->objid) ? statement->publications : NIL)
+		{
+			Message *message;
+
+			if (!is_for(lfirst(publication), relation))
+				continue;
+			message = step_message(
+				make_step(object_kind(relation), NULL,
+						  psprintf("REVOKE ALL ON %s FROM %s CASCADE", relation_name(link->objid),
+								   role_name(link->refobjid))),
+				object_table(relation));
+			message->role = acting_role(object_owner(relation));
+			message->keeps_tablesync_valid = true;
+			message->part_of = message_id_text(statement->message);
+			queue_send(message, list_make1(lfirst(publication)));
+		}
+	}
+}

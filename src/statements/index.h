@@ -1,0 +1,15 @@
+/*
+ * index.h
+ *	  CREATE INDEX and REINDEX on the publisher.
+ */
+#ifndef DDL_SYNC_STATEMENTS_INDEX_H
+#define DDL_SYNC_STATEMENTS_INDEX_H
+
+#include "capture/statement.h"
+
+extern void before_index(Statement *statement);
+extern void after_index(Statement *statement);
+extern void before_reindex(Statement *statement);
+extern void after_reindex(Statement *statement);
+
+#endif /* DDL_SYNC_STATEMENTS_INDEX_H */

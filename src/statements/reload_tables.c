@@ -1,0 +1,193 @@
+/*
+ * reload_tables.c
+ *	  Statements whose streamed changes the subscriber must not apply as they are.
+ *
+ * The tables concerned leave the subscription for the length of the statement.
+ * Then they join again, and get the content that they have here.
+ *
+ * The script of CREATE EXTENSION or ALTER EXTENSION UPDATE runs on the
+ * subscriber too, so the rows that it writes would be there twice.  That
+ * statement is queued first.
+ *
+ * TRUNCATE is streamed without the partitioned tables among its own.  If one of
+ * those has a foreign key to another, the subscriber refuses to truncate.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/heap.h"
+#include "catalog/namespace.h"
+#include "commands/extension.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+
+#include "capture/column_values.h"
+#include "capture/membership.h"
+#include "capture/send.h"
+#include "capture/statement.h"
+#include "message/message.h"
+#include "message/write_rows.h"
+#include "objects/kinds.h"
+#include "objects/relations.h"
+#include "options/publication.h"
+#include "options/scope.h"
+#include "statements/reload_tables.h"
+#include "util/extension.h"
+
+/* Adds the tables to the statement's state. */
+static void
+begin_reload(Statement *statement, List *tables, List *publications)
+{
+	ListCell *cell;
+	ListCell *publication;
+
+	foreach(cell, list_difference_oid(tables, statement->state.reloaded))
+	{
+		Oid table = lfirst_oid(cell);
+
+		LockRelationOid(table, ShareRowExclusiveLock);
+		statement->state.reloaded = lappend_oid(statement->state.reloaded, table);
+		foreach(publication, publications)
+		{
+			if (publication_publishes_as(lfirst(publication), table) == table)
+				send_leave(table_name_of(table), list_make1(lfirst(publication)), NIL);
+		}
+
+		/* The apply worker looks at a table's state again only when its shape is resent. */
+		CacheInvalidateRelcacheByRelid(table);
+	}
+	CommandCounterIncrement();
+}
+
+static void
+finish_reload(List *tables, List *publications)
+{
+	Message *series = rows_series(NULL);
+	ListCell *cell;
+
+	foreach(cell, tables)
+	{
+		if (!relation_exists(lfirst_oid(cell)))
+			tables = foreach_delete_current(tables, cell);
+	}
+	tables = parents_first(tables);
+	membership_send(NULL, tables, publications, (Joining){.is_new = true, .known = true});
+	send_clear(series, tables, publications, NIL);
+	foreach(cell, tables)
+		send_rows(series, lfirst_oid(cell), publications, NIL, NIL);
+}
+
+/* A table that the script creates has not joined yet. */
+static void
+script_writes(Statement *statement, Oid relid)
+{
+	List *publications = publications_carrying(statement->publications, KIND_TABLE);
+	List *created = created_tables(statement);
+
+	if (!relation_is_table(relid) || list_member_oid(statement->state.reloaded, relid) ||
+		list_member_oid(created, relid))
+		return;
+	while (get_rel_relispartition(relid))
+		relid = linitial_oid(relation_parents(relid));
+	refuse_unless_mirrored(relid, publications);
+	begin_reload(statement, list_difference_oid(relation_with_descendants(relid, NoLock), created),
+				 publications);
+}
+
+void
+before_extension_script(Statement *statement)
+{
+	Node *tree = statement->capture.parsetree;
+	bool creates = IsA(tree, CreateExtensionStmt);
+	const char *name =
+		creates ? ((CreateExtensionStmt *) tree)->extname : ((AlterExtensionStmt *) tree)->extname;
+
+	if (strcmp(name, EXTENSION_NAME) == 0 || (creates && OidIsValid(get_extension_oid(name, true))))
+	{
+		statement->capture.keep_local = true;
+		return;
+	}
+	statement->message->removes_names = statement->message->all_tables = !creates;
+	statement_locate(statement, InvalidObjectAddress);
+	send_text(statement);
+	if (statement->recipients != NIL)
+		statement->before_write = script_writes;
+}
+
+void
+after_extension_script(Statement *statement)
+{
+	finish_reload(list_concat(created_tables(statement), statement->state.reloaded),
+				  publications_carrying(statement->publications, KIND_TABLE));
+}
+
+/* NIL if the statement is bound to fail for want of rights. */
+static List *
+truncated_tables(const TruncateStmt *tree)
+{
+	List *tables = NIL;
+	List *referencing;
+	ListCell *cell;
+
+	foreach(cell, tree->relations)
+	{
+		RangeVar *name = lfirst(cell);
+		Oid table = RangeVarGetRelid(name, NoLock, false);
+
+		if (pg_class_aclcheck(table, GetUserId(), ACL_TRUNCATE) != ACLCHECK_OK)
+			return NIL;
+		tables = list_concat_unique_oid(tables, name->inh ? relation_with_descendants(table, NoLock)
+														  : list_make1_oid(table));
+	}
+	while (tree->behavior == DROP_CASCADE && (referencing = heap_truncate_find_FKs(tables)) != NIL)
+		tables = list_concat(tables, referencing);
+	return tables;
+}
+
+/* Would the subscriber miss, among the tables that it is told to truncate, one with a key to them?
+ */
+static bool
+strands_a_key(const DdlPublication *publication, List *tables)
+{
+	List *streamed = NIL;
+	bool partitioned = false;
+	ListCell *cell;
+
+	foreach(cell, tables)
+	{
+		partitioned |= get_rel_relkind(lfirst_oid(cell)) == RELKIND_PARTITIONED_TABLE;
+		if (list_member_oid(tables, publication_publishes_as(publication, lfirst_oid(cell))))
+			streamed = lappend_oid(streamed, lfirst_oid(cell));
+	}
+	foreach(cell, partitioned && publication->actions.pubtruncate ? heap_truncate_find_FKs(streamed)
+																  : NIL)
+	{
+		if (publishes_rows_of(publication, lfirst_oid(cell)))
+			return true;
+	}
+	return false;
+}
+
+void
+before_truncate(Statement *statement)
+{
+	List *tables = truncated_tables(statement_tree(TruncateStmt, statement));
+	ListCell *cell;
+
+	foreach(cell, publications_carrying(statement->publications, KIND_TABLE))
+	{
+		if (strands_a_key(lfirst(cell), tables))
+			statement->recipients = lappend(statement->recipients, lfirst(cell));
+	}
+	if (statement->recipients != NIL)
+		begin_reload(statement, tables, statement->recipients);
+}
+
+void
+after_truncate(Statement *statement)
+{
+	finish_reload(statement->state.reloaded, statement->recipients);
+}

@@ -1,0 +1,12 @@
+/*
+ * sequence.h
+ *	  ALTER SEQUENCE on the publisher.
+ */
+#ifndef DDL_SYNC_STATEMENTS_SEQUENCE_H
+#define DDL_SYNC_STATEMENTS_SEQUENCE_H
+
+#include "capture/statement.h"
+
+extern void after_sequence(Statement *statement);
+
+#endif /* DDL_SYNC_STATEMENTS_SEQUENCE_H */

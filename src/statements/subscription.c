@@ -1,0 +1,213 @@
+/*
+ * subscription.c
+ *	  CREATE, ALTER and DROP SUBSCRIPTION: our options, and the queue's state.
+ */
+#include "postgres.h"
+
+#include "commands/defrem.h"
+#include "commands/seclabel.h"
+#include "utils/lsyscache.h"
+
+#include "admin/copy_schema.h"
+#include "admin/refresh.h"
+#include "admin/set_options.h"
+#include "capture/send.h"
+#include "capture/statement.h"
+#include "compat.h"
+#include "objects/kinds.h"
+#include "options/role_map.h"
+#include "options/store.h"
+#include "options/subscription.h"
+#include "statements/publication.h"
+#include "statements/subscription.h"
+#include "subscription/failure.h"
+#include "subscription/remote.h"
+#include "util/arguments.h"
+#include "util/json.h"
+
+typedef struct SubscriptionChange
+{
+	DefElem *ddl;
+	DefElem *role_map;
+	Options options;
+	SchemaCopy *copy;
+	bool refreshes;
+	Refresh *refresh; /* if we do it in the server's place */
+	Oid subid;
+} SubscriptionChange;
+
+static SubscriptionChange *
+take_options(Statement *statement, List **options)
+{
+	SubscriptionChange *change = palloc0(sizeof(SubscriptionChange));
+
+	change->ddl = options_take(options, "ddl");
+	change->role_map = options_take(options, "role_map");
+	if (change->ddl != NULL)
+		change->options.kinds = kinds_parse(defGetString(change->ddl));
+	if (change->role_map != NULL)
+		change->options.role_map = role_map_check(json_parse(defGetString(change->role_map)));
+	statement->state.subscription = change;
+	return change;
+}
+
+/*
+ * All that can fail is done now, since an error after the statement has run
+ * would leave its slot behind.  The server has not checked rights yet, so we do
+ * before we connect anywhere.
+ */
+void
+before_create_subscription(Statement *statement)
+{
+	CreateSubscriptionStmt *tree = statement_tree(CreateSubscriptionStmt, statement);
+	SubscriptionChange *change = take_options(statement, &tree->options);
+	DefElem *copy_option = options_take(&tree->options, "copy_schema");
+	bool copies = copy_option != NULL && defGetBoolean(copy_option);
+	Remote *remote;
+
+	if (change->options.kinds == 0 && !copies)
+		return;
+	if (!may_create_subscription())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to create subscription"),
+				errhint("It takes a superuser or, from PostgreSQL 16 on, a member of "
+						"pg_create_subscription."));
+	if (change->options.kinds != 0)
+		subscription_check_owner(tree->subname, GetUserId(),
+								 !HAS_RUN_AS_OWNER ||
+									 options_flag(tree->options, "run_as_owner", false));
+	if (!options_flag(tree->options, "connect", true))
+	{
+		if (copies)
+			ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+					errmsg("connect = false and copy_schema = true are mutually exclusive options"),
+					errhint("Leave out one of them."));
+		return;
+	}
+	remote = (change->options.kinds != 0 ? remote_connect_as_worker : remote_connect)(
+		tree->conninfo, !superuser(), tree->subname);
+	subscription_check_offer(change->options.kinds,
+							 remote_offered_kinds(remote, tree->publication));
+	if (copies)
+		change->copy = schema_copy_begin(remote, tree, change->options);
+	else
+		remote_close(remote);
+}
+
+void
+after_create_subscription(Statement *statement)
+{
+	SubscriptionChange *change = statement->state.subscription;
+	Oid subid =
+		get_subscription_oid(statement_tree(CreateSubscriptionStmt, statement)->subname, false);
+
+	failure_forget(subid);
+	options_write(SubscriptionRelationId, subid, change->options);
+	subscription_ready_queue(GetSubscription(subid, false));
+	if (change->copy != NULL)
+		schema_copy_finish(change->copy, subid);
+}
+
+void
+before_alter_subscription(Statement *statement)
+{
+	AlterSubscriptionStmt *tree = statement_tree(AlterSubscriptionStmt, statement);
+	SubscriptionChange *change;
+
+	if (tree->kind == ALTER_SUBSCRIPTION_OPTIONS)
+	{
+		(void) take_options(statement, &tree->options);
+		return;
+	}
+	statement->state.subscription = change = palloc0(sizeof(SubscriptionChange));
+	change->refreshes = tree->kind == ALTER_SUBSCRIPTION_REFRESH ||
+						(tree->publication != NIL && options_flag(tree->options, "refresh", true));
+	if (change->refreshes)
+		change->refresh = refresh_begin(tree);
+}
+
+/* A restore, or pg_upgrade from before 17, brings back a subscription with no tables. */
+static void
+warn_if_tables_are_lost(const Subscription *subscription)
+{
+	if (subscription->enabled && all_relations(subscription->oid) == NIL &&
+		options_read(SubscriptionRelationId, subscription->oid).kinds != 0)
+		ereport(
+			WARNING,
+			errmsg("subscription \"%s\" has no tables, and would ignore their rows",
+				   subscription->name),
+			errhint("Run ALTER SUBSCRIPTION ... REFRESH PUBLICATION WITH (copy_data = false)."));
+}
+
+static void
+warn_if_offer_shrank(const Subscription *subscription)
+{
+	Kinds kinds = options_read(SubscriptionRelationId, subscription->oid).kinds;
+	Remote *remote;
+	Kinds offered;
+
+	if (kinds == 0)
+		return;
+	remote = remote_connect_subscription(subscription);
+	offered = remote_offered_kinds(remote, subscription->publications);
+	remote_close(remote);
+	if (offered == 0 || (kinds & ~(offered | KIND_MANUAL)) != 0)
+		ereport(
+			WARNING,
+			errmsg("the publications of subscription \"%s\" do not offer all the DDL that it takes",
+				   subscription->name),
+			errhint("Widen their option with ddl_sync.set_publication_ddl()."));
+}
+
+void
+after_alter_subscription(Statement *statement)
+{
+	AlterSubscriptionStmt *tree = statement_tree(AlterSubscriptionStmt, statement);
+	Subscription *subscription = subscription_owned(tree->subname);
+	const SubscriptionChange *change = statement->state.subscription;
+
+	if (tree->kind == ALTER_SUBSCRIPTION_ENABLED)
+		warn_if_tables_are_lost(subscription);
+	if (tree->publication != NIL && change->refreshes)
+		warn_if_offer_shrank(subscription);
+	if (change->refresh != NULL)
+		refresh_finish(change->refresh, subscription);
+	if (change->role_map != NULL)
+		subscription_set_role_map(subscription, change->options.role_map);
+	if (change->ddl != NULL)
+		subscription_set_kinds(subscription, change->options.kinds);
+	else
+		subscription_ready_queue(subscription);
+}
+
+void
+before_drop_subscription(Statement *statement)
+{
+	SubscriptionChange *change = palloc0(sizeof(SubscriptionChange));
+
+	change->subid =
+		get_subscription_oid(statement_tree(DropSubscriptionStmt, statement)->subname, true);
+	statement->state.subscription = change;
+}
+
+/* The server leaves a subscription's labels behind. */
+void
+after_drop_subscription(Statement *statement)
+{
+	Oid subid = statement->state.subscription->subid;
+
+	if (!OidIsValid(subid))
+		return;
+	DeleteSharedSecurityLabel(subid, SubscriptionRelationId);
+	failure_forget(subid);
+}
+
+/* SECURITY LABEL, by which a restore sets our options. */
+void
+after_label(Statement *statement)
+{
+	if (statement->subject.type == OBJECT_PUBLICATION)
+		after_publication_named(strVal(statement->subject.object));
+	else if (statement->subject.type != OBJECT_SUBSCRIPTION)
+		send_text(statement);
+}

@@ -1,0 +1,14 @@
+/*
+ * conninfo.h
+ *	  Changes to a subscription's connection string, in either of libpq's forms.
+ */
+#ifndef DDL_SYNC_SUBSCRIPTION_CONNINFO_H
+#define DDL_SYNC_SUBSCRIPTION_CONNINFO_H
+
+/* As good as none.  With zero, the sender would look for a reply after every row. */
+#define LONG_SENDER_TIMEOUT "20d"
+
+extern char *conninfo_add_sender_timeout(const char *conninfo);
+extern char *conninfo_split_password(const char *conninfo, char **password);
+
+#endif /* DDL_SYNC_SUBSCRIPTION_CONNINFO_H */

@@ -1,0 +1,142 @@
+/*
+ * history.c
+ *	  The record of what became of each message.
+ *
+ * It is written in the transaction that it describes, so it is also how a
+ * statement is applied once however many ways it arrives, and how a request to
+ * skip reaches the worker.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/heapam.h"
+#include "catalog/indexing.h"
+#include "mb/pg_wchar.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/pg_lsn.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "message/message.h"
+#include "subscription/history.h"
+#include "util/extension.h"
+
+#define KEPT_STATEMENT_BYTES 65536
+
+enum
+{
+	COLUMN_ID,
+	COLUMN_SUBID,
+	COLUMN_OUTCOME,
+	COLUMN_HANDLED_AT,
+	COLUMN_PUBLISHED_AT,
+	COLUMN_LSN,
+	COLUMN_TYPE,
+	COLUMN_ROLE,
+	COLUMN_TARGET,
+	COLUMN_STATEMENT,
+	COLUMN_COUNT
+};
+
+static Datum
+column(Relation history, HeapTuple tuple, int number)
+{
+	bool isnull;
+
+	return heap_getattr(tuple, number + 1, RelationGetDescr(history), &isnull);
+}
+
+/* What to show of a message: never users' rows. */
+const char *
+message_summary(const Message *message)
+{
+	if (message->type == MESSAGE_ROWS)
+		return psprintf("rows of %s", message->target_table ? message->target_table : "a table");
+	if (message->type == MESSAGE_SEQUENCES)
+		return "sequence values";
+	return message->data ? message->data : "";
+}
+
+void
+history_add(Oid subid, const Message *message, char outcome)
+{
+	Relation history = table_open(extension_relid(HISTORY_NAME, false), RowExclusiveLock);
+	const char *text = message_summary(message);
+	Datum values[COLUMN_COUNT] = {0};
+	bool nulls[COLUMN_COUNT] = {0};
+
+	values[COLUMN_ID] = PointerGetDatum(&message->id);
+	values[COLUMN_SUBID] = ObjectIdGetDatum(subid);
+	values[COLUMN_OUTCOME] = CharGetDatum(outcome);
+	values[COLUMN_HANDLED_AT] = TimestampTzGetDatum(GetCurrentTimestamp());
+	values[COLUMN_PUBLISHED_AT] = TimestampTzGetDatum(message->timestamp);
+	values[COLUMN_LSN] = LSNGetDatum(message->lsn);
+	values[COLUMN_TYPE] = CharGetDatum(message->type);
+	nulls[COLUMN_ROLE] = message->role == NULL;
+	if (message->role != NULL)
+		values[COLUMN_ROLE] = CStringGetTextDatum(message->role);
+	nulls[COLUMN_TARGET] = message->target_table == NULL;
+	if (message->target_table != NULL)
+		values[COLUMN_TARGET] = CStringGetTextDatum(message->target_table);
+	values[COLUMN_STATEMENT] = PointerGetDatum(cstring_to_text_with_len(
+		text, pg_mbcliplen(text, (int) strlen(text), KEPT_STATEMENT_BYTES)));
+	CatalogTupleInsert(history, heap_form_tuple(RelationGetDescr(history), values, nulls));
+	table_close(history, NoLock);
+}
+
+/* Skipped by this subscription; or else applied or skipped by any, which counts as applied. */
+char
+history_outcome(Oid subid, const pg_uuid_t *id)
+{
+	Relation history = table_open(extension_relid(HISTORY_NAME, false), RowExclusiveLock);
+	char result = OUTCOME_NONE;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, COLUMN_ID + 1, BTEqualStrategyNumber, F_UUID_EQ, PointerGetDatum(id));
+	scan = systable_beginscan(history, extension_relid(HISTORY_NAME "_message_id", false), true,
+							  SnapshotSelf, 1, &key);
+	while (result != OUTCOME_SKIPPED && HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		char outcome = DatumGetChar(column(history, tuple, COLUMN_OUTCOME));
+		bool own = DatumGetObjectId(column(history, tuple, COLUMN_SUBID)) == subid;
+
+		if (outcome == OUTCOME_SKIPPED || outcome == OUTCOME_APPLIED)
+			result = own ? outcome : OUTCOME_APPLIED;
+	}
+	systable_endscan(scan);
+	table_close(history, NoLock);
+	return result;
+}
+
+/* The same of the statement that a message is part of, if any. */
+char
+history_of_whole(Oid subid, const Message *part)
+{
+	if (part->part_of == NULL)
+		return OUTCOME_NONE;
+	return history_outcome(
+		subid, DatumGetUUIDP(DirectFunctionCall1(uuid_in, CStringGetDatum(part->part_of))));
+}
+
+/* Deletes what is older than ddl_sync.history_retention.  The caller keeps others out. */
+void
+history_trim(void)
+{
+	Relation history = table_open(extension_relid(HISTORY_NAME, false), RowExclusiveLock);
+	TimestampTz oldest = GetCurrentTimestamp() - ddl_sync_history_retention * USECS_PER_MINUTE;
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	TableScanDesc scan = table_beginscan(history, snapshot, 0, NULL);
+	HeapTuple tuple;
+
+	while (HeapTupleIsValid(tuple = heap_getnext(scan, ForwardScanDirection)))
+	{
+		if (DatumGetTimestampTz(column(history, tuple, COLUMN_HANDLED_AT)) < oldest)
+			simple_heap_delete(history, &tuple->t_self);
+	}
+	table_endscan(scan);
+	UnregisterSnapshot(snapshot);
+	table_close(history, NoLock);
+}

@@ -1,0 +1,194 @@
+/*
+ * remote.c
+ *	  Queries on the publisher, over the kind of connection that a subscription
+ *	  has, so that they need no other login, pg_hba.conf line or library.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/tuptable.h"
+#include "utils/builtins.h"
+
+#include "compat.h"
+#include "objects/kinds.h"
+#include "subscription/conninfo.h"
+#include "subscription/remote.h"
+#include "util/strings.h"
+
+struct Remote
+{
+	WalReceiverConn *connection;
+	MemoryContextCallback closer;
+};
+
+static void
+close_callback(void *remote)
+{
+	remote_close(remote);
+}
+
+Remote *
+remote_connect(const char *conninfo, bool needs_password, const char *name)
+{
+	Remote *remote = palloc0(sizeof(Remote));
+	char *error;
+
+	load_file("libpqwalreceiver", false);
+	check_conninfo(conninfo, needs_password);
+
+	/* Under the subscription's own name it could pass for a synchronous standby. */
+	remote->connection =
+		connect_replication(conninfo, needs_password, psprintf("ddl_sync for %s", name), &error);
+	if (remote->connection == NULL)
+		ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
+				errmsg("could not connect to the publisher: %s", error),
+				errhint("Check the connection string of subscription \"%s\".", name));
+	remote->closer.func = close_callback;
+	remote->closer.arg = remote;
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &remote->closer);
+	return remote;
+}
+
+/*
+ * Connects as the worker of a subscription with the option will.  Older minor
+ * releases put their own "options" in the place of the connection string's.
+ */
+Remote *
+remote_connect_as_worker(const char *conninfo, bool needs_password, const char *name)
+{
+	const char *amended = conninfo_add_sender_timeout(conninfo);
+	Remote *remote = remote_connect(amended ? amended : conninfo, needs_password, name);
+	List *row = linitial(
+		remote_query(remote, 2, "SELECT current_setting('wal_sender_timeout'), session_user"));
+
+	if (amended != NULL && strcmp(linitial(row), LONG_SENDER_TIMEOUT) != 0 &&
+		strcmp(linitial(row), "0") != 0)
+		ereport(
+			WARNING,
+			errmsg("a statement that takes longer than %s to replay may stall subscription \"%s\"",
+				   (char *) linitial(row), name),
+			errdetail("This server ignores the options of a subscription's connection string."),
+			errhint(
+				"Install its current minor release, or run ALTER ROLE %s SET wal_sender_timeout = '%s' on the publisher.",
+				quote_identifier(lsecond(row)), LONG_SENDER_TIMEOUT));
+	return remote;
+}
+
+bool
+remote_needs_password(const Subscription *subscription)
+{
+	return requires_password(subscription) && !superuser_arg(subscription->owner);
+}
+
+Remote *
+remote_connect_subscription(const Subscription *subscription)
+{
+	return remote_connect(subscription->conninfo, remote_needs_password(subscription),
+						  subscription->name);
+}
+
+void
+remote_close(Remote *remote)
+{
+	WalReceiverConn *connection = remote->connection;
+
+	remote->connection = NULL;
+	if (connection != NULL)
+		walrcv_disconnect(connection);
+}
+
+WalReceiverConn *
+remote_connection(Remote *remote)
+{
+	return remote->connection;
+}
+
+List *
+remote_query(Remote *remote, int columns, const char *sql)
+{
+	Oid *types = palloc(sizeof(Oid) * columns);
+	WalRcvExecResult *result;
+	List *rows = NIL;
+
+	for (int i = 0; i < columns; i++)
+		types[i] = TEXTOID;
+	result = walrcv_exec(remote->connection, sql, columns, types);
+	if (result->status != WALRCV_OK_TUPLES && result->status != WALRCV_OK_COMMAND)
+		ereport(ERROR, errcode(result->sqlstate ? result->sqlstate : ERRCODE_CONNECTION_FAILURE),
+				errmsg("query on the publisher failed: %s", result->err),
+				errhint("Check that the publisher has the ddl_sync extension, and the rights of "
+						"the subscription's role there."));
+	if (result->tuplestore != NULL)
+	{
+		TupleTableSlot *slot = MakeSingleTupleTableSlot(result->tupledesc, &TTSOpsMinimalTuple);
+
+		while (tuplestore_gettupleslot(result->tuplestore, true, false, slot))
+		{
+			List *row = NIL;
+
+			slot_getallattrs(slot);
+			for (int i = 0; i < columns; i++)
+				row = lappend(row, slot->tts_isnull[i] ? NULL
+													   : TextDatumGetCString(slot->tts_values[i]));
+			rows = lappend(rows, row);
+		}
+		ExecDropSingleTupleTableSlot(slot);
+	}
+	walrcv_clear_result(result);
+	return rows;
+}
+
+char *
+remote_name_array(List *names)
+{
+	List *strings = NIL;
+	ListCell *cell;
+
+	foreach(cell, names)
+		strings = lappend(strings, strVal(lfirst(cell)));
+	return psprintf("ARRAY[%s]::pg_catalog.text[]", quoted_list(strings, quote_string));
+}
+
+Kinds
+remote_offered_kinds(Remote *remote, List *names)
+{
+	Kinds offered = 0;
+	ListCell *cell;
+
+	/* By the catalogs, which a publisher without the extension has too. */
+	foreach(cell, remote_query(remote, 3,
+							   psprintf("SELECT name, p.oid, l.label::json ->> 'ddl' "
+										"FROM unnest(%s) name "
+										"LEFT JOIN pg_publication p ON p.pubname = name "
+										"LEFT JOIN pg_seclabel l ON l.objoid = p.oid "
+										"AND l.classoid = p.tableoid AND l.provider = 'ddl_sync'",
+										remote_name_array(names))))
+	{
+		List *row = lfirst(cell);
+
+		if (lsecond(row) == NULL)
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+					errmsg("publication \"%s\" does not exist on the publisher",
+						   (char *) linitial(row)),
+					errhint("Create it there first, with its ddl option."));
+		if (lthird(row) != NULL)
+			offered |= kinds_parse(lthird(row));
+	}
+	return offered;
+}
+
+/*
+ * Return a WAL position, as text, that is past all that the publisher has
+ * committed so far, and that a slot will come to confirm.
+ *
+ * The insert position also covers asynchronous commits.  Taking a transaction
+ * ID puts a commit record behind it, which gets the WAL flushed and sent.
+ */
+char *
+remote_current_lsn(Remote *remote)
+{
+	return linitial(linitial(remote_query(
+		remote, 1,
+		"SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()"
+		" WHEN pg_current_xact_id() IS NOT NULL THEN pg_current_wal_insert_lsn() END")));
+}

@@ -1,0 +1,28 @@
+/*
+ * remote.h
+ *	  Queries on the publisher, over the kind of connection that a subscription
+ *	  has, so that they need no other login, pg_hba.conf line or library.
+ */
+#ifndef DDL_SYNC_SUBSCRIPTION_REMOTE_H
+#define DDL_SYNC_SUBSCRIPTION_REMOTE_H
+
+#include "catalog/pg_subscription.h"
+#include "replication/walreceiver.h"
+
+#include "objects/kinds.h"
+
+typedef struct Remote Remote;
+
+extern Remote *remote_connect(const char *conninfo, bool needs_password, const char *name);
+extern Remote *remote_connect_as_worker(const char *conninfo, bool needs_password,
+										const char *name);
+extern bool remote_needs_password(const Subscription *subscription);
+extern Remote *remote_connect_subscription(const Subscription *subscription);
+extern void remote_close(Remote *remote);
+extern WalReceiverConn *remote_connection(Remote *remote);
+extern List *remote_query(Remote *remote, int columns, const char *sql);
+extern char *remote_name_array(List *names);
+extern Kinds remote_offered_kinds(Remote *remote, List *names);
+extern char *remote_current_lsn(Remote *remote);
+
+#endif /* DDL_SYNC_SUBSCRIPTION_REMOTE_H */

@@ -1,0 +1,88 @@
+/*
+ * worker.c
+ *	  What the apply worker's subscription takes, and as whom it may act.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "message/message.h"
+#include "objects/kinds.h"
+#include "objects/objects.h"
+#include "options/role_map.h"
+#include "options/store.h"
+#include "options/subscription.h"
+#include "subscription/worker.h"
+
+/* The options of the worker's subscription. */
+Options
+worker_options(void)
+{
+	static Options cached;
+	static uint64 cached_generation = 0;
+	uint64 generation = options_generation();
+	Options options;
+
+	if (generation != cached_generation)
+	{
+		options = options_read(SubscriptionRelationId, MySubscription->oid);
+		if (options.role_map != NULL)
+			options.role_map =
+				memcpy(MemoryContextAlloc(TopMemoryContext, VARSIZE(options.role_map)),
+					   options.role_map, VARSIZE(options.role_map));
+		if (cached.role_map != NULL)
+			pfree(cached.role_map);
+		cached = options;
+		cached_generation = generation;
+	}
+	return cached;
+}
+
+/* Does a subscription with these kinds take it? */
+bool
+message_is_for(const Message *message, const Subscription *subscription, Kinds kinds)
+{
+	if (message->type == MESSAGE_SEQUENCES)
+		return true;
+	if (kinds == KIND_MANUAL)
+		return subscription_has_any(subscription, message->manual);
+	return (message->kinds & kinds) != 0;
+}
+
+/* Replay must not let a subscription's owner act as anyone they could not become. */
+void
+check_may_become(Oid role)
+{
+	const char *owner;
+
+	if (can_set_role(MySubscription->owner, role))
+		return;
+	owner = GetUserNameFromId(MySubscription->owner, false);
+	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("subscription owner \"%s\" must be able to SET ROLE \"%s\"", owner,
+				   GetUserNameFromId(role, false)),
+			errhint("GRANT %s TO %s, or map the role with ddl_sync.set_role_map().",
+					role_name(role), quote_identifier(owner)));
+}
+
+Oid
+resolve_role(const char *name)
+{
+	Oid role;
+
+	if (name == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("malformed ddl_sync message: \"role\" is missing or invalid"));
+	name = role_map_apply(worker_options().role_map, name);
+	role = get_role_oid(name, true);
+	if (!OidIsValid(role))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("role \"%s\" does not exist", name),
+				errhint("CREATE ROLE %s here, or map it with ddl_sync.set_role_map().",
+						quote_identifier(name)));
+	check_may_become(role);
+	return role;
+}

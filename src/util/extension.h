@@ -1,0 +1,22 @@
+/*
+ * extension.h
+ *	  The extension's settings, and where its own relations are.
+ */
+#ifndef DDL_SYNC_UTIL_EXTENSION_H
+#define DDL_SYNC_UTIL_EXTENSION_H
+
+#define DDL_SYNC_H
+
+#define EXTENSION_NAME "ddl_sync"
+#define QUEUE_NAME "pg_publication_sync"
+#define HISTORY_NAME "history_store"
+
+extern bool ddl_sync_capture_enabled;
+extern int ddl_sync_lock_timeout;
+extern int ddl_sync_history_retention;
+extern char *ddl_sync_adapter_libraries;
+
+extern Oid extension_schema(void);
+extern Oid extension_relid(const char *name, bool missing_ok);
+
+#endif /* DDL_SYNC_UTIL_EXTENSION_H */

@@ -1,0 +1,187 @@
+/*
+ * settings.c
+ *	  The settings that change what SQL text means, and how values are printed.
+ *
+ * They matter in two ways, and one table serves both:
+ *
+ * - An author's statement is replayed under the author's settings.  A message
+ *   carries those that differ from the standard values below, and replay sets
+ *   them all, so that the subscriber's own configuration never shows.
+ * - Text that ddl_sync generates is written with the settings pinned to those
+ *   standard values, and so reads back the same on the subscriber.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+
+#include "util/arguments.h"
+#include "util/settings.h"
+#include "util/strings.h"
+
+#define CARRIED (1 << 0)	   /* a statement is replayed under its author's value */
+#define PINNED (1 << 1)		   /* generated text is written under the standard value */
+#define BOTH_WAYS (1 << 2)	   /* text that is written under one value misreads under another */
+#define MAY_BE_ABSENT (1 << 3) /* the subscriber's machine may lack the author's value */
+
+typedef struct Setting
+{
+	const char *name;
+	const char *standard; /* part of the message format, if CARRIED */
+	int use;
+} Setting;
+
+static const Setting known_settings[] = {
+	{"DateStyle", "ISO, MDY", CARRIED | PINNED},
+	{"IntervalStyle", "postgres", CARRIED | PINNED},
+	{"TimeZone", "UTC", CARRIED | PINNED},
+	{"timezone_abbreviations", "Default", CARRIED},
+	{"standard_conforming_strings", "on", CARRIED | PINNED | BOTH_WAYS},
+	{"backslash_quote", "safe_encoding", CARRIED},
+	{"array_nulls", "on", CARRIED | PINNED},
+	{"transform_null_equals", "off", CARRIED},
+	{"xmloption", "content", CARRIED | PINNED},
+	{"xmlbinary", "base64", CARRIED},
+	{"bytea_output", "hex", CARRIED | PINNED},
+	{"extra_float_digits", "1", CARRIED | PINNED},
+	{"lc_monetary", "C", CARRIED | PINNED | BOTH_WAYS | MAY_BE_ABSENT},
+	{"default_table_access_method", "heap", CARRIED},
+	{"default_tablespace", "", CARRIED},
+	{"search_path", "pg_catalog, pg_temp", PINNED},
+	{"quote_all_identifiers", "off", PINNED},
+};
+
+#define foreach_setting(setting)                                                                   \
+	for (const Setting *setting = known_settings;                                                  \
+		 setting < known_settings + lengthof(known_settings); setting++)
+
+static void
+set_or_report(const char *name, const char *value, int elevel)
+{
+	if (strcmp(GetConfigOption(name, false, false), value) != 0)
+		(void) set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
+								 elevel, false);
+}
+
+/* Change a setting until the current GUC nest level ends. */
+void
+set_local(const char *name, const char *value)
+{
+	set_or_report(name, value, ERROR);
+}
+
+/* On the publisher, return the author's settings that differ from the standard, as DefElems. */
+List *
+settings_capture(void)
+{
+	List *settings = NIL;
+
+	foreach_setting(setting)
+	{
+		const char *value;
+
+		if (!(setting->use & CARRIED))
+			continue;
+		value = GetConfigOption(setting->name, false, false);
+		if (strcmp(value, setting->standard) != 0)
+			settings = lappend(settings, make_string_option(setting->name, value));
+	}
+	return settings;
+}
+
+/*
+ * On the subscriber, put the author's settings in force until the current GUC
+ * nest level ends.  A message cannot set anything that is not in the table.
+ */
+void
+settings_apply(List *settings)
+{
+	foreach_setting(setting)
+	{
+		DefElem *authors = options_find(settings, setting->name);
+
+		/* A missing locale must not stop statements that have no money in them. */
+		if (setting->use & CARRIED)
+			set_or_report(setting->name, authors ? strVal(authors->arg) : setting->standard,
+						  setting->use & MAY_BE_ABSENT ? WARNING : ERROR);
+	}
+
+	/* The publisher checked what it wanted to, and a body may name objects that stay there. */
+	set_local("check_function_bodies", "off");
+	set_local("escape_string_warning", "off");
+}
+
+static int
+pin_all_but(int use)
+{
+	int level = NewGUCNestLevel();
+
+	foreach_setting(setting)
+	{
+		if ((setting->use & PINNED) && !(setting->use & use))
+			set_local(setting->name, setting->standard);
+	}
+	return level;
+}
+
+/*
+ * Make names, literals and values read and print the same on every node,
+ * whatever the user has set, until unpin_settings() or an error.
+ */
+int
+pin_settings(void)
+{
+	return pin_all_but(0);
+}
+
+/*
+ * The same, for text that is put into the author's own statement.  That is
+ * replayed under the author's settings, so those that decide how it is read
+ * back stay as they are.
+ */
+int
+pin_settings_for_author(void)
+{
+	return pin_all_but(BOTH_WAYS);
+}
+
+/*
+ * The same, for rows that travel as text.  Money follows each server's own
+ * lc_monetary there, as it does in the rows that PostgreSQL itself streams.
+ */
+int
+pin_settings_for_rows(void)
+{
+	int level = pin_settings();
+
+	set_local("lc_monetary", GetConfigOptionResetString("lc_monetary"));
+	return level;
+}
+
+void
+unpin_settings(int level)
+{
+	AtEOXact_GUC(false, level);
+}
+
+/*
+ * Return the author's search path, with only the schemas that exist on the
+ * publisher.  One that only the subscriber has must not catch a name.
+ */
+char *
+search_path_capture(void)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach(cell, fetch_search_path(false))
+	{
+		char *name = get_namespace_name(lfirst_oid(cell));
+
+		if (name != NULL && !isAnyTempNamespace(lfirst_oid(cell)))
+			names = lappend(names, name);
+	}
+	return quoted_list(names, quote_identifier);
+}

@@ -1,0 +1,34 @@
+/*
+ * user.c
+ *	  Runs code with the rights of another role.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/guc.h"
+
+#include "replay_adapter.h"
+#include "util/user.h"
+
+/*
+ * Switches to a role so that its code can neither switch back nor leave
+ * anything behind, such as a setting or a deferred trigger, that would run
+ * later with other rights.  A superuser has nothing to gain by the latter, and
+ * extension scripts need the freedom.
+ */
+void
+become_role(Oid role, UserContext *saved)
+{
+	int restriction = superuser_arg(role) ? 0 : SECURITY_RESTRICTED_OPERATION;
+
+	GetUserIdAndSecContext(&saved->save_userid, &saved->save_sec_context);
+	SetUserIdAndSecContext(role, SECURITY_LOCAL_USERID_CHANGE | restriction);
+	saved->save_nestlevel = NewGUCNestLevel();
+}
+
+void
+leave_role(const UserContext *saved)
+{
+	AtEOXact_GUC(false, saved->save_nestlevel);
+	SetUserIdAndSecContext(saved->save_userid, saved->save_sec_context);
+}
