@@ -178,24 +178,40 @@ $$;
 CREATE FUNCTION snapshot(target text) RETURNS text[] LANGUAGE sql
     RETURN ARRAY(SELECT v FROM dblink(conninfo(target), :'snapshot') AS t (v text));
 
--- After catching up, both nodes have the same schema and rows.  Lines of snapshot.sql that match
--- the regular expression "ignoring" are left out.
+-- A line for each entry of pg_dump's script.  It sees more than snapshot() does, but its wording
+-- depends on the major.
+CREATE FUNCTION dump(target text) RETURNS text[] LANGUAGE sql
+    RETURN string_to_array(shell(target, format('./dump-entries "%s"', conninfo(target))), E'\n');
+
+-- The lines of snapshot() and, if the majors are equal, of dump() that only one node has; null if
+-- there is none.  Lines that match the regular expression "ignoring" are left out.
+CREATE FUNCTION differences(publisher text, subscriber text, ignoring text DEFAULT NULL) RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    published text[] := snapshot(publisher);
+    arrived text[] := snapshot(subscriber);
+BEGIN
+    IF pg_read_file(node_directory(publisher) || '/data/PG_VERSION') =
+       pg_read_file(node_directory(subscriber) || '/data/PG_VERSION') THEN
+        published := published || dump(publisher);
+        arrived := arrived || dump(subscriber);
+    END IF;
+    RETURN (SELECT CASE WHEN count(*) = 0 THEN 'neither node holds anything to compare' ELSE
+                   string_agg(format('only on %s: %s', CASE WHEN p IS NULL THEN subscriber ELSE publisher END, line),
+                              E'\n' ORDER BY line) FILTER (WHERE p IS NULL OR s IS NULL) END
+            FROM unnest(published) p FULL JOIN unnest(arrived) s ON p = s, coalesce(p, s) line
+            WHERE (line ~ ignoring) IS NOT TRUE);
+END $$;
+
+-- After catching up, both nodes have the same schema and rows.
 CREATE FUNCTION converges(description text, publisher text DEFAULT 'pub', subscriber text DEFAULT 'sub',
                           ignoring text DEFAULT NULL) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
-    differences text;
-    compared bigint;
+    lines text;
 BEGIN
     PERFORM catch_up(publisher, subscriber);
-    SELECT string_agg(format('only on %s: %s', CASE WHEN p IS NULL THEN subscriber ELSE publisher END, line),
-                      E'\n' ORDER BY line) FILTER (WHERE p IS NULL OR s IS NULL), count(*)
-    INTO differences, compared
-    FROM unnest(snapshot(publisher)) p FULL JOIN unnest(snapshot(subscriber)) s ON p = s, coalesce(p, s) line
-    WHERE (line ~ ignoring) IS NOT TRUE;
-    IF compared = 0 THEN
-        differences := 'neither node holds anything to compare';
-    END IF;
-    RETURN ok(differences IS NULL, description) || coalesce(E'\n' || diag(differences), '');
+    lines := differences(publisher, subscriber, ignoring);
+    RETURN ok(lines IS NULL, description) || coalesce(E'\n' || diag(lines), '');
 END $$;
 
 CREATE FUNCTION eventually(target text, condition text, description text) RETURNS text

@@ -20,9 +20,9 @@ MIRRORED = ("--sharedir", "--pkglibdir", "--libdir", "--includedir", "--included
 PROGRAMS = ("postgres", "initdb", "psql", "pg_*", "pgbench", "vacuumdb")
 
 
-def build_directory(pg_config: str) -> Path:
-    """Each server and set of compiler flags has a folder of its own."""
-    identity = run(pg_config, "--version", "--bindir") + os.environ.get("COPT", "") + str(TOP)
+def build_directory(pg_config: str, source: Path = TOP) -> Path:
+    """Each server, source tree and set of compiler flags has a folder of its own."""
+    identity = run(pg_config, "--version", "--bindir") + os.environ.get("COPT", "") + str(source)
     major = identity.split()[1].split(".")[0]
     return BUILD / f"pg{major}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
 
@@ -30,7 +30,8 @@ def build_directory(pg_config: str) -> Path:
 class Installation:
     """The copy, under root, of the installation that pg_config belongs to."""
 
-    def __init__(self, pg_config: str, root: Path) -> None:
+    def __init__(self, pg_config: str, root: Path, source: Path = TOP) -> None:
+        self.source = source
         self.original_pg_config = os.path.abspath(shutil.which(pg_config) or pg_config)
         self.root = root
         self.version = run(pg_config, "--version")
@@ -46,7 +47,7 @@ class Installation:
         return Path(run(self.pg_config, option))
 
     def create(self) -> None:
-        """Copy the server, leaving out any ddl_sync that it has, and install this tree's."""
+        """Copy the server, leaving out any ddl_sync that it has, and install the source's."""
         if not (self.original_bindir / "postgres").exists():
             raise Failure(f'no PostgreSQL server is installed in "{self.original_bindir}"')
         folders = [Path(line) for line in run(self.original_pg_config, *MIRRORED).splitlines()]
@@ -83,14 +84,14 @@ class Installation:
 
     def make(self, *arguments: str, **environment: str) -> str:
         """Run the project's Makefile in this server's build folder."""
-        folder = build_directory(self.original_pg_config)
+        folder = build_directory(self.original_pg_config, self.source)
         folder.mkdir(parents=True, exist_ok=True)
         with (folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not (folder / "ddl_sync.so").exists():
                 print(f"Building ddl_sync for {self.version}", file=sys.stderr)
             pg_config = f"PG_CONFIG={self.original_pg_config}"
-            return self._make(TOP, folder, pg_config, *arguments, **environment)
+            return self._make(self.source, folder, pg_config, *arguments, **environment)
 
     def add_library(self, source: Path) -> None:
         """Build a PGXS folder against this copy, as a third party would, and install it."""

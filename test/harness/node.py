@@ -147,11 +147,17 @@ class Node:
         query = Path(__file__).with_name("snapshot.sql").read_text()
         return set(self.sql(query, database).splitlines())
 
+    def dump(self, database: str = "postgres") -> set[str]:
+        """A line for each entry of pg_dump's script.  The wording depends on the major."""
+        return set(self.as_owner(self.directory / "dump-entries", database).splitlines())
+
     def differences(self, other: "Node", database: str = "postgres") -> list[str]:
-        """The lines of the two snapshots that only one node has."""
+        """The lines of the snapshots, and on equal majors of the dumps, that only one node has."""
         ours, theirs = self.snapshot(database), other.snapshot(database)
         if not ours:
             raise Failure(f"{self.name} holds nothing to compare")
+        if self.installation.version == other.installation.version:
+            ours, theirs = ours | self.dump(database), theirs | other.dump(database)
         return [
             f"only on {(self if line in ours else other).name}: {line}"
             for line in sorted(ours ^ theirs)

@@ -106,11 +106,12 @@ class Sandbox:
             yield first
             marker.write("ready\n")
 
-    def installation(self, pg_config: str | None = None) -> Installation:
-        """The private copy of a server, by default PG_CONFIG's, with ddl_sync installed."""
+    def installation(self, pg_config: str | None = None, source: Path = TOP) -> Installation:
+        """The private copy of a server, by default PG_CONFIG's, with source's ddl_sync."""
         pg_config = pg_config or pg_config_for("pub")
-        name = "install-" + hashlib.sha256(run(pg_config, "--bindir").encode()).hexdigest()[:8]
-        installation = Installation(pg_config, self._shared / name)
+        identity = run(pg_config, "--bindir") + str(source)
+        name = "install-" + hashlib.sha256(identity.encode()).hexdigest()[:8]
+        installation = Installation(pg_config, self._shared / name, source)
         with self._once(name) as first:
             if first:
                 shutil.rmtree(installation.root, ignore_errors=True)
@@ -131,9 +132,10 @@ class Sandbox:
         *,
         pg_config: str | None = None,
         extension: bool = True,
+        source: Path = TOP,
     ) -> Node:
         """Start a new server; unless told otherwise, create ddl_sync in its database "postgres"."""
-        installation = self.installation(pg_config or pg_config_for(name))
+        installation = self.installation(pg_config or pg_config_for(name), source)
         node = Node(installation, make_server_directory(self.directory / name))
         self.nodes.append(node)
 
@@ -156,10 +158,18 @@ class Sandbox:
         node.as_owner("cp", "-a", template, node.data)
         node.configure({**SETTINGS, "unix_socket_directories": node.directory, **(settings or {})})
         self._write_start_script(node)
+        shutil.copy(TOP / "test/harness/dump-entries", node.directory)
         node.start()
         if extension:
             node.sql("CREATE EXTENSION ddl_sync")
         return node
+
+    def install_this_tree(self, node: Node) -> None:
+        """Restart a node of another release with this tree's library and scripts."""
+        node.stop()
+        node.installation = self.installation(node.installation.original_pg_config)
+        self._write_start_script(node)
+        node.start()
 
     def _write_start_script(self, node: Node) -> None:
         """The pgTAP helpers restart a server with this script too."""

@@ -13,6 +13,7 @@ WITH schemas AS (
     -- The MAINTAIN privilege, m, is new in 17.
     SELECT concat_ws(' ', 'relation', name, relkind, relpersistence, relowner::regrole,
                      'identity=' || relreplident::text, 'rls=' || relrowsecurity, reloptions,
+                     (SELECT amname FROM pg_am WHERE oid = relam),
                      regexp_replace(relacl::text, '(=[a-zA-Z*]*)m\*?', '\1', 'g'),
                      pg_get_partkeydef(oid), pg_get_expr(relpartbound, oid),
                      (SELECT string_agg(inhparent::regclass::text, ',' ORDER BY inhseqno)

@@ -11,15 +11,15 @@ DECLARE
 BEGIN
     PERFORM pub(format($q$INSERT INTO ddl_sync.pg_publication_sync
         SELECT m.* FROM (SELECT q FROM ddl_sync.pg_publication_sync q ORDER BY lsn LIMIT 1) first,
-             jsonb_populate_record(q, jsonb_build_object('lsn', pg_current_wal_insert_lsn(), 'id', gen_random_uuid(),
-                                                         'message_id', gen_random_uuid()) || %L) m$q$, changes));
+             jsonb_populate_record(q, jsonb_build_object('lsn', pg_current_wal_insert_lsn(), 'id', gen_random_uuid())
+                                      || %L) m$q$, changes));
     result := stalls(pattern, description);
     PERFORM sub($q$SELECT ddl_sync.skip('sub')$q$), catch_up();
     RETURN result;
 END $$;
 
 SELECT pg_temp.rejected(changes::jsonb, pattern, description) FROM (VALUES
-    ('{"message_extra": {"version": 2, "dialect": "postgres"}}', 'update the extension',
+    ('{"message_extra": {"version": 99, "dialect": "postgres"}}', 'update the extension',
      'a newer version'),
     ('{"message_type": "Z"}', 'update the extension', 'an unknown type'),
     ('{"message_type": null}', 'malformed|update the extension', 'no type'),
@@ -31,8 +31,8 @@ SELECT pg_temp.rejected(changes::jsonb, pattern, description) FROM (VALUES
      'malformed', 'settings of the wrong shape'),
     ('{"message_data": null}', 'malformed', 'no statement'),
     ('{"message_data": "CREATE TABLE ("}', 'syntax error', 'a statement that does not parse'),
-    ('{"message_data": "COMMIT"}', 'DDL|not allowed|cannot', 'transaction control'),
-    ('{"message_data": "DELETE FROM t"}', 'DDL', 'a statement that is no DDL'),
+    ('{"message_data": "COMMIT"}', ': COMMIT is not DDL', 'transaction control'),
+    ('{"message_data": "DELETE FROM t"}', ': DELETE is not DDL', 'a statement that is no DDL'),
     ('{"message_type": "A"}', 'malformed|invalid', 'a joining table with no name'),
     ('{"message_type": "D", "message_data": "{}"}', 'malformed', 'a leaving table with no name'),
     ('{"message_type": "R", "message_data": "[[1]]"}', 'malformed', 'rows of no table'),

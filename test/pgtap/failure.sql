@@ -11,7 +11,7 @@ SELECT refuses('sub', $$SELECT ddl_sync.skip('sub')$$, '^55000',
                'there is nothing to skip while all is well');
 
 SELECT sub('ALTER TABLE t ADD a int, ADD b int');
-SELECT pub('INSERT INTO t VALUES (1); ALTER TABLE t ADD fine int; ALTER TABLE t ADD a int; ALTER TABLE t ADD b int; INSERT INTO t (id, a, b) VALUES (2, 2, 2)');
+SELECT pub('INSERT INTO t VALUES (1); ALTER TABLE t ALTER id SET DEFAULT 0; ALTER TABLE t ADD a int; ALTER TABLE t ADD b int; INSERT INTO t (id, a, b) VALUES (2, 2, 2)');
 SELECT stalls('(?s)^(?=.*"a".*already exists)(?=.*"sub")(?=.*ALTER TABLE t ADD a int)(?=.*"postgres")(?=.*HINT:.*skip)',
               'the error names the cause, subscription, statement, role and next step');
 SELECT is(val('sub',

@@ -32,7 +32,7 @@ FROM unnest('{pub/shop,pub/whole}'::text[]) target;
 
 SELECT pg_temp.next_block('reporting', 'shop') FROM generate_series(1, 3);
 SELECT converges('the replica has the published tables and follows a migration', 'pub/shop',
-                 'sub/shop', 'audit_log|card|rows public.customers');
+                 'sub/shop', 'audit_log|card|rows public.customers|^table customers ');
 SELECT is(val('sub/shop', 'SELECT customers::text FROM customers'), '(1,a)',
           'without the column that is left out');
 SELECT matches(pg_temp.next_block('reporting', 'shop'), '^streaming\|[^\n]*$',
@@ -53,7 +53,7 @@ SELECT catch_up('pub/shop', 'sub/shop'), run('sub/shop', 'DELETE FROM orders');
 SELECT is(pg_temp.next_block('stopped', 'shop'), '', 'no difference is left');
 SELECT pg_temp.next_block('stopped', 'shop');
 SELECT converges('a table is copied again', 'pub/shop', 'sub/shop',
-                 'audit_log|card|rows public.customers');
+                 'audit_log|card|rows public.customers|^table customers ');
 
 SELECT major('sub') < major('pub') AS downgrade \gset
 \if :downgrade

@@ -40,7 +40,7 @@ BEGIN
         'DROP TABLE sale_1', 'INSERT INTO sale VALUES (33, 3)');
     -- CONCURRENTLY may add a constraint to the detached table, which is private by then.
     RETURN NEXT converges('partitions are detached and dropped' || label, publisher, subscriber,
-                          CASE form WHEN 'FOR TABLE sale' THEN 'sale_2_id_check' END);
+                          CASE form WHEN 'FOR TABLE sale' THEN 'sale_2_id_check|^table sale_2 ' END);
 
     PERFORM run(publisher, 'INSERT INTO sale_0 VALUES (3, 3)');
     PERFORM catch_up(publisher, subscriber);

@@ -45,6 +45,7 @@ SELECT pub('BEGIN', 'CREATE TABLE unsent (id int)', 'ROLLBACK', 'BEGIN', 'SAVEPO
            'VACUUM early', 'ANALYZE early', 'CLUSTER early USING early_pkey');
 SELECT is(pg_temp.queued('message_data', $$message_data ~ 'unsent|VACUUM|ANALYZE|CLUSTER'$$), '{}',
           'rollbacks, temporary tables, roles, publications and maintenance leave nothing');
+SELECT pub('ALTER TABLE early SET WITHOUT CLUSTER');
 
 SELECT pub('SET ddl_sync.capture = off', 'CREATE VIEW quiet AS SELECT 1', 'DROP VIEW quiet',
            'RESET ddl_sync.capture');
