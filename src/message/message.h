@@ -14,7 +14,7 @@
 #include "objects/relations.h"
 
 /* The newest that this library reads.  Most messages still say 1; see message.c. */
-#define MESSAGE_VERSION 1
+#define MESSAGE_VERSION 2
 
 #define MESSAGE_STATEMENT 'Q'
 #define MESSAGE_JOIN 'A'

@@ -43,7 +43,8 @@ SELECT pg_temp.same('tables that reference each other join together');
 SELECT pub('CREATE TABLE elder (id int PRIMARY KEY)',
            'CREATE TABLE younger (n int, PRIMARY KEY (id)) INHERITS (elder)',
            'INSERT INTO younger VALUES (1, 1)', 'ALTER PUBLICATION pub ADD TABLE elder');
-SELECT pg_temp.same('a parent joins with its heirs');
+-- On 18 the subscriber's NOT NULL of younger.id is only inherited, and the publisher's is local too.
+SELECT pg_temp.same('a parent joins with its heirs', ignoring => '^table younger ');
 SELECT pub('DROP TABLE hen, egg', 'DROP TABLE elder CASCADE');
 SELECT pg_temp.same('dropped tables leave, by cascade too');
 
