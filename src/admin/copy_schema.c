@@ -17,10 +17,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "catalog/pg_replication_origin.h"
 #include "commands/defrem.h"
-#include "replication/origin.h"
-#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/pg_lsn.h"
@@ -29,9 +26,9 @@
 #include "admin/pg_dump.h"
 #include "admin/pg_dump_filter.h"
 #include "admin/restore.h"
-#include "compat.h"
 #include "objects/kinds.h"
 #include "options/store.h"
+#include "subscription/origin.h"
 #include "subscription/remote.h"
 #include "util/arguments.h"
 #include "util/settings.h"
@@ -140,8 +137,6 @@ schema_copy_begin(Remote *remote, CreateSubscriptionStmt *statement, Options opt
 void
 schema_copy_finish(SchemaCopy *copy, Oid subid)
 {
-	char origin[NAMEDATALEN];
-
 	remote_query(copy->remote, 0, "COMMIT");
 	if (copy->draft_slot != NULL)
 	{
@@ -157,9 +152,5 @@ schema_copy_finish(SchemaCopy *copy, Oid subid)
 		ereport(NOTICE, errmsg("created replication slot \"%s\" on publisher", copy->slot));
 	}
 	remote_close(copy->remote);
-
-	apply_origin_name(subid, origin, sizeof(origin));
-	LockRelationOid(ReplicationOriginRelationId, RowExclusiveLock);
-	replorigin_advance(replorigin_by_name(origin, false), copy->start, InvalidXLogRecPtr, true,
-					   true);
+	subscription_start_at(subid, copy->start);
 }

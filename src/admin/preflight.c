@@ -10,7 +10,6 @@
 #include "access/xlogdefs.h"
 #include "catalog/pg_subscription_rel.h"
 #include "commands/tablespace.h"
-#include "executor/spi.h"
 #include "funcapi.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -24,6 +23,7 @@
 #include "objects/relations.h"
 #include "options/store.h"
 #include "options/subscription.h"
+#include "sql/query.h"
 #include "subscription/remote.h"
 #include "util/arguments.h"
 #include "util/settings.h"
@@ -54,31 +54,6 @@ report(const Preflight *check, const char *problem, const char *object, const ch
 	   const char *fix)
 {
 	return_text_row(check->fcinfo, (const char *[]){problem, object, detail, fix});
-}
-
-/* As remote_query, but here.  Each query sees what has been applied since the last. */
-static List *
-local_query(const char *sql)
-{
-	MemoryContext caller = CurrentMemoryContext;
-	List *rows = NIL;
-	int status;
-
-	SPI_connect();
-	status = SPI_execute(sql, false, 0);
-	if (status != SPI_OK_SELECT)
-		elog(ERROR, "could not read the catalogs: %s", SPI_result_code_string(status));
-	MemoryContextSwitchTo(caller);
-	for (uint64 i = 0; i < SPI_processed; i++)
-	{
-		List *row = NIL;
-
-		for (int column = 1; column <= SPI_tuptable->tupdesc->natts; column++)
-			row = lappend(row, SPI_getvalue(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, column));
-		rows = lappend(rows, row);
-	}
-	SPI_finish();
-	return rows;
 }
 
 /* For a check whose query returns the object, the detail and the fix. */

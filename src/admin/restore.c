@@ -20,10 +20,9 @@
 #include "options/role_map.h"
 #include "replay_adapter.h"
 #include "sql/run.h"
-#include "subscription/loader.h"
 #include "subscription/remote.h"
+#include "subscription/remote_rows.h"
 #include "util/extension.h"
-#include "util/strings.h"
 #include "util/user.h"
 
 #define PROGRESS_EVERY 1000
@@ -122,34 +121,8 @@ restore_view_rows(Restore *restore)
 							   "WHERE ispopulated AND schemaname <> '" EXTENSION_NAME "'"))
 	{
 		Oid relid = relation_in_row(lfirst(cell));
-		MemoryContext scratch;
-		List *columns = NIL;
-		bool last = false;
-		char *column;
 
-		if (get_rel_relkind(relid) != RELKIND_MATVIEW || matview_is_populated(relid))
-			continue;
-		for (AttrNumber i = 1; (column = get_attname(relid, i, true)) != NULL; i++)
-			columns = lappend(columns, column);
-		remote_query(restore->remote, 0,
-					 psprintf("DECLARE view_rows CURSOR FOR SELECT %s FROM %s",
-							  columns ? quoted_list(columns, quote_identifier) : "1",
-							  relation_name(relid)));
-		scratch = AllocSetContextCreate(CurrentMemoryContext, "ddl_sync view rows",
-										ALLOCSET_DEFAULT_SIZES);
-		while (!last)
-		{
-			MemoryContext caller = MemoryContextSwitchTo(scratch);
-			List *rows = remote_query(restore->remote, Max(list_length(columns), 1),
-									  "FETCH 1000 FROM view_rows");
-			Loader *loader = loader_open(relid, columns, false);
-
-			last = rows == NIL;
-			loader_add(loader, rows);
-			loader_close(loader, last);
-			MemoryContextSwitchTo(caller);
-			MemoryContextReset(scratch);
-		}
-		remote_query(restore->remote, 0, "CLOSE view_rows");
+		if (get_rel_relkind(relid) == RELKIND_MATVIEW && !matview_is_populated(relid))
+			(void) remote_copy_rows(restore->remote, relid);
 	}
 }

@@ -6,7 +6,6 @@
 
 #include "utils/builtins.h"
 #include "utils/guc.h"
-#include "utils/varlena.h"
 
 #include "capture/send.h"
 #include "capture/statement.h"
@@ -16,19 +15,6 @@
 #include "sql/edit.h"
 #include "statements/function.h"
 #include "util/settings.h"
-#include "util/strings.h"
-
-/* The current value of a setting, as SET would take it. */
-static char *
-current_value(const char *name)
-{
-	char *value = GetConfigOptionByName(name, NULL, false);
-	List *items;
-
-	if ((GetConfigOptionFlags(name, true) & GUC_LIST_QUOTE) && SplitGUCList(value, ',', &items))
-		return items != NIL ? quoted_list(items, quote_string) : "''";
-	return quote_literal_cstr(value);
-}
 
 /* SET ... FROM CURRENT would take the apply worker's value. */
 void
@@ -50,7 +36,10 @@ before_function(Statement *statement)
 		if (editor == NULL)
 			editor = editor_open(statement->capture.sql);
 		token = editor_find_word(editor, token, "from");
-		editor_replace(editor, token, token + 2, psprintf("TO %s", current_value(setting->name)));
+		editor_replace(
+			editor, token, token + 2,
+			psprintf("TO %s", setting_as_sql(setting->name,
+											 GetConfigOptionByName(setting->name, NULL, false))));
 		token += 2;
 	}
 	if (editor != NULL)

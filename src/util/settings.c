@@ -16,6 +16,7 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/varlena.h"
 
 #include "util/arguments.h"
 #include "util/settings.h"
@@ -184,4 +185,16 @@ search_path_capture(void)
 			names = lappend(names, name);
 	}
 	return quoted_list(names, quote_identifier);
+}
+
+/* Return a setting's value as SET takes it: a list such as search_path goes item by item. */
+char *
+setting_as_sql(const char *name, const char *value)
+{
+	List *items;
+
+	if ((GetConfigOptionFlags(name, true) & GUC_LIST_QUOTE) &&
+		SplitGUCList(pstrdup(value), ',', &items))
+		return items != NIL ? quoted_list(items, quote_string) : "''";
+	return quote_literal_cstr(value);
 }

@@ -15,5 +15,6 @@ extern int pin_settings_for_author(void);
 extern int pin_settings_for_rows(void);
 extern void unpin_settings(int level);
 extern char *search_path_capture(void);
+extern char *setting_as_sql(const char *name, const char *value);
 
 #endif /* DDL_SYNC_UTIL_SETTINGS_H */

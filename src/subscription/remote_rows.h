@@ -1,0 +1,12 @@
+/*
+ * remote_rows.h
+ *	  Copies the rows of a relation that no table sync can copy.
+ */
+#ifndef DDL_SYNC_REMOTE_ROWS_H
+#define DDL_SYNC_REMOTE_ROWS_H
+
+#include "subscription/remote.h"
+
+extern int64 remote_copy_rows(Remote *remote, Oid relid);
+
+#endif /* DDL_SYNC_REMOTE_ROWS_H */
