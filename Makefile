@@ -7,7 +7,7 @@ PG_CONFIG ?= pg_config
 TOP := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 
 # These goals work before PostgreSQL is installed, so they do without PGXS.
-TOOL_GOALS = demo test test-long test-sanitize test-valgrind test-tsql report bench lint dist deb
+TOOL_GOALS = demo test test-long test-sanitize test-valgrind test-tsql test-oracle report bench lint dist deb
 
 ifneq ($(filter $(TOOL_GOALS),$(MAKECMDGOALS)),)
 include $(TOP)/.tools/tools.mk
@@ -22,8 +22,9 @@ $(error ddl_sync needs PostgreSQL 15 or later, but "$(PG_CONFIG)" belongs to \
 	$(shell $(PG_CONFIG) --version); set PG_CONFIG to a newer server's pg_config)
 endif
 
-# src/babelfish is a library of its own, with its own Makefile.
-SOURCES := $(filter-out $(TOP)/src/babelfish/%,$(sort $(wildcard $(TOP)/src/*.c $(TOP)/src/*/*.c)))
+# The adapters are libraries of their own, each with its own Makefile.
+ADAPTERS = $(TOP)/src/babelfish/% $(TOP)/src/ivorysql/%
+SOURCES := $(filter-out $(ADAPTERS),$(sort $(wildcard $(TOP)/src/*.c $(TOP)/src/*/*.c)))
 OBJDIR = build/obj
 OBJS = $(SOURCES:$(TOP)/src/%.c=$(OBJDIR)/%.o)
 PG_CPPFLAGS = -I$(TOP)/src -I$(libpq_srcdir)

@@ -73,7 +73,7 @@ typedef struct ReplayDialectAdapter
  * A statement on its way into the queue.  replay_capture_hook sees it twice,
  * before it runs and once it has, and may change the fields from "dialect" on.
  * A hook that sets another dialect than PostgreSQL's must also set the text,
- * which ddl_sync then sends as it stands.
+ * which ddl_sync then sends as it stands; ReplayStatementText can find it.
  */
 typedef struct ReplayCapture
 {
@@ -98,6 +98,129 @@ typedef void (*replay_capture_hook_type)(ReplayCapture *capture);
 typedef void (*run_as_postgres_hook_type)(const ObjectAddress *object, void (*work)(void *argument),
 										  void *argument);
 
+/* A setting that changes what a statement or the text of a value means. */
+typedef struct ReplaySetting
+{
+	const char *name;
+
+	/*
+	 * Its value while ddl_sync writes or reads SQL and values of its own.  An
+	 * author's value travels with the statement if it is another.
+	 */
+	const char *pinned;
+} ReplaySetting;
+
+/* A statement that PostgreSQL lacks.  It has the kind of its object, and its text is sent. */
+typedef struct ReplayStatementType
+{
+	NodeTag tag;
+	ObjectType object_type;
+} ReplayStatementType;
+
+/* A type of object that PostgreSQL lacks. */
+typedef struct ReplayObjectType
+{
+	ObjectType type;
+	const char *kind; /* a value of the ddl option */
+
+	/* Writes the dialect's statement that drops this one object, if it exists, with CASCADE. */
+	char *(*drop_statement)(const ObjectAddress *object);
+} ReplayObjectType;
+
+typedef struct ReplayToken
+{
+	int start; /* offsets in the text */
+	int end;
+	int code;	/* a one-character token's character, else 256 or more */
+	char *name; /* of a name in double quotes, as the parser reads it; else NULL */
+} ReplayToken;
+
+/* The means of copy_schema = true, on the subscriber, where it goes by pg_dump. */
+typedef struct ReplaySchemaCopy ReplaySchemaCopy;
+struct ReplaySchemaCopy
+{
+	/* Queries the publisher.  Returns a list of rows, each a list of strings or NULLs. */
+	List *(*query)(ReplaySchemaCopy *copy, int columns, const char *sql);
+
+	/*
+	 * Runs pg_dump with further arguments, and with further "options" in its
+	 * connection string unless those are NULL.  Returns the script.
+	 */
+	char *(*dump)(ReplaySchemaCopy *copy, List *arguments, const char *options);
+
+	/*
+	 * Parses a script, or the next part of one, under the settings in effect,
+	 * and runs the statements of the kinds that the subscription takes.
+	 */
+	void (*restore)(ReplaySchemaCopy *copy, const char *script);
+};
+
+/*
+ * What ddl_sync must know of a server that has a dialect built in.  Any field
+ * may be left zero.  Arrays end with an element that is all zeros.
+ *
+ * The SQL that ddl_sync generates is in PostgreSQL's dialect, and is written
+ * and run under the pinned settings.  A generated statement that begins with a
+ * dialect's name and a colon, as in "oracle: ALTER TABLE ...", goes to that
+ * dialect's adapter instead.
+ */
+typedef struct ReplayDialectTraits
+{
+	/* Is this the dialect of the session, and so of raw_parser(), right now? */
+	bool (*is_active)(void);
+
+	/*
+	 * The dialect's parse trees are PostgreSQL's, with additions.  ddl_sync then
+	 * finds a statement's text by itself, and rewrites it as it does
+	 * PostgreSQL's: to cut it, to map its roles, and to fix computed values.
+	 */
+	bool postgres_trees;
+
+	const ReplaySetting *settings;
+	const ReplayStatementType *statement_types;
+	const ReplayObjectType *object_types;
+
+	/* For rewriting, while the dialect is active.  Returns a text's ReplayTokens. */
+	List *(*scan)(const char *text);
+
+	/* Turns a piece of PostgreSQL's dialect into one that can stand in the author's text. */
+	const char *(*spell_fragment)(const char *fragment);
+
+	/* Quotes a schema's name as the session reads it in search_path. */
+	const char *(*quote_path_name)(const char *name);
+
+	/*
+	 * For rewriting, in any dialect.  Takes a literal that was written under the
+	 * pinned settings, and returns an expression that has the same value under
+	 * any author's, or NULL if there is none.
+	 */
+	const char *(*spell_value)(Oid type, const char *literal);
+
+	/* For generated SQL.  Names a column's type, or returns NULL if format_type() will do. */
+	const char *(*column_type)(Oid type, int32 typmod);
+
+	/* Repairs what the server's deparser has written, where its parser would misread that. */
+	const char *(*repair_deparsed)(const char *sql);
+
+	/*
+	 * Returns the statements, as strings, that complete the generated definition
+	 * of a table or column with what PostgreSQL lacks.
+	 */
+	List *(*define_details)(const ObjectAddress *object);
+
+	/* Returns the statement that creates a sequence, or NULL if PostgreSQL's will do. */
+	const char *(*define_sequence)(Oid sequence);
+
+	/* Raises an error if the rows of a table that is published with DDL could not be replicated. */
+	void (*check_table)(Oid relid);
+
+	/* More catalog queries for diff(), each as docs/writing-an-adapter.md describes. */
+	const char *const *describe_queries;
+
+	/* Takes the place of copy->restore(copy, copy->dump(copy, NIL, NULL)). */
+	void (*copy_schema)(ReplaySchemaCopy *copy);
+} ReplayDialectTraits;
+
 typedef struct ReplayFramework
 {
 	get_current_dbname_hook_type dbname_hook;
@@ -107,10 +230,17 @@ typedef struct ReplayFramework
 	ReplayDialectAdapter *built_in[REPLAY_DIALECT_MAX]; /* set by ddl_sync */
 	void (*announce_tables)(List *relids);				/* set by ddl_sync */
 	run_as_postgres_hook_type postgres_hook;
+
+	/* Since 1.1 */
+	const ReplayDialectTraits *traits;
+	ReplayDialect traits_dialect;
+	const char *(*statement_text)(const ReplayCapture *capture);	/* set by ddl_sync */
+	void (*run_statement)(ReplayExecContext *ctx, const char *sql); /* set by ddl_sync */
 } ReplayFramework;
 
 /* Whoever comes first allocates, with room for the fields of later releases. */
 #define REPLAY_FRAMEWORK_SIZE 1024
+#define REPLAY_TRAITS_SIZE 1024
 
 static inline ReplayFramework *
 GetReplayFramework(void)
@@ -151,6 +281,26 @@ RegisterReplayDialectAdapter(ReplayDialect dialect, ReplayDialectAdapter *adapte
 	return framework->registered[dialect] == adapter;
 }
 
+/*
+ * Registers a dialect's traits, on publishers and subscribers alike.  The struct
+ * is copied, but what it points to must outlive the call.  A server has one such
+ * dialect, so this returns false if there are traits already.
+ */
+static inline bool
+RegisterReplayDialectTraits(ReplayDialect dialect, const ReplayDialectTraits *traits)
+{
+	ReplayFramework *framework = GetReplayFramework();
+	ReplayDialectTraits *copy;
+
+	if ((unsigned) dialect >= REPLAY_DIALECT_MAX || framework->traits != NULL)
+		return false;
+	copy = (ReplayDialectTraits *) MemoryContextAllocZero(TopMemoryContext, REPLAY_TRAITS_SIZE);
+	*copy = *traits;
+	framework->traits = copy;
+	framework->traits_dialect = dialect;
+	return true;
+}
+
 /* NULL if no adapter serves the dialect. */
 static inline ReplayDialectAdapter *
 GetReplayAdapter(ReplayDialect dialect)
@@ -178,6 +328,27 @@ ReplayGetProperty(const ReplayExecContext *ctx, const char *name)
 			return strVal(property->arg);
 	}
 	return NULL;
+}
+
+/*
+ * For replay_capture_hook, before the statement runs: the text of this one
+ * statement as the server's parser got it, or NULL if that cannot be found.
+ */
+static inline const char *
+ReplayStatementText(const ReplayCapture *capture)
+{
+	return GetReplayFramework()->statement_text(capture);
+}
+
+/*
+ * For execute_ddl: parses a statement with raw_parser() and runs it as the
+ * PostgreSQL adapter does.  That leaves out CONCURRENTLY, for example, and does
+ * not run the query of a materialized view whose rows follow.
+ */
+static inline void
+ReplayRunStatement(ReplayExecContext *ctx, const char *sql)
+{
+	GetReplayFramework()->run_statement(ctx, sql);
 }
 
 /*

@@ -33,6 +33,7 @@
 #include "util/clock.h"
 #include "util/settings.h"
 #include "util/strings.h"
+#include "util/traits.h"
 #include "util/user.h"
 
 /* PostgreSQL would pass over a schema that is missing, and create in the next one. */
@@ -72,6 +73,8 @@ execute(const Message *message)
 	if (message->schema != NULL)
 		check_creation_schema(message->schema);
 	if (ctx.dialect == REPLAY_DIALECT_PG)
+		ctx.dialect = dialect_take_prefix(&sql);
+	if (sql == message->data && dialect_has_postgres_trees(ctx.dialect))
 		sql = map_roles(sql, worker_options().role_map);
 	if (message->clock != NULL)
 		clock_set(DatumGetInt64(DirectFunctionCall1(int8in, CStringGetDatum(message->clock))));

@@ -24,6 +24,7 @@
 #include "options/publication.h"
 #include "options/scope.h"
 #include "sql/statement_types.h"
+#include "util/traits.h"
 
 /* Tell a statement about a temporary relation before it runs, where that costs next to nothing. */
 bool
@@ -112,6 +113,9 @@ refuse_unrepeatable(const Statement *statement)
 			!object_stays_local(relation_address(object.objectId)))
 			check_generated_column(object);
 	}
+	if (server_traits()->check_table != NULL && relation_is_table(statement->table) &&
+		statement->recipients != NIL)
+		server_traits()->check_table(statement->table);
 	if (publications == NIL || !session_has_temporary_objects())
 		return;
 	foreach(cell, list_concat_copy(statement->tracker.created, statement->tracker.altered))

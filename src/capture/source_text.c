@@ -14,6 +14,7 @@
 
 #include "capture/source_text.h"
 #include "capture/statement.h"
+#include "replay_adapter.h"
 #include "sql/edit.h"
 #include "sql/qualify.h"
 #include "sql/roles.h"
@@ -170,6 +171,15 @@ source_spell_out_roles(Statement *statement)
 	}
 }
 
+/* Return the text of the statement that is starting, or NULL.  This is ReplayStatementText. */
+const char *
+source_find(const ReplayCapture *capture)
+{
+	char *text = hook_source && hook_source->script ? text_from_hook(capture->parsetree) : NULL;
+
+	return text != NULL ? text : text_without_hook(capture->parsetree);
+}
+
 void
 source_capture(Statement *statement)
 {
@@ -180,9 +190,7 @@ source_capture(Statement *statement)
 		(statement->type->into_at != 0 && statement->subject.type == OBJECT_TABLE) ||
 		statement->type->textless)
 		return;
-	statement->capture.sql = hook_source && hook_source->script ? text_from_hook(tree) : NULL;
-	if (statement->capture.sql == NULL)
-		statement->capture.sql = text_without_hook(tree);
+	statement->capture.sql = source_find(&statement->capture);
 	if (statement->capture.sql == NULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("ddl_sync cannot find the text of this %s", CreateCommandName(tree)),

@@ -6,6 +6,7 @@
 #define DDL_SYNC_CAPTURE_SOURCE_TEXT_H
 
 #include "capture/statement.h"
+#include "replay_adapter.h"
 
 typedef struct Source
 {
@@ -19,6 +20,7 @@ typedef struct Source
 extern Source *hook_source;
 
 extern void source_spell_out_roles(Statement *statement);
+extern const char *source_find(const ReplayCapture *capture);
 extern void source_capture(Statement *statement);
 
 #endif /* DDL_SYNC_CAPTURE_SOURCE_TEXT_H */

@@ -26,6 +26,7 @@
 #include "options/publication.h"
 #include "options/scope.h"
 #include "util/strings.h"
+#include "util/traits.h"
 
 /* Leaves out pg_attver, which some builds keep in attoptions for themselves. */
 char *
@@ -126,6 +127,24 @@ identity_sequence(Oid table, AttrNumber column)
 	return links != NIL ? ((Form_pg_depend) linitial(links))->objid : InvalidOid;
 }
 
+/* Any other value of attidentity belongs to the server's own dialect; see dialect_steps(). */
+static bool
+has_standard_identity(Form_pg_attribute column)
+{
+	return column->attidentity == ATTRIBUTE_IDENTITY_ALWAYS ||
+		   column->attidentity == ATTRIBUTE_IDENTITY_BY_DEFAULT;
+}
+
+static const char *
+column_type_name(Form_pg_attribute column)
+{
+	const char *name = NULL;
+
+	if (server_traits()->column_type != NULL)
+		name = server_traits()->column_type(column->atttypid, column->atttypmod);
+	return name != NULL ? name : format_type_with_typemod(column->atttypid, column->atttypmod);
+}
+
 static char *
 identity_clause(Form_pg_attribute column, Oid sequence)
 {
@@ -146,7 +165,7 @@ define_column(Relation table, AttrNumber column, bool bare)
 
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "%s %s", quote_identifier(NameStr(form->attname)),
-					 format_type_with_typemod(form->atttypid, form->atttypmod));
+					 column_type_name(form));
 	if (CompressionMethodIsValid(form->attcompression))
 		appendStringInfo(&sql, " COMPRESSION %s", GetCompressionMethodName(form->attcompression));
 	if (form->attcollation != get_typcollation(form->atttypid))
@@ -160,7 +179,8 @@ define_column(Relation table, AttrNumber column, bool bare)
 		append_not_null(&sql, address.objectId, column);
 	if (expression != NULL && !form->attgenerated)
 		appendStringInfo(&sql, " DEFAULT (%s)", expression);
-	if (form->attidentity && OidIsValid(sequence = identity_sequence(address.objectId, column)))
+	if (has_standard_identity(form) &&
+		OidIsValid(sequence = identity_sequence(address.objectId, column)))
 		appendStringInfo(&sql, " %s", identity_clause(form, sequence));
 	return sql.data;
 }
@@ -212,6 +232,7 @@ define_column_details(Relation table, AttrNumber number, bool inherited)
 	}
 	if (inherited && column->attnotnull && !inherits_not_null(relid, NameStr(column->attname)))
 		steps = lappend(steps, table_step("%s SET NOT NULL", alter));
+	steps = list_concat(steps, dialect_steps((ObjectAddress){RelationRelationId, relid, number}));
 	if (column->attstorage != get_typstorage(column->atttypid))
 		steps = lappend(steps,
 						table_step("%s SET STORAGE %s", alter, storage_name(column->attstorage)));
@@ -248,7 +269,7 @@ define_column_rest(Relation table, AttrNumber number)
 		steps = lappend(steps, table_step("%s SET DEFAULT %s", alter, expression));
 	if (column->attnotnull)
 		steps = lappend(steps, table_step("%s SET NOT NULL", alter));
-	if (OidIsValid(sequence))
+	if (has_standard_identity(column) && OidIsValid(sequence))
 		steps = lappend(steps,
 						make_step(KIND_TABLE, generated_name(relation_address(sequence)),
 								  psprintf("%s ADD %s", alter, identity_clause(column, sequence))));

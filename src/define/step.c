@@ -8,6 +8,7 @@
 #include "objects/kinds.h"
 #include "objects/names.h"
 #include "util/strings.h"
+#include "util/traits.h"
 
 /* In a message, a step with a grantor has this in the place of its name's class. */
 #define GRANTOR_WORD "grantor"
@@ -18,8 +19,22 @@ make_step(Kinds kind, ObjectName *unless, const char *sql)
 	Step *step = palloc(sizeof(Step));
 
 	Assert(kind != 0);
-	*step = (Step){.kind = kind, .sql = pstrdup(sql), .unless = unless};
+	*step = (Step){.kind = kind, .sql = pstrdup(repaired_sql(sql)), .unless = unless};
 	return step;
+}
+
+/* Return the steps that give a table or column what the server's own dialect has added. */
+List *
+dialect_steps(ObjectAddress object)
+{
+	List *steps = NIL;
+	ListCell *cell;
+
+	if (server_traits()->define_details == NULL)
+		return NIL;
+	foreach(cell, server_traits()->define_details(&object))
+		steps = lappend(steps, make_step(KIND_TABLE, NULL, lfirst(cell)));
+	return steps;
 }
 
 /* Return true if this node has the object that the step would create. */

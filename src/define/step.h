@@ -22,6 +22,7 @@ typedef struct Step
 #define table_step(...) make_step(KIND_TABLE, NULL, psprintf(__VA_ARGS__))
 
 extern Step *make_step(Kinds kind, ObjectName *unless, const char *sql);
+extern List *dialect_steps(ObjectAddress object);
 extern bool step_is_needless(const Step *step);
 extern List *step_to_strings(const Step *step);
 extern Step *step_from_strings(List *strings);

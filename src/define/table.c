@@ -38,6 +38,7 @@
 #include "options/publication.h"
 #include "options/scope.h"
 #include "util/strings.h"
+#include "util/traits.h"
 
 static bool
 column_is_shown(Relation table, Form_pg_attribute column, const DdlPublication *publication)
@@ -97,10 +98,15 @@ unlogged(Oid relid)
 Step *
 define_sequence(Oid sequence)
 {
-	return make_step(
-		KIND_TABLE, generated_name(relation_address(sequence)),
-		psprintf("CREATE %sSEQUENCE %s AS %s %s", unlogged(sequence), relation_name(sequence),
-				 format_type_be(sequence_form(sequence)->seqtypid), sequence_parameters(sequence)));
+	const char *sql = NULL;
+
+	if (server_traits()->define_sequence != NULL)
+		sql = server_traits()->define_sequence(sequence);
+	if (sql == NULL)
+		sql = psprintf("CREATE %sSEQUENCE %s AS %s %s", unlogged(sequence), relation_name(sequence),
+					   format_type_be(sequence_form(sequence)->seqtypid),
+					   sequence_parameters(sequence));
+	return make_step(KIND_TABLE, generated_name(relation_address(sequence)), sql);
 }
 
 /* With its grants inside, so that they are left out with it: tables' owners need USAGE. */
@@ -258,6 +264,7 @@ define_table(Oid table, const DdlPublication *publication)
 				list_concat(steps, define_column_details(relation, column->attnum,
 														 inherits != NIL && !column->attislocal));
 	}
+	steps = list_concat(steps, dialect_steps(relation_address(table)));
 	steps = list_concat(steps, define_constraints(table, publication, "cnpux"));
 	steps = list_concat(steps, define_indexes(relation, publication));
 	steps = list_concat(steps, define_policies(table, publication, false));

@@ -17,6 +17,7 @@
 PG_FUNCTION_INFO_V1(ddl_sync_list_dialects);
 
 StaticAssertDecl(sizeof(ReplayFramework) <= REPLAY_FRAMEWORK_SIZE, "ReplayFramework is too large");
+StaticAssertDecl(sizeof(ReplayDialectTraits) <= REPLAY_TRAITS_SIZE, "the traits are too large");
 
 static const char *const names[REPLAY_DIALECT_MAX] = {"postgres", "tsql", "oracle", "mysql", "db2"};
 
@@ -26,6 +27,7 @@ dialects_init(void)
 	ReplayFrameworkInit();
 	GetReplayFramework()->built_in[REPLAY_DIALECT_PG] = &postgres_adapter;
 	GetReplayFramework()->built_in[REPLAY_DIALECT_TSQL] = &tsql_simple_adapter;
+	GetReplayFramework()->run_statement = postgres_run_statement;
 }
 
 const char *
@@ -46,6 +48,27 @@ dialect_by_name(const char *name)
 	}
 	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("unknown dialect \"%s\"", name),
 			errhint("Update the extension to the publisher's release."));
+}
+
+/*
+ * Return the dialect of a statement that is filed under PostgreSQL's.  A
+ * generated one that begins with "oracle: ", say, is in that dialect, and *sql
+ * is then moved past those words.  No author's statement can begin like that.
+ */
+ReplayDialect
+dialect_take_prefix(const char **sql)
+{
+	for (int dialect = 0; dialect < REPLAY_DIALECT_MAX; dialect++)
+	{
+		size_t length = strlen(names[dialect]);
+
+		if (strncmp(*sql, names[dialect], length) == 0 && strncmp(*sql + length, ": ", 2) == 0)
+		{
+			*sql += length + 2;
+			return (ReplayDialect) dialect;
+		}
+	}
+	return REPLAY_DIALECT_PG;
 }
 
 /* Loading a library twice does nothing, so a reloaded setting takes effect at once. */

@@ -29,8 +29,9 @@
 #include "objects/kinds.h"
 #include "objects/object_kind.h"
 #include "objects/objects.h"
+#include "util/traits.h"
 
-/* Zero for objects that are never sent.  A new ObjectType is a compiler warning here. */
+/* Zero for objects that are never sent.  A type that nobody has declared is of kind "other". */
 Kinds
 object_type_kind(ObjectType type)
 {
@@ -100,8 +101,10 @@ object_type_kind(ObjectType type)
 		case OBJECT_TABLESPACE:
 		case OBJECT_USER_MAPPING:
 			return 0;
+		default:
+			return dialect_object_type(type) ? kind_by_name(dialect_object_type(type)->kind)
+											 : KIND_OTHER;
 	}
-	elog(ERROR, "unrecognized object type: %d", (int) type);
 }
 
 /* OBJECT_ROLE, which has no kind, for what no statement can name. */

@@ -13,8 +13,10 @@
 #include "parser/scanner.h"
 #include "parser/scansup.h"
 
+#include "replay_adapter.h"
 #include "sql/edit.h"
 #include "sql/run.h"
+#include "util/traits.h"
 
 typedef struct Edit
 {
@@ -23,69 +25,80 @@ typedef struct Edit
 	const char *replacement;
 } Edit;
 
-static void
-classify(Token *token, const char *text, int code, const core_YYSTYPE *value)
+/* Return the ReplayTokens of a text in PostgreSQL's dialect. */
+static List *
+scan_postgres(const char *text)
 {
-	const char *start = text + token->start;
-	int length = token->end - token->start;
+	core_yy_extra_type extra;
+	core_yyscan_t scanner = scanner_init(text, &extra, &ScanKeywords, ScanKeywordTokens);
+	List *tokens = NIL;
+	core_YYSTYPE value;
+	YYLTYPE start;
+	int code;
 
-	if (code < 256)
-		token->symbol = (char) code;
-	else if (*start == '"')
+	extra.escape_string_warning = false;
+	while ((code = core_yylex(&value, &start, scanner)) != 0)
 	{
-		token->word = value->str;
-		token->quoted = true;
+		ReplayToken *token = palloc(sizeof(ReplayToken));
+
+		/* The scanner ends each token with a zero in its copy of the text. */
+		token->start = start;
+		token->end = start + (int) strlen(extra.scanbuf + start);
+		token->code = code;
+		token->name = text[start] == '"' ? value.str : NULL;
+		tokens = lappend(tokens, token);
+	}
+	scanner_finish(scanner);
+	return tokens;
+}
+
+static Token
+classify(const ReplayToken *scanned, const char *text)
+{
+	Token token = {.start = scanned->start, .end = scanned->end};
+	const char *start = text + token.start;
+	int length = token.end - token.start;
+
+	if (scanned->code < 256)
+		token.symbol = (char) scanned->code;
+	else if (scanned->name != NULL)
+	{
+		token.word = scanned->name;
+		token.quoted = true;
 	}
 	else if ((isalpha((unsigned char) *start) || *start == '_' || IS_HIGHBIT_SET(*start)) &&
 			 memchr(start, '\'', length) == NULL)
-		token->word = downcase_truncate_identifier(start, length, false);
+		token.word = downcase_truncate_identifier(start, length, false);
+	return token;
 }
 
+/* Parse and scan one statement, in the session's dialect. */
 Editor *
 editor_open(const char *text)
 {
 	Editor *editor = palloc0(sizeof(Editor));
-	core_yy_extra_type extra;
-	core_yyscan_t scanner = scanner_init(text, &extra, &ScanKeywords, ScanKeywordTokens);
-	int capacity = 64;
+	List *scanned = session_traits()->scan ? session_traits()->scan(text) : scan_postgres(text);
 	int depth = 0;
+	int end = 0;
+	ListCell *cell;
 
-	extra.escape_string_warning = false;
 	editor->text = text;
 	editor->tree = parse_one(text)->stmt;
-	editor->tokens = palloc(sizeof(Token) * capacity);
-	for (;;)
+	editor->tokens = palloc_extended(sizeof(Token) * (list_length(scanned) + 1), MCXT_ALLOC_HUGE);
+	foreach(cell, scanned)
 	{
-		core_YYSTYPE value;
-		YYLTYPE location;
-		int code = core_yylex(&value, &location, scanner);
-		Token *token;
+		Token token = classify(lfirst(cell), text);
 
-		if (editor->count == capacity)
-		{
-			capacity *= 2;
-			editor->tokens = repalloc_huge(editor->tokens, sizeof(Token) * capacity);
-		}
-		token = &editor->tokens[editor->count];
-		memset(token, 0, sizeof(Token));
-		if (code == 0 || (code == ';' && text[location + 1] == '\0'))
-		{
-			token->start = token->end = editor->count > 0 ? token[-1].end : 0;
+		if (token.symbol == ';' && text[token.end] == '\0')
 			break;
-		}
-
-		/* The scanner ends each token with a zero in its copy of the text. */
-		token->start = location;
-		token->end = location + (int) strlen(extra.scanbuf + location);
-		classify(token, text, code, &value);
-		if (code == ')' || code == ']')
-			depth--;
-		token->depth = depth;
-		if (code == '(' || code == '[')
-			depth++;
-		editor->count++;
+		depth -= token.symbol == ')' || token.symbol == ']';
+		token.depth = depth;
+		depth += token.symbol == '(' || token.symbol == '[';
+		editor->tokens[editor->count++] = token;
+		end = token.end;
 	}
-	scanner_finish(scanner);
+	editor->tokens[editor->count] = (Token){.start = end, .end = end};
+	list_free_deep(scanned);
 	return editor;
 }
 
@@ -153,13 +166,16 @@ editor_skip_name(const Editor *editor, int token)
 	}
 }
 
-/* With first == after, inserts after the token before.  An edit swallows those inside it. */
+/*
+ * Replace tokens by generated SQL.  With first == after, this inserts after the
+ * token before.  An edit swallows those inside it.
+ */
 void
 editor_replace(Editor *editor, int first, int after, const char *replacement)
 {
 	Edit *edit = palloc(sizeof(Edit));
 
-	*edit = (Edit){first, after, replacement};
+	*edit = (Edit){first, after, fragment_for_author(replacement)};
 	editor->edits = lappend(editor->edits, edit);
 }
 

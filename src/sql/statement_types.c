@@ -6,7 +6,9 @@
 
 #include "compat.h"
 #include "objects/object_kind.h"
+#include "replay_adapter.h"
 #include "sql/statement_types.h"
+#include "util/traits.h"
 
 #define ABOUT(object_type) .type = (object_type)
 #define ABOUT_ANY(node, field) .type_at = offsetof(node, field)
@@ -30,6 +32,29 @@ statement_type_at(int position)
 	return position < (int) lengthof(statement_types) ? &statement_types[position] : NULL;
 }
 
+/* Return an entry for a statement that the server's own dialect adds, or NULL. */
+static const StatementType *
+dialect_statement_type(NodeTag tag)
+{
+	static StatementType *entries = NULL;
+	const ReplayStatementType *added = server_traits()->statement_types;
+	int count = 0;
+
+	while (added != NULL && added[count].tag != T_Invalid)
+		count++;
+	if (entries == NULL && count > 0)
+		entries = MemoryContextAlloc(TopMemoryContext, sizeof(StatementType) * count);
+	for (int i = 0; i < count; i++)
+	{
+		if (added[i].tag == tag)
+		{
+			entries[i] = (StatementType){.tag = tag, .type = added[i].object_type};
+			return &entries[i];
+		}
+	}
+	return NULL;
+}
+
 /* Return the entry for a statement, or NULL if it is no DDL that ddl_sync knows. */
 const StatementType *
 statement_type_of(Node *tree)
@@ -39,7 +64,7 @@ statement_type_of(Node *tree)
 		if (statement_types[i].tag == nodeTag(tree))
 			return &statement_types[i];
 	}
-	return NULL;
+	return dialect_statement_type(nodeTag(tree));
 }
 
 static bool

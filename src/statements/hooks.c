@@ -158,5 +158,6 @@ capture_init(void)
 	ExecutorStart_hook = executor_start;
 	GetReplayFramework()->send_statement = send_from_adapter;
 	GetReplayFramework()->announce_tables = announce_from_adapter;
+	GetReplayFramework()->statement_text = source_find;
 	statements_init();
 }
