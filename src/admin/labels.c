@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 
 #include "admin/labels.h"
+#include "options/definitions.h"
 #include "options/publication.h"
 #include "options/store.h"
 #include "options/subscription.h"
@@ -33,7 +34,7 @@ check_label(const ObjectAddress *object, const char *label)
 				errmsg("ddl_sync labels only publications and subscriptions"),
 				errhint("Name another provider with SECURITY LABEL FOR."));
 	(void) get_extension_oid(EXTENSION_NAME, false);
-	options = parse_label(label);
+	options = options_from_label(object->classId, label);
 	if (object->classId == PublicationRelationId)
 		publication_check_kinds(publication_by_name(get_publication_name(object->objectId, false)),
 								options.kinds);
@@ -63,14 +64,18 @@ object_accessed(ObjectAccessType access, Oid class, Oid object, int part, void *
 		object != extension_relid(QUEUE_NAME, true))
 		return;
 	foreach(cell, publications_all())
-		check_is_off(PublicationRelationId, ((DdlPublication *) lfirst(cell))->oid, "publication",
-					 ((DdlPublication *) lfirst(cell))->name);
+	{
+		const DdlPublication *publication = lfirst(cell);
+
+		check_is_off(PublicationRelationId, publication->oid, "publication", publication->name);
+		options_reset(PublicationRelationId, publication->oid);
+	}
 	foreach(cell, database_subscriptions())
 	{
 		Subscription *subscription = lfirst(cell);
 
 		check_is_off(SubscriptionRelationId, subscription->oid, "subscription", subscription->name);
-		options_write(SubscriptionRelationId, subscription->oid, (Options){0});
+		options_reset(SubscriptionRelationId, subscription->oid);
 		if (GetSubscriptionRelState(subscription->oid, object, &lsn) != SUBREL_STATE_UNKNOWN)
 			ereport(
 				WARNING,

@@ -16,7 +16,7 @@
 #include "objects/catalog.h"
 #include "objects/kinds.h"
 #include "objects/objects.h"
-#include "options/role_map.h"
+#include "options/definitions.h"
 #include "options/store.h"
 #include "options/subscription.h"
 #include "subscription/conninfo.h"
@@ -24,14 +24,26 @@
 #include "subscription/tablesync.h"
 #include "util/arguments.h"
 #include "util/extension.h"
+#include "util/strings.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_set_subscription_ddl);
 PG_FUNCTION_INFO_V1(ddl_sync_set_role_map);
 
-void
-subscription_check_offer(Kinds wanted, Kinds offered)
+/*
+ * Return the kinds that a subscription is to take, or raise an error if its
+ * publications do not offer what it wants.
+ */
+Kinds
+subscription_accept_offer(Kinds wanted, Kinds offered)
 {
 	Kinds lacking = wanted & ~(offered | (offered != 0 ? KIND_MANUAL : 0));
+
+	if (wanted == KINDS_AVAILABLE && offered == 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("no publication of the subscription offers DDL"),
+				errhint("Set the option on the publisher with ddl_sync.set_publication_ddl()."));
+	if (wanted == KINDS_AVAILABLE)
+		return offered == KIND_MANUAL ? offered : offered & KINDS_ALL;
 
 	if (lacking != 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -41,6 +53,7 @@ subscription_check_offer(Kinds wanted, Kinds offered)
 						  kinds_format(offered == KIND_MANUAL ? offered : offered & KINDS_ALL)),
 				errhint("Ask for less, or widen the option on the publisher with "
 						"ddl_sync.set_publication_ddl()."));
+	return wanted;
 }
 
 /* The apply worker makes these checks before our trigger sees a message. */
@@ -126,49 +139,45 @@ subscription_ready_queue(Subscription *subscription)
 		outlast_slow_statements(subscription);
 }
 
+/* Set the options that a list of DefElems names, and keep the others. */
 void
-subscription_set_kinds(Subscription *subscription, Kinds kinds)
+subscription_set_options(Subscription *subscription, List *given)
 {
-	Options options = options_read(SubscriptionRelationId, subscription->oid);
+	Options options = options_read_for_update(SubscriptionRelationId, subscription->oid);
 
-	if (kinds != 0)
+	options = options_assign(SubscriptionRelationId, options, given);
+	if (options.kinds != 0 && options_find(given, "ddl") != NULL)
 	{
 		Remote *remote = remote_connect_as_worker(
 			subscription->conninfo, remote_needs_password(subscription), subscription->name);
 
-		subscription_check_offer(kinds, remote_offered_kinds(remote, subscription->publications));
+		options.kinds = subscription_accept_offer(
+			options.kinds, remote_offered_kinds(remote, subscription->publications));
 		remote_close(remote);
 		subscription_check_owner(subscription->name, subscription->owner,
 								 applies_rows_as_owner(subscription));
 	}
-	options.kinds = kinds;
 	options_write(SubscriptionRelationId, subscription->oid, options);
 	subscription_ready_queue(subscription);
-}
-
-void
-subscription_set_role_map(const Subscription *subscription, Jsonb *map)
-{
-	Options options = options_read(SubscriptionRelationId, subscription->oid);
-
-	options.role_map = map ? role_map_check(map) : NULL;
-	options_write(SubscriptionRelationId, subscription->oid, options);
 }
 
 Datum
 ddl_sync_set_subscription_ddl(PG_FUNCTION_ARGS)
 {
 	char *name = required_text_argument(fcinfo, 0, "subscription");
-	Kinds kinds = kinds_parse(required_text_argument(fcinfo, 1, "ddl"));
+	char *ddl = required_text_argument(fcinfo, 1, "ddl");
 
-	subscription_set_kinds(subscription_owned(name), kinds);
+	subscription_set_options(subscription_owned(name), list_make1(make_string_option("ddl", ddl)));
 	PG_RETURN_VOID();
 }
 
 Datum
 ddl_sync_set_role_map(PG_FUNCTION_ARGS)
 {
-	subscription_set_role_map(subscription_owned(required_text_argument(fcinfo, 0, "subscription")),
-							  PG_ARGISNULL(1) ? NULL : PG_GETARG_JSONB_P(1));
+	char *name = required_text_argument(fcinfo, 0, "subscription");
+	const char *map = PG_ARGISNULL(1) ? "{}" : JsonbToCString(NULL, &PG_GETARG_JSONB_P(1)->root, 0);
+
+	subscription_set_options(subscription_owned(name),
+							 list_make1(make_string_option("role_map", map)));
 	PG_RETURN_VOID();
 }

@@ -10,10 +10,9 @@
 
 #include "objects/kinds.h"
 
-extern void subscription_check_offer(Kinds wanted, Kinds offered);
+extern Kinds subscription_accept_offer(Kinds wanted, Kinds offered);
 extern void subscription_check_owner(const char *name, Oid role, bool runs_as_owner);
 extern void subscription_ready_queue(Subscription *subscription);
-extern void subscription_set_kinds(Subscription *subscription, Kinds kinds);
-extern void subscription_set_role_map(const Subscription *subscription, Jsonb *map);
+extern void subscription_set_options(Subscription *subscription, List *given);
 
 #endif /* DDL_SYNC_ADMIN_SET_OPTIONS_H */

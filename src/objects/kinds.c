@@ -4,7 +4,9 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_collation.h"
 #include "lib/stringinfo.h"
+#include "utils/builtins.h"
 
 #include "objects/kinds.h"
 #include "util/strings.h"
@@ -38,16 +40,26 @@ kind_names(Kinds kinds)
 	return result;
 }
 
+/* Split at commas, without the spaces.  SplitGUCList would reject an empty item, as in "table,". */
+static List *
+split_words(const char *value)
+{
+	return array_to_strings(DirectFunctionCall2Coll(regexp_split_to_array_no_flags, C_COLLATION_OID,
+													CStringGetTextDatum(value),
+													CStringGetTextDatum("^\\s+|\\s*,\\s*|\\s+$")));
+}
+
+/* Parse a value of the ddl option, such as "table, index". */
 Kinds
 kinds_parse(const char *value)
 {
 	Kinds kinds = 0;
 	bool none = false;
+	ListCell *cell;
 
-	for (const char *item = value; *item != '\0';)
+	foreach(cell, split_words(value))
 	{
-		int length = (int) strcspn(item, ",");
-		const char *word = length > 0 ? statement_text(item, 0, length) : "";
+		const char *word = lfirst(cell);
 		Kinds kind = kind_by_name(word);
 
 		if (pg_strcasecmp(word, "all") == 0)
@@ -61,7 +73,6 @@ kinds_parse(const char *value)
 					errmsg("unrecognized value for option \"ddl\": \"%s\"", word),
 					errhint("Valid values are %s, all, manual and none.",
 							comma_join(kind_names(KINDS_ALL & ~KIND_OTHER))));
-		item += length + (item[length] == ',');
 	}
 	if ((none && kinds != 0) || ((kinds & KIND_MANUAL) && kinds != KIND_MANUAL))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),

@@ -24,6 +24,9 @@ typedef uint32 Kinds;
 #define KINDS_ALL (KIND_MANUAL - 1)
 #define KINDS_OF_TABLES (KIND_TABLE | KIND_INDEX)
 
+/* WITH (ddl) with no value: the most that a publication allows, or a subscription is offered. */
+#define KINDS_AVAILABLE PG_UINT32_MAX
+
 extern Kinds kind_by_name(const char *name);
 extern List *kind_names(Kinds kinds);
 extern Kinds kinds_parse(const char *value);

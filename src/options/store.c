@@ -3,9 +3,9 @@
  *	  Where options are kept: in a security label on their object.
  *
  * A label follows a rename, is crash-safe, and travels with pg_dump (also
- * --schema-only) and pg_upgrade.  Unlike a table of ours it is never published,
- * so no publisher can change a subscriber's options.  Its text is a JSON
- * object with the keys "ddl" and, optionally, "role_map".
+ * --schema-only) and pg_upgrade.  Unlike a table it is never published,
+ * so no publisher can change a subscriber's options.  definitions.c has the
+ * format of its text.
  *
  * Labels have no invalidation messages, so a change invalidates the queue's
  * relcache entry instead.
@@ -23,11 +23,12 @@
 #include "utils/syscache.h"
 
 #include "objects/kinds.h"
-#include "options/role_map.h"
+#include "options/definitions.h"
 #include "options/store.h"
 #include "util/extension.h"
 #include "util/json.h"
 
+PG_FUNCTION_INFO_V1(ddl_sync_option_values);
 PG_FUNCTION_INFO_V1(ddl_sync_stored_options);
 
 static uint64 generation = 1;
@@ -46,7 +47,7 @@ publication_changed(Datum argument, int cache, uint32 hash)
 	generation++;
 }
 
-/* Changes whenever a cached option may be out of date. */
+/* Return a number that changes whenever a cached option may be out of date. */
 uint64
 options_generation(void)
 {
@@ -58,23 +59,6 @@ options_generation(void)
 		watched_generation = generation;
 	}
 	return generation;
-}
-
-Options
-parse_label(const char *label)
-{
-	Options options = {0};
-	JsonbValue *map;
-	Jsonb *json;
-
-	if (label == NULL)
-		return options;
-	json = json_parse(label);
-	options.kinds = kinds_parse(json_string(json_field(json, "ddl"), "ddl"));
-	map = json_field(json, "role_map");
-	if (map != NULL)
-		options.role_map = role_map_check(JsonbValueToJsonb(map));
-	return options;
 }
 
 void
@@ -89,29 +73,55 @@ options_read(Oid catalog, Oid object)
 {
 	ObjectAddress address = {catalog, object, 0};
 
-	return parse_label(GetSecurityLabel(&address, EXTENSION_NAME));
+	return options_from_label(catalog, GetSecurityLabel(&address, EXTENSION_NAME));
 }
 
-void
-options_write(Oid catalog, Oid object, Options options)
+/*
+ * Lock an object's options until the transaction ends, and return them.
+ *
+ * A label holds all options at once, so two sessions that each set one would
+ * otherwise undo each other's change.
+ */
+Options
+options_read_for_update(Oid catalog, Oid object)
 {
-	ObjectAddress address = {catalog, object, 0};
-	char *label = NULL;
-
-	if (options.role_map != NULL)
-		label = psprintf("{\"ddl\": \"%s\", \"role_map\": %s}", kinds_format(options.kinds),
-						 JsonbToCString(NULL, &options.role_map->root, 0));
-	else if (options.kinds != 0)
-		label = psprintf("{\"ddl\": \"%s\"}", kinds_format(options.kinds));
 	if (catalog == SubscriptionRelationId)
 		LockSharedObject(catalog, object, 0, ShareUpdateExclusiveLock);
 	else
 		LockDatabaseObject(catalog, object, 0, ShareUpdateExclusiveLock);
-	SetSecurityLabel(&address, EXTENSION_NAME, label);
+	return options_read(catalog, object);
+}
+
+/* Store the options of an object that is new, or locked by options_read_for_update. */
+void
+options_write(Oid catalog, Oid object, Options options)
+{
+	ObjectAddress address = {catalog, object, 0};
+
+	SetSecurityLabel(&address, EXTENSION_NAME, options_to_label(catalog, options));
 	CacheInvalidateRelcacheByRelid(extension_relid(QUEUE_NAME, false));
 	CommandCounterIncrement();
 }
 
+/* Put all options back to their defaults, which removes the label. */
+void
+options_reset(Oid catalog, Oid object)
+{
+	(void) options_read_for_update(catalog, object);
+	options_write(catalog, object, (Options){0});
+}
+
+/* ddl_sync.option_values(catalog, object), which the views are built on. */
+Datum
+ddl_sync_option_values(PG_FUNCTION_ARGS)
+{
+	Oid catalog = PG_GETARG_OID(0);
+	Options options = options_read(catalog, PG_GETARG_OID(1));
+
+	PG_RETURN_JSONB_P(json_parse(options_to_json(catalog, options)));
+}
+
+/* ddl_sync.stored_options(catalog, object), which the views of release 1.0 are built on. */
 Datum
 ddl_sync_stored_options(PG_FUNCTION_ARGS)
 {

@@ -7,18 +7,13 @@
 
 #include "utils/jsonb.h"
 
-#include "objects/kinds.h"
-
-typedef struct Options
-{
-	Kinds kinds;
-	Jsonb *role_map; /* of a subscription, or NULL */
-} Options;
+#include "options/definitions.h"
 
 extern uint64 options_generation(void);
-extern Options parse_label(const char *label);
 extern void options_init(void);
 extern Options options_read(Oid catalog, Oid object);
+extern Options options_read_for_update(Oid catalog, Oid object);
 extern void options_write(Oid catalog, Oid object, Options options);
+extern void options_reset(Oid catalog, Oid object);
 
 #endif /* DDL_SYNC_OPTIONS_STORE_H */

@@ -15,7 +15,7 @@
 #include "capture/statement.h"
 #include "compat.h"
 #include "objects/kinds.h"
-#include "options/role_map.h"
+#include "options/definitions.h"
 #include "options/store.h"
 #include "options/subscription.h"
 #include "statements/publication.h"
@@ -23,13 +23,11 @@
 #include "subscription/failure.h"
 #include "subscription/remote.h"
 #include "util/arguments.h"
-#include "util/json.h"
 
 typedef struct SubscriptionChange
 {
-	DefElem *ddl;
-	DefElem *role_map;
-	Options options;
+	List *given;	 /* ddl_sync's own options, as DefElems */
+	Options options; /* of a new subscription */
 	SchemaCopy *copy;
 	bool refreshes;
 	Refresh *refresh; /* if we do it in the server's place */
@@ -41,12 +39,7 @@ take_options(Statement *statement, List **options)
 {
 	SubscriptionChange *change = palloc0(sizeof(SubscriptionChange));
 
-	change->ddl = options_take(options, "ddl");
-	change->role_map = options_take(options, "role_map");
-	if (change->ddl != NULL)
-		change->options.kinds = kinds_parse(defGetString(change->ddl));
-	if (change->role_map != NULL)
-		change->options.role_map = role_map_check(json_parse(defGetString(change->role_map)));
+	change->given = options_take_own(SubscriptionRelationId, options);
 	statement->state.subscription = change;
 	return change;
 }
@@ -65,6 +58,7 @@ before_create_subscription(Statement *statement)
 	bool copies = copy_option != NULL && defGetBoolean(copy_option);
 	Remote *remote;
 
+	change->options = options_assign(SubscriptionRelationId, (Options){0}, change->given);
 	if (change->options.kinds == 0 && !copies)
 		return;
 	if (!may_create_subscription())
@@ -82,12 +76,16 @@ before_create_subscription(Statement *statement)
 			ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 					errmsg("connect = false and copy_schema = true are mutually exclusive options"),
 					errhint("Leave out one of them."));
+
+		/* With no publisher to ask, taking every kind takes whatever it will offer. */
+		if (change->options.kinds == KINDS_AVAILABLE)
+			change->options.kinds = KINDS_ALL;
 		return;
 	}
 	remote = (change->options.kinds != 0 ? remote_connect_as_worker : remote_connect)(
 		tree->conninfo, !superuser(), tree->subname);
-	subscription_check_offer(change->options.kinds,
-							 remote_offered_kinds(remote, tree->publication));
+	change->options.kinds = subscription_accept_offer(
+		change->options.kinds, remote_offered_kinds(remote, tree->publication));
 	if (copies)
 		change->copy = schema_copy_begin(remote, tree, change->options);
 	else
@@ -172,10 +170,8 @@ after_alter_subscription(Statement *statement)
 		warn_if_offer_shrank(subscription);
 	if (change->refresh != NULL)
 		refresh_finish(change->refresh, subscription);
-	if (change->role_map != NULL)
-		subscription_set_role_map(subscription, change->options.role_map);
-	if (change->ddl != NULL)
-		subscription_set_kinds(subscription, change->options.kinds);
+	if (change->given != NIL)
+		subscription_set_options(subscription, change->given);
 	else
 		subscription_ready_queue(subscription);
 }

@@ -1,5 +1,5 @@
 -- The ddl option of a subscription: what it asks of the publisher, and what it lets through.
-SELECT plan(20);
+SELECT plan(23);
 
 CREATE FUNCTION pg_temp.creating(publications text, options text) RETURNS text LANGUAGE sql
     RETURN format('CREATE SUBSCRIPTION sub CONNECTION %L PUBLICATION %s WITH (%s)', conninfo('pub'),
@@ -66,5 +66,17 @@ SELECT sub($$ALTER SUBSCRIPTION renamed SET (ddl = 'table')$$, 'DROP SUBSCRIPTIO
 SELECT subscribe('copy_data = false', name => 'renamed');
 SELECT is(val('sub', $$SELECT coalesce(ddl, 'none') FROM ddl_sync.subscriptions$$), 'none',
           'the option goes with a drop');
+
+SELECT sub($$ALTER SUBSCRIPTION renamed SET (on_drop = 'Stop', missing_roles = 'create')$$,
+           'ALTER SUBSCRIPTION renamed SET (on_leave = retire)');
+SELECT is(val('sub', 'SELECT (ddl, missing_roles, on_leave, on_drop)::text FROM ddl_sync.subscriptions'),
+          '(none,create,retire,stop)', 'other options add up, and need no ddl option');
+SELECT refuses('sub', $$ALTER SUBSCRIPTION renamed SET (on_drop = 'keep')$$,
+               '(?s)^22023.*"on_drop": "keep".*apply, retire and stop',
+               'a bad value is named, with the valid ones');
+SELECT sub('ALTER SUBSCRIPTION renamed SET (ddl)');
+SELECT is(val('sub', 'SELECT (ddl, on_drop)::text FROM ddl_sync.subscriptions'),
+          val('pub', $$SELECT (ddl, 'stop')::text FROM ddl_sync.publications WHERE publication = 'pub'$$),
+          'with no value, ddl takes all that is offered, and leaves the other options');
 
 SELECT * FROM finish();

@@ -16,7 +16,7 @@ CREATE PUBLICATION no_inserts WITH (publish = 'update', ddl = 'table');
 SELECT ddl_sync.pg_sync_ddl('ALTER TABLE listed ADD note text');
 
 ALTER PUBLICATION some_tables SET (ddl = 'Index, TABLE, index');
-SELECT * FROM ddl_sync.publications;
+SELECT publication, ddl FROM ddl_sync.publications;
 ALTER PUBLICATION some_tables SET (publish = 'delete');
 
 SELECT ddl_sync.pg_sync_ddl('DELETE FROM listed');
