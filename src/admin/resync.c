@@ -7,9 +7,9 @@
 #include "catalog/pg_subscription_rel.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "objects/catalog.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
 #include "options/subscription.h"
@@ -32,7 +32,7 @@ is_published(const Subscription *subscription, Oid relid, bool through_root)
 			"SELECT 1 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace, "
 			"pg_publication p, pg_get_publication_tables(p.pubname::text) listed "
 			"WHERE n.nspname = %s AND c.relname = %s AND p.pubname = ANY (%s) AND listed.relid %s",
-			quote_string(relation_schema(relid)), quote_string(get_rel_name(relid)),
+			quote_string(relation_schema(relid)), quote_string(relation_bare_name(relid)),
 			remote_name_array(subscription->publications),
 			through_root ? "IN (SELECT pg_partition_ancestors(c.oid))" : "= c.oid"));
 
@@ -64,11 +64,71 @@ tables_to_copy(const Subscription *subscription, Oid relid)
 	return tables;
 }
 
+/*
+ * Check that a subscription's login can read all rows of a table on the publisher.
+ *
+ * A table that the publisher no longer has under this name passes, since the
+ * stream will bring the statement that renamed or dropped it.
+ */
 static void
-check_owns(Oid table)
+check_login_reads(Remote *remote, const Subscription *subscription, Oid relid)
 {
-	if (!has_privs_of_role(GetUserId(), object_owner(relation_address(table))))
-		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(table));
+	List *rows = remote_query(
+		remote, 3,
+		psprintf(
+			"SELECT session_user, "
+			"has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT'), "
+			"row_security_active(c.oid) AND NOT current_setting('row_security')::bool "
+			"FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
+			"WHERE n.nspname = %s AND c.relname = %s",
+			quote_string(relation_schema(relid)), quote_string(relation_bare_name(relid))));
+	const char *login;
+	bool may_select;
+
+	if (rows == NIL)
+		return;
+	login = quote_identifier(linitial(linitial(rows)));
+	may_select = strcmp(lsecond(linitial(rows)), "t") == 0;
+	if (may_select && strcmp(lthird(linitial(rows)), "t") != 0)
+		return;
+	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("subscription \"%s\" cannot read all rows of table \"%s\" on the publisher",
+				   subscription->name, relation_name(relid)),
+			errdetail("The subscriber's table was left as it is."),
+			may_select ? errhint("The table has row security. Run ALTER ROLE %s BYPASSRLS on the "
+								 "publisher.",
+								 login)
+					   : errhint("On the publisher, give %s SELECT on the table and USAGE on its "
+								 "schema.",
+								 login));
+}
+
+/* Check, before the tables are emptied, that each subscription that fills them can do so again. */
+static void
+check_can_be_copied(const Subscription *requested, List *tables)
+{
+	ListCell *cell;
+	ListCell *table;
+
+	foreach(cell, database_subscriptions())
+	{
+		const Subscription *subscription = lfirst(cell);
+		Remote *remote = NULL;
+
+		foreach(table, tables)
+		{
+			if (subscription->oid != requested->oid &&
+				!table_has_source(subscription->oid, lfirst_oid(table)))
+				continue;
+			if (remote == NULL)
+				remote = remote_connect_as_worker(subscription->conninfo,
+												  remote_needs_password(subscription),
+												  subscription->name);
+			check_login_reads(remote, subscription, lfirst_oid(table));
+		}
+		if (remote != NULL)
+			remote_close(remote);
+	}
 }
 
 Datum
@@ -91,7 +151,7 @@ ddl_sync_resync(PG_FUNCTION_ARGS)
 	if (tables == NIL && !table_has_source(subscription->oid, relid) &&
 		is_published(subscription, relid, true))
 	{
-		check_owns(relid);
+		check_owns_relation(relid);
 		table_clear(subscription, relid);
 		PG_RETURN_VOID();
 	}
@@ -101,7 +161,8 @@ ddl_sync_resync(PG_FUNCTION_ARGS)
 					   subscription->name),
 				errhint("For a partition that is published through its root, name the root."));
 	foreach(cell, tables)
-		check_owns(lfirst_oid(cell));
+		check_owns_relation(lfirst_oid(cell));
+	check_can_be_copied(subscription, tables);
 	foreach(cell, tables)
 	{
 		table_unregister(subscription, lfirst_oid(cell));

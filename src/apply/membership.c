@@ -11,6 +11,7 @@
 #include "utils/lsyscache.h"
 
 #include "apply/membership.h"
+#include "apply/namesakes.h"
 #include "apply/replay.h"
 #include "compat.h"
 #include "message/message.h"
@@ -68,6 +69,9 @@ replay_join(const Message *message)
 {
 	Oid relid = table_by_name(message->table);
 	XLogRecPtr position;
+
+	if (OidIsValid(relid))
+		check_may_fill_table(message, relid);
 
 	/* Below a root that was here before, how to partition is the subscriber's choice. */
 	if (!OidIsValid(relid) &&

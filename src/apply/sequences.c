@@ -8,6 +8,7 @@
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 
+#include "apply/namesakes.h"
 #include "apply/sequences.h"
 #include "message/message.h"
 #include "message/write_sequences.h"
@@ -41,11 +42,12 @@ replay_sequences(const Message *message)
 		/* The last field says whether its definition was ever sent. */
 		if (!OidIsValid(relid) && strcmp(llast(row), "t") != 0)
 			continue;
-		if (get_rel_relkind(relid) != RELKIND_SEQUENCE)
+		if (!lock_if_exists(relid) || get_rel_relkind(relid) != RELKIND_SEQUENCE)
 			ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 					errmsg("sequence \"%s.%s\" does not exist", (char *) linitial(row),
 						   (char *) lsecond(row)),
-					errhint("Create it here."));
+					errhint("Create it on the subscriber."));
+		check_may_set_sequence(message, relid);
 		owner = object_owner(relation_address(relid));
 		check_may_become(owner);
 		become_role(owner, &user);

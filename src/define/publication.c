@@ -77,7 +77,8 @@ add_unpublished(Contents *contents)
 		if ((!sequence && !relation_is_table(form->oid)) || form->oid < FirstNormalObjectId ||
 			form->relpersistence == RELPERSISTENCE_TEMP ||
 			form->relnamespace == extension_schema() ||
-			OidIsValid(getExtensionOfObject(RelationRelationId, form->oid)))
+			OidIsValid(getExtensionOfObject(RelationRelationId, form->oid)) ||
+			!lock_if_exists(form->oid))
 			continue;
 		if (sequence)
 			contents->sequences = lappend_oid(contents->sequences, form->oid);
@@ -94,6 +95,7 @@ distinct_oids(List *oids)
 	return oids;
 }
 
+/* List what the named publications hold, and lock it against being dropped meanwhile. */
 static Contents
 contents_of(List *names)
 {
@@ -104,7 +106,7 @@ contents_of(List *names)
 	foreach(cell, names)
 	{
 		DdlPublication *publication = publication_by_name(lfirst(cell));
-		List *tables = publication_tables(publication);
+		List *tables = lock_existing(publication_tables(publication));
 
 		contents.publications = lappend(contents.publications, publication);
 		contents.tables = list_concat(contents.tables, tables);
@@ -251,7 +253,7 @@ emit(ReturnSetInfo *result, Oid catalog, List *objects, Definer definer, List *p
 
 		CHECK_FOR_INTERRUPTS();
 		if (!is_schema)
-			values[1] = CStringGetTextDatum(get_rel_name(object));
+			values[1] = CStringGetTextDatum(relation_bare_name(object));
 		foreach(step, definer(object, publications))
 		{
 			values[2] = strings_to_array(step_to_strings(lfirst(step)));

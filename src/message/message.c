@@ -156,6 +156,7 @@ static const Field fields[] = {
 	{"columns", AT(columns), OF_R, 1, SHAPE_STRINGS},
 	{"dropped", AT(dropped), OF_R, 1, SHAPE_STRINGS},
 	{"last", AT(last), OF_R, 1, SHAPE_BOOL},
+	{"owner", AT(owner), OF_S, 1, SHAPE_STRING},
 };
 
 /* A message from the current user, in the PostgreSQL dialect and with default settings. */

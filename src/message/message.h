@@ -105,6 +105,9 @@ typedef struct Message
 	List *dropped; /* columns that the statement after a ROWS_CLEAR drops */
 	bool last;
 
+	/* 'S' */
+	const char *owner; /* of its sequences on the publisher */
+
 	bool forwarded; /* not sent: capture has passed it on to the next node */
 } Message;
 

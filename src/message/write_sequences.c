@@ -8,6 +8,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_sequence.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -29,39 +30,86 @@ PG_FUNCTION_INFO_V1(ddl_sync_sync_sequences);
 
 #define SEQUENCES_PER_MESSAGE 1000
 
+/* The rows for one message.  Its sequences have one owner, whose rights the subscriber checks. */
+typedef struct Chunk
+{
+	Oid owner;
+	List *rows;
+} Chunk;
+
 static List *
 sequence_row(Oid sequence, bool defined)
 {
 	bool called;
 	int64 value = sequence_value(sequence, &called);
 
-	return list_make5(relation_schema(sequence), get_rel_name(sequence),
+	return list_make5(relation_schema(sequence), relation_bare_name(sequence),
 					  psprintf(INT64_FORMAT, value), called ? "t" : "f", defined ? "t" : "f");
 }
 
+/* Add a row to a chunk of its owner that has room, or to a new one. */
+static List *
+add_row(List *chunks, Oid owner, List *row)
+{
+	Chunk *chunk;
+	ListCell *cell;
+
+	foreach(cell, chunks)
+	{
+		chunk = lfirst(cell);
+		if (chunk->owner == owner && list_length(chunk->rows) < SEQUENCES_PER_MESSAGE)
+		{
+			chunk->rows = lappend(chunk->rows, row);
+			return chunks;
+		}
+	}
+	chunk = palloc(sizeof(Chunk));
+	*chunk = (Chunk){owner, list_make1(row)};
+	return lappend(chunks, chunk);
+}
+
 static void
-send_chunk(DdlPublication *publication, List *rows)
+send_chunk(DdlPublication *publication, const Chunk *chunk)
 {
 	Message *message = message_new(MESSAGE_SEQUENCES, KIND_TABLE);
 	StringInfoData json;
 
 	initStringInfo(&json);
-	json_append_tuples(&json, rows);
+	json_append_tuples(&json, chunk->rows);
 	message->data = json.data;
+	message->owner = GetUserNameFromId(chunk->owner, false);
 	queue_send(message, list_make1(publication));
 }
 
-/* Sends those of the sequences that belong to the publication, and returns their number. */
+/* Return the sequences that the defaults of a publication of some tables draw from. */
+static List *
+sequences_in_defaults(const DdlPublication *publication)
+{
+	List *sequences = NIL;
+	ListCell *cell;
+
+	if (publication->all_tables)
+		return NIL;
+	foreach(cell, publication_tables(publication))
+	{
+		/* One lock at a time, since there may be more tables than the lock table has room for. */
+		if (!lock_if_exists(lfirst_oid(cell)))
+			continue;
+		sequences = list_concat(sequences, default_sequences(lfirst_oid(cell), publication));
+		UnlockRelationOid(lfirst_oid(cell), AccessShareLock);
+	}
+	return sequences;
+}
+
+/* Send the values of those sequences that belong to the publication, and return their number. */
 int64
 send_sequences(DdlPublication *publication, List *sequences)
 {
-	List *in_defaults = NIL;
-	List *rows = NIL;
+	List *in_defaults = sequences_in_defaults(publication);
+	List *chunks = NIL;
 	int64 count = 0;
 	ListCell *cell;
 
-	foreach(cell, publication->all_tables ? NIL : publication_tables(publication))
-		in_defaults = list_concat(in_defaults, default_sequences(lfirst_oid(cell), publication));
 	foreach(cell, sequences)
 	{
 		ObjectAddress sequence = relation_address(lfirst_oid(cell));
@@ -77,15 +125,13 @@ send_sequences(DdlPublication *publication, List *sequences)
 									ObjectIdGetDatum(get_rel_namespace(sequence.objectId)),
 									ObjectIdGetDatum(publication->oid))))
 			continue;
-		rows = lappend(rows, sequence_row(sequence.objectId, defined));
-		if (++count % SEQUENCES_PER_MESSAGE == 0)
-		{
-			send_chunk(publication, rows);
-			rows = NIL;
-		}
+		if (!lock_if_exists(sequence.objectId))
+			continue;
+		chunks = add_row(chunks, object_owner(sequence), sequence_row(sequence.objectId, defined));
+		count++;
 	}
-	if (rows != NIL)
-		send_chunk(publication, rows);
+	foreach(cell, chunks)
+		send_chunk(publication, lfirst(cell));
 	return count;
 }
 

@@ -65,6 +65,14 @@ object_owner(ObjectAddress object)
 	return owner;
 }
 
+/* Raise the server's own error unless the current user has the rights of the relation's owner. */
+void
+check_owns_relation(Oid relid)
+{
+	if (!has_privs_of_role(GetUserId(), object_owner(relation_address(relid))))
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, relation_bare_name(relid));
+}
+
 /* The table or view that the object is, or is a part of; invalid if there is none. */
 Oid
 object_table(ObjectAddress object)

@@ -8,6 +8,7 @@
 #include "catalog/objectaddress.h"
 
 extern Oid object_owner(ObjectAddress object);
+extern void check_owns_relation(Oid relid);
 extern Oid object_table(ObjectAddress object);
 extern Oid object_schema(ObjectAddress object);
 extern bool object_is_temporary(ObjectAddress object);

@@ -13,6 +13,7 @@
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "executor/tuptable.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -110,17 +111,66 @@ index_is_invalid(Oid relid)
 	return get_rel_relkind(relid) == RELKIND_INDEX && !get_index_isvalid(relid);
 }
 
+/*
+ * Lock a relation against being dropped, and return false if it is gone already.
+ *
+ * An OID from a scan of the catalogs proves nothing: another transaction may
+ * commit a DROP at any time, and each later look-up may be the first to notice.
+ */
+bool
+lock_if_exists(Oid relid)
+{
+	LockRelationOid(relid, AccessShareLock);
+	if (relation_exists(relid))
+		return true;
+	UnlockRelationOid(relid, AccessShareLock);
+	return false;
+}
+
+/* Return those of the relations that still exist, each locked by lock_if_exists(). */
+List *
+lock_existing(List *relids)
+{
+	List *existing = NIL;
+	ListCell *cell;
+
+	foreach(cell, relids)
+	{
+		if (lock_if_exists(lfirst_oid(cell)))
+			existing = lappend_oid(existing, lfirst_oid(cell));
+	}
+	return existing;
+}
+
+/* The server's look-ups return NULL for a relation that is gone; the functions below never do. */
+static char *
+existing_name(char *name, Oid relid)
+{
+	if (name == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation with OID %u was concurrently dropped", relid),
+				errhint("Run the statement again."));
+	return name;
+}
+
 char *
 relation_schema(Oid relid)
 {
-	return get_namespace_name(get_rel_namespace(relid));
+	return existing_name(get_namespace_name(get_rel_namespace(relid)), relid);
 }
 
-/* Qualified and quoted. */
+/* Return the name without its schema, and not quoted. */
+char *
+relation_bare_name(Oid relid)
+{
+	return existing_name(get_rel_name(relid), relid);
+}
+
+/* Return the name qualified and quoted. */
 char *
 relation_name(Oid relid)
 {
-	return quote_qualified_identifier(relation_schema(relid), get_rel_name(relid));
+	return table_name_text(table_name_of(relid));
 }
 
 TableName *
@@ -136,7 +186,7 @@ make_table_name(const char *schema, const char *name)
 TableName *
 table_name_of(Oid relid)
 {
-	return make_table_name(relation_schema(relid), get_rel_name(relid));
+	return make_table_name(relation_schema(relid), relation_bare_name(relid));
 }
 
 /* Return it qualified and quoted, as relation_name() does. */

@@ -70,7 +70,8 @@ follow_schema(Statement *statement, const char *old_name)
 		Oid table = lfirst_oid(cell);
 		TableName *old = make_table_name(old_name, get_rel_name(table));
 
-		if (get_rel_namespace(table) != schema)
+		/* The table is not locked, so another transaction may have dropped it. */
+		if (old->name == NULL || get_rel_namespace(table) != schema)
 			continue;
 		foreach(publication, publications_for_table(
 								 publications_carrying(statement->publications, KIND_TABLE), table))

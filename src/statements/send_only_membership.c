@@ -30,6 +30,7 @@
 #include "message/queue.h"
 #include "objects/catalog.h"
 #include "objects/kinds.h"
+#include "objects/objects.h"
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "options/scope.h"
@@ -60,6 +61,19 @@ refuse_untraceable(const Statement *statement, const DdlPublication *publication
 					 "Its text does not tell which tables join or leave the publication.");
 }
 
+/*
+ * Send the 'A's of tables that exist on the publisher, parents first.
+ *
+ * That locks them against writers and may read their rows.  No statement runs
+ * that would check the caller's rights, so the check is made here.
+ */
+static void
+announce_existing(List *tables, DdlPublication *publication, Joining joining)
+{
+	check_owns_relation(linitial_oid(tables));
+	membership_send(NULL, tables, list_make1(publication), joining);
+}
+
 /* The table may have been created here before, or be created later. */
 static void
 announce_new_table(Node *tree, const char *schema, const RangeVar *name,
@@ -71,7 +85,7 @@ announce_new_table(Node *tree, const char *schema, const RangeVar *name,
 
 	if (OidIsValid(table))
 	{
-		membership_send(NULL, list_make1_oid(table), list_make1(publication), (Joining){0});
+		announce_existing(list_make1_oid(table), publication, (Joining){0});
 		return;
 	}
 	if (!would_cover(publication, tree, name) ||
@@ -110,8 +124,7 @@ announce_schema(const Statement *statement, DdlPublication *publication)
 static void
 announce_rejoin(List *tables, DdlPublication *publication)
 {
-	membership_send(NULL, tables, list_make1(publication),
-					(Joining){.known = true, .outdated = true});
+	announce_existing(tables, publication, (Joining){.known = true, .outdated = true});
 }
 
 static void
