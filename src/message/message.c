@@ -145,6 +145,14 @@ static const Field fields[] = {
 	{"names", AT(names), OF_Q, 1, SHAPE_RECORDS, &name_form},
 	{"unless", AT(unless), OF_Q, 1, SHAPE_RECORD, &name_form},
 	{"expect", AT(expect), OF_Q, 1, SHAPE_RECORDS, &expectation_form},
+	{"schemas", AT(schemas), OF_Q, 1, SHAPE_RECORDS, &step_form},
+	{"adopt", AT(adopt), OF_Q, 1, SHAPE_RECORD, &expectation_form},
+	{"drops", AT(drops), OF_Q, 1, SHAPE_STRINGS},
+	{"dependency", AT(dependency), OF_Q, 2, SHAPE_STRING},
+	{"left_by", AT(left_by), OF_Q, 1, SHAPE_STRING},
+	{"action", AT(action), OF_Q, 1, SHAPE_STRING},
+	{"through", AT(through), OF_Q | OF_A, 1, SHAPE_RECORD, &table_form},
+	{"gone", AT(gone), OF_D, 1, SHAPE_BOOL},
 	{"part_of", AT(part_of), OF_Q | OF_R, 1, SHAPE_STRING},
 	{"table", AT(table), OF_R, 1, SHAPE_RECORD, &table_form},
 	{"root", AT(root), OF_A | OF_R, 1, SHAPE_RECORD, &table_form},
@@ -357,6 +365,10 @@ message_decode_extra(Message *message)
 	require(message->kinds != 0, "ddl_type");
 	require(message->data != NULL, "message_data");
 	require(message->dialect != NULL, "dialect");
+	if (message->dependency != NULL || message->left_by != NULL)
+		require(message->action != NULL, "action");
+	if (message->left_by != NULL)
+		require(message->target_table != NULL, "target_table");
 	if (message->type == MESSAGE_ROWS)
 	{
 		require(message->rows != NULL, "rows");

@@ -32,6 +32,13 @@
 #define ROWS_UPDATE "update"
 #define ROWS_END "end" /* of the values that a statement announced; it names no table */
 
+/* Message.action */
+#define ACTION_INTRODUCE "introduce" /* create a dependency, or hold a namesake against it */
+#define ACTION_PROVIDE "provide"	 /* create one that was sent before, if it is missing */
+#define ACTION_ALTER "alter"		 /* change a dependency, if it is there */
+#define ACTION_DROP "drop"			 /* drop a dependency, or a table that has left */
+#define ACTION_RETIRE "retire"		 /* free the names of a table that has left */
+
 /* The search path of statements that ddl_sync writes itself. */
 #define GENERATED_PATH "pg_catalog"
 
@@ -76,6 +83,16 @@ typedef struct Message
 	ObjectName *unless; /* do nothing if this exists */
 	List *expect;		/* Expectations */
 
+	/* 'Q': for a subscriber whose catalogs are not the publisher's */
+	List *schemas;		/* Steps to run first, which create the schemas that it needs */
+	Expectation *adopt; /* do nothing if the index that it creates is there in this form */
+	List *drops;		/* under CASCADE, the identities of all that it dropped */
+
+	/* 'Q' about an object outside the publication's tables */
+	const char *dependency; /* one that they need, as object_reference writes it */
+	const char *left_by;	/* or target_table, which left by the message with this id */
+	const char *action;		/* an ACTION_ value */
+
 	/* 'Q': its effect on a tablesync that is running on the subscriber */
 	bool keeps_tablesync_valid; /* one of "tables" need not start again */
 	bool all_tables;			/* it changes how any table's rows read: all start again */
@@ -83,7 +100,8 @@ typedef struct Message
 	bool adds_key;				/* it adds a foreign key, which half-copied tables would fail */
 
 	/* 'Q' and 'A' */
-	List *steps; /* 'Q': run after it; 'A': run if the table is missing */
+	List *steps;		/* 'Q': run after it; 'A': run if the table is missing */
+	TableName *through; /* it is about a partition that is published through this root */
 
 	/* 'Q' and 'R' */
 	const char
@@ -98,6 +116,9 @@ typedef struct Message
 	List *rows_under;		  /* one TableName, if all of the table's rows will come under it */
 	bool published_via_other; /* create it, but its rows come under another table's name */
 
+	/* 'D' */
+	bool gone; /* it still exists, but the publication has neither it nor its parent */
+
 	/* 'R' */
 	const char *rows;		/* a ROWS_ value */
 	List *pubs_without_ddl; /* publications of the table whose rows may be left out */
@@ -108,7 +129,11 @@ typedef struct Message
 	/* 'S' */
 	const char *owner; /* of its sequences on the publisher */
 
-	bool forwarded; /* not sent: capture has passed it on to the next node */
+	/* Not sent */
+	Oid partitioned;	 /* publisher: it is about a partition of this table; gives "through" */
+	Oid local_role;		 /* subscriber: replay it as this role, and not as its author */
+	bool is_replacement; /* subscriber: its text is from ddl_sync.replace() */
+	bool forwarded;		 /* subscriber: capture has passed it on to the next node */
 } Message;
 
 extern List *table_name_strings(const void *record);

@@ -10,6 +10,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/syscache.h"
 
@@ -85,4 +86,44 @@ constraint_form(Oid constraint)
 	HeapTuple tuple = SearchSysCacheCopy1(CONSTROID, ObjectIdGetDatum(constraint));
 
 	return HeapTupleIsValid(tuple) ? (Form_pg_constraint) GETSTRUCT(tuple) : NULL;
+}
+
+ObjectAddress *
+copy_address(ObjectAddress object)
+{
+	return memcpy(palloc(sizeof(object)), &object, sizeof(object));
+}
+
+/* Return true if a list of ObjectAddresses has exactly this one. */
+bool
+addresses_include(List *addresses, ObjectAddress object)
+{
+	ListCell *cell;
+
+	foreach(cell, addresses)
+	{
+		const ObjectAddress *other = lfirst(cell);
+
+		if (other->objectId == object.objectId && other->classId == object.classId &&
+			other->objectSubId == object.objectSubId)
+			return true;
+	}
+	return false;
+}
+
+/* Return false for an object or column that has been dropped. */
+bool
+object_exists(ObjectAddress object)
+{
+	if (object.classId == RelationRelationId && object.objectSubId != 0)
+		return SearchSysCacheCopyAttNum(object.objectId, (int16) object.objectSubId) != NULL;
+	return getObjectIdentity(&object, true) != NULL;
+}
+
+/* Return true if a role has "USAGE" or "CREATE" on a schema. */
+bool
+has_schema_right(Oid role, Oid schema, const char *right)
+{
+	return DatumGetBool(DirectFunctionCall3(has_schema_privilege_id_id, ObjectIdGetDatum(role),
+											ObjectIdGetDatum(schema), CStringGetTextDatum(right)));
 }

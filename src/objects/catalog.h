@@ -15,5 +15,9 @@ extern List *dependencies_of(ObjectAddress object);
 extern List *dependents_of(ObjectAddress object);
 extern ObjectAddress relation_address(Oid relid);
 extern Form_pg_constraint constraint_form(Oid constraint);
+extern ObjectAddress *copy_address(ObjectAddress object);
+extern bool addresses_include(List *addresses, ObjectAddress object);
+extern bool object_exists(ObjectAddress object);
+extern bool has_schema_right(Oid role, Oid schema, const char *right);
 
 #endif /* DDL_SYNC_OBJECTS_CATALOG_H */

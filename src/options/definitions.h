@@ -9,6 +9,9 @@
 
 #include "objects/kinds.h"
 
+/* Where the subscriber keeps what it has retired. */
+#define RETIRED_SCHEMA "ddl_sync_retired"
+
 /* In each enum the first value is the default, and the order is that of its words. */
 typedef enum MissingRoles
 {

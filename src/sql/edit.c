@@ -72,9 +72,9 @@ classify(const ReplayToken *scanned, const char *text)
 	return token;
 }
 
-/* Parse and scan one statement, in the session's dialect. */
+/* Scan any text, in the session's dialect.  The editor has tokens, but no tree. */
 Editor *
-editor_open(const char *text)
+editor_scan(const char *text)
 {
 	Editor *editor = palloc0(sizeof(Editor));
 	List *scanned = session_traits()->scan ? session_traits()->scan(text) : scan_postgres(text);
@@ -83,7 +83,6 @@ editor_open(const char *text)
 	ListCell *cell;
 
 	editor->text = text;
-	editor->tree = parse_one(text)->stmt;
 	editor->tokens = palloc_extended(sizeof(Token) * (list_length(scanned) + 1), MCXT_ALLOC_HUGE);
 	foreach(cell, scanned)
 	{
@@ -99,6 +98,16 @@ editor_open(const char *text)
 	}
 	editor->tokens[editor->count] = (Token){.start = end, .end = end};
 	list_free_deep(scanned);
+	return editor;
+}
+
+/* Parse and scan one statement. */
+Editor *
+editor_open(const char *text)
+{
+	Editor *editor = editor_scan(text);
+
+	editor->tree = parse_one(text)->stmt;
 	return editor;
 }
 

@@ -28,6 +28,7 @@ typedef struct Editor
 	List *edits;
 } Editor;
 
+extern Editor *editor_scan(const char *text);
 extern Editor *editor_open(const char *text);
 extern Editor *editor_fork(const Editor *editor);
 extern int editor_token_at(const Editor *editor, int location);

@@ -100,3 +100,23 @@ statement_subject(const StatementType *type, Node *tree)
 		subject.new_relation = subject.relation;
 	return subject;
 }
+
+/* Return true if a statement drops something with CASCADE. */
+bool
+statement_cascades(Node *tree)
+{
+	ListCell *cell;
+
+	if (IsA(tree, DropStmt))
+		return ((DropStmt *) tree)->behavior == DROP_CASCADE;
+	if (IsA(tree, DropOwnedStmt))
+		return ((DropOwnedStmt *) tree)->behavior == DROP_CASCADE;
+	if (!IsA(tree, AlterTableStmt))
+		return false;
+	foreach(cell, ((AlterTableStmt *) tree)->cmds)
+	{
+		if (lfirst_node(AlterTableCmd, cell)->behavior == DROP_CASCADE)
+			return true;
+	}
+	return false;
+}

@@ -44,5 +44,6 @@ typedef struct Subject
 extern const StatementType *statement_type_at(int position);
 extern const StatementType *statement_type_of(Node *tree);
 extern Subject statement_subject(const StatementType *type, Node *tree);
+extern bool statement_cascades(Node *tree);
 
 #endif /* DDL_SYNC_SQL_STATEMENT_TYPES_H */

@@ -1,0 +1,139 @@
+/*
+ * dependents.c
+ *	  Tells an object's own parts from the other objects that depend on it.
+ *
+ * The parts are what DROP takes with no need for CASCADE: a table's indexes,
+ * triggers, row type and partitions, or an extension's members.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_rewrite.h"
+#include "catalog/pg_type.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "objects/catalog.h"
+#include "objects/dependents.h"
+#include "objects/objects.h"
+
+/*
+ * Return the object whose CREATE statement makes this one: the element type for
+ * an array, the range for its multirange, the type for a composite's attribute
+ * or a domain's constraint, the table for its row type, and the extension for
+ * its member.
+ */
+ObjectAddress
+whole_object(ObjectAddress object)
+{
+	ListCell *cell;
+
+	object.objectSubId = 0;
+	if (object.classId == ConstraintRelationId)
+	{
+		Form_pg_constraint constraint = constraint_form(object.objectId);
+
+		if (constraint != NULL && OidIsValid(constraint->contypid))
+			return whole_object((ObjectAddress){TypeRelationId, constraint->contypid, 0});
+	}
+	foreach(cell, dependencies_of(object))
+	{
+		Form_pg_depend link = lfirst(cell);
+
+		if (link->objsubid == 0 &&
+			(link->deptype == DEPENDENCY_INTERNAL || link->deptype == DEPENDENCY_EXTENSION))
+			return whole_object((ObjectAddress){link->refclassid, link->refobjid, 0});
+	}
+	return object;
+}
+
+/* Return true for a column, constraint or index that a table has because its parent has it. */
+bool
+is_inherited_part(ObjectAddress object)
+{
+	if (object.classId == ConstraintRelationId)
+		return constraint_form(object.objectId)->coninhcount > 0;
+	if (object.classId != RelationRelationId)
+		return false;
+	if (object.objectSubId == 0)
+		return object_table(object) != object.objectId && get_rel_relispartition(object.objectId);
+	return ((Form_pg_attribute) GETSTRUCT(
+				SearchSysCacheCopyAttNum(object.objectId, (int16) object.objectSubId)))
+			   ->attinhcount > 0;
+}
+
+/* Return the ObjectAddresses of an object and of all its parts, each before its own parts. */
+List *
+object_with_parts(ObjectAddress object)
+{
+	List *parts = list_make1(copy_address(object));
+	ListCell *cell;
+
+	for (int i = 0; i < list_length(parts); i++)
+	{
+		foreach(cell, dependents_of(*(ObjectAddress *) list_nth(parts, i)))
+		{
+			Form_pg_depend link = lfirst(cell);
+			ObjectAddress part = {link->classid, link->objid, 0};
+
+			if (link->deptype != DEPENDENCY_NORMAL && !addresses_include(parts, part))
+				parts = lappend(parts, copy_address(part));
+		}
+	}
+	return parts;
+}
+
+/*
+ * Return the objects and columns that depend directly on any of these, and are
+ * not among them.  A view is returned in the place of the rule that defines it.
+ */
+List *
+outside_dependents(List *parts)
+{
+	List *found = NIL;
+	ListCell *part;
+	ListCell *cell;
+
+	foreach(part, parts)
+	{
+		foreach(cell, dependents_of(*(ObjectAddress *) lfirst(part)))
+		{
+			Form_pg_depend link = lfirst(cell);
+			ObjectAddress other = {link->classid, link->objid, 0};
+
+			if (link->deptype != DEPENDENCY_NORMAL || addresses_include(parts, other))
+				continue;
+			if (other.classId == RewriteRelationId)
+				other = whole_object(other);
+			other.objectSubId = link->objsubid;
+			if (!addresses_include(found, other))
+				found = lappend(found, copy_address(other));
+		}
+	}
+	return found;
+}
+
+/* Return true if a part or column rests on a user's object, other than a schema, that is not among
+ * "parts". */
+bool
+depends_on_outside(ObjectAddress part, List *parts)
+{
+	ListCell *cell;
+
+	foreach(cell, dependencies_of(part))
+	{
+		Form_pg_depend link = lfirst(cell);
+		ObjectAddress used = {link->refclassid, link->refobjid, 0};
+
+		if (link->objsubid == part.objectSubId && link->deptype == DEPENDENCY_NORMAL &&
+			used.objectId >= FirstNormalObjectId && used.classId != NamespaceRelationId &&
+			!addresses_include(parts, used))
+			return true;
+	}
+	return false;
+}

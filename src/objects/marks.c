@@ -1,0 +1,74 @@
+/*
+ * marks.c
+ *	  Notes that ddl_sync attaches to users' objects.
+ *
+ * A mark is a row of pg_seclabel with its key in objsubid.  So it is
+ * transactional, follows a rename, goes with a drop, and is never published.
+ * Because objsubid is not zero, pg_dump and the view pg_seclabels pass over it,
+ * and a dump of the user's schema does not come to depend on the extension.
+ * It follows that no mark survives a dump or pg_upgrade.
+ *
+ * A table is never marked itself, as its objsubid would be taken for a column.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_seclabel.h"
+#include "commands/seclabel.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+
+#include "objects/catalog.h"
+#include "objects/marks.h"
+
+#define MARK_PROVIDER "ddl_sync_mark"
+
+bool
+has_mark(ObjectAddress object, Oid key)
+{
+	object.objectSubId = (int32) key;
+	return GetSecurityLabel(&object, MARK_PROVIDER) != NULL;
+}
+
+/* Add or remove a mark.  The caller keeps others from doing the same, as by lock_marks. */
+void
+set_mark(ObjectAddress object, Oid key, bool marked)
+{
+	Assert(object.classId != RelationRelationId ||
+		   get_rel_relkind(object.objectId) == RELKIND_SEQUENCE);
+	object.objectSubId = (int32) key;
+	SetSecurityLabel(&object, MARK_PROVIDER, marked ? "" : NULL);
+	CommandCounterIncrement();
+}
+
+/* Return the ObjectAddresses that have a mark with this key. */
+List *
+marked_objects(Oid key)
+{
+	List *objects = NIL;
+	ListCell *cell;
+
+	foreach(cell, catalog_rows(SecLabelRelationId, InvalidOid, Anum_pg_seclabel_objsubid, key))
+	{
+		const FormData_pg_seclabel *row =
+			(FormData_pg_seclabel *) GETSTRUCT((HeapTuple) lfirst(cell));
+		ObjectAddress object = {row->classoid, row->objoid, 0};
+
+		if (has_mark(object, key))
+			objects = lappend(objects, copy_address(object));
+	}
+	return objects;
+}
+
+/*
+ * Wait for transactions that may be changing an object's marks, and keep others
+ * waiting.  PostgreSQL locks whole objects only, so this conflicts with no
+ * lock of its own.
+ */
+void
+lock_marks(ObjectAddress object)
+{
+	LockDatabaseObject(object.classId, object.objectId, 1, ExclusiveLock);
+}

@@ -1,0 +1,49 @@
+/*
+ * own_ddl.c
+ *	  Runs DDL that the subscriber decides on by itself.
+ *
+ * Retiring a table or rebuilding a view happens in the middle of a replay, but
+ * is no part of the publisher's statement.  A subscriber that publishes too
+ * captures it as DDL of its own, and not under that statement's id.
+ */
+#include "postgres.h"
+
+#include "define/object.h"
+#include "message/message.h"
+#include "message/replaying.h"
+#include "objects/objects.h"
+#include "replay_adapter.h"
+#include "sql/run.h"
+#include "subscription/own_ddl.h"
+#include "subscription/worker.h"
+#include "util/settings.h"
+#include "util/user.h"
+
+/* Run one generated statement as a local role, which the subscription's owner must be able to
+ * become. */
+void
+run_own_ddl(Oid role, const char *sql)
+{
+	Message *message = message_in_replay;
+	UserContext user;
+
+	check_may_become(role);
+	message_in_replay = NULL;
+	become_role(role, &user);
+	(void) pin_settings();
+	set_local("check_function_bodies", "off");
+	run_utility(parse_one(sql), sql);
+	leave_role(&user);
+	message_in_replay = message;
+}
+
+/* Drop an object or a part of one, with what depends on it, as its owner. */
+void
+drop_as_owner(ObjectAddress object)
+{
+	int level = pin_settings();
+	const char *sql = define_drop(object);
+
+	unpin_settings(level);
+	run_own_ddl(object_owner(object), sql);
+}
