@@ -23,11 +23,10 @@
 #include "utils/pg_lsn.h"
 
 #include "admin/copy_schema.h"
-#include "admin/pg_dump.h"
 #include "admin/pg_dump_filter.h"
 #include "admin/restore.h"
 #include "objects/kinds.h"
-#include "options/store.h"
+#include "options/definitions.h"
 #include "subscription/origin.h"
 #include "subscription/remote.h"
 #include "util/arguments.h"
@@ -123,7 +122,7 @@ schema_copy_begin(Remote *remote, CreateSubscriptionStmt *statement, Options opt
 	settings_apply(NIL);
 	(void) pin_settings();
 	if (all_tables && (kinds & ~KINDS_OF_TABLES))
-		restore_dump(&restore, dump_schema(statement->conninfo));
+		restore_dump(&restore, statement->conninfo);
 	else
 		restore_definitions(&restore, statement->publication);
 	if (all_tables && (kinds & KIND_VIEW))

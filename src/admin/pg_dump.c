@@ -66,9 +66,9 @@ disable_psql_commands(char *script)
 		last[1] = last[2] = '-';
 }
 
-/* Returns the schema as a script of plain SQL. */
+/* Return the schema as a script of plain SQL.  "arguments" are further ones for pg_dump. */
 char *
-dump_schema(const char *conninfo)
+dump_schema(const char *conninfo, List *arguments, const char *options)
 {
 	char *password;
 	char *connection = conninfo_split_password(conninfo, &password);
@@ -79,6 +79,7 @@ dump_schema(const char *conninfo)
 	size_t length;
 	FILE *pipe;
 	int status;
+	ListCell *cell;
 
 	strlcpy(program, my_exec_path, sizeof(program));
 	get_parent_directory(program);
@@ -89,7 +90,11 @@ dump_schema(const char *conninfo)
 	appendStringInfoString(&command, " --schema-only --no-password --no-publications"
 									 " --no-subscriptions --lock-wait-timeout=60s"
 									 " --exclude-schema=" EXTENSION_NAME);
+	foreach(cell, arguments)
+		append_argument(&command, lfirst(cell));
 	append_argument(&command, psprintf("--encoding=%s", GetDatabaseEncodingName()));
+	if (options != NULL)
+		connection = psprintf("%s options='%s'", connection, options);
 	append_argument(&command, psprintf("--dbname=%s", connection));
 	appendStringInfoString(&command, " 2>&1");
 

@@ -5,6 +5,8 @@
 #ifndef DDL_SYNC_ADMIN_PG_DUMP_H
 #define DDL_SYNC_ADMIN_PG_DUMP_H
 
-extern char *dump_schema(const char *conninfo);
+#include "nodes/pg_list.h"
+
+extern char *dump_schema(const char *conninfo, List *arguments, const char *options);
 
 #endif /* DDL_SYNC_ADMIN_PG_DUMP_H */

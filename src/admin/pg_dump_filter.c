@@ -16,12 +16,14 @@
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
+#include "admin/pg_dump.h"
 #include "admin/pg_dump_filter.h"
 #include "admin/restore.h"
 #include "objects/catalog.h"
 #include "objects/kinds.h"
 #include "objects/object_kind.h"
 #include "objects/relations.h"
+#include "replay_adapter.h"
 #include "sql/edit.h"
 #include "sql/statement_types.h"
 #include "subscription/remote.h"
@@ -29,9 +31,14 @@
 #include "util/extension.h"
 #include "util/settings.h"
 #include "util/strings.h"
+#include "util/traits.h"
 
 typedef struct Selection
 {
+	ReplaySchemaCopy copy; /* first, so that its callbacks can get here */
+	Restore *restore;
+	const char *conninfo;
+	const char *grantor; /* whom the script has switched to, or NULL */
 	List *table_indexes; /* the schemas and names of the indexes that tables need, sorted */
 	List *new_schemas;	 /* the names of those that the script has created */
 } Selection;
@@ -226,11 +233,12 @@ statement_kinds(const Selection *selection, Node *tree)
 	return subject_kind(selection, statement_subject(command, tree));
 }
 
-void
-restore_dump(Restore *restore, const char *script)
+/* Run the statements of a script, or of the next part of one, that the subscription takes. */
+static void
+restore_script(ReplaySchemaCopy *copy, const char *script)
 {
-	Selection selection = {.table_indexes = table_indexes(restore->remote)};
-	const char *grantor = NULL;
+	Selection *selection = (Selection *) copy;
+	Restore *restore = selection->restore;
 	ListCell *cell;
 
 	foreach(cell, raw_parser(script, RAW_PARSE_DEFAULT))
@@ -244,19 +252,46 @@ restore_dump(Restore *restore, const char *script)
 
 			/* A dump changes its user only around a grant that is not the owner's. */
 			if (strcmp(setting->name, "session_authorization") == 0)
-				grantor = ExtractSetVariableArgs(setting);
+				selection->grantor = ExtractSetVariableArgs(setting);
 			else if (strcmp(setting->name, "default_tablespace") == 0 ||
 					 strcmp(setting->name, "default_table_access_method") == 0)
 				set_local(setting->name, ExtractSetVariableArgs(setting));
 			continue;
 		}
-		if ((statement_kinds(&selection, raw->stmt) & restore->kinds) == 0)
+		if ((statement_kinds(selection, raw->stmt) & restore->kinds) == 0)
 			continue;
 		if (IsA(raw->stmt, AlterTableStmt) && strstr(sql, "pg_attver") != NULL)
 			sql = without_pg_attver(sql);
-		restore_statement(restore, sql, grantor);
+		restore_statement(restore, sql, selection->grantor);
 		if (IsA(raw->stmt, CreateSchemaStmt))
-			selection.new_schemas =
-				lappend(selection.new_schemas, ((CreateSchemaStmt *) raw->stmt)->schemaname);
+			selection->new_schemas =
+				lappend(selection->new_schemas, ((CreateSchemaStmt *) raw->stmt)->schemaname);
 	}
+}
+
+static List *
+query_publisher(ReplaySchemaCopy *copy, int columns, const char *sql)
+{
+	return remote_query(((Selection *) copy)->restore->remote, columns, sql);
+}
+
+static char *
+dump_publisher(ReplaySchemaCopy *copy, List *arguments, const char *options)
+{
+	return dump_schema(((Selection *) copy)->conninfo, arguments, options);
+}
+
+/* Dump the publisher's schema and restore it, or let the server's own dialect do so. */
+void
+restore_dump(Restore *restore, const char *conninfo)
+{
+	Selection selection = {.copy = {query_publisher, dump_publisher, restore_script},
+						   .restore = restore,
+						   .conninfo = conninfo,
+						   .table_indexes = table_indexes(restore->remote)};
+
+	if (server_traits()->copy_schema != NULL)
+		server_traits()->copy_schema(&selection.copy);
+	else
+		restore_script(&selection.copy, dump_schema(conninfo, NIL, NULL));
 }

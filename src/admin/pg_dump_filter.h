@@ -7,6 +7,6 @@
 
 #include "admin/restore.h"
 
-extern void restore_dump(Restore *restore, const char *script);
+extern void restore_dump(Restore *restore, const char *conninfo);
 
 #endif /* DDL_SYNC_ADMIN_PG_DUMP_FILTER_H */

@@ -15,6 +15,7 @@
 #include "admin/restore.h"
 #include "compat.h"
 #include "define/step.h"
+#include "dialects/framework.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
 #include "options/role_map.h"
@@ -49,17 +50,11 @@ run_as_grantor(RawStmt *statement, const char *sql, const char *grantor)
 	leave_role(&user);
 }
 
-/* The grantor, by its name on the publisher, is NULL if there is none or the text names it. */
-void
-restore_statement(Restore *restore, const char *sql, const char *grantor)
+static void
+run_postgres(const Restore *restore, const char *sql, const char *grantor)
 {
-	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "ddl_sync copy_schema", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	ErrorContextCallback context = {error_context_stack, name_statement, unconstify(char *, sql)};
 	RawStmt *statement;
 
-	error_context_stack = &context;
 	sql = map_roles(sql, restore->role_map);
 	statement = parse_one(sql);
 	if (grantor != NULL)
@@ -68,6 +63,24 @@ restore_statement(Restore *restore, const char *sql, const char *grantor)
 		run_as_grantor(statement, sql, get_rolespec_name(((GrantStmt *) statement->stmt)->grantor));
 	else
 		run_utility(statement, sql);
+}
+
+/* The grantor, by its name on the publisher, is NULL if there is none or the text names it. */
+void
+restore_statement(Restore *restore, const char *sql, const char *grantor)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "ddl_sync copy_schema", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	ErrorContextCallback context = {error_context_stack, name_statement, unconstify(char *, sql)};
+	ReplayExecContext ctx = {.search_path = namespace_search_path, .user_oid = GetUserId()};
+
+	error_context_stack = &context;
+	ctx.dialect = dialect_take_prefix(&sql);
+	if (ctx.dialect == REPLAY_DIALECT_PG)
+		run_postgres(restore, sql, grantor);
+	else
+		dialect_execute(&ctx, sql);
 	error_context_stack = context.previous;
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);

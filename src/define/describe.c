@@ -33,6 +33,7 @@
 #include "util/arguments.h"
 #include "util/settings.h"
 #include "util/strings.h"
+#include "util/traits.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_describe);
 
@@ -116,7 +117,8 @@ is_shown(const Description *description, Oid relation, ObjectAddress object)
 
 	/* The query for relations has dealt with those of extensions and sessions. */
 	if (!OidIsValid(relation))
-		return !OidIsValid(getExtensionOfObject(object.classId, object.objectId)) &&
+		return description->everything &&
+			   !OidIsValid(getExtensionOfObject(object.classId, object.objectId)) &&
 			   !object_is_temporary(object);
 	if (description->everything || description->publications == NIL)
 		return true;
@@ -147,8 +149,8 @@ describe_object(Description *description, const Datum *values, const bool *nulls
 	if (OidIsValid(relation) && (object.classId != RelationRelationId ||
 								 object.objectId != relation || object.objectSubId != 0))
 		parent = object_label(relation_address(relation));
-	add_fact(description,
-			 (Fact){kind, parent, label, TextDatumGetCString(values[COLUMN_DEFINITION])});
+	add_fact(description, (Fact){kind, parent, label,
+								 repaired_sql(TextDatumGetCString(values[COLUMN_DEFINITION]))});
 
 	if (!nulls[COLUMN_OWNER])
 		add_fact(description,
@@ -200,6 +202,23 @@ relations_to_describe(const Description *description)
 	return SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &isnull);
 }
 
+/* Return the texts of the queries: ddl_sync's, then those of the server's own dialect. */
+static List *
+queries_to_run(bool everything)
+{
+	const char *const *added = server_traits()->describe_queries;
+	List *queries = NIL;
+
+	for (const DescribeQuery *query = describe_queries; query->sql != NULL; query++)
+	{
+		if (everything || query->of_tables)
+			queries = lappend(queries, unconstify(char *, query->sql));
+	}
+	for (; added != NULL && *added != NULL; added++)
+		queries = lappend(queries, unconstify(char *, *added));
+	return queries;
+}
+
 static List *
 describe(bool everything, List *tables, List *publications)
 {
@@ -207,6 +226,7 @@ describe(bool everything, List *tables, List *publications)
 	int level = pin_settings();
 	MemoryContext scratch;
 	Datum relations;
+	ListCell *cell;
 
 	/* The estimates for these queries are high enough to compile them, which never pays. */
 	set_local("jit", "off");
@@ -217,16 +237,14 @@ describe(bool everything, List *tables, List *publications)
 							  (Size) ALLOCSET_DEFAULT_INITSIZE, (Size) ALLOCSET_DEFAULT_MAXSIZE);
 	relations = relations_to_describe(&description);
 
-	for (const DescribeQuery *query = describe_queries; query->sql != NULL; query++)
+	foreach(cell, queries_to_run(everything))
 	{
 		SPITupleTable *rows;
 
-		if (!everything && !query->of_tables)
-			continue;
 		select_rows(
 			psprintf(
 				"WITH objects (kind, relid, classid, objid, subid, definition, owner, acl, usual) AS (%s) %s",
-				query->sql, objects_query),
+				(char *) lfirst(cell), objects_query),
 			&relations);
 		rows = SPI_tuptable;
 		for (uint64 i = 0; i < rows->numvals; i++)

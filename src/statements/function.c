@@ -12,6 +12,7 @@
 #include "define/step.h"
 #include "objects/kinds.h"
 #include "objects/objects.h"
+#include "replay_adapter.h"
 #include "sql/edit.h"
 #include "statements/function.h"
 #include "util/settings.h"
@@ -63,8 +64,8 @@ after_function(Statement *statement)
 	statement_locate_subject(statement);
 	foreach(cell, tree->parameters)
 		borrows |= borrows_type(((FunctionParameter *) lfirst(cell))->argType);
-	if (borrows && session_has_temporary_objects() && statement_is_postgres(statement) &&
-		!statement->capture.keep_local)
+	if (borrows && session_has_temporary_objects() &&
+		statement->capture.dialect == REPLAY_DIALECT_PG && !statement->capture.keep_local)
 	{
 		int level = pin_settings();
 		Datum sql = DirectFunctionCall1(pg_get_functiondef, statement->address.objectId);

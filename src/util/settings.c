@@ -18,9 +18,11 @@
 #include "utils/lsyscache.h"
 #include "utils/varlena.h"
 
+#include "replay_adapter.h"
 #include "util/arguments.h"
 #include "util/settings.h"
 #include "util/strings.h"
+#include "util/traits.h"
 
 #define CARRIED (1 << 0)	   /* a statement is replayed under its author's value */
 #define PINNED (1 << 1)		   /* generated text is written under the standard value */
@@ -54,9 +56,23 @@ static const Setting known_settings[] = {
 	{"quote_all_identifiers", "off", PINNED},
 };
 
-#define foreach_setting(setting)                                                                   \
-	for (const Setting *setting = known_settings;                                                  \
-		 setting < known_settings + lengthof(known_settings); setting++)
+/* Fetch the setting at a position in the table, which the server's own dialect continues. */
+static bool
+setting_at(size_t position, Setting *setting)
+{
+	const ReplaySetting *added = server_traits()->settings;
+
+	if (position < lengthof(known_settings))
+	{
+		*setting = known_settings[position];
+		return true;
+	}
+	if (added == NULL)
+		return false;
+	added += position - lengthof(known_settings);
+	*setting = (Setting){added->name, added->pinned, CARRIED | PINNED};
+	return added->name != NULL;
+}
 
 static void
 set_or_report(const char *name, const char *value, int elevel)
@@ -78,16 +94,17 @@ List *
 settings_capture(void)
 {
 	List *settings = NIL;
+	Setting setting;
 
-	foreach_setting(setting)
+	for (size_t i = 0; setting_at(i, &setting); i++)
 	{
 		const char *value;
 
-		if (!(setting->use & CARRIED))
+		if (!(setting.use & CARRIED))
 			continue;
-		value = GetConfigOption(setting->name, false, false);
-		if (strcmp(value, setting->standard) != 0)
-			settings = lappend(settings, make_string_option(setting->name, value));
+		value = GetConfigOption(setting.name, false, false);
+		if (strcmp(value, setting.standard) != 0)
+			settings = lappend(settings, make_string_option(setting.name, value));
 	}
 	return settings;
 }
@@ -99,14 +116,16 @@ settings_capture(void)
 void
 settings_apply(List *settings)
 {
-	foreach_setting(setting)
+	Setting setting;
+
+	for (size_t i = 0; setting_at(i, &setting); i++)
 	{
-		DefElem *authors = options_find(settings, setting->name);
+		DefElem *authors = options_find(settings, setting.name);
 
 		/* A missing locale must not stop statements that have no money in them. */
-		if (setting->use & CARRIED)
-			set_or_report(setting->name, authors ? strVal(authors->arg) : setting->standard,
-						  setting->use & MAY_BE_ABSENT ? WARNING : ERROR);
+		if (setting.use & CARRIED)
+			set_or_report(setting.name, authors ? strVal(authors->arg) : setting.standard,
+						  setting.use & MAY_BE_ABSENT ? WARNING : ERROR);
 	}
 
 	/* The publisher checked what it wanted to, and a body may name objects that stay there. */
@@ -118,11 +137,12 @@ static int
 pin_all_but(int use)
 {
 	int level = NewGUCNestLevel();
+	Setting setting;
 
-	foreach_setting(setting)
+	for (size_t i = 0; setting_at(i, &setting); i++)
 	{
-		if ((setting->use & PINNED) && !(setting->use & use))
-			set_local(setting->name, setting->standard);
+		if ((setting.use & PINNED) && !(setting.use & use))
+			set_local(setting.name, setting.standard);
 	}
 	return level;
 }
@@ -184,7 +204,8 @@ search_path_capture(void)
 		if (name != NULL && !isAnyTempNamespace(lfirst_oid(cell)))
 			names = lappend(names, name);
 	}
-	return quoted_list(names, quote_identifier);
+	return quoted_list(names, session_traits()->quote_path_name ? session_traits()->quote_path_name
+																: quote_identifier);
 }
 
 /* Return a setting's value as SET takes it: a list such as search_path goes item by item. */
