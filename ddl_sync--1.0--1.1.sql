@@ -25,3 +25,97 @@ CREATE OR REPLACE VIEW ddl_sync.subscriptions AS
                 on_drift text)
     WHERE d.datname = pg_catalog.current_database();
 COMMENT ON VIEW ddl_sync.subscriptions IS 'the options of each subscription';
+
+-- Watching a subscription -----------------------------------------------------
+
+CREATE FUNCTION ddl_sync.health(subid oid, OUT failed_statement text, OUT error text,
+                                OUT hint text, OUT failed_at timestamptz, OUT awaited oid[],
+                                OUT failing_since timestamptz, OUT worker_is_sound bool)
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_trouble';
+
+-- This connects to the publisher.  Being stable, it is not called by a query
+-- that does not ask for its column.
+CREATE FUNCTION ddl_sync.behind_bytes(subid oid) RETURNS bigint
+    STABLE STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_behind_bytes';
+
+CREATE OR REPLACE VIEW ddl_sync.status WITH (security_barrier) AS
+    SELECT s.subname::text AS subscription,
+           CASE WHEN NOT s.subenabled THEN 'disabled'
+                WHEN blockers.pids <> '{}' OR waiting.what IS NOT NULL THEN 'blocked'
+                WHEN t.error IS NOT NULL THEN 'failed'
+                WHEN workers.pids = '{}' THEN 'down'
+                WHEN copying.tables <> '{}' THEN 'copying'
+                WHEN NOT t.worker_is_sound THEN 'starting'
+                ELSE 'streaming' END AS state,
+           last.statement AS last_statement,
+           last.handled_at AS last_applied_at,
+           last.handled_at - last.published_at AS lag,
+           copying.tables AS tables_copying,
+           blockers.pids AS blocked_by,
+           ARRAY(SELECT DISTINCT x.gid
+                 FROM pg_catalog.pg_prepared_xacts x
+                      JOIN pg_catalog.pg_locks own ON own.transactionid = x.transaction
+                      JOIN pg_catalog.pg_locks l USING (virtualtransaction)
+                 WHERE 0 = ANY (blockers.pids) AND l.pid IS NULL AND l.database = s.subdbid
+                   AND l.relation = ANY (awaited.tables)) AS blocked_by_prepared,
+           t.failed_statement, t.error, t.hint, t.failed_at, t.failing_since,
+           ddl_sync.behind_bytes(s.oid) AS behind_bytes,
+           waiting.what AS waiting_for
+    FROM pg_catalog.pg_subscription s
+         JOIN pg_catalog.pg_database d ON d.oid = s.subdbid
+         CROSS JOIN ddl_sync.health(s.oid) t
+         LEFT JOIN LATERAL (
+             SELECT h.statement, h.handled_at, h.published_at FROM ddl_sync.history_store h
+             WHERE h.subid = s.oid AND h.outcome = 'a' AND h.message_type = 'Q'
+             ORDER BY h.handled_at DESC LIMIT 1) last ON true,
+         LATERAL (SELECT ARRAY(
+             SELECT w.pid FROM pg_catalog.pg_stat_subscription w
+             WHERE w.subid = s.oid AND w.relid IS NULL AND w.pid IS NOT NULL)) workers (pids),
+         LATERAL (SELECT pg_catalog.min(pg_catalog.substring(a.query, '^ddl_sync: waiting for (.*)'))
+                  FROM pg_catalog.unnest(workers.pids) w (pid),
+                       pg_catalog.pg_stat_get_activity(w.pid) a) waiting (what),
+         LATERAL (SELECT ARRAY(
+             SELECT r.srrelid::regclass FROM pg_catalog.pg_subscription_rel r
+             WHERE r.srsubid = s.oid AND r.srsubstate <> 'r' ORDER BY 1)) copying (tables),
+         LATERAL (SELECT t.awaited || ARRAY(
+             SELECT l.relation FROM pg_catalog.pg_locks l
+             WHERE l.pid = ANY (workers.pids) AND NOT l.granted)) awaited (tables),
+         -- Between two tries nothing waits, so look at who holds the tables that timed out.
+         LATERAL (SELECT ARRAY(
+             SELECT pg_catalog.unnest(pg_catalog.pg_blocking_pids(w.pid))
+             FROM pg_catalog.unnest(workers.pids) w (pid)
+             UNION
+             SELECT coalesce(l.pid, 0) FROM pg_catalog.pg_locks l
+             WHERE l.granted AND l.database = s.subdbid AND l.relation = ANY (t.awaited)
+             EXCEPT
+             SELECT pg_catalog.unnest(workers.pids) ORDER BY 1)) blockers (pids)
+    WHERE d.datname = pg_catalog.current_database()
+      AND (pg_catalog.pg_has_role(s.subowner, 'USAGE')
+           OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE'));
+
+CREATE FUNCTION ddl_sync.wait(subscription text, timeout interval DEFAULT '1 min') RETURNS bool
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_wait';
+
+-- Comparing rows --------------------------------------------------------------
+
+CREATE FUNCTION ddl_sync.verify(subscription text, tables regclass[] DEFAULT NULL)
+    RETURNS TABLE (table_name text, publisher_rows bigint, subscriber_rows bigint,
+                   differing_rows bigint, examples text[])
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_verify';
+
+-- A subscriber calls these over its subscription's connection.
+CREATE FUNCTION ddl_sync.verify_tables(publications text[])
+    RETURNS TABLE (table_schema text, table_name text, relkind text, gets_changes text,
+                   gets_deletes text)
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_verify_tables';
+CREATE FUNCTION ddl_sync.verify_begin(publications text[], table_schema text, table_name text)
+    RETURNS TABLE (column_name text, type_oid text, is_key text)
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_verify_begin';
+CREATE FUNCTION ddl_sync.verify_position() RETURNS pg_lsn
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_verify_position';
+CREATE FUNCTION ddl_sync.verify_sums(binary_columns text[], buckets int) RETURNS bytea
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_verify_sums';
+CREATE FUNCTION ddl_sync.verify_rows(wanted_buckets bytea) RETURNS SETOF bytea
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_verify_rows';
+CREATE FUNCTION ddl_sync.verify_key(row_hash bytea) RETURNS text
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_verify_key';

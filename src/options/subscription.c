@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "catalog/pg_authid.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
@@ -54,4 +55,26 @@ subscription_has_any(const Subscription *subscription, List *names)
 			return true;
 	}
 	return false;
+}
+
+/* Return true if the current user may see how a subscription is doing: its owner, or a monitor. */
+bool
+may_watch_subscription(const Subscription *subscription)
+{
+	return subscription->dbid == MyDatabaseId &&
+		   (has_privs_of_role(GetUserId(), subscription->owner) ||
+			has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS));
+}
+
+/* Return a subscription that the current user may watch, or raise an error. */
+Subscription *
+subscription_watched(const char *name)
+{
+	Subscription *subscription = GetSubscription(get_subscription_oid(name, false), false);
+
+	if (!may_watch_subscription(subscription))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to watch subscription \"%s\"", name),
+				errhint("Only its owner and the members of pg_monitor may."));
+	return subscription;
 }

@@ -9,6 +9,8 @@
 #include "nodes/pg_list.h"
 
 extern Subscription *subscription_owned(const char *name);
+extern bool may_watch_subscription(const Subscription *subscription);
+extern Subscription *subscription_watched(const char *name);
 extern List *database_subscriptions(void);
 extern bool subscription_has_any(const Subscription *subscription, List *names);
 

@@ -24,6 +24,7 @@
 #include "sql/statement_types.h"
 #include "statements/dispatch.h"
 #include "statements/hooks.h"
+#include "subscription/failure.h"
 #include "util/extension.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_capture);
@@ -160,4 +161,5 @@ capture_init(void)
 	GetReplayFramework()->announce_tables = announce_from_adapter;
 	GetReplayFramework()->statement_text = source_find;
 	statements_init();
+	failure_init();
 }

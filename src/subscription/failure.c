@@ -1,46 +1,53 @@
 /*
  * failure.c
- *	  Remembers why a replay failed, for ddl_sync.status and ddl_sync.skip().
+ *	  Remembers why a subscription's worker failed, for ddl_sync.status and
+ *	  ddl_sync.skip().
  *
- * The failing transaction takes everything it wrote with it, and without
- * preloading there is no shared memory, so the record is a small file.  It goes
- * when its message replays, and in any case counts only while the subscription
- * has not moved on.  Losing it is harmless, since the next try writes it again.
+ * The failing transaction takes everything that it wrote with it, so the record
+ * is a state file.  A failed replay is saved with its message.  Any other error
+ * of a worker is caught on its way to the log, provided that the worker has this
+ * library: by preloading, or because it has handled a message.
+ *
+ * A record counts only while the subscription has not moved on.  Losing one is
+ * harmless, since the next try writes it again.
  */
 #include "postgres.h"
 
-#include <unistd.h>
-
-#include "funcapi.h"
-#include "pgstat.h"
+#include "access/xact.h"
+#include "fmgr.h"
+#include "replication/logicalworker.h"
 #include "replication/origin.h"
-#include "storage/fd.h"
-#include "storage/lmgr.h"
-#include "utils/array.h"
+#include "replication/worker_internal.h"
 #include "utils/builtins.h"
+#include "utils/timestamp.h"
 
-#include "compat.h"
 #include "message/message.h"
+#include "message/replaying.h"
 #include "objects/relations.h"
 #include "options/subscription.h"
 #include "subscription/failure.h"
 #include "subscription/history.h"
-#include "subscription/tablesync.h"
+#include "subscription/progress.h"
 #include "util/arguments.h"
-#include "util/json.h"
-#include "util/strings.h"
+#include "util/state_file.h"
 
-PG_FUNCTION_INFO_V1(ddl_sync_trouble);
 PG_FUNCTION_INFO_V1(ddl_sync_skip);
 
-/* The file is a JSON object: "failure" has one row of these, and "awaited" has tables. */
+#define STATE_FILE_APPLY "failure"
+#define STATE_FILE_COPY "copy_failure"
+
+/* The strings of a file.  The schema and the name of each awaited table follow them. */
 enum
 {
 	FIELD_PROGRESS,
 	FIELD_TIME,
+	FIELD_SINCE,
 	FIELD_ERROR,
 	FIELD_HINT,
-	FIELD_ID,
+	FIELD_PUBLIC_ERROR,
+	FIELD_PUBLIC_HINT,
+	FIELD_COPIED_TABLE,
+	FIELD_ID, /* this and the rest are null unless a replay failed */
 	FIELD_TYPE,
 	FIELD_LSN,
 	FIELD_PUBLISHED,
@@ -50,21 +57,10 @@ enum
 	FIELD_COUNT
 };
 
-typedef struct Failure
-{
-	Message message;
-	XLogRecPtr progress; /* of the subscription at the time */
-	TimestampTz time;
-	const char *error;
-	const char *hint;
-	List *awaited;
-} Failure;
+static emit_log_hook_type previous_log_hook = NULL;
 
-static char *
-failure_path(Oid subid)
-{
-	return psprintf(PG_STAT_TMP_DIR "/ddl_sync_%u.json", subid);
-}
+/* The worker's origin, which the server forgets before it logs an error. */
+static RepOriginId worker_origin = InvalidRepOriginId;
 
 static char *
 number(uint64 value)
@@ -72,109 +68,179 @@ number(uint64 value)
 	return psprintf(UINT64_FORMAT, value);
 }
 
-/* Runs after an error, so it reads no catalog, and reports its own trouble without raising. */
-void
-failure_save(const Message *message, const ErrorData *error, List *awaited)
+static uint64
+number_at(List *fields, int field)
 {
-	const char *path = failure_path(MySubscription->oid);
-	const char *draft = psprintf("%s.%d", path, MyProcPid);
-	const char *fields[FIELD_COUNT] = {
-		[FIELD_PROGRESS] = number(replorigin_session_get_progress(false)),
-		[FIELD_TIME] = number(GetCurrentTimestamp()),
-		[FIELD_ERROR] =
-			error->detail ? psprintf("%s (%s)", error->message, error->detail) : error->message,
-		[FIELD_HINT] = error->hint,
-		[FIELD_ID] = message_id_text(message),
-		[FIELD_TYPE] = number((unsigned char) message->type),
-		[FIELD_LSN] = number(message->lsn),
-		[FIELD_PUBLISHED] = number(message->timestamp),
-		[FIELD_ROLE] = message->role,
-		[FIELD_TARGET] = message->target_table,
-		[FIELD_STATEMENT] = message_summary(message)};
-	List *row = NIL;
-	List *tables = NIL;
-	ListCell *cell;
-	StringInfoData json;
-	FILE *file = AllocateFile(draft, PG_BINARY_W);
-	bool written;
-
-	for (int i = 0; i < FIELD_COUNT; i++)
-		row = lappend(row, unconstify(char *, fields[i]));
-	initStringInfo(&json);
-	appendStringInfoString(&json, "{\"failure\":");
-	json_append_tuples(&json, list_make1(row));
-	appendStringInfoString(&json, ",\"awaited\":");
-	foreach(cell, awaited)
-		tables = lappend(tables, table_name_strings(lfirst(cell)));
-	json_append_tuples(&json, tables);
-	appendStringInfoChar(&json, '}');
-
-	written = file != NULL && fwrite(json.data, json.len, 1, file) == 1;
-	if ((file != NULL && FreeFile(file) != 0) || !written || rename(draft, path) != 0)
-	{
-		ereport(LOG, errcode_for_file_access(), errmsg("could not write file \"%s\": %m", path));
-		unlink(draft);
-	}
+	return strtou64(list_nth(fields, field), NULL, 10);
 }
 
-void
-failure_forget(Oid subid)
-{
-	unlink(failure_path(subid));
-}
-
-/* NULL if there is none, or if a crash has cut it short. */
-static Jsonb *
-read_file(Oid subid)
-{
-	FILE *file = AllocateFile(failure_path(subid), PG_BINARY_R);
-	StringInfoData text;
-	char buffer[BLCKSZ];
-	size_t length;
-
-	if (file == NULL)
-		return NULL;
-	initStringInfo(&text);
-	while ((length = fread(buffer, 1, sizeof(buffer), file)) > 0)
-		appendBinaryStringInfo(&text, buffer, (int) length);
-	FreeFile(file);
-	return text.len > 2 && strcmp(text.data + text.len - 2, "]}") == 0 ? json_parse(text.data)
-																	   : NULL;
-}
-
-/* The last failure that was saved, or NULL. */
+/* Return the failure in one of a subscription's files, or NULL. */
 static Failure *
-saved_failure(Oid subid)
+read_failure(const char *file, Oid subid)
 {
-	Jsonb *json = read_file(subid);
+	List *fields = state_file_read(file, subid);
 	Failure *failure;
-	List *row;
 
-	if (json == NULL)
+	if (list_length(fields) < FIELD_COUNT)
 		return NULL;
-	row = linitial(json_tuples(json_field(json, "failure"), "failure", FIELD_COUNT, true));
-#define NUMBER(field) strtou64(list_nth(row, field), NULL, 10)
 	failure = palloc0(sizeof(Failure));
-	failure->progress = NUMBER(FIELD_PROGRESS);
-	failure->time = (TimestampTz) NUMBER(FIELD_TIME);
-	failure->error = list_nth(row, FIELD_ERROR);
-	failure->hint = list_nth(row, FIELD_HINT);
-	failure->awaited = json_tuples(json_field(json, "awaited"), "awaited", 2, false);
+	failure->progress = number_at(fields, FIELD_PROGRESS);
+	failure->time = (TimestampTz) number_at(fields, FIELD_TIME);
+	failure->since = (TimestampTz) number_at(fields, FIELD_SINCE);
+	failure->error = list_nth(fields, FIELD_ERROR);
+	failure->hint = list_nth(fields, FIELD_HINT);
+	failure->public_error = list_nth(fields, FIELD_PUBLIC_ERROR);
+	failure->public_hint = list_nth(fields, FIELD_PUBLIC_HINT);
+	failure->copied_table = (Oid) number_at(fields, FIELD_COPIED_TABLE);
+	failure->is_of_message = list_nth(fields, FIELD_ID) != NULL;
+	if (!failure->is_of_message)
+		return failure;
+
 	failure->message.id =
-		*DatumGetUUIDP(DirectFunctionCall1(uuid_in, CStringGetDatum(list_nth(row, FIELD_ID))));
-	failure->message.type = (char) NUMBER(FIELD_TYPE);
-	failure->message.lsn = NUMBER(FIELD_LSN);
-	failure->message.timestamp = (TimestampTz) NUMBER(FIELD_PUBLISHED);
-	failure->message.role = list_nth(row, FIELD_ROLE);
-	failure->message.target_table = list_nth(row, FIELD_TARGET);
-	failure->message.data = list_nth(row, FIELD_STATEMENT);
+		*DatumGetUUIDP(DirectFunctionCall1(uuid_in, CStringGetDatum(list_nth(fields, FIELD_ID))));
+	failure->message.type = (char) number_at(fields, FIELD_TYPE);
+	failure->message.lsn = number_at(fields, FIELD_LSN);
+	failure->message.timestamp = (TimestampTz) number_at(fields, FIELD_PUBLISHED);
+	failure->message.role = list_nth(fields, FIELD_ROLE);
+	failure->message.target_table = list_nth(fields, FIELD_TARGET);
+	failure->message.data = list_nth(fields, FIELD_STATEMENT);
+	for (int i = FIELD_COUNT; i + 1 < list_length(fields); i += 2)
+		failure->awaited = lappend(failure->awaited,
+								   make_table_name(list_nth(fields, i), list_nth(fields, i + 1)));
 	return failure;
 }
 
 /*
- * The worker has got past a message.  If that is the one that failed, it is no
- * longer to blame, even if something later keeps its transaction from committing.
- * A failure ends the worker, so each needs to read the file only once.
+ * Return true if an error's message and hint may quote a value from a row.
+ *
+ * The server's own messages do so only for data exceptions and internal errors,
+ * and otherwise keep values to the detail.  A procedural language, whose errors
+ * come from another domain, can say anything under any SQLSTATE.
+ */
+static bool
+may_quote_values(const ErrorData *error)
+{
+	int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
+
+	return category == ERRCODE_DATA_EXCEPTION || category == ERRCODE_INTERNAL_ERROR ||
+		   error->domain == NULL || strcmp(error->domain, PG_TEXTDOMAIN("postgres")) != 0;
+}
+
+/* Save an error of this worker, and the message that it was replaying, if any.  Reads no catalog.
+ */
+void
+failure_save(const Message *message, const ErrorData *error, List *awaited)
+{
+	bool is_copy = OidIsValid(MyLogicalRepWorker->relid);
+	const char *file = is_copy ? STATE_FILE_COPY : STATE_FILE_APPLY;
+	const Failure *last = read_failure(file, MyLogicalRepWorker->subid);
+	XLogRecPtr progress = is_copy || worker_origin == InvalidRepOriginId
+							  ? InvalidXLogRecPtr
+							  : replorigin_get_progress(worker_origin, false);
+	TimestampTz now = GetCurrentTimestamp();
+	bool is_retry = last != NULL && last->progress == progress &&
+					last->copied_table == MyLogicalRepWorker->relid;
+	const char *fields[FIELD_COUNT] = {
+		[FIELD_PROGRESS] = number(progress),
+		[FIELD_TIME] = number(now),
+		[FIELD_SINCE] = number(is_retry ? last->since : now),
+		[FIELD_ERROR] =
+			error->detail ? psprintf("%s (%s)", error->message, error->detail) : error->message,
+		[FIELD_HINT] = error->hint,
+		[FIELD_PUBLIC_ERROR] = error->message,
+		[FIELD_PUBLIC_HINT] = error->hint,
+		[FIELD_COPIED_TABLE] = number(MyLogicalRepWorker->relid)};
+	List *strings = NIL;
+	ListCell *cell;
+
+	if (may_quote_values(error))
+	{
+		fields[FIELD_PUBLIC_ERROR] =
+			psprintf("an error with SQLSTATE %s, whose text may hold values of a row",
+					 unpack_sql_state(error->sqlerrcode));
+		fields[FIELD_PUBLIC_HINT] =
+			"The subscription's owner sees it here, and the server log has it.";
+	}
+	if (message != NULL)
+	{
+		fields[FIELD_ID] = message_id_text(message);
+		fields[FIELD_TYPE] = number((unsigned char) message->type);
+		fields[FIELD_LSN] = number(message->lsn);
+		fields[FIELD_PUBLISHED] = number(message->timestamp);
+		fields[FIELD_ROLE] = message->role;
+		fields[FIELD_TARGET] = message->target_table;
+		fields[FIELD_STATEMENT] = message_summary(message);
+	}
+	for (int i = 0; i < FIELD_COUNT; i++)
+		strings = lappend(strings, unconstify(char *, fields[i]));
+	foreach(cell, awaited)
+		strings = list_concat(strings, table_name_strings(lfirst(cell)));
+	state_file_write(file, MyLogicalRepWorker->subid, strings);
+}
+
+/*
+ * Save the error that ends a worker, unless a better account of it exists: that
+ * of the replay which raised it, or of the parallel worker that a leader follows.
+ * A worker that is told to stop has not failed.
+ */
+static void
+save_logged_error(ErrorData *error)
+{
+	if (error->elevel >= ERROR && error->elevel < PANIC && IsLogicalWorker() &&
+		error->sqlerrcode != ERRCODE_ADMIN_SHUTDOWN && error->message != NULL &&
+		!in_error_recursion_trouble())
+	{
+		const Failure *last = read_failure(STATE_FILE_APPLY, MyLogicalRepWorker->subid);
+
+		if (OidIsValid(MyLogicalRepWorker->relid) || last == NULL ||
+			last->time < MyLogicalRepWorker->launch_time)
+			failure_save(message_in_replay, error, NIL);
+	}
+	if (previous_log_hook != NULL)
+		previous_log_hook(error);
+}
+
+static void
+note_origin(XactEvent event, void *argument)
+{
+	if (worker_origin == InvalidRepOriginId)
+		worker_origin = replorigin_session_origin;
+}
+
+void
+failure_init(void)
+{
+	previous_log_hook = emit_log_hook;
+	emit_log_hook = save_logged_error;
+
+	/* A preloaded library comes before the origin, and one that a message loads after it. */
+	RegisterXactCallback(note_origin, NULL);
+	worker_origin = replorigin_session_origin;
+}
+
+/* Forget all about a subscription that is created or dropped. */
+void
+failure_forget(Oid subid)
+{
+	state_file_remove(STATE_FILE_APPLY, subid);
+	state_file_remove(STATE_FILE_COPY, subid);
+	state_file_remove(STATE_FILE_STATUS, subid);
+}
+
+/* Forget a failure from before a worker that has since proved sound. */
+void
+failure_forget_older(Oid subid, TimestampTz time)
+{
+	const Failure *failure = read_failure(STATE_FILE_APPLY, subid);
+
+	if (failure != NULL && failure->time < time)
+		state_file_remove(STATE_FILE_APPLY, subid);
+}
+
+/*
+ * Note that the worker has got past a message.  If that is the one that failed,
+ * it is no longer to blame, even if something later keeps its transaction from
+ * committing.  A failure ends the worker, so each reads the file only once.
  */
 void
 failure_pass(const Message *message)
@@ -186,10 +252,10 @@ failure_pass(const Message *message)
 
 	if (!has_looked)
 	{
-		const Failure *failure = saved_failure(MySubscription->oid);
+		const Failure *failure = read_failure(STATE_FILE_APPLY, MySubscription->oid);
 
 		has_looked = true;
-		if (failure == NULL)
+		if (failure == NULL || !failure->is_of_message)
 			return;
 		has_failed = true;
 		id = failure->message.id;
@@ -199,98 +265,40 @@ failure_pass(const Message *message)
 	/* The chunks of a statement's rows share an id. */
 	if (has_failed && message->lsn == lsn && memcmp(&message->id, &id, sizeof(id)) == 0)
 	{
-		failure_forget(MySubscription->oid);
+		state_file_remove(STATE_FILE_APPLY, MySubscription->oid);
 		has_failed = false;
 	}
 }
 
-/* The failure that the subscription is stopped at, or NULL. */
-static Failure *
-current_failure(Oid subid)
+/* Return the apply worker's last failure, unless the subscription has moved on or skipped it. */
+Failure *
+failure_current(Oid subid)
 {
-	Failure *failure = saved_failure(subid);
-	char origin[NAMEDATALEN];
+	Failure *failure = read_failure(STATE_FILE_APPLY, subid);
 
-	if (failure == NULL)
+	if (failure == NULL || progress_read(subid).committed > failure->progress)
 		return NULL;
-	apply_origin_name(subid, origin, sizeof(origin));
-	if (replorigin_get_progress(replorigin_by_name(origin, false), false) > failure->progress)
+	if (failure->is_of_message && history_outcome(subid, &failure->message.id) == OUTCOME_SKIPPED)
 		return NULL;
-	return history_outcome(subid, &failure->message.id) == OUTCOME_SKIPPED ? NULL : failure;
+	return failure;
 }
 
+/* Return the last failure of a tablesync worker, if it was this table's. */
+Failure *
+failure_of_copy(Oid subid, Oid relid)
+{
+	Failure *failure = read_failure(STATE_FILE_COPY, subid);
+
+	return failure != NULL && failure->copied_table == relid ? failure : NULL;
+}
+
+/* Return true if the subscription is stopped at a message. */
 bool
 failure_is_current(Oid subid)
 {
-	return current_failure(subid) != NULL;
-}
+	const Failure *failure = failure_current(subid);
 
-/*
- * A sync worker never loads this library, so its error cannot be caught.  But
- * a copy is one transaction: rows that show before it ends were there before.
- */
-static Failure *
-clashing_copy(const Subscription *subscription)
-{
-	PgStat_StatSubEntry *statistics = pgstat_fetch_stat_subscription(subscription->oid);
-	ListCell *cell;
-
-	if (statistics == NULL || statistics->sync_error_count == 0)
-		return NULL;
-	foreach(cell, unready_relations(subscription->oid))
-	{
-		Oid relid = ((SubscriptionRelState *) lfirst(cell))->relid;
-		Failure *failure;
-
-		if (!ConditionalLockRelationOid(relid, AccessShareLock) || !relation_has_rows(relid) ||
-			table_state(subscription->oid, relid) != SUBREL_STATE_DATASYNC ||
-			table_has_other_source(subscription->oid, relid))
-			continue;
-		failure = palloc0(sizeof(Failure));
-		failure->error = psprintf("table \"%s\" has rows from before its copy, which clash with it",
-								  relation_name(relid));
-		failure->hint =
-			psprintf("Run SELECT ddl_sync.resync(%s, %s).", quote_string(subscription->name),
-					 quote_string(relation_name(relid)));
-		return failure;
-	}
-	return NULL;
-}
-
-Datum
-ddl_sync_trouble(PG_FUNCTION_ARGS)
-{
-	Subscription *subscription = GetSubscription(PG_GETARG_OID(0), true);
-	Failure *failure = NULL;
-	ArrayBuildState *awaited = initArrayResult(OIDOID, CurrentMemoryContext, false);
-	Datum values[5] = {0};
-	bool nulls[5] = {true, true, true, true, false};
-	TupleDesc descriptor;
-	ListCell *cell;
-
-	if (subscription != NULL && subscription->dbid == MyDatabaseId &&
-		(has_privs_of_role(GetUserId(), subscription->owner) ||
-		 has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS)) &&
-		(failure = current_failure(subscription->oid)) == NULL)
-		failure = clashing_copy(subscription);
-	if (failure != NULL)
-	{
-		const char *texts[] = {failure->message.data, failure->error, failure->hint};
-
-		for (size_t i = 0; i < lengthof(texts); i++)
-		{
-			nulls[i] = texts[i] == NULL;
-			values[i] = nulls[i] ? 0 : CStringGetTextDatum(texts[i]);
-		}
-		values[3] = TimestampTzGetDatum(failure->time);
-		nulls[3] = failure->time == 0;
-		foreach(cell, failure->awaited)
-			accumArrayResult(awaited, relation_in_row(lfirst(cell)), false, OIDOID,
-							 CurrentMemoryContext);
-	}
-	values[4] = makeArrayResult(awaited, CurrentMemoryContext);
-	(void) get_call_result_type(fcinfo, NULL, &descriptor);
-	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(descriptor), values, nulls)));
+	return failure != NULL && failure->is_of_message;
 }
 
 Datum
@@ -298,10 +306,10 @@ ddl_sync_skip(PG_FUNCTION_ARGS)
 {
 	Subscription *subscription =
 		subscription_owned(required_text_argument(fcinfo, 0, "subscription"));
-	Failure *failure = current_failure(subscription->oid);
+	Failure *failure = failure_current(subscription->oid);
 
 	PreventCommandIfReadOnly("ddl_sync.skip()");
-	if (failure == NULL)
+	if (failure == NULL || !failure->is_of_message)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("subscription \"%s\" is not stopped at a failed statement", subscription->name),

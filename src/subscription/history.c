@@ -47,7 +47,7 @@ column(Relation history, HeapTuple tuple, int number)
 	return heap_getattr(tuple, number + 1, RelationGetDescr(history), &isnull);
 }
 
-/* What to show of a message: never users' rows. */
+/* Return what to show of a message, which is never a user's rows. */
 const char *
 message_summary(const Message *message)
 {
@@ -58,11 +58,18 @@ message_summary(const Message *message)
 	return message->data ? message->data : "";
 }
 
+/* Record what became of a message. */
 void
 history_add(Oid subid, const Message *message, char outcome)
 {
+	history_note(subid, message, outcome, message_summary(message));
+}
+
+/* Record something about a message, with a text in the place of its statement. */
+void
+history_note(Oid subid, const Message *message, char outcome, const char *text)
+{
 	Relation history = table_open(extension_relid(HISTORY_NAME, false), RowExclusiveLock);
-	const char *text = message_summary(message);
 	Datum values[COLUMN_COUNT] = {0};
 	bool nulls[COLUMN_COUNT] = {0};
 
@@ -85,7 +92,10 @@ history_add(Oid subid, const Message *message, char outcome)
 	table_close(history, NoLock);
 }
 
-/* Skipped by this subscription; or else applied or skipped by any, which counts as applied. */
+/*
+ * Return OUTCOME_SKIPPED if this subscription was told to skip a message, else
+ * OUTCOME_APPLIED if it or another has applied or skipped it, else OUTCOME_NONE.
+ */
 char
 history_outcome(Oid subid, const pg_uuid_t *id)
 {
@@ -111,7 +121,7 @@ history_outcome(Oid subid, const pg_uuid_t *id)
 	return result;
 }
 
-/* The same of the statement that a message is part of, if any. */
+/* Return history_outcome() of the statement that a message is part of, if there is one. */
 char
 history_of_whole(Oid subid, const Message *part)
 {
@@ -121,7 +131,7 @@ history_of_whole(Oid subid, const Message *part)
 		subid, DatumGetUUIDP(DirectFunctionCall1(uuid_in, CStringGetDatum(part->part_of))));
 }
 
-/* Deletes what is older than ddl_sync.history_retention.  The caller keeps others out. */
+/* Delete what is older than ddl_sync.history_retention.  The caller keeps others out. */
 void
 history_trim(void)
 {

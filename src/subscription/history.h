@@ -12,9 +12,11 @@
 #define OUTCOME_FILTERED 'f'
 #define OUTCOME_SKIPPED 's'
 #define OUTCOME_DUPLICATE 'd'
+#define OUTCOME_DRIFT 'x' /* beside the message's own outcome, once for each object */
 
 extern const char *message_summary(const Message *message);
 extern void history_add(Oid subid, const Message *message, char outcome);
+extern void history_note(Oid subid, const Message *message, char outcome, const char *text);
 extern char history_outcome(Oid subid, const pg_uuid_t *id);
 extern char history_of_whole(Oid subid, const Message *part);
 extern void history_trim(void);

@@ -177,18 +177,9 @@ remote_offered_kinds(Remote *remote, List *names)
 	return offered;
 }
 
-/*
- * Return a WAL position, as text, that is past all that the publisher has
- * committed so far, and that a slot will come to confirm.
- *
- * The insert position also covers asynchronous commits.  Taking a transaction
- * ID puts a commit record behind it, which gets the WAL flushed and sent.
- */
+/* Return the result of CURRENT_LSN_QUERY. */
 char *
 remote_current_lsn(Remote *remote)
 {
-	return linitial(linitial(remote_query(
-		remote, 1,
-		"SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()"
-		" WHEN pg_current_xact_id() IS NOT NULL THEN pg_current_wal_insert_lsn() END")));
+	return linitial(linitial(remote_query(remote, 1, CURRENT_LSN_QUERY)));
 }

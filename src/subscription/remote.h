@@ -23,6 +23,18 @@ extern WalReceiverConn *remote_connection(Remote *remote);
 extern List *remote_query(Remote *remote, int columns, const char *sql);
 extern char *remote_name_array(List *names);
 extern Kinds remote_offered_kinds(Remote *remote, List *names);
+
+/*
+ * Asks for a WAL position that is past all that the publisher has committed so
+ * far, and that a slot will come to confirm.
+ *
+ * The insert position also covers asynchronous commits.  Taking a transaction
+ * ID puts a commit record behind it, which gets the WAL flushed and sent.
+ */
+#define CURRENT_LSN_QUERY                                                                          \
+	"SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()"                           \
+	" WHEN pg_current_xact_id() IS NOT NULL THEN pg_current_wal_insert_lsn() END"
+
 extern char *remote_current_lsn(Remote *remote);
 
 #endif /* DDL_SYNC_SUBSCRIPTION_REMOTE_H */

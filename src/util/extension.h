@@ -10,6 +10,7 @@
 #define EXTENSION_NAME "ddl_sync"
 #define QUEUE_NAME "pg_publication_sync"
 #define HISTORY_NAME "history_store"
+#define DRIFT_NAME "drift_store"
 
 extern bool ddl_sync_capture_enabled;
 extern int ddl_sync_lock_timeout;

@@ -127,3 +127,24 @@ make_string_option(const char *name, const char *value)
 {
 	return makeDefElem(pstrdup(name), (Node *) makeString(pstrdup(value)), -1);
 }
+
+/* Order a list of C strings by their bytes, for list_sort(). */
+int
+compare_strings(const ListCell *a, const ListCell *b)
+{
+	return strcmp(lfirst(a), lfirst(b));
+}
+
+/* Return the elements of an oid[] or regclass[], with InvalidOid for a null. */
+List *
+array_to_oids(Datum array)
+{
+	ArrayIterator iterator = array_create_iterator(DatumGetArrayTypeP(array), 0, NULL);
+	List *oids = NIL;
+	Datum value;
+	bool isnull;
+
+	while (array_iterate(iterator, &value, &isnull))
+		oids = lappend_oid(oids, isnull ? InvalidOid : DatumGetObjectId(value));
+	return oids;
+}

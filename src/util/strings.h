@@ -17,5 +17,7 @@ extern Datum strings_to_array(List *strings);
 extern bool strings_equal(List *a, List *b);
 extern char *comma_join(List *strings);
 extern DefElem *make_string_option(const char *name, const char *value);
+extern int compare_strings(const ListCell *a, const ListCell *b);
+extern List *array_to_oids(Datum array);
 
 #endif /* DDL_SYNC_UTIL_STRINGS_H */

@@ -54,8 +54,8 @@ SELECT pub('CREATE INDEX taken ON t (b); INSERT INTO t (id) VALUES (3)');
 SELECT stalls('"taken" already exists', 'a statement fails ahead of a row that would');
 SELECT sub('DROP INDEX taken');
 SELECT stalls('t_pkey', 'once it is mended, the row fails');
-SELECT is(val('sub', 'SELECT concat(failed_statement, error) FROM ddl_sync.status'), '',
-          'and status no longer blames the statement');
+SELECT eventually('sub', $$SELECT failed_statement IS NULL AND error ~ 't_pkey' FROM ddl_sync.status$$,
+                  'and status blames the row, not the statement');
 SELECT refuses('sub', $$SELECT ddl_sync.skip('sub')$$, '^55000', 'nor can it be skipped');
 SELECT sub('DELETE FROM t WHERE id = 3');
 SELECT converges('so it is applied with its transaction');

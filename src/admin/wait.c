@@ -1,0 +1,84 @@
+/*
+ * wait.c
+ *	  ddl_sync.wait(): waits until a subscription has what the publisher has now.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "utils/builtins.h"
+#include "utils/inval.h"
+#include "utils/timestamp.h"
+
+#include "options/subscription.h"
+#include "subscription/probe.h"
+#include "subscription/progress.h"
+#include "subscription/remote.h"
+#include "subscription/tablesync.h"
+#include "util/arguments.h"
+#include "util/wait.h"
+
+PG_FUNCTION_INFO_V1(ddl_sync_wait);
+
+/* Even a timeout of zero leaves this long to ask the publisher. */
+#define LEAST_PROBE_MS 1000
+#define PROBE_INTERVAL_MS 200
+
+/* Return the publisher's present position, asking again until the deadline.  Invalid if it fails.
+ */
+static XLogRecPtr
+await_position(const Subscription *subscription, TimestampTz deadline)
+{
+	for (;;)
+	{
+		TimestampTz start = GetCurrentTimestamp();
+		char *error = NULL;
+		List *row = probe_publisher(
+			subscription, CURRENT_LSN_QUERY,
+			Max(deadline, TimestampTzPlusMilliseconds(start, LEAST_PROBE_MS)), &error);
+
+		if (row != NIL && linitial(row) != NULL)
+			return lsn_parse(linitial(row));
+		while (!TimestampDifferenceExceeds(start, GetCurrentTimestamp(), PROBE_INTERVAL_MS))
+			wait_briefly();
+		if (GetCurrentTimestamp() >= deadline)
+		{
+			ereport(WARNING, errcode(ERRCODE_CONNECTION_FAILURE),
+					errmsg("could not reach the publisher: %s", error ? error : "no position"));
+			return InvalidXLogRecPtr;
+		}
+	}
+}
+
+Datum
+ddl_sync_wait(PG_FUNCTION_ARGS)
+{
+	Subscription *subscription =
+		subscription_watched(required_text_argument(fcinfo, 0, "subscription"));
+	TimestampTz now = GetCurrentTimestamp();
+	TimestampTz deadline = 0;
+	XLogRecPtr position;
+
+	if (!PG_ARGISNULL(1))
+		deadline = DatumGetTimestampTz(DirectFunctionCall2(
+			timestamptz_pl_interval, TimestampTzGetDatum(now), PG_GETARG_DATUM(1)));
+	if (deadline < now)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the timeout must not be null or negative"),
+				errhint("Give an interval such as '30 s'."));
+
+	position = await_position(subscription, deadline);
+	while (!XLogRecPtrIsInvalid(position))
+	{
+		if (progress_has_reached(progress_read(subscription->oid), position))
+		{
+			/* What was just applied may have brought a table that is yet to be copied. */
+			AcceptInvalidationMessages();
+			if (!any_table_is_copying(subscription->oid))
+				PG_RETURN_BOOL(true);
+		}
+		if (GetCurrentTimestamp() >= deadline)
+			break;
+		wait_briefly();
+	}
+	PG_RETURN_BOOL(false);
+}
