@@ -93,8 +93,24 @@ CREATE OR REPLACE VIEW ddl_sync.status WITH (security_barrier) AS
       AND (pg_catalog.pg_has_role(s.subowner, 'USAGE')
            OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE'));
 
+CREATE OR REPLACE VIEW ddl_sync.history WITH (security_barrier) AS
+    SELECT s.subname::text AS subscription,
+           CASE h.outcome WHEN 'a' THEN 'applied' WHEN 'f' THEN 'filtered'
+                          WHEN 's' THEN 'skipped' WHEN 'd' THEN 'duplicate'
+                          WHEN 'x' THEN 'drift' WHEN 'r' THEN 'replaced'
+                          WHEN 'p' THEN 'replacement' WHEN 'c' THEN 'role created'
+                          WHEN 't' THEN 'retired' WHEN 'l' THEN 'dropped'
+                          WHEN 'b' THEN 'rebuilt' WHEN 'o' THEN 'adopted' END AS outcome,
+           h.handled_at, h.published_at, h.lsn, h.message_type, h.role, h.target_table,
+           h.statement
+    FROM ddl_sync.history_store h JOIN pg_catalog.pg_subscription s ON s.oid = h.subid
+    WHERE pg_catalog.pg_has_role(s.subowner, 'USAGE')
+       OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE');
+
 CREATE FUNCTION ddl_sync.wait(subscription text, timeout interval DEFAULT '1 min') RETURNS bool
     LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_wait';
+COMMENT ON FUNCTION ddl_sync.wait IS
+    'waits until a subscription has all that the publisher has now, and returns whether it has';
 
 -- Comparing rows --------------------------------------------------------------
 
@@ -102,6 +118,7 @@ CREATE FUNCTION ddl_sync.verify(subscription text, tables regclass[] DEFAULT NUL
     RETURNS TABLE (table_name text, publisher_rows bigint, subscriber_rows bigint,
                    differing_rows bigint, examples text[])
     LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_verify';
+COMMENT ON FUNCTION ddl_sync.verify IS 'lists the tables whose rows differ from the publisher''s';
 
 -- A subscriber calls these over its subscription's connection.
 CREATE FUNCTION ddl_sync.verify_tables(publications text[])

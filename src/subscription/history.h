@@ -12,7 +12,16 @@
 #define OUTCOME_FILTERED 'f'
 #define OUTCOME_SKIPPED 's'
 #define OUTCOME_DUPLICATE 'd'
-#define OUTCOME_DRIFT 'x' /* beside the message's own outcome, once for each object */
+#define OUTCOME_REPLACED 'r'
+
+/* Notes, which stand beside a message's own outcome. */
+#define OUTCOME_DRIFT 'x'
+#define OUTCOME_REPLACEMENT 'p'
+#define OUTCOME_ROLE_CREATED 'c'
+#define OUTCOME_RETIRED 't'
+#define OUTCOME_DROPPED 'l'
+#define OUTCOME_REBUILT 'b'
+#define OUTCOME_ADOPTED 'o'
 
 extern const char *message_summary(const Message *message);
 extern void history_add(Oid subid, const Message *message, char outcome);
