@@ -301,19 +301,29 @@ failure_is_current(Oid subid)
 	return failure != NULL && failure->is_of_message;
 }
 
-Datum
-ddl_sync_skip(PG_FUNCTION_ARGS)
+/* Return the message that a subscription is stopped at, or raise an error if there is none. */
+const Message *
+failed_message(const Subscription *subscription)
 {
-	Subscription *subscription =
-		subscription_owned(required_text_argument(fcinfo, 0, "subscription"));
 	Failure *failure = failure_current(subscription->oid);
 
-	PreventCommandIfReadOnly("ddl_sync.skip()");
 	if (failure == NULL || !failure->is_of_message)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("subscription \"%s\" is not stopped at a failed statement", subscription->name),
 			errhint("See ddl_sync.status. For a row that fails, use ALTER SUBSCRIPTION ... SKIP."));
-	history_add(subscription->oid, &failure->message, OUTCOME_SKIPPED);
-	PG_RETURN_TEXT_P(cstring_to_text(failure->message.data));
+	return &failure->message;
+}
+
+Datum
+ddl_sync_skip(PG_FUNCTION_ARGS)
+{
+	Subscription *subscription =
+		subscription_owned(required_text_argument(fcinfo, 0, "subscription"));
+	const Message *message;
+
+	PreventCommandIfReadOnly("ddl_sync.skip()");
+	message = failed_message(subscription);
+	history_add(subscription->oid, message, OUTCOME_SKIPPED);
+	PG_RETURN_TEXT_P(cstring_to_text(message->data));
 }

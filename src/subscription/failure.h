@@ -5,6 +5,8 @@
 #ifndef DDL_SYNC_SUBSCRIPTION_FAILURE_H
 #define DDL_SYNC_SUBSCRIPTION_FAILURE_H
 
+#include "catalog/pg_subscription.h"
+
 #include "message/message.h"
 
 /* The name of the state file that status.c keeps, and that goes with the failures. */
@@ -36,5 +38,6 @@ extern void failure_pass(const Message *message);
 extern Failure *failure_current(Oid subid);
 extern Failure *failure_of_copy(Oid subid, Oid relid);
 extern bool failure_is_current(Oid subid);
+extern const Message *failed_message(const Subscription *subscription);
 
 #endif /* DDL_SYNC_SUBSCRIPTION_FAILURE_H */

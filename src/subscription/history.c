@@ -22,8 +22,6 @@
 #include "subscription/history.h"
 #include "util/extension.h"
 
-#define KEPT_STATEMENT_BYTES 65536
-
 enum
 {
 	COLUMN_ID,
@@ -92,6 +90,24 @@ history_note(Oid subid, const Message *message, char outcome, const char *text)
 	table_close(history, NoLock);
 }
 
+/* Return copies of the rows about one message, whichever subscription wrote them. */
+static List *
+rows_of_message(Relation history, const pg_uuid_t *id)
+{
+	List *rows = NIL;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, COLUMN_ID + 1, BTEqualStrategyNumber, F_UUID_EQ, PointerGetDatum(id));
+	scan = systable_beginscan(history, extension_relid(HISTORY_NAME "_message_id", false), true,
+							  SnapshotSelf, 1, &key);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		rows = lappend(rows, heap_copytuple(tuple));
+	systable_endscan(scan);
+	return rows;
+}
+
 /*
  * Return OUTCOME_SKIPPED if this subscription was told to skip a message, else
  * OUTCOME_APPLIED if it or another has applied or skipped it, else OUTCOME_NONE.
@@ -101,24 +117,42 @@ history_outcome(Oid subid, const pg_uuid_t *id)
 {
 	Relation history = table_open(extension_relid(HISTORY_NAME, false), RowExclusiveLock);
 	char result = OUTCOME_NONE;
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
+	ListCell *cell;
 
-	ScanKeyInit(&key, COLUMN_ID + 1, BTEqualStrategyNumber, F_UUID_EQ, PointerGetDatum(id));
-	scan = systable_beginscan(history, extension_relid(HISTORY_NAME "_message_id", false), true,
-							  SnapshotSelf, 1, &key);
-	while (result != OUTCOME_SKIPPED && HeapTupleIsValid(tuple = systable_getnext(scan)))
+	foreach(cell, rows_of_message(history, id))
 	{
-		char outcome = DatumGetChar(column(history, tuple, COLUMN_OUTCOME));
-		bool own = DatumGetObjectId(column(history, tuple, COLUMN_SUBID)) == subid;
+		char outcome = DatumGetChar(column(history, lfirst(cell), COLUMN_OUTCOME));
+		bool own = DatumGetObjectId(column(history, lfirst(cell), COLUMN_SUBID)) == subid;
 
-		if (outcome == OUTCOME_SKIPPED || outcome == OUTCOME_APPLIED)
+		if (result != OUTCOME_SKIPPED && (outcome == OUTCOME_SKIPPED || outcome == OUTCOME_APPLIED))
 			result = own ? outcome : OUTCOME_APPLIED;
 	}
-	systable_endscan(scan);
 	table_close(history, NoLock);
 	return result;
+}
+
+/* Return the text of the latest ddl_sync.replace() for this message and subscription, or NULL. */
+char *
+history_replacement(Oid subid, const pg_uuid_t *id)
+{
+	Relation history = table_open(extension_relid(HISTORY_NAME, false), RowExclusiveLock);
+	TimestampTz latest = DT_NOBEGIN;
+	char *sql = NULL;
+	ListCell *cell;
+
+	foreach(cell, rows_of_message(history, id))
+	{
+		HeapTuple row = lfirst(cell);
+		TimestampTz time = DatumGetTimestampTz(column(history, row, COLUMN_HANDLED_AT));
+
+		if (DatumGetChar(column(history, row, COLUMN_OUTCOME)) != OUTCOME_REPLACEMENT ||
+			DatumGetObjectId(column(history, row, COLUMN_SUBID)) != subid || time < latest)
+			continue;
+		latest = time;
+		sql = TextDatumGetCString(column(history, row, COLUMN_STATEMENT));
+	}
+	table_close(history, NoLock);
+	return sql;
 }
 
 /* Return history_outcome() of the statement that a message is part of, if there is one. */

@@ -7,6 +7,9 @@
 
 #include "message/message.h"
 
+/* How much of a statement is kept. */
+#define KEPT_STATEMENT_BYTES 65536
+
 #define OUTCOME_NONE '\0'
 #define OUTCOME_APPLIED 'a'
 #define OUTCOME_FILTERED 'f'
@@ -28,6 +31,7 @@ extern void history_add(Oid subid, const Message *message, char outcome);
 extern void history_note(Oid subid, const Message *message, char outcome, const char *text);
 extern char history_outcome(Oid subid, const pg_uuid_t *id);
 extern char history_of_whole(Oid subid, const Message *part);
+extern char *history_replacement(Oid subid, const pg_uuid_t *id);
 extern void history_trim(void);
 
 #endif /* DDL_SYNC_SUBSCRIPTION_HISTORY_H */

@@ -1,0 +1,82 @@
+/*
+ * adapt.c
+ *	  Fits an incoming message to a subscriber that differs from its publisher.
+ *
+ * The subscriber may keep a partitioned table in one piece, may have an index
+ * or a type before it is sent, and its owner may have replaced a statement.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "replication/worker_internal.h"
+#include "utils/lsyscache.h"
+
+#include "apply/adapt.h"
+#include "apply/departures.h"
+#include "apply/dependencies.h"
+#include "apply/replay.h"
+#include "dialects/framework.h"
+#include "message/message.h"
+#include "objects/names.h"
+#include "objects/relations.h"
+#include "replay_adapter.h"
+#include "subscription/history.h"
+
+/*
+ * Put the text from ddl_sync.replace() in a statement's place, and forget what
+ * the message says of the original's results.  For a table that joins, run it
+ * first: the table is then created only if it is still missing.
+ */
+static void
+take_replacement(Message *message, const char *sql)
+{
+	Message replacement = *message;
+
+	replacement.data = sql;
+	replacement.is_replacement = true;
+	replacement.dialect = dialect_name(REPLAY_DIALECT_PG);
+	replacement.properties = replacement.names = replacement.expect = replacement.steps = NIL;
+	replacement.unless = NULL;
+	replacement.schema = NULL;
+	history_add(MySubscription->oid, message, OUTCOME_REPLACED);
+	if (message->type == MESSAGE_STATEMENT)
+	{
+		*message = replacement;
+		return;
+	}
+	replay_statement(&replacement);
+	history_note(MySubscription->oid, message, OUTCOME_APPLIED, sql);
+}
+
+static bool
+has_same_index(const Expectation *index)
+{
+	const char *definition = name_definition(index->name);
+
+	return definition != NULL && strcmp(definition, index->definition) == 0 &&
+		   !index_is_invalid(relation_by_name(index->name->schema, index->name->name));
+}
+
+/*
+ * Return true if a statement or a joining table is to be replayed, perhaps in
+ * another form.  If not, *outcome is what the history is to say of it.
+ */
+bool
+adapt_message(Message *message, char *outcome)
+{
+	const char *replacement = history_replacement(MySubscription->oid, &message->id);
+
+	*outcome = OUTCOME_NONE;
+	if (replacement != NULL)
+		take_replacement(message, replacement);
+	else if (message->dependency != NULL)
+		return dependency_follow(message);
+	else if (message->left_by != NULL)
+		return departure_follow(message);
+	else if (message->through != NULL &&
+			 get_rel_relkind(table_by_name(message->through)) == RELKIND_RELATION)
+		*outcome = OUTCOME_FILTERED;
+	else if (message->adopt != NULL && has_same_index(message->adopt))
+		*outcome = OUTCOME_ADOPTED;
+	return *outcome == OUTCOME_NONE;
+}

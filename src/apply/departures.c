@@ -1,0 +1,111 @@
+/*
+ * departures.c
+ *	  Deals with the tables that have left the subscription for good.
+ *
+ * Such a table is kept or retired, as on_leave says.  Until its transaction
+ * ends, the publisher may still have it dropped, or retired to free its name;
+ * see capture/departures.c.  Those messages are resolved by OID, so that they
+ * reach neither a namesake nor a table that the subscription still fills.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "replication/worker_internal.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "apply/departures.h"
+#include "apply/retire.h"
+#include "message/message.h"
+#include "objects/relations.h"
+#include "options/definitions.h"
+#include "subscription/tablesync.h"
+#include "subscription/worker.h"
+
+typedef struct LeftTable
+{
+	char *leave_id;
+	char *name; /* qualified, as it was then */
+	Oid table;
+} LeftTable;
+
+static List *left_tables = NIL;
+
+/* Follow the 'D' message by which a table left, unless it still gets rows in some other way. */
+void
+departure_begin(const Message *leave, Oid table)
+{
+	List *family = list_make1_oid(table);
+	MemoryContext caller;
+	ListCell *cell;
+
+	if (table_has_source(MySubscription->oid, table) ||
+		table_has_other_source(MySubscription->oid, table))
+		return;
+	if (get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE)
+		family = relation_with_descendants(table, NoLock);
+	caller = MemoryContextSwitchTo(TopTransactionContext);
+	foreach(cell, family)
+	{
+		LeftTable *left = palloc(sizeof(LeftTable));
+
+		*left =
+			(LeftTable){message_id_text(leave), relation_name(lfirst_oid(cell)), lfirst_oid(cell)};
+		left_tables = lappend(left_tables, left);
+	}
+	MemoryContextSwitchTo(caller);
+	if (worker_options().on_leave == ON_LEAVE_RETIRE)
+		retire_table(leave, table);
+}
+
+static Oid
+left_table(const Message *message)
+{
+	ListCell *cell;
+
+	foreach(cell, left_tables)
+	{
+		const LeftTable *left = lfirst(cell);
+
+		if (strcmp(left->leave_id, message->left_by) == 0 &&
+			strcmp(left->name, message->target_table) == 0)
+			return left->table;
+	}
+	return InvalidOid;
+}
+
+/*
+ * Handle a statement about a table that has left.  Return true if it is to be
+ * replayed, having made it name the table as it is called now.
+ */
+bool
+departure_follow(Message *message)
+{
+	Oid table = left_table(message);
+
+	if (!relation_is_table(table) || table_has_source(MySubscription->oid, table))
+		return false;
+	if (strcmp(message->action, ACTION_RETIRE) == 0)
+	{
+		retire_table(message, table);
+		return false;
+	}
+	message->data = psprintf("DROP TABLE %s CASCADE", relation_name(table));
+	message->tables = list_make1(table_name_of(table));
+	if (strcmp(relation_schema(table), RETIRED_SCHEMA) == 0)
+		message->local_role = MySubscription->owner;
+	return true;
+}
+
+static void
+transaction_event(XactEvent event, void *argument)
+{
+	left_tables = NIL;
+}
+
+void
+apply_departures_init(void)
+{
+	RegisterXactCallback(transaction_event, NULL);
+}

@@ -1,0 +1,295 @@
+/*
+ * rebuild.c
+ *	  Rebuilds the subscriber's own views and triggers around a change of type.
+ *
+ * PostgreSQL refuses ALTER COLUMN ... TYPE while a view, rule, trigger or policy
+ * uses the column.  The statement succeeded on the publisher, so whatever is in
+ * its way on the subscriber is the subscriber's own.  Those objects, and those
+ * that depend on them, are dropped before the statement and created again after
+ * it, each by its owner.  If one no longer fits the new type, the replay fails
+ * and nothing is lost.
+ *
+ * A materialized view is refreshed as the transaction commits, since the
+ * column's new values may follow the statement.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_policy.h"
+#include "catalog/pg_rewrite.h"
+#include "catalog/pg_trigger.h"
+#include "commands/tablecmds.h"
+#include "miscadmin.h"
+#include "replication/worker_internal.h"
+#include "storage/lmgr.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "apply/rebuild.h"
+#include "define/object.h"
+#include "define/step.h"
+#include "define/view.h"
+#include "message/message.h"
+#include "objects/catalog.h"
+#include "objects/dependents.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+#include "replay_adapter.h"
+#include "subscription/history.h"
+#include "subscription/own_ddl.h"
+#include "util/settings.h"
+#include "util/user.h"
+
+typedef struct SavedObject
+{
+	ObjectAddress address; /* before it was dropped */
+	char *reference;
+	Oid owner;
+	TableName *view; /* NULL for a trigger, rule or policy */
+	char *view_head;
+	bool was_populated;
+	List *steps;
+} SavedObject;
+
+/* TableNames, since a later statement of the transaction may rebuild a view once more. */
+static List *to_refresh = NIL;
+
+/* Return true for what can be dropped and created again by itself. */
+static bool
+can_be_rebuilt(ObjectAddress object)
+{
+	ListCell *cell;
+
+	if (object.classId != TriggerRelationId && object.classId != RewriteRelationId &&
+		object.classId != PolicyRelationId && !is_view(object))
+		return false;
+	foreach(cell, dependencies_of(object))
+	{
+		char type = ((Form_pg_depend) lfirst(cell))->deptype;
+
+		if (type == DEPENDENCY_PARTITION_PRI || type == DEPENDENCY_EXTENSION ||
+			type == DEPENDENCY_INTERNAL)
+			return false;
+	}
+	return !object_is_temporary(object);
+}
+
+/* Append an object to a list in which each comes before those that it depends on. */
+static List *
+add_with_dependents(List *objects, ObjectAddress object, List **seen)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (!can_be_rebuilt(object) || addresses_include(*seen, object))
+		return objects;
+	*seen = lappend(*seen, copy_address(object));
+	if (is_view(object))
+	{
+		LockRelationOid(object.objectId, AccessExclusiveLock);
+		foreach(cell, outside_dependents(object_with_parts(object)))
+			objects = add_with_dependents(objects, *(ObjectAddress *) lfirst(cell), seen);
+	}
+	return lappend(objects, copy_address(object));
+}
+
+/* Return what would keep an ALTER TABLE from changing its columns' types, in the order for
+ * dropping. */
+static List *
+obstacles_of(const AlterTableStmt *tree)
+{
+	List *objects = NIL;
+	List *seen = NIL;
+	ListCell *cell;
+	ListCell *table;
+	ListCell *user;
+
+	foreach(cell, tree->cmds)
+	{
+		const AlterTableCmd *command = lfirst(cell);
+		Oid relid;
+
+		if (command->subtype != AT_AlterColumnType)
+			continue;
+		relid = AlterTableLookupRelation(unconstify(AlterTableStmt *, tree), AccessExclusiveLock);
+		if (!OidIsValid(relid))
+			return NIL;
+		foreach(table, relation_with_descendants(relid, AccessExclusiveLock))
+		{
+			ObjectAddress column = {RelationRelationId, lfirst_oid(table),
+									get_attnum(lfirst_oid(table), command->name)};
+
+			if (column.objectSubId <= 0)
+				continue;
+			foreach(user, outside_dependents(list_make1(&column)))
+				objects = add_with_dependents(objects, *(ObjectAddress *) lfirst(user), &seen);
+		}
+	}
+	return objects;
+}
+
+static SavedObject *
+save(ObjectAddress object)
+{
+	SavedObject *saved = palloc0(sizeof(SavedObject));
+
+	saved->address = object;
+	saved->reference = object_reference(object);
+	saved->owner = object_owner(object);
+	if (!is_view(object))
+	{
+		saved->steps = define_attachment(object);
+		return saved;
+	}
+	saved->view = table_name_of(object.objectId);
+	saved->view_head = define_view_head(object.objectId);
+	saved->steps = define_view_parts(object.objectId);
+	saved->was_populated = get_rel_relkind(object.objectId) == RELKIND_MATVIEW &&
+						   matview_is_populated(object.objectId);
+	return saved;
+}
+
+/*
+ * Drop what is in the way of a statement's changes of type, and return it for
+ * rebuild_finish.  The caller acts as the statement's author.
+ */
+List *
+rebuild_begin(Node *tree)
+{
+	List *objects = IsA(tree, AlterTableStmt) ? obstacles_of((AlterTableStmt *) tree) : NIL;
+	List *saved = NIL;
+	UserContext user;
+	ListCell *cell;
+
+	if (objects == NIL)
+		return NIL;
+	become_role(MySubscription->owner, &user);
+	(void) pin_settings();
+	foreach(cell, objects)
+	{
+		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
+
+		/* A view's own triggers and rules are saved with it. */
+		if (is_view(object) || !addresses_include(objects, relation_address(object_table(object))))
+			saved = lappend(saved, save(object));
+	}
+
+	/* With no CASCADE, so that a dependent which could not be saved is an error. */
+	foreach(cell, objects)
+	{
+		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
+
+		if (object_exists(object))
+			run_own_ddl(object_owner(object), psprintf("DROP %s", object_reference(object)));
+	}
+	leave_role(&user);
+	return saved;
+}
+
+/*
+ * Create a view as its owner, with no privileges but the owner's.  A view can be
+ * given to a role that may not create in its schema, which then gets that right
+ * for the one statement.
+ */
+static void
+create_view(const SavedObject *saved)
+{
+	const char *schema = quote_identifier(saved->view->schema);
+	const char *owner = role_name(saved->owner);
+	bool may_create =
+		has_schema_right(saved->owner, get_namespace_oid(saved->view->schema, false), "CREATE");
+	const Acl *acl;
+	Oid view;
+
+	if (!may_create)
+		run_own_ddl(MySubscription->owner,
+					psprintf("GRANT CREATE ON SCHEMA %s TO %s", schema, owner));
+	run_own_ddl(saved->owner, saved->view_head);
+	if (!may_create)
+		run_own_ddl(MySubscription->owner,
+					psprintf("REVOKE CREATE ON SCHEMA %s FROM %s", schema, owner));
+
+	/* Undo default privileges. */
+	view = table_by_name(saved->view);
+	acl = object_acl(relation_address(view));
+	for (int i = 0; i < ACL_NUM(acl); i++)
+	{
+		if (ACL_DAT(acl)[i].ai_grantee != saved->owner)
+			run_own_ddl(saved->owner, psprintf("REVOKE ALL ON %s FROM %s", relation_name(view),
+											   role_name(ACL_DAT(acl)[i].ai_grantee)));
+	}
+}
+
+static void
+name_object(void *reference)
+{
+	errcontext("rebuilding the subscriber's own %s", (char *) reference);
+}
+
+static void
+restore(const SavedObject *saved)
+{
+	ErrorContextCallback context = {error_context_stack, name_object, saved->reference};
+	ListCell *cell;
+
+	error_context_stack = &context;
+	if (saved->view != NULL)
+		create_view(saved);
+	foreach(cell, saved->steps)
+	{
+		const Step *step = lfirst(cell);
+
+		run_own_ddl(step->grantor ? get_role_oid(step->grantor, false) : saved->owner, step->sql);
+	}
+	error_context_stack = context.previous;
+	if (saved->was_populated)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+
+		to_refresh = lappend(
+			to_refresh, make_table_name(pstrdup(saved->view->schema), pstrdup(saved->view->name)));
+		MemoryContextSwitchTo(caller);
+	}
+}
+
+/* Create again what rebuild_begin dropped. */
+void
+rebuild_finish(const Message *cause, List *saved)
+{
+	for (int i = list_length(saved) - 1; i >= 0; i--)
+	{
+		const SavedObject *object = list_nth(saved, i);
+
+		restore(object);
+		history_note(MySubscription->oid, cause, OUTCOME_REBUILT, object->reference);
+	}
+}
+
+static void
+transaction_event(XactEvent event, void *argument)
+{
+	List *views = to_refresh;
+	ListCell *cell;
+
+	to_refresh = NIL;
+	if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE)
+		return;
+	foreach(cell, views)
+	{
+		Oid view = table_by_name(lfirst(cell));
+
+		if (get_rel_relkind(view) == RELKIND_MATVIEW && !matview_is_populated(view))
+			run_own_ddl(object_owner(relation_address(view)),
+						psprintf("REFRESH MATERIALIZED VIEW %s", relation_name(view)));
+	}
+}
+
+void
+rebuild_init(void)
+{
+	RegisterXactCallback(transaction_event, NULL);
+}

@@ -1,0 +1,14 @@
+/*
+ * rebuild.h
+ *	  Rebuilds the subscriber's own views and triggers around a change of type.
+ */
+#ifndef DDL_SYNC_APPLY_REBUILD_H
+#define DDL_SYNC_APPLY_REBUILD_H
+
+#include "message/message.h"
+
+extern List *rebuild_begin(Node *tree);
+extern void rebuild_finish(const Message *cause, List *saved);
+extern void rebuild_init(void);
+
+#endif /* DDL_SYNC_APPLY_REBUILD_H */
