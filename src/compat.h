@@ -68,6 +68,8 @@ typedef bool IndexUpdateNeed;
 #define rebuild_index(index, persistence)                                                          \
 	reindex_index(NULL, index, false, persistence, &(ReindexParams){0})
 #define REINDEX_FIRES_EVENTS true
+#define my_local_xid() (MyProc->vxid.lxid)
+#define lock_is_held(tag, mode) LockHeldByMe(tag, mode, false)
 #else
 #define add_relation_state_at(subid, relid, state, lsn)                                            \
 	AddSubscriptionRelState(subid, relid, state, lsn)
@@ -75,6 +77,8 @@ typedef bool IndexUpdateNeed;
 #define rebuild_index(index, persistence)                                                          \
 	reindex_index(index, false, persistence, &(ReindexParams){0})
 #define REINDEX_FIRES_EVENTS false
+#define my_local_xid() (MyProc->lxid)
+#define lock_is_held(tag, mode) LockHeldByMe(tag, mode)
 #define AT_SetExpression AT_DropExpression
 #define ACL_MAINTAIN 0
 #endif

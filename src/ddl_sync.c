@@ -16,6 +16,8 @@
 
 #include "admin/labels.h"
 #include "apply/column_values.h"
+#include "capture/ordering.h"
+#include "capture/used_objects.h"
 #include "dialects/framework.h"
 #include "objects/tracker.h"
 #include "options/store.h"
@@ -47,6 +49,8 @@ _PG_init(void)
 	options_init();
 	labels_init();
 	tracker_init();
+	ordering_init();
+	used_objects_init();
 	capture_init();
 	tablesync_init();
 	column_values_init();

@@ -23,6 +23,7 @@
 
 #include "capture/backfill.h"
 #include "capture/membership.h"
+#include "capture/ordering.h"
 #include "capture/send.h"
 #include "compat.h"
 #include "define/grants.h"
@@ -328,9 +329,8 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 			continue;
 		if (state == NULL || (published_as == table && state->published_as != table))
 		{
-			/* This waits out DDL that could not know that it had to be sent. */
 			if (!joining.is_new)
-				LockRelationOid(table, ShareUpdateExclusiveLock);
+				order_join(list_make1_oid(table), NIL, NIL);
 			if (send_join(before, publication, table, joining))
 				copied = lappend_oid(copied, table);
 		}
@@ -389,6 +389,8 @@ send_leaves(Membership *before, List *publications)
 				 table_by_name(find_member(before, table)->name) == table))
 				staying = lappend(staying, lfirst(publication));
 		}
+		if (left != NIL && relation_exists(table))
+			order_after_writers(relation_with_descendants(table, NoLock));
 		send_leave(find_member(before, table)->name, left, staying);
 	}
 }

@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 
 #include "capture/statement.h"
+#include "capture/used_objects.h"
 #include "dialects/framework.h"
 #include "message/message.h"
 #include "objects/catalog.h"
@@ -99,6 +100,7 @@ statement_locate(Statement *statement, ObjectAddress address)
 		statement->capture.keep_local = true;
 		return;
 	}
+	use_object(address);
 	statement->table = object_table(address);
 	if (statement->capture.kind != NULL)
 		message->kinds = kind_by_name(statement->capture.kind);

@@ -46,6 +46,7 @@ struct Statement
 		struct PublicationChange *publication;	 /* CREATE and ALTER PUBLICATION */
 		struct SubscriptionChange *subscription; /* CREATE, ALTER and DROP SUBSCRIPTION */
 		List *like_sources;						 /* CREATE TABLE: OIDs of the relations in LIKE */
+		const char *index_definition;			 /* CREATE INDEX CONCURRENTLY: as it was at first */
 		List *invalid_indexes;					 /* REINDEX: their TableNames */
 		List *moving;	   /* SET SCHEMA: OIDs of the table and its partitions */
 		List *hidden_from; /* ALTER POLICY: publications */

@@ -21,9 +21,11 @@
 #include "message/message.h"
 #include "message/queue.h"
 #include "objects/kinds.h"
+#include "objects/object_locks.h"
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "util/extension.h"
+#include "util/lock.h"
 #include "util/strings.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_guard_queue);
@@ -51,13 +53,6 @@ check_shape(TupleDesc descriptor)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("ddl_sync's queue does not match its library"),
 				errhint("Run ALTER EXTENSION ddl_sync UPDATE."));
-}
-
-/* DDL takes this before any table lock, which lets hold_ddl stop it harmlessly. */
-void
-queue_lock(void)
-{
-	LockRelationOid(extension_relid(QUEUE_NAME, false), RowExclusiveLock);
 }
 
 static char *
@@ -188,7 +183,8 @@ ddl_sync_hold_ddl(PG_FUNCTION_ARGS)
 				errmsg("permission denied to hold back DDL"),
 				errhint("Only roles with the REPLICATION attribute may."));
 	PreventCommandDuringRecovery("copy_schema");
-	LockRelationOid(extension_relid(QUEUE_NAME, false), ShareLock);
+	lock_all(list_make2(database_change_request(ASPECT_ANY_DDL),
+						relation_lock_request(extension_relid(QUEUE_NAME, false), ShareLock)));
 	position = LogStandbySnapshot();
 	XLogFlush(position);
 	PG_RETURN_LSN(position);

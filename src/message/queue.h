@@ -10,7 +10,6 @@
 /* The attribute number of the queue's column "lsn". */
 #define QUEUE_LSN_COLUMN 1
 
-extern void queue_lock(void);
 extern void queue_send(const Message *message, List *publications);
 extern Message *queue_read(HeapTuple tuple, TupleDesc descriptor);
 

@@ -65,6 +65,13 @@ object_accessed(ObjectAccessType access, Oid class, Oid object, int part, void *
 
 	if (previous_hook != NULL)
 		previous_hook(access, class, object, part, argument);
+	if (access == OAT_NAMESPACE_SEARCH && capture_tracker != NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(capture_tracker->context);
+
+		capture_tracker->schemas = list_append_unique_oid(capture_tracker->schemas, object);
+		MemoryContextSwitchTo(caller);
+	}
 	if (access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP)
 		return;
 	if (capture_tracker == NULL && replay_tracker == NULL)

@@ -17,6 +17,7 @@ struct Tracker
 	List *created; /* ObjectAddresses, in order */
 	List *altered;
 	List *dropped_names; /* ObjectNames */
+	List *schemas;		 /* OIDs of those in which it looked up a name */
 
 	/*
 	 * Optional.  Sees a new object before it is visible, and a dropped one

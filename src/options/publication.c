@@ -24,6 +24,7 @@
 
 #include "objects/catalog.h"
 #include "objects/kinds.h"
+#include "objects/object_locks.h"
 #include "objects/objects.h"
 #include "options/publication.h"
 #include "options/store.h"
@@ -240,8 +241,15 @@ void
 publication_set_kinds(const char *name, Kinds kinds)
 {
 	DdlPublication *publication = publication_owned(name);
+	HeapTuple row = SearchSysCacheCopy1(PUBLICATIONOID, ObjectIdGetDatum(publication->oid));
+	bool is_new = row != NULL && !(row->t_data->t_infomask & HEAP_UPDATED) &&
+				  TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(row->t_data));
 
 	publication_check_kinds(publication, kinds);
+
+	/* Open DDL has not been sent.  A new publication has no subscriber that could miss it. */
+	if ((kinds & ~(publication->kinds | KIND_MANUAL)) != 0 && !is_new)
+		hold_back_ddl();
 	options_write(PublicationRelationId, publication->oid, (Options){.kinds = kinds});
 	publication->kinds = kinds;
 	if (kinds == 0)

@@ -15,16 +15,18 @@
 #include "utils/inval.h"
 #include "utils/snapmgr.h"
 
+#include "capture/ordering.h"
 #include "capture/refuse.h"
 #include "capture/send.h"
 #include "capture/source_text.h"
 #include "capture/statement.h"
+#include "capture/used_objects.h"
 #include "dialects/framework.h"
 #include "message/message.h"
-#include "message/queue.h"
 #include "message/replaying.h"
 #include "objects/kinds.h"
 #include "objects/object_kind.h"
+#include "objects/object_locks.h"
 #include "objects/tracker.h"
 #include "options/publication.h"
 #include "replay_adapter.h"
@@ -33,6 +35,7 @@
 #include "statements/dispatch_table.h"
 #include "statements/drop.h"
 #include "statements/grant.h"
+#include "statements/index.h"
 #include "util/extension.h"
 
 /* Taken by the next statement that starts. */
@@ -65,6 +68,7 @@ pop(void)
 static void
 object_changed(Tracker *tracker, ObjectAccessType access, ObjectAddress object)
 {
+	note_change_in_progress(access, object);
 	if (access == OAT_DROP)
 		note_drop((Statement *) tracker, object);
 }
@@ -143,14 +147,20 @@ statement_begin(Node *tree)
 
 	manual_publications = NIL;
 	guard_history(tree);
+	sends = manual != NIL || (ddl_sync_capture_enabled && !creating_extension);
+	if (!configures)
+	{
+		if (!sends || object_type_kind(subject.type) == 0 ||
+			(type != NULL && subject_is_temporary(subject)))
+			return;
+
+		/* Also while no publication has the option, so that setting it waits for this. */
+		lock_ddl_for_use();
+	}
 	AcceptInvalidationMessages();
-	sends = manual != NIL ||
-			(ddl_sync_capture_enabled && !creating_extension && any_publication_is_on());
-	if (!configures && (!sends || object_type_kind(subject.type) == 0 ||
-						(type != NULL && subject_is_temporary(subject))))
+	sends = sends && (manual != NIL || any_publication_is_on());
+	if (!configures && !sends)
 		return;
-	if (sends && !configures)
-		queue_lock();
 
 	context =
 		AllocSetContextCreate(CurrentMemoryContext, "ddl_sync statement", ALLOCSET_DEFAULT_SIZES);
@@ -174,9 +184,14 @@ statement_begin(Node *tree)
 					errmsg("ddl_sync cannot replicate %s", CreateCommandName(tree)),
 					errhint("Set ddl_sync.capture = off and run it on each node."));
 		if (!configures)
+		{
 			source_capture(statement);
+			use_schemas_of_names(subject.new_relation ? subject.new_relation : subject.relation);
+		}
 		if (handlers_for(tree)->before != NULL)
 			handlers_for(tree)->before(statement);
+		if (statement->spans_commits && IsA(tree, AlterTableStmt))
+			order_after_detach_writers(statement->table);
 	}
 	MemoryContextSwitchTo(caller);
 }
@@ -200,11 +215,14 @@ finish(Statement *statement)
 		!(statement->subject.if_not_exists && statement->tracker.created == NIL))
 	{
 		refuse_unrepeatable(statement);
+		if (statement->message->kinds != 0)
+			note_uses_and_changes(&statement->tracker, statement->capture.parsetree);
 		if (handlers->after != NULL)
 			handlers->after(statement);
 		else
 			send_text(statement);
 		send_default_grants(statement);
+		order_wait_early();
 	}
 	if (needs_snapshot)
 		PopActiveSnapshot();
@@ -228,25 +246,41 @@ statement_end(Node *tree)
 	pop();
 }
 
+/*
+ * Deal with a commit in the middle of a CONCURRENTLY form.
+ *
+ * From the first commit on, a partition that is being detached is published
+ * under its own name, and an index that is being dropped may let in duplicates
+ * and is in no dump.  So subscribers must hear of these two by then.
+ */
+static void
+before_inner_commit(Statement *statement)
+{
+	Node *tree = statement->capture.parsetree;
+
+	if (IsA(tree, AlterTableStmt) || IsA(tree, DropStmt))
+		statement_end(tree);
+	else if (IsA(tree, IndexStmt))
+		note_index_definition(statement);
+}
+
 static void
 transaction_event(XactEvent event, void *argument)
 {
 	bool commits = event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_COMMIT;
 
-	if (current == NULL)
-		return;
-	if (commits && current->spans_commits)
+	if (current != NULL && commits && current->spans_commits)
 	{
-		/*
-		 * From the first commit of DETACH CONCURRENTLY on, the partition's rows
-		 * are published as its own, so subscribers must hear of it by then.
-		 */
-		if (event == XACT_EVENT_PRE_COMMIT && IsA(current->capture.parsetree, AlterTableStmt))
-			statement_end(current->capture.parsetree);
-		return;
+		if (event == XACT_EVENT_PRE_COMMIT)
+			before_inner_commit(current);
 	}
-	while (current != NULL)
-		pop();
+	else
+	{
+		while (current != NULL)
+			pop();
+	}
+	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
+		order_commit();
 }
 
 static void

@@ -26,6 +26,7 @@
 #include "utils/syscache.h"
 
 #include "capture/membership.h"
+#include "capture/ordering.h"
 #include "capture/send.h"
 #include "capture/statement.h"
 #include "message/message.h"
@@ -228,6 +229,8 @@ note_drop(Statement *statement, ObjectAddress object)
 						   !(is_inherited(object) && holds_a_parent(publication, dropped->table)))
 			dropped->publications = lappend(dropped->publications, publication);
 	}
+	if (statement->spans_commits && dropped->publications != NIL)
+		order_after_writers(list_make1_oid(dropped->table));
 }
 
 static void

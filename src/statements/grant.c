@@ -19,9 +19,11 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 
+#include "capture/ordering.h"
 #include "capture/refuse.h"
 #include "capture/send.h"
 #include "capture/statement.h"
+#include "capture/used_objects.h"
 #include "define/grants.h"
 #include "define/step.h"
 #include "dialects/postgres_adapter.h"
@@ -29,6 +31,7 @@
 #include "message/queue.h"
 #include "objects/catalog.h"
 #include "objects/object_kind.h"
+#include "objects/object_locks.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
 #include "options/publication.h"
@@ -195,6 +198,8 @@ send_for_relations(Statement *statement, List *objects)
 
 	if (relations == NIL)
 		return;
+	foreach(relation, relations)
+		use_object(*(ObjectAddress *) lfirst(relation));
 	statement_locate(statement, *(ObjectAddress *) linitial(relations));
 	foreach(cell, statement->publications)
 	{
@@ -219,6 +224,17 @@ send_for_relations(Statement *statement, List *objects)
 	send_variants(statement, variants);
 }
 
+/* A REVOKE changes its object: DDL that needed the privilege must be replayed before it. */
+static void
+note_granted_object(const GrantStmt *tree, ObjectAddress object)
+{
+	use_object(object);
+	if (tree->targtype == ACL_TARGET_ALL_IN_SCHEMA)
+		use_contents(object.classId, object.objectId);
+	else if (!tree->is_grant)
+		order_change(object, ASPECT_DEFINITION, REACH_DDL);
+}
+
 void
 after_grant(Statement *statement)
 {
@@ -234,6 +250,8 @@ after_grant(Statement *statement)
 		send_for_relations(statement, objects);
 		return;
 	}
+	foreach(cell, objects)
+		note_granted_object(tree, *(ObjectAddress *) lfirst(cell));
 	foreach(cell, objects)
 		*(object_stays_local(*(ObjectAddress *) lfirst(cell)) ? &local : &shared) = lfirst(cell);
 	if (local != NULL && shared == NULL)
@@ -289,6 +307,7 @@ before_drop_owned(Statement *statement)
 	ListCell *cell;
 	ListCell *row;
 
+	use_owned_objects(roles);
 	statement->capture.properties =
 		lappend(statement->capture.properties,
 				make_string_option(PROPERTY_OWNED, psprintf(INT64_FORMAT, count_owned(roles))));

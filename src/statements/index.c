@@ -5,14 +5,18 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_index.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
 #include "capture/filter_alter_table.h"
+#include "capture/ordering.h"
 #include "capture/refuse.h"
 #include "capture/send.h"
 #include "capture/statement.h"
+#include "define/step.h"
 #include "define/table_parts.h"
 #include "objects/catalog.h"
 #include "objects/names.h"
@@ -30,6 +34,56 @@ before_index(Statement *statement)
 						   statement->subject.concurrent ? ShareUpdateExclusiveLock : ShareLock);
 }
 
+/* Return the step that creates an index under today's names. */
+static Step *
+index_step(Oid index)
+{
+	int level = pin_settings();
+	Step *step = define_index(index);
+
+	unpin_settings(level);
+	return step;
+}
+
+static void
+send_index_definition(const Statement *statement, ObjectAddress index)
+{
+	Oid table = object_table(index);
+	ListCell *cell;
+
+	foreach(cell, publications_for_table(statement->publications, table))
+	{
+		if (publication_hides(lfirst(cell), table, index))
+			continue;
+		send_steps(list_make1(index_step(index.objectId)), table, list_make1(lfirst(cell)));
+		order_after_writers(list_make1_oid(table));
+	}
+}
+
+/* Note the index of CREATE INDEX CONCURRENTLY while the statement's text still describes it. */
+void
+note_index_definition(Statement *statement)
+{
+	MemoryContext caller;
+
+	if (statement->state.index_definition != NULL || statement->capture.keep_local ||
+		!statement_is_postgres(statement))
+		return;
+	caller = MemoryContextSwitchTo(statement->tracker.context);
+	CommandCounterIncrement();
+	PushActiveSnapshot(GetTransactionSnapshot());
+	if (OidIsValid(tracker_first_relation(&statement->tracker)))
+		statement->state.index_definition =
+			index_step(tracker_first_relation(&statement->tracker))->sql;
+	PopActiveSnapshot();
+	MemoryContextSwitchTo(caller);
+}
+
+/*
+ * Send CREATE INDEX.  A concurrent build gives up its locks at each of its
+ * commits, so a schema or function in its text may have another name by now.
+ * The definition is then sent in the place of the text.
+ */
 void
 after_index(Statement *statement)
 {
@@ -39,7 +93,13 @@ after_index(Statement *statement)
 	refuse_attached_invalid_indexes(statement);
 	if (statement->subject.if_not_exists)
 		expect_object(statement, generated_name(index));
-	send_text(statement);
+	if (statement->spans_commits && statement->recipients != NIL)
+		order_after_writers(list_make1_oid(statement->table));
+	if (statement->state.index_definition != NULL &&
+		strcmp(statement->state.index_definition, index_step(index.objectId)->sql) != 0)
+		send_index_definition(statement, index);
+	else
+		send_text(statement);
 	send_inherited_parts(statement);
 }
 
@@ -65,23 +125,12 @@ void
 after_reindex(Statement *statement)
 {
 	ListCell *cell;
-	ListCell *publication;
 
 	foreach(cell, statement->state.invalid_indexes)
 	{
 		ObjectAddress index = relation_address(table_by_name(lfirst(cell)));
-		Oid table = object_table(index);
-		int level;
 
-		if (generated_name(index) == NULL || index_is_invalid(index.objectId))
-			continue;
-		level = pin_settings();
-		foreach(publication, publications_for_table(statement->publications, table))
-		{
-			if (!publication_hides(lfirst(publication), table, index))
-				send_steps(list_make1(define_index(index.objectId)), table,
-						   list_make1(lfirst(publication)));
-		}
-		unpin_settings(level);
+		if (generated_name(index) != NULL && !index_is_invalid(index.objectId))
+			send_index_definition(statement, index);
 	}
 }

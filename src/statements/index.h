@@ -8,6 +8,7 @@
 #include "capture/statement.h"
 
 extern void before_index(Statement *statement);
+extern void note_index_definition(Statement *statement);
 extern void after_index(Statement *statement);
 extern void before_reindex(Statement *statement);
 extern void after_reindex(Statement *statement);

@@ -14,6 +14,7 @@
 
 #include "capture/send.h"
 #include "capture/statement.h"
+#include "capture/used_objects.h"
 #include "define/step.h"
 #include "message/message.h"
 #include "message/queue.h"
@@ -58,6 +59,7 @@ after_reassign_owned(Statement *statement)
 	ListCell *cell;
 	int level;
 
+	use_owned_objects(statement_tree(ReassignOwnedStmt, statement)->roles);
 	statement_locate(statement, InvalidObjectAddress);
 	send_text(statement);
 	level = pin_settings();

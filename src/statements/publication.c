@@ -7,18 +7,24 @@
  */
 #include "postgres.h"
 
+#include "catalog/heap.h"
 #include "catalog/namespace.h"
 #include "commands/defrem.h"
+#include "miscadmin.h"
 
 #include "capture/membership.h"
+#include "capture/ordering.h"
 #include "capture/statement.h"
 #include "objects/kinds.h"
+#include "objects/object_locks.h"
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "options/scope.h"
 #include "statements/publication.h"
 #include "util/arguments.h"
 #include "util/extension.h"
+
+#define VIA_ROOT "publish_via_partition_root"
 
 typedef struct PublicationChange
 {
@@ -27,34 +33,87 @@ typedef struct PublicationChange
 	bool touches_queue;
 } PublicationChange;
 
-/* The tables whose place in the publication the statement can change. */
+/* Return the schemas that the statement names. */
 static List *
-affected_tables(const AlterPublicationStmt *tree, const DdlPublication *publication)
+named_schemas(const AlterPublicationStmt *tree)
 {
-	bool any = tree->action == AP_SetObjects;
-	List *tables = NIL;
+	List *schemas = NIL;
 	ListCell *cell;
 
-	foreach(cell, tree->options)
-		any |= strcmp(((DefElem *) lfirst(cell))->defname, "publish_via_partition_root") == 0;
 	foreach(cell, tree->pubobjects)
 	{
 		PublicationObjSpec *object = lfirst(cell);
-		List *roots = NIL;
-		ListCell *root;
+
+		if (object->pubobjtype == PUBLICATIONOBJ_TABLES_IN_SCHEMA)
+			schemas = lappend_oid(schemas, get_namespace_oid(object->name, false));
+		else if (object->pubobjtype != PUBLICATIONOBJ_TABLE && fetch_search_path(false) != NIL)
+			schemas = lappend_oid(schemas, linitial_oid(fetch_search_path(false)));
+	}
+	return schemas;
+}
+
+/* Return the tables that the statement names, by themselves or their schema, and all below them. */
+static List *
+named_tables(const AlterPublicationStmt *tree)
+{
+	List *roots = NIL;
+	List *tables = NIL;
+	ListCell *cell;
+
+	foreach(cell, tree->pubobjects)
+	{
+		PublicationObjSpec *object = lfirst(cell);
 
 		if (object->pubobjtype == PUBLICATIONOBJ_TABLE)
-			roots = list_make1_oid(RangeVarGetRelid(object->pubtable->relation, NoLock, false));
-		else if (object->pubobjtype == PUBLICATIONOBJ_TABLES_IN_SCHEMA)
-			roots = GetSchemaPublicationRelations(get_namespace_oid(object->name, false),
-												  PUBLICATION_PART_ROOT);
-		else if (fetch_search_path(false) != NIL)
-			roots = GetSchemaPublicationRelations(linitial_oid(fetch_search_path(false)),
-												  PUBLICATION_PART_ROOT);
-		foreach(root, roots)
-			tables = list_concat(tables, relation_with_descendants(lfirst_oid(root), NoLock));
+			roots = lappend_oid(roots, RangeVarGetRelid(object->pubtable->relation, NoLock, false));
 	}
-	return any ? list_concat(tables, publication_tables(publication)) : tables;
+	foreach(cell, named_schemas(tree))
+		roots = list_concat(roots,
+							GetSchemaPublicationRelations(lfirst_oid(cell), PUBLICATION_PART_ROOT));
+	foreach(cell, roots)
+		tables = list_concat(tables, relation_with_descendants(lfirst_oid(cell), NoLock));
+	return tables;
+}
+
+/* Return the tables whose place in the publication the statement can change. */
+static List *
+affected_tables(const AlterPublicationStmt *tree, const DdlPublication *publication)
+{
+	if (tree->action == AP_SetObjects || options_find(tree->options, VIA_ROOT) != NULL)
+		return list_concat(named_tables(tree), publication_tables(publication));
+	return named_tables(tree);
+}
+
+/*
+ * Wait for the open DDL that would have been sent otherwise had it known of this
+ * statement, and keep more from starting.  Any DDL may make a partition, so a
+ * change of publish_via_partition_root waits for all.
+ */
+static void
+lock_scope(const AlterPublicationStmt *tree, const DdlPublication *publication)
+{
+	List *locked;
+	List *tables;
+
+	if (options_flag(tree->options, VIA_ROOT, publication->via_root) != publication->via_root)
+	{
+		hold_back_ddl();
+		return;
+	}
+	lock_ddl_for_use();
+
+	/* Only a superuser may add schemas; the server is left to say so. */
+	if (tree->pubobjects == NIL || (named_schemas(tree) != NIL && !superuser()))
+		return;
+
+	/* The DDL that was waited for may have made more tables. */
+	tables = named_tables(tree);
+	do
+	{
+		locked = tables;
+		order_join(tables, named_schemas(tree), heap_truncate_find_FKs(tables));
+		tables = named_tables(tree);
+	} while (!equal(tables, locked));
 }
 
 void
@@ -77,6 +136,8 @@ before_publication(Statement *statement)
 	change->kinds = option ? kinds_parse(defGetString(option)) : 0;
 	if (alter == NULL || (publication = publication_owned(alter->pubname))->kinds == 0)
 		return;
+	lock_scope(alter, publication);
+	publication = publication_by_name(alter->pubname);
 	tables = affected_tables(alter, publication);
 	statement->membership = membership_note(NULL, tables);
 

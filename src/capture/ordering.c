@@ -1,0 +1,381 @@
+/*
+ * ordering.c
+ *	  Makes transactions commit on the publisher in the order in which they took effect.
+ *
+ * A subscriber applies transactions in the order of their commits.  PostgreSQL
+ * lets one transaction use a schema, type or function while another changes it,
+ * and either may commit first.  The user saw the object as it was, so its replay
+ * is right only if it comes first.  Hence the rule:
+ *
+ *	   A transaction that changes an object commits only when no other open
+ *	   transaction has used that object.
+ *
+ * DDL tells what it uses by the locks of objects/object_locks.c; see
+ * used_objects.c.  A writer of rows uses its table, by the lock that it takes
+ * anyway, and so all that its rows are named, spelled or computed by.
+ *
+ * Changes are noted in a list, and their locks are taken just before the commit.
+ * Until then nobody sees the change, so there is no reason to keep anyone out.
+ * The exception is a table that joins a publication, where each side decides what
+ * to send by what the other changes: that takes its locks at once.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/heap.h"
+#include "catalog/pg_attrdef.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "capture/ordering.h"
+#include "compat.h"
+#include "objects/catalog.h"
+#include "objects/object_locks.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+#include "options/publication.h"
+#include "options/scope.h"
+#include "util/lock.h"
+
+typedef struct Change
+{
+	ObjectAddress object;
+	Aspect aspect;
+	Reach reach;
+	bool only_writers; /* "object" is a table, and DDL on it need not be waited for */
+	SubTransactionId subxact;
+} Change;
+
+/* The Changes of this transaction, and how many of them order_wait_early() has seen. */
+static List *changes = NIL;
+static int changes_seen = 0;
+
+static void
+add_change(Change change)
+{
+	MemoryContext caller;
+	ListCell *cell;
+
+	if (list_length(changes) < MAX_OBJECT_LOCKS)
+	{
+		foreach(cell, changes)
+		{
+			const Change *earlier = lfirst(cell);
+
+			if (earlier->object.objectId == change.object.objectId &&
+				earlier->object.classId == change.object.classId &&
+				earlier->aspect == change.aspect && earlier->reach == change.reach &&
+				earlier->only_writers == change.only_writers)
+				return;
+		}
+	}
+	change.subxact = GetCurrentSubTransactionId();
+	caller = MemoryContextSwitchTo(TopTransactionContext);
+	changes = lappend(changes, memcpy(palloc(sizeof(Change)), &change, sizeof(Change)));
+	MemoryContextSwitchTo(caller);
+}
+
+/* Note that this transaction has changed an object, and so must commit after its users. */
+void
+order_change(ObjectAddress object, Aspect aspect, Reach reach)
+{
+	Assert(object.objectSubId == 0);
+	add_change((Change){.object = object, .aspect = aspect, .reach = reach});
+}
+
+static bool
+is_published(Oid table)
+{
+	ListCell *cell;
+
+	foreach(cell, publications_on())
+	{
+		if (publishes_rows_of(lfirst(cell), table))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Have this transaction commit after the open writers of some tables.  That is
+ * needed if it changes the name that their rows are published under, or if its
+ * replay locks them against writers although the statement itself does not.
+ */
+void
+order_after_writers(List *tables)
+{
+	ListCell *cell;
+
+	foreach(cell, tables)
+		add_change((Change){.object = relation_address(lfirst_oid(cell)), .only_writers = true});
+}
+
+/* The same for DETACH CONCURRENTLY, whose replay also locks both ends of foreign keys. */
+void
+order_after_detach_writers(Oid parent)
+{
+	List *family = relation_with_descendants(parent, NoLock);
+	List *tables = list_concat(heap_truncate_find_FKs(with_ancestors(parent)), family);
+	ListCell *cell;
+
+	foreach(cell, catalog_rows(ConstraintRelationId, ConstraintRelidTypidNameIndexId,
+							   Anum_pg_constraint_conrelid, parent))
+		tables = lappend_oid(tables,
+							 ((Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(cell)))->confrelid);
+	foreach(cell, tables)
+	{
+		if (relation_is_table(lfirst_oid(cell)) && is_published(lfirst_oid(cell)))
+			order_after_writers(relation_with_descendants(lfirst_oid(cell), NoLock));
+	}
+}
+
+/* Is the subscriber's version of a row checked or computed by this part of its table? */
+static bool
+acts_on_rows(ObjectAddress part)
+{
+	if (part.classId == AttrDefaultRelationId)
+	{
+		ObjectAddress column = GetAttrDefaultColumnAddress(part.objectId);
+
+		return get_attgenerated(column.objectId, (AttrNumber) column.objectSubId) != '\0';
+	}
+	return part.classId == ConstraintRelationId || part.classId == RelationRelationId;
+}
+
+/*
+ * Add the tables whose rows are named by a schema, spelled by a type, or computed
+ * by a function, through any number of other types and functions.  "visited" has
+ * the OIDs of those that have been followed.
+ */
+static void
+add_dependent_tables(List **tables, List **visited, ObjectAddress object)
+{
+	bool is_schema = object.classId == NamespaceRelationId;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (list_member_oid(*visited, object.objectId))
+		return;
+	*visited = lappend_oid(*visited, object.objectId);
+	foreach(cell, dependents_of(object))
+	{
+		Form_pg_depend link = lfirst(cell);
+		ObjectAddress dependent = {link->classid, link->objid, 0};
+		Oid table = acts_on_rows(dependent) ? object_table(dependent) : InvalidOid;
+		Oid type = InvalidOid;
+
+		if (OidIsValid(table))
+			*tables = lappend_oid(*tables, table);
+		if (is_schema)
+			continue;
+		if (link->classid == TypeRelationId || link->classid == ProcedureRelationId)
+			add_dependent_tables(tables, visited, dependent);
+		else if (link->classid == RelationRelationId && link->objsubid != 0)
+			type = get_rel_type_id(link->objid);
+		else if (link->classid == ConstraintRelationId && constraint_form(link->objid) != NULL)
+			type = constraint_form(link->objid)->contypid;
+		if (OidIsValid(type))
+			add_dependent_tables(tables, visited, (ObjectAddress){TypeRelationId, type, 0});
+	}
+}
+
+/* Return the sorted OIDs of the tables whose writers some Changes must wait for. */
+static List *
+written_tables(List *some)
+{
+	List *dependent = NIL;
+	List *tables = NIL;
+	List *visited = NIL;
+	ListCell *cell;
+
+	foreach(cell, some)
+	{
+		const Change *change = lfirst(cell);
+
+		if (change->only_writers)
+			tables = lappend_oid(tables, change->object.objectId);
+		else if (change->reach == REACH_ROWS)
+		{
+			list_free(visited);
+			visited = NIL;
+			add_dependent_tables(&dependent, &visited, change->object);
+		}
+	}
+	foreach(cell, dependent)
+	{
+		ListCell *member;
+
+		/* A partition's rows may be published under its root's name. */
+		foreach(member, relation_with_descendants(lfirst_oid(cell), NoLock))
+		{
+			if (relation_is_table(lfirst_oid(member)) && is_published(lfirst_oid(member)))
+				tables = lappend_oid(tables, lfirst_oid(member));
+		}
+	}
+	list_sort(tables, list_oid_cmp);
+	list_deduplicate_oid(tables);
+	return tables;
+}
+
+static List *
+table_requests(List *tables, LOCKMODE mode)
+{
+	List *requests = NIL;
+	ListCell *cell;
+
+	foreach(cell, tables)
+		requests = lappend(requests, relation_lock_request(lfirst_oid(cell), mode));
+	return requests;
+}
+
+/* Complete the locks on some objects, or replace them if they would fill the lock table. */
+static List *
+bounded(List *requests)
+{
+	LockRequest *all_ddl = database_change_request(ASPECT_ANY_DDL);
+
+	if (requests == NIL || lock_is_held(&all_ddl->tag, all_ddl->mode))
+		return NIL;
+	if (list_length(requests) >= MAX_OBJECT_LOCKS)
+		return list_make1(all_ddl);
+	return lappend(requests, database_change_request(ASPECT_ANY_OBJECT));
+}
+
+static List *
+object_requests(List *some)
+{
+	List *requests = NIL;
+	ListCell *cell;
+
+	foreach(cell, some)
+	{
+		const Change *change = lfirst(cell);
+
+		if (!change->only_writers)
+			requests =
+				lappend(requests, change_lock_request(change->object.classId,
+													  change->object.objectId, change->aspect));
+	}
+	return bounded(requests);
+}
+
+/*
+ * Wait, at the end of a statement, for those who use what it changed.  The commit
+ * would wait for them anyway, but by then this transaction may hold locks that
+ * they need to finish.
+ */
+void
+order_wait_early(void)
+{
+	List *recent = NIL;
+
+	for (; changes_seen < list_length(changes); changes_seen++)
+	{
+		Change *change = list_nth(changes, changes_seen);
+
+		if (!change->only_writers && change->aspect == ASPECT_DEFINITION)
+			recent = lappend(recent, change);
+	}
+	if (recent != NIL)
+		wait_for_holders(list_concat(object_requests(recent),
+									 table_requests(written_tables(recent), ShareLock)));
+}
+
+/*
+ * Wait for open DDL on tables and schemas that are about to join a publication,
+ * and keep more from starting.  It could not know that it has to be sent, and the
+ * definitions that are sent in its place would lack its effect.
+ *
+ * What is sent also depends on whether the "neighbors" are published.
+ */
+void
+order_join(List *tables, List *schemas, List *neighbors)
+{
+	List *requests = NIL;
+	ListCell *cell;
+
+	foreach(cell, neighbors)
+		requests = lappend(requests, use_lock_request(RelationRelationId, lfirst_oid(cell)));
+	foreach(cell, schemas)
+		requests = lappend(requests, change_lock_request(NamespaceRelationId, lfirst_oid(cell),
+														 ASPECT_DEFINITION));
+	foreach(cell, tables)
+		requests = lappend(
+			requests, change_lock_request(RelationRelationId, lfirst_oid(cell), ASPECT_DEFINITION));
+	lock_all(list_concat(bounded(requests), table_requests(tables, ShareUpdateExclusiveLock)));
+}
+
+/* A DROP did not see an object that another transaction had yet to commit. */
+static void
+refuse_new_dependents(ObjectAddress dropped)
+{
+	List *links = dependents_of(dropped);
+	ObjectAddress dependent;
+	Form_pg_depend link;
+
+	if (links == NIL)
+		return;
+	link = linitial(links);
+	ObjectAddressSubSet(dependent, link->classid, link->objid, link->objsubid);
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("a concurrent transaction has made %s depend on an object that this one drops",
+				   getObjectDescription(&dependent, false)),
+			errhint("Run the transaction again."));
+}
+
+/* Wait until nobody uses what this transaction has changed, and keep it so for the commit. */
+void
+order_commit(void)
+{
+	List *tables;
+	List *more;
+	ListCell *cell;
+
+	if (changes == NIL)
+		return;
+	tables = written_tables(changes);
+	lock_all(list_concat(object_requests(changes), table_requests(tables, ShareLock)));
+
+	/* DDL that has been waited for may have made more tables depend on the objects. */
+	more = written_tables(changes);
+	if (!equal(more, tables))
+		lock_all(table_requests(list_difference_oid(more, tables), ShareLock));
+	foreach(cell, changes)
+	{
+		if (((Change *) lfirst(cell))->reach == REACH_DROP)
+			refuse_new_dependents(((Change *) lfirst(cell))->object);
+	}
+}
+
+static void
+transaction_event(XactEvent event, void *argument)
+{
+	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_PREPARE || event == XACT_EVENT_ABORT)
+	{
+		changes = NIL;
+		changes_seen = 0;
+	}
+}
+
+static void
+subtransaction_event(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
+					 void *argument)
+{
+	if (event != SUBXACT_EVENT_ABORT_SUB)
+		return;
+	while (changes != NIL && ((Change *) llast(changes))->subxact >= subxact)
+		changes = list_delete_last(changes);
+	changes_seen = Min(changes_seen, list_length(changes));
+}
+
+void
+ordering_init(void)
+{
+	RegisterXactCallback(transaction_event, NULL);
+	RegisterSubXactCallback(subtransaction_event, NULL);
+}

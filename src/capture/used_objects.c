@@ -1,0 +1,465 @@
+/*
+ * used_objects.c
+ *	  Works out which objects a statement uses and changes on the publisher.
+ *
+ * These are the two inputs of the rule in ordering.c.  They come from what the
+ * statement did, not from its text, so they hold for every type of statement and
+ * every dialect.  A statement uses
+ *
+ *	- the schemas of its search path, and those that it names;
+ *	- what it creates, alters or drops, and all that this depends on;
+ *	- the functions that it calls;
+ *	- the default privileges of what it creates.
+ *
+ * Most of that is known only afterwards.  A change that committed between the use
+ * and the lock is found by comparing the catalog with the statement's snapshot,
+ * and fails the statement.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/transam.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_cast.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_conversion.h"
+#include "catalog/pg_default_acl.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_extension.h"
+#include "catalog/pg_foreign_data_wrapper.h"
+#include "catalog/pg_foreign_server.h"
+#include "catalog/pg_language.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_opclass.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_opfamily.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_ts_config.h"
+#include "catalog/pg_ts_dict.h"
+#include "catalog/pg_type.h"
+#include "common/hashfn.h"
+#include "fmgr.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "capture/ordering.h"
+#include "capture/used_objects.h"
+#include "objects/catalog.h"
+#include "objects/object_locks.h"
+#include "objects/objects.h"
+#include "objects/tracker.h"
+
+static needs_fmgr_hook_type previous_needs_fmgr = NULL;
+
+/* Can DDL use the object without a lock of PostgreSQL's that keeps it from changing? */
+static bool
+is_unprotected(ObjectAddress object)
+{
+	switch (object.classId)
+	{
+		case RelationRelationId:
+			/* A default names it by a regclass constant. */
+			return object.objectSubId == 0 && get_rel_relkind(object.objectId) == RELKIND_SEQUENCE;
+		case TypeRelationId:
+			return !OidIsValid(get_element_type(object.objectId));
+		case AccessMethodRelationId:
+		case CastRelationId:
+		case CollationRelationId:
+		case ConversionRelationId:
+		case ExtensionRelationId:
+		case ForeignDataWrapperRelationId:
+		case ForeignServerRelationId:
+		case LanguageRelationId:
+		case NamespaceRelationId:
+		case OperatorClassRelationId:
+		case OperatorFamilyRelationId:
+		case OperatorRelationId:
+		case ProcedureRelationId:
+		case TSConfigRelationId:
+		case TSDictionaryRelationId:
+			return true;
+		default:
+			return false;
+	}
+}
+
+static void
+refuse_overtaken(const char *what)
+{
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("a concurrent transaction changed %s while this statement was using it", what),
+			errdetail("Subscribers would replay the statement after that change."),
+			errhint("Run the transaction again."));
+}
+
+/* Return a copy of the one row with these keys, or NULL.  A NULL snapshot gives the newest. */
+static HeapTuple
+row_as_of(Relation catalog, Oid index, Snapshot snapshot, int count, const ScanKeyData *keys)
+{
+	ScanKey copy = memcpy(palloc(count * sizeof(ScanKeyData)), keys, count * sizeof(ScanKeyData));
+	SysScanDesc scan = systable_beginscan(catalog, index, true, snapshot, count, copy);
+	HeapTuple tuple = heap_copytuple(systable_getnext(scan));
+
+	systable_endscan(scan);
+	return tuple;
+}
+
+/* Are these not the same version of a row, by the doing of another transaction? */
+static bool
+differ_by_another(HeapTuple before, HeapTuple now)
+{
+	if (now == NULL)
+		return before != NULL &&
+			   !TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetUpdateXid(before->t_data));
+	if (TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(now->t_data)))
+		return false;
+	return before == NULL || !ItemPointerEquals(&before->t_self, &now->t_self);
+}
+
+static bool
+has_same_name(Relation catalog, HeapTuple before, HeapTuple now)
+{
+	AttrNumber name = get_object_attnum_name(RelationGetRelid(catalog));
+	AttrNumber schema = get_object_attnum_namespace(RelationGetRelid(catalog));
+	TupleDesc descriptor = RelationGetDescr(catalog);
+	bool isnull;
+
+	if (schema != InvalidAttrNumber && heap_getattr(before, schema, descriptor, &isnull) !=
+										   heap_getattr(now, schema, descriptor, &isnull))
+		return false;
+	return name == InvalidAttrNumber ||
+		   namestrcmp(DatumGetName(heap_getattr(before, name, descriptor, &isnull)),
+					  NameStr(*DatumGetName(heap_getattr(now, name, descriptor, &isnull)))) == 0;
+}
+
+/*
+ * Fail if the object has been renamed or dropped since the statement began.  For
+ * a type any change counts, since a domain's default may have gone into rows.
+ */
+static void
+check_not_overtaken(ObjectAddress object)
+{
+	Oid index = get_object_oid_index(object.classId);
+	Relation catalog = table_open(object.classId, AccessShareLock);
+	ScanKeyData key;
+	HeapTuple before;
+	HeapTuple now;
+
+	ScanKeyInit(&key, get_object_attnum_oid(object.classId), BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(object.objectId));
+	now = row_as_of(catalog, index, NULL, 1, &key);
+	before = row_as_of(catalog, index, GetActiveSnapshot(), 1, &key);
+	if (before != NULL && differ_by_another(before, now))
+	{
+		if (now == NULL)
+			refuse_overtaken(psprintf("a %s", get_object_class_descr(object.classId)));
+		else if (object.classId == TypeRelationId || !has_same_name(catalog, before, now))
+			refuse_overtaken(getObjectDescription(&object, false));
+	}
+	table_close(catalog, AccessShareLock);
+}
+
+static void
+use_one(Oid class, Oid oid)
+{
+	/* Of PostgreSQL's own objects, only schema public is ever changed. */
+	if (oid < FirstNormalObjectId && !(class == NamespaceRelationId && oid == PG_PUBLIC_NAMESPACE))
+		return;
+	if (lock_for_use(class, oid, ASPECT_DEFINITION, false) && ActiveSnapshotSet())
+		check_not_overtaken((ObjectAddress){class, oid, 0});
+}
+
+/* Note that the statement has named an object, and so its schema. */
+static void
+use_name(ObjectAddress object)
+{
+	if (object.classId == TypeRelationId && OidIsValid(get_element_type(object.objectId)))
+		object.objectId = get_element_type(object.objectId);
+	if (is_unprotected(object))
+		use_one(object.classId, object.objectId);
+	use_one(NamespaceRelationId, object_schema(object));
+}
+
+/* Note that the statement is about an object.  Which publications have its table matters too. */
+void
+use_object(ObjectAddress object)
+{
+	Oid table;
+
+	if (!OidIsValid(object.objectId))
+		return;
+	use_name(object);
+	table = object_table(object);
+	if (OidIsValid(table))
+		(void) lock_for_use(RelationRelationId, table, ASPECT_DEFINITION, false);
+}
+
+/* Note that the statement acts on all that a schema holds, or that a role owns. */
+void
+use_contents(Oid class, Oid container)
+{
+	(void) lock_for_use(class, container, ASPECT_CONTENTS, false);
+}
+
+/* The same for a list of RoleSpecs. */
+void
+use_owned_objects(List *roles)
+{
+	ListCell *cell;
+
+	foreach(cell, roles)
+		use_contents(AuthIdRelationId, get_rolespec_oid(lfirst(cell), false));
+}
+
+/* Lock, before a statement runs, its search path and the schema of its relation, if any. */
+void
+use_schemas_of_names(const RangeVar *relation)
+{
+	List *schemas = fetch_search_path(false);
+	ListCell *cell;
+
+	if (relation != NULL && relation->schemaname != NULL)
+		schemas = lappend_oid(schemas, get_namespace_oid(relation->schemaname, true));
+	foreach(cell, schemas)
+	{
+		if (OidIsValid(lfirst_oid(cell)) && lfirst_oid(cell) != PG_CATALOG_NAMESPACE)
+			(void) lock_for_use(NamespaceRelationId, lfirst_oid(cell), ASPECT_DEFINITION, false);
+	}
+}
+
+/* Default privileges are locked by their key, since they may have no row. */
+static ObjectAddress
+default_privileges(Oid role, Oid schema, char type)
+{
+	uint32 key = hash_combine(hash_combine(murmurhash32(role), murmurhash32(schema)), type);
+
+	return (ObjectAddress){DefaultAclRelationId, key, 0};
+}
+
+static void
+use_default_privileges(Oid role, Oid schema, char type)
+{
+	ObjectAddress privileges = default_privileges(role, schema, type);
+	ScanKeyData keys[3];
+	Relation catalog;
+
+	if (!lock_for_use(privileges.classId, privileges.objectId, ASPECT_DEFINITION, false))
+		return;
+	ScanKeyInit(&keys[0], Anum_pg_default_acl_defaclrole, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(role));
+	ScanKeyInit(&keys[1], Anum_pg_default_acl_defaclnamespace, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(schema));
+	ScanKeyInit(&keys[2], Anum_pg_default_acl_defaclobjtype, BTEqualStrategyNumber, F_CHAREQ,
+				CharGetDatum(type));
+	catalog = table_open(DefaultAclRelationId, AccessShareLock);
+	if (differ_by_another(
+			row_as_of(catalog, DefaultAclRoleNspObjIndexId, GetActiveSnapshot(), 3, keys),
+			row_as_of(catalog, DefaultAclRoleNspObjIndexId, NULL, 3, keys)))
+		refuse_overtaken("a default privilege");
+	table_close(catalog, AccessShareLock);
+}
+
+/* Return the DEFACLOBJ_ type of the default privileges that a new object gets, or zero. */
+static char
+privilege_type(ObjectAddress object)
+{
+	switch (object.objectSubId == 0 ? object.classId : InvalidOid)
+	{
+		case RelationRelationId:
+			if (get_rel_relkind(object.objectId) == RELKIND_SEQUENCE)
+				return DEFACLOBJ_SEQUENCE;
+			if (get_rel_relkind(object.objectId) == RELKIND_COMPOSITE_TYPE)
+				return DEFACLOBJ_TYPE;
+			return OidIsValid(get_rel_type_id(object.objectId)) ? DEFACLOBJ_RELATION : 0;
+		case ProcedureRelationId:
+			return DEFACLOBJ_FUNCTION;
+		case TypeRelationId:
+			return is_unprotected(object) && !OidIsValid(get_typ_typrelid(object.objectId))
+					   ? DEFACLOBJ_TYPE
+					   : 0;
+		case NamespaceRelationId:
+			return DEFACLOBJ_NAMESPACE;
+		default:
+			return 0;
+	}
+}
+
+/* A new object takes default privileges, and adds to what its schema and its owner have. */
+static void
+note_new_object(ObjectAddress object)
+{
+	char type = privilege_type(object);
+	Oid owner;
+	Oid schema;
+
+	if (type == 0 || !OidIsValid(owner = object_owner(object)))
+		return;
+	use_default_privileges(owner, InvalidOid, type);
+	order_change((ObjectAddress){AuthIdRelationId, owner, 0}, ASPECT_CONTENTS, REACH_DDL);
+	if (type == DEFACLOBJ_NAMESPACE)
+		return;
+	schema = object_schema(object);
+	use_default_privileges(owner, schema, type);
+
+	/* GRANT ON ALL FUNCTIONS IN SCHEMA is sent as it stands; for tables, its effect is. */
+	if (type == DEFACLOBJ_FUNCTION)
+		order_change((ObjectAddress){NamespaceRelationId, schema, 0}, ASPECT_CONTENTS, REACH_DDL);
+}
+
+/* Note a change of the default privileges in a row of pg_default_acl. */
+static void
+change_default_privileges(Oid oid)
+{
+	ListCell *cell;
+
+	foreach(cell,
+			catalog_rows(DefaultAclRelationId, DefaultAclOidIndexId, Anum_pg_default_acl_oid, oid))
+	{
+		Form_pg_default_acl form = (Form_pg_default_acl) GETSTRUCT((HeapTuple) lfirst(cell));
+
+		order_change(
+			default_privileges(form->defaclrole, form->defaclnamespace, form->defaclobjtype),
+			ASPECT_DEFINITION, REACH_DDL);
+	}
+}
+
+/* Note what cannot be told afterwards: this is called from the object access hook. */
+void
+note_change_in_progress(ObjectAccessType access, ObjectAddress object)
+{
+	if (object.classId == RelationRelationId && object.objectSubId != 0)
+	{
+		/* A column more or less changes how values of the relation's row type are spelled. */
+		ObjectAddress type = {TypeRelationId, get_rel_type_id(object.objectId), 0};
+
+		if (access != OAT_POST_ALTER && OidIsValid(type.objectId))
+			order_change(type, ASPECT_DEFINITION, REACH_ROWS);
+	}
+	else if (access == OAT_DROP && object.classId == DefaultAclRelationId)
+		change_default_privileges(object.objectId);
+	else if (access == OAT_DROP && is_unprotected(object))
+		order_change(object, ASPECT_DEFINITION, REACH_DROP);
+}
+
+/* Was the function there before?  CREATE OR REPLACE tells the hook that it created one. */
+static bool
+is_replaced_function(ObjectAddress object)
+{
+	HeapTuple tuple;
+
+	if (object.classId != ProcedureRelationId)
+		return false;
+	tuple = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(object.objectId));
+	return tuple != NULL && (tuple->t_data->t_infomask & HEAP_UPDATED) != 0;
+}
+
+static void
+use_dependencies(ObjectAddress object)
+{
+	ListCell *cell;
+
+	foreach(cell, dependencies_of(object))
+	{
+		Form_pg_depend link = lfirst(cell);
+
+		if (link->deptype != DEPENDENCY_INTERNAL)
+			use_name((ObjectAddress){link->refclassid, link->refobjid, link->refobjsubid});
+	}
+}
+
+/*
+ * Lock what a statement has used, and note what it has changed, once it has run.
+ *
+ * The hook does not tell what was altered of an object, so the tree does.  A new
+ * name of a schema or an enum's label is in rows too.  A label that is added
+ * changes nothing for those who used the enum before.
+ */
+void
+note_uses_and_changes(const Tracker *tracker, const Node *tree)
+{
+	bool alters_enum = IsA(tree, AlterEnumStmt);
+	bool only_adds = alters_enum && ((const AlterEnumStmt *) tree)->oldVal == NULL;
+	bool changes_rows = alters_enum || (IsA(tree, RenameStmt) &&
+										((const RenameStmt *) tree)->renameType == OBJECT_SCHEMA);
+	ListCell *cell;
+
+	Assert(ActiveSnapshotSet());
+	foreach(cell, tracker->schemas)
+		use_one(NamespaceRelationId, lfirst_oid(cell));
+	foreach(cell, tracker->created)
+	{
+		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
+
+		/* Row and array types come with another object, which has the same dependencies. */
+		if (object.classId == TypeRelationId && privilege_type(object) == 0)
+			continue;
+		use_dependencies(object);
+		if (object.classId == DefaultAclRelationId)
+			change_default_privileges(object.objectId);
+		else if (is_replaced_function(object))
+			order_change(object, ASPECT_DEFINITION, REACH_ROWS);
+		else
+			note_new_object(object);
+	}
+	foreach(cell, tracker->altered)
+	{
+		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
+
+		use_dependencies(object);
+		if (object.classId == DefaultAclRelationId)
+			change_default_privileges(object.objectId);
+		else if (is_unprotected(object) && !only_adds)
+			order_change(object, ASPECT_DEFINITION, changes_rows ? REACH_ROWS : REACH_DDL);
+		else
+			use_name(object);
+	}
+}
+
+static TransactionId
+function_version(Oid function)
+{
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	TransactionId xmin;
+
+	if (!HeapTupleIsValid(tuple))
+		return InvalidTransactionId;
+	xmin = HeapTupleHeaderGetRawXmin(tuple->t_data);
+	ReleaseSysCache(tuple);
+	return xmin;
+}
+
+/*
+ * Lock each function that a statement calls.  The server asks this hook about
+ * every function that it looks up or inlines, having just read its definition.
+ */
+static bool
+function_needed(Oid function)
+{
+	if (capture_tracker != NULL && function >= FirstNormalObjectId)
+	{
+		TransactionId version = function_version(function);
+
+		if (lock_for_use(ProcedureRelationId, function, ASPECT_DEFINITION, true) &&
+			function_version(function) != version)
+			refuse_overtaken("a function");
+	}
+	return previous_needs_fmgr != NULL && previous_needs_fmgr(function);
+}
+
+void
+used_objects_init(void)
+{
+	previous_needs_fmgr = needs_fmgr_hook;
+	needs_fmgr_hook = function_needed;
+}

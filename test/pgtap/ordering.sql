@@ -1,0 +1,145 @@
+-- Transactions that overlap on the publisher commit in the order in which they took effect.
+-- set pub: deadlock_timeout = 200ms
+-- set pub: lock_timeout = 1min
+SELECT plan(25);
+
+CREATE FUNCTION is_waiting(target text) RETURNS bool LANGUAGE plpgsql AS $$
+DECLARE
+    since timestamptz := clock_timestamp();
+BEGIN
+    WHILE dblink_is_busy(target) = 1 AND keep_waiting(since) LOOP
+        IF val('pub', format($q$SELECT count(*) > 0 FROM pg_stat_activity
+                                WHERE application_name = %L AND wait_event_type = 'Lock'$q$, target))::bool THEN
+            RETURN true;
+        END IF;
+    END LOOP;
+    RETURN false;
+END $$;
+
+-- Runs "second" while "first" is open, and tells whether it had to wait for it.
+CREATE FUNCTION waits(first text, second text) RETURNS bool LANGUAGE plpgsql AS $$
+DECLARE
+    waited bool;
+BEGIN
+    PERFORM run('pub:one', 'BEGIN', first), run_in_background('pub:two', second);
+    waited := is_waiting('pub:two');
+    PERFORM run('pub:one', 'COMMIT'), await('pub:two');
+    RETURN waited;
+END $$;
+
+SELECT run('pub:' || name, format('SET application_name = %L', 'pub:' || name))
+FROM unnest('{one, two}'::text[]) name;
+SELECT run(node, 'CREATE ROLE app') FROM unnest('{pub, sub}'::text[]) node;
+SELECT replicate();
+SELECT pub($$
+    CREATE SCHEMA live; CREATE SCHEMA staged;
+    CREATE TABLE live.t (id int PRIMARY KEY); CREATE TABLE staged.t (id int PRIMARY KEY);
+    CREATE TYPE mood AS ENUM ('old'); CREATE TYPE pair AS (a int); CREATE DOMAIN amount int DEFAULT 1;
+    CREATE FUNCTION gross(int) RETURNS int IMMUTABLE LANGUAGE sql RETURN $1 + 1;
+    CREATE TABLE t (id int PRIMARY KEY, v int, moods mood[], p pair);
+    CREATE TABLE u (id int PRIMARY KEY, g int GENERATED ALWAYS AS (gross(id)) STORED);
+    CREATE TABLE root (id int PRIMARY KEY) PARTITION BY RANGE (id);
+    CREATE TABLE p0 PARTITION OF root FOR VALUES FROM (0) TO (10);
+    INSERT INTO t VALUES (1, 1)$$);
+
+SELECT is(waits(first, second), expected, description) FROM (VALUES
+    ('INSERT INTO live.t VALUES (1)',
+     'ALTER SCHEMA live RENAME TO old; ALTER SCHEMA staged RENAME TO live',
+     true, 'a schema is renamed after its writers'),
+    ($$INSERT INTO t VALUES (2, 2, '{old}')$$, $$ALTER TYPE mood RENAME VALUE 'old' TO 'new'$$,
+     true, 'a label is renamed after the writers of arrays of its enum'),
+    ($$INSERT INTO t (id, p) VALUES (3, '(3)')$$, 'ALTER TYPE pair ADD ATTRIBUTE b int',
+     true, 'a composite type grows after its writers'),
+    ('INSERT INTO u VALUES (1)',
+     'CREATE OR REPLACE FUNCTION gross(int) RETURNS int IMMUTABLE LANGUAGE sql RETURN $1 + 2',
+     true, 'a function is replaced after the writers of a column that it generates'),
+    ('ALTER TABLE t ALTER v TYPE bigint USING gross(v)',
+     'CREATE OR REPLACE FUNCTION gross(int) RETURNS int IMMUTABLE LANGUAGE sql RETURN $1 + 3',
+     true, 'and after a USING that has called it'),
+    ('ALTER TABLE t ADD a amount', 'ALTER DOMAIN amount SET DEFAULT 2',
+     true, 'a domain''s default changes after it has filled a column'),
+    ('CREATE TABLE before_grant ()', 'ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO app',
+     true, 'default privileges change after a table has taken them'),
+    ('INSERT INTO root VALUES (1)', 'ALTER PUBLICATION pub SET (publish_via_partition_root)',
+     true, 'rows get another published name after their writers'),
+    ('CREATE TABLE p1 PARTITION OF root FOR VALUES FROM (10) TO (20)',
+     'ALTER PUBLICATION pub SET (publish_via_partition_root = false)',
+     true, 'and after a new partition'),
+    ('ALTER DEFAULT PRIVILEGES REVOKE SELECT ON TABLES FROM app', 'CREATE TABLE during_revoke ()',
+     false, 'a statement does not wait for a change that it cannot see yet'),
+    ('ALTER SCHEMA old RENAME TO older', 'INSERT INTO old.t VALUES (2)',
+     false, 'and neither does a writer'),
+    ('CREATE TABLE one (m mood); CREATE INDEX ON t (v); CREATE FUNCTION f1() RETURNS int RETURN 1',
+     $$CREATE TABLE two (m mood); CREATE INDEX ON t (id); ALTER TYPE mood ADD VALUE 'more';
+       ALTER DEFAULT PRIVILEGES IN SCHEMA live GRANT SELECT ON TABLES TO app;
+       ALTER FUNCTION gross RENAME TO net$$,
+     false, 'migrations that change nothing of each other''s do not wait')
+) pairs (first, second, expected, description);
+SELECT pub('INSERT INTO root VALUES (11)');
+SELECT converges('all of these arrive');
+
+-- What a waiting transaction does to others.
+SELECT run('pub:one', 'BEGIN', 'INSERT INTO live.t VALUES (5)');
+SELECT refuses('pub:two', $$SET LOCAL lock_timeout = '10ms'; ALTER SCHEMA live RENAME TO x$$,
+               '^55P03: canceling statement due to lock timeout\nDETAIL: To keep its place',
+               'lock_timeout ends the wait');
+SELECT pub('CREATE TABLE live.other (id int)');
+SELECT run_in_background('pub:two', 'ALTER SCHEMA live RENAME TO x'), is_waiting('pub:two');
+SELECT is(error_of('pub', $$SET LOCAL lock_timeout = '5s';
+                            INSERT INTO live.other VALUES (1); INSERT INTO live.t VALUES (6)$$), NULL,
+          'other writers do not queue behind it');
+SELECT run('pub:one', 'INSERT INTO live.other VALUES (2)', 'COMMIT'), await('pub:two');
+
+SELECT run('pub:one', 'BEGIN', 'ALTER TABLE u ADD x int', 'ALTER TYPE mood RENAME TO humour');
+SELECT run('pub:two', 'BEGIN', 'CREATE TABLE three (m mood)');
+SELECT run_in_background('pub:two', 'ALTER TABLE u ADD y int'), is_waiting('pub:two');
+SELECT refuses('pub:one', 'COMMIT', '^40001: could not put this transaction''s DDL in order',
+               'where no order of commits would do, the one that changed the object is refused');
+SELECT await('pub:two'), run('pub:two', 'COMMIT');
+
+SELECT pub('CREATE TYPE doomed AS ENUM ()');
+SELECT run('pub:one', 'BEGIN', 'CREATE TABLE four (d doomed)');
+SELECT run_in_background('pub:two', 'DROP TYPE doomed'), is_waiting('pub:two');
+SELECT run('pub:one', 'COMMIT');
+-- Recent minor releases see to this themselves.
+SELECT throws_matching($$SELECT await('pub:two')$$, 'has made column d of table four depend|cannot drop type',
+                       'a DROP that has missed a dependent object is refused');
+SELECT await('pub:two');
+
+-- A reader with an old snapshot keeps the build going while its function is renamed.
+SELECT run('pub:one', 'BEGIN ISOLATION LEVEL REPEATABLE READ', 'SELECT 1');
+SELECT run_in_background('pub:two', 'CREATE UNIQUE INDEX CONCURRENTLY i ON x.other (net(id))'), is_waiting('pub:two');
+SELECT pub('ALTER FUNCTION net RENAME TO taxed');
+SELECT run('pub:writer', 'BEGIN', 'INSERT INTO x.other VALUES (3)');
+SELECT run('pub:one', 'COMMIT');
+SELECT eventually('pub', $$SELECT count(*) > 0 FROM pg_stat_activity a, pg_locks l
+                           WHERE a.application_name = 'pub:two' AND l.pid = ANY (pg_blocking_pids(a.pid))
+                             AND l.relation = 'x.other'::regclass$$,
+                  'CREATE INDEX CONCURRENTLY commits after a writer that its replay would block');
+SELECT run('pub:writer', 'COMMIT'), await('pub:two');
+SELECT converges('and arrives under the new name of its function');
+
+SELECT run('pub:one', 'BEGIN', 'SELECT count(*) FROM x.other');
+SELECT run_in_background('pub:two', 'DROP INDEX CONCURRENTLY x.i'), is_waiting('pub:two');
+SELECT eventually('sub', $$SELECT to_regclass('x.i') IS NULL$$,
+                  'DROP INDEX CONCURRENTLY arrives before the index lets in a duplicate');
+SELECT run('pub:one', 'COMMIT'), await('pub:two');
+
+-- Tables that join.
+SELECT sub('DROP SUBSCRIPTION sub'), pub('DROP PUBLICATION pub');
+SELECT pub('CREATE PUBLICATION pub', 'CREATE SCHEMA s', 'CREATE TABLE j (id int PRIMARY KEY)',
+           'GRANT SELECT ON j TO app');
+SELECT ok(waits('COMMENT ON TABLE j IS ''unsent''', $$ALTER PUBLICATION pub SET (ddl = 'table')$$),
+          'the option is switched on after open DDL');
+SELECT subscribe($$ddl = 'table'$$);
+SELECT ok(waits('REVOKE SELECT ON j FROM app', 'ALTER PUBLICATION pub ADD TABLE j'),
+          'a table joins after a REVOKE on it');
+SELECT pub('CREATE TABLE s.a (id int)', 'CREATE TABLE s.b (id int)');
+SELECT run('pub:one', 'BEGIN', 'CREATE INDEX ON s.b (id)');
+SELECT run_in_background('pub:two', 'ALTER PUBLICATION pub ADD TABLES IN SCHEMA s'), is_waiting('pub:two');
+SELECT is(error_of('pub:one', 'ALTER TABLE s.a ADD v int; CREATE TABLE s.c AS SELECT 1 AS id; COMMIT'), NULL,
+          'a schema that waits to join holds none of its tables');
+SELECT await('pub:two'), catch_up();
+SELECT is(val('sub', 'SELECT count(*) FROM s.c'), '1', 'a table that was created meanwhile arrives');
+SELECT is(val('sub', $$SELECT has_table_privilege('app', 'j', 'SELECT')$$), 'f', 'and so does the REVOKE');
+SELECT * FROM finish();
