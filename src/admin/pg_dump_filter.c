@@ -10,6 +10,7 @@
 
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_type.h"
 #include "parser/parser.h"
@@ -22,10 +23,13 @@
 #include "objects/catalog.h"
 #include "objects/kinds.h"
 #include "objects/object_kind.h"
+#include "objects/objects.h"
 #include "objects/relations.h"
+#include "options/role_map.h"
 #include "replay_adapter.h"
 #include "sql/edit.h"
 #include "sql/statement_types.h"
+#include "subscription/owner_code.h"
 #include "subscription/remote.h"
 #include "util/arguments.h"
 #include "util/extension.h"
@@ -233,39 +237,125 @@ statement_kinds(const Selection *selection, Node *tree)
 	return subject_kind(selection, statement_subject(command, tree));
 }
 
-/* Run the statements of a script, or of the next part of one, that the subscription takes. */
+/*
+ * Return the subscriber's name for the owner of a statement's object, or NULL.
+ *
+ * A dump creates an object, and names its owner in the next OWNER TO, which is
+ * "next_owner".  An extension's script runs as a superuser on any node.
+ */
+static const char *
+owner_of(const Restore *restore, Node *tree, const char *next_owner)
+{
+	RangeVar *relation = statement_subject(statement_type_of(tree), tree).relation;
+	Oid relid = relation ? RangeVarGetRelid(relation, NoLock, true) : InvalidOid;
+
+	if (IsA(tree, CreateExtensionStmt) || new_owner_in(tree) != NULL)
+		return NULL;
+	if (OidIsValid(relid))
+		return relation_owner_name(relid);
+	if (IsA(tree, AlterDomainStmt))
+	{
+		Oid type =
+			typenameTypeId(NULL, makeTypeNameFromNameList(((AlterDomainStmt *) tree)->typeName));
+
+		return GetUserNameFromId(object_owner((ObjectAddress){TypeRelationId, type, 0}), false);
+	}
+	return next_owner ? role_map_apply(restore->role_map, next_owner) : NULL;
+}
+
+/* Follow a SET in the script.  A dump changes its user only around a grant that is not the owner's.
+ */
+static void
+follow_setting(Selection *selection, VariableSetStmt *setting)
+{
+	if (strcmp(setting->name, "session_authorization") == 0)
+		selection->grantor = ExtractSetVariableArgs(setting);
+	else if (strcmp(setting->name, "default_tablespace") == 0 ||
+			 strcmp(setting->name, "default_table_access_method") == 0)
+		set_local(setting->name, ExtractSetVariableArgs(setting));
+}
+
+static void
+restore_if_selected(Selection *selection, const char *script, RawStmt *raw, const char *next_owner)
+{
+	Restore *restore = selection->restore;
+	char *sql = statement_text(script, raw->stmt_location, raw->stmt_len);
+
+	if ((statement_kinds(selection, raw->stmt) & restore->kinds) == 0)
+		return;
+	if (IsA(raw->stmt, AlterTableStmt) && strstr(sql, "pg_attver") != NULL)
+		sql = without_pg_attver(sql);
+	restore_statement(
+		&(Restored){restore, sql, selection->grantor, owner_of(restore, raw->stmt, next_owner)});
+	if (IsA(raw->stmt, CreateSchemaStmt))
+		selection->new_schemas =
+			lappend(selection->new_schemas, ((CreateSchemaStmt *) raw->stmt)->schemaname);
+}
+
+/* Return true for a statement that creates a schema, or gives rights on one that exists by now. */
+static bool
+prepares_a_schema(Node *tree)
+{
+	Node *schema = NULL;
+
+	if (IsA(tree, AlterOwnerStmt) && ((AlterOwnerStmt *) tree)->objectType == OBJECT_SCHEMA)
+		schema = ((AlterOwnerStmt *) tree)->object;
+	else if (IsA(tree, GrantStmt) && ((GrantStmt *) tree)->objtype == OBJECT_SCHEMA)
+		schema = linitial(((GrantStmt *) tree)->objects);
+	return IsA(tree, CreateSchemaStmt) ||
+		   (schema != NULL && OidIsValid(get_namespace_oid(strVal(schema), true)));
+}
+
+/*
+ * Run the schemas' statements, and return the others.  A dump has its grants
+ * last, but a statement that runs as its object's owner needs those on schemas.
+ */
+static List *
+restore_schemas(Selection *selection, const char *script, List *statements)
+{
+	const char *grantor = selection->grantor;
+	List *others = NIL;
+	ListCell *cell;
+
+	foreach(cell, statements)
+	{
+		RawStmt *raw = lfirst(cell);
+
+		if (IsA(raw->stmt, VariableSetStmt) &&
+			strcmp(((VariableSetStmt *) raw->stmt)->name, "session_authorization") == 0)
+			follow_setting(selection, (VariableSetStmt *) raw->stmt);
+		if (prepares_a_schema(raw->stmt))
+			restore_if_selected(selection, script, raw, NULL);
+		else
+			others = lappend(others, raw);
+	}
+	selection->grantor = grantor;
+	return others;
+}
+
+/* ReplaySchemaCopy.restore */
 static void
 restore_script(ReplaySchemaCopy *copy, const char *script)
 {
 	Selection *selection = (Selection *) copy;
-	Restore *restore = selection->restore;
+	List *statements = restore_schemas(selection, script, raw_parser(script, RAW_PARSE_DEFAULT));
+	const char **next_owner = palloc0(sizeof(char *) * (list_length(statements) + 1));
 	ListCell *cell;
 
-	foreach(cell, raw_parser(script, RAW_PARSE_DEFAULT))
+	for (int i = list_length(statements) - 1; i >= 0; i--)
+	{
+		const char *owner = new_owner_in(list_nth_node(RawStmt, statements, i)->stmt);
+
+		next_owner[i] = owner ? owner : next_owner[i + 1];
+	}
+	foreach(cell, statements)
 	{
 		RawStmt *raw = lfirst(cell);
-		char *sql = statement_text(script, raw->stmt_location, raw->stmt_len);
 
 		if (IsA(raw->stmt, VariableSetStmt))
-		{
-			VariableSetStmt *setting = (VariableSetStmt *) raw->stmt;
-
-			/* A dump changes its user only around a grant that is not the owner's. */
-			if (strcmp(setting->name, "session_authorization") == 0)
-				selection->grantor = ExtractSetVariableArgs(setting);
-			else if (strcmp(setting->name, "default_tablespace") == 0 ||
-					 strcmp(setting->name, "default_table_access_method") == 0)
-				set_local(setting->name, ExtractSetVariableArgs(setting));
-			continue;
-		}
-		if ((statement_kinds(selection, raw->stmt) & restore->kinds) == 0)
-			continue;
-		if (IsA(raw->stmt, AlterTableStmt) && strstr(sql, "pg_attver") != NULL)
-			sql = without_pg_attver(sql);
-		restore_statement(restore, sql, selection->grantor);
-		if (IsA(raw->stmt, CreateSchemaStmt))
-			selection->new_schemas =
-				lappend(selection->new_schemas, ((CreateSchemaStmt *) raw->stmt)->schemaname);
+			follow_setting(selection, (VariableSetStmt *) raw->stmt);
+		else
+			restore_if_selected(selection, script, raw, next_owner[foreach_current_index(cell)]);
 	}
 }
 

@@ -3,8 +3,9 @@
  *	  Runs the statements that copy_schema gets from the publisher.
  *
  * They run as whoever creates the subscription, and name their objects' owners.
- * Only a grant is made by another role, the one that made it on the publisher,
- * because that decides which REVOKE takes it away again.
+ * There are two exceptions.  A statement that calls a function runs as its
+ * object's owner; see owner_code.c.  And a grant is made by the role that made it
+ * on the publisher, because that decides which REVOKE takes it away again.
  */
 #include "postgres.h"
 
@@ -21,6 +22,7 @@
 #include "options/role_map.h"
 #include "replay_adapter.h"
 #include "sql/run.h"
+#include "subscription/owner_code.h"
 #include "subscription/remote.h"
 #include "subscription/remote_rows.h"
 #include "util/extension.h"
@@ -51,36 +53,53 @@ run_as_grantor(RawStmt *statement, const char *sql, const char *grantor)
 }
 
 static void
-run_postgres(const Restore *restore, const char *sql, const char *grantor)
+run_postgres(const char *sql, const char *grantor)
 {
-	RawStmt *statement;
+	RawStmt *statement = parse_one(sql);
 
-	sql = map_roles(sql, restore->role_map);
-	statement = parse_one(sql);
 	if (grantor != NULL)
-		run_as_grantor(statement, sql, role_map_apply(restore->role_map, grantor));
+		run_as_grantor(statement, sql, grantor);
 	else if (IsA(statement->stmt, GrantStmt) && ((GrantStmt *) statement->stmt)->grantor != NULL)
 		run_as_grantor(statement, sql, get_rolespec_name(((GrantStmt *) statement->stmt)->grantor));
 	else
 		run_utility(statement, sql);
 }
 
-/* The grantor, by its name on the publisher, is NULL if there is none or the text names it. */
+/* Run a Restored as a role, which is the current user or else its object's owner. */
+static void
+run_restored(const void *argument, Oid role)
+{
+	const Restored *restored = argument;
+	Jsonb *role_map = restored->restore->role_map;
+	ReplayExecContext ctx = {.search_path = namespace_search_path, .user_oid = role};
+	const char *sql = restored->sql;
+
+	ctx.switched_user = role != GetUserId();
+	if (ctx.switched_user)
+		become_role(role, &ctx.ucxt);
+	ctx.dialect = dialect_take_prefix(&sql);
+	if (ctx.dialect == REPLAY_DIALECT_PG)
+		run_postgres(map_roles(sql, role_map),
+					 restored->grantor ? role_map_apply(role_map, restored->grantor) : NULL);
+	else
+		dialect_execute(&ctx, sql);
+	if (ctx.switched_user)
+		leave_role(&ctx.ucxt);
+}
+
 void
-restore_statement(Restore *restore, const char *sql, const char *grantor)
+restore_statement(const Restored *restored)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "ddl_sync copy_schema", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	ErrorContextCallback context = {error_context_stack, name_statement, unconstify(char *, sql)};
-	ReplayExecContext ctx = {.search_path = namespace_search_path, .user_oid = GetUserId()};
+	ErrorContextCallback context = {error_context_stack, name_statement,
+									unconstify(char *, restored->sql)};
+	Restore *restore = restored->restore;
 
 	error_context_stack = &context;
-	ctx.dialect = dialect_take_prefix(&sql);
-	if (ctx.dialect == REPLAY_DIALECT_PG)
-		run_postgres(restore, sql, grantor);
-	else
-		dialect_execute(&ctx, sql);
+	run_for_owner(&(OwnedStatement){GetUserId(), restored->owner, restored->incomplete,
+									run_restored, restored});
 	error_context_stack = context.previous;
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
@@ -97,6 +116,42 @@ is_here(List *row)
 										   : relation_in_row(row));
 }
 
+static bool
+is_about_the_same(List *row, List *other)
+{
+	const char *name = lsecond(row) ? lsecond(row) : "";
+	const char *other_name = lsecond(other) ? lsecond(other) : "";
+
+	return strcmp(linitial(row), linitial(other)) == 0 && strcmp(name, other_name) == 0;
+}
+
+/* Run the steps for the schema or relation that a row of table_definitions() is about. */
+static void
+restore_steps(Restore *restore, List *row, List *steps)
+{
+	Restored restored = {.restore = restore};
+	const char *owner = final_table_owner(steps);
+	ListCell *cell;
+
+	if (owner != NULL)
+	{
+		restored.owner = role_map_apply(restore->role_map, owner);
+		restored.incomplete = make_table_name(linitial(row), lsecond(row));
+	}
+	else if (lsecond(row) != NULL)
+		restored.owner = relation_owner_name(relation_in_row(row));
+	foreach(cell, steps)
+	{
+		const Step *step = lfirst(cell);
+
+		restored.sql = step->sql;
+		if (new_table_owner_in(step->sql) != NULL)
+			restored.incomplete = NULL;
+		if ((step->kind & restore->kinds) && !step_is_needless(step))
+			restore_statement(&restored);
+	}
+}
+
 /* What is here already is left as it is, as for a table that joins later. */
 void
 restore_definitions(Restore *restore, List *publications)
@@ -106,6 +161,8 @@ restore_definitions(Restore *restore, List *publications)
 					 psprintf("SELECT table_schema, table_name, step[1], step[2], step[3], "
 							  "step[4], step[5], step[6] FROM ddl_sync.table_definitions(%s)",
 							  remote_name_array(publications)));
+	List *first = NIL; /* the row of the first of "steps" */
+	List *steps = NIL;
 	ListCell *cell;
 
 	foreach(cell, rows)
@@ -115,12 +172,21 @@ restore_definitions(Restore *restore, List *publications)
 	}
 	foreach(cell, rows)
 	{
-		Step *step =
-			lfirst(cell) != NIL ? step_from_strings(list_copy_tail(lfirst(cell), 2)) : NULL;
+		List *row = lfirst(cell);
 
-		if (step != NULL && (step->kind & restore->kinds) && !step_is_needless(step))
-			restore_statement(restore, step->sql, NULL);
+		if (row == NIL)
+			continue;
+		if (steps != NIL && !is_about_the_same(row, first))
+		{
+			restore_steps(restore, first, steps);
+			steps = NIL;
+		}
+		if (steps == NIL)
+			first = row;
+		steps = lappend(steps, step_from_strings(list_copy_tail(row, 2)));
 	}
+	if (steps != NIL)
+		restore_steps(restore, first, steps);
 }
 
 /* No table sync copies materialized views, and no refresh can run while DDL is held. */

@@ -9,6 +9,7 @@
 #include "utils/jsonb.h"
 
 #include "objects/kinds.h"
+#include "objects/relations.h"
 #include "subscription/remote.h"
 
 typedef struct Restore
@@ -19,7 +20,19 @@ typedef struct Restore
 	int64 statements; /* run so far */
 } Restore;
 
-extern void restore_statement(Restore *restore, const char *sql, const char *grantor);
+/* One statement to run. */
+typedef struct Restored
+{
+	Restore *restore;
+	const char *sql;
+	const char *grantor; /* by its name on the publisher; NULL if none, or if the text names it */
+
+	/* As in an OwnedStatement */
+	const char *owner;
+	const TableName *incomplete;
+} Restored;
+
+extern void restore_statement(const Restored *restored);
 extern void restore_definitions(Restore *restore, List *publications);
 extern void restore_view_rows(Restore *restore);
 

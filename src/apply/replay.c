@@ -28,6 +28,7 @@
 #include "options/role_map.h"
 #include "options/scope.h"
 #include "replay_adapter.h"
+#include "subscription/owner_code.h"
 #include "subscription/tablesync.h"
 #include "subscription/worker.h"
 #include "util/clock.h"
@@ -47,9 +48,11 @@ check_creation_schema(const char *schema)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_SCHEMA, schema);
 }
 
+/* Run a Message's statement as a role. */
 static void
-execute(const Message *message)
+execute(const void *argument, Oid role)
 {
+	const Message *message = argument;
 	ReplayExecContext ctx = {0};
 	TimestampTz clock = GetCurrentTransactionStartTimestamp();
 	const char *sql = message->data;
@@ -57,7 +60,7 @@ execute(const Message *message)
 	ctx.dialect = dialect_by_name(message->dialect);
 	ctx.dbname = unconstify(char *, message->dbname);
 	ctx.search_path = pstrdup(message->search_path ? message->search_path : "");
-	ctx.user_oid = resolve_role(message->role);
+	ctx.user_oid = role;
 	ctx.properties = list_copy(message->properties);
 	ctx.resolve_role = resolve_role;
 
@@ -65,6 +68,8 @@ execute(const Message *message)
 	if (message->adds_key && any_table_is_copying(MySubscription->oid))
 		ctx.properties = lappend(ctx.properties, make_string_option(PROPERTY_TRUST_KEYS, "on"));
 
+	if (message == message_in_replay)
+		message_in_replay->forwarded = false;
 	dialects_load_libraries();
 	become_role(ctx.user_oid, &ctx.ucxt);
 	ctx.switched_user = true;
@@ -84,29 +89,53 @@ execute(const Message *message)
 	CommandCounterIncrement();
 }
 
+/*
+ * Return the owner of the table that a message is about, if the message's author
+ * has not run its statements on the publisher; else NULL.  Only a statement that
+ * was run has a clock.
+ */
+static const char *
+owner_of_generated(const Message *message)
+{
+	if (message->clock != NULL || message->tables == NIL)
+		return NULL;
+	return relation_owner_name(table_by_name(linitial(message->tables)));
+}
+
+/* Run one statement of ours.  See OwnedStatement for the owner and the table. */
 static void
-execute_generated(const char *role, const char *sql)
+execute_generated(const char *role, const char *sql, const char *owner, const TableName *table)
 {
 	Message message = {.dialect = dialect_name(REPLAY_DIALECT_PG),
 					   .search_path = GENERATED_PATH,
 					   .role = role,
 					   .data = sql};
 
-	execute(&message);
+	run_for_owner(&(OwnedStatement){resolve_role(role), owner, table, execute, &message});
 }
 
+/* Run a message's steps.  Those of an 'A' create its table, and give it to its owner last. */
 void
 replay_steps(const Message *message, List *steps)
 {
 	Kinds kinds = worker_options().kinds;
+	const char *owner = owner_of_generated(message);
+	const char *named = message->type == MESSAGE_JOIN ? final_table_owner(steps) : NULL;
+	const TableName *incomplete = named ? message->table : NULL;
 	ListCell *cell;
 
+	if (named != NULL)
+		owner = role_map_apply(worker_options().role_map, named);
 	foreach(cell, steps)
 	{
 		Step *step = lfirst(cell);
 
-		if ((kinds & (step->kind | KIND_MANUAL)) != 0 && !step_is_needless(step))
-			execute_generated(step->grantor ? step->grantor : message->role, step->sql);
+		if ((kinds & (step->kind | KIND_MANUAL)) == 0 || step_is_needless(step))
+			continue;
+		if (new_table_owner_in(step->sql) != NULL)
+			incomplete = NULL;
+		execute_generated(step->grantor ? step->grantor : message->role, step->sql, owner,
+						  incomplete);
 	}
 }
 
@@ -191,16 +220,16 @@ run_statement(Message *message)
 	Tracker tracker = {.context = CurrentMemoryContext};
 	ListCell *cell;
 
-	message->forwarded = false;
 	message_in_replay = message;
 	replay_tracker = message->names != NIL ? &tracker : NULL;
-	execute(message);
+	run_for_owner(&(OwnedStatement){resolve_role(message->role), owner_of_generated(message), NULL,
+									execute, message});
 	replay_tracker = NULL;
 	message_in_replay = NULL;
 
 	check_expected(message->expect);
 	foreach(cell, renames_needed(message->names, created_names(&tracker, NULL)))
-		execute_generated(message->role, lfirst(cell));
+		execute_generated(message->role, lfirst(cell), NULL, NULL);
 	replay_steps(message, message->steps);
 }
 

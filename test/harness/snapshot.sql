@@ -58,7 +58,7 @@ WITH schemas AS (
                       WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))
     UNION ALL
     SELECT concat_ws(' ', 'type', t.oid::regtype, typtype, typowner::regrole, 'not null=' || typnotnull,
-                     format_type(nullif(typbasetype, 0), typtypmod), typdefault,
+                     format_type(nullif(typbasetype, 0), typtypmod), pg_get_expr(typdefaultbin, 0),
                      (SELECT array_agg(enumlabel ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = t.oid))
     FROM pg_type t JOIN schemas s ON s.oid = typnamespace WHERE typtype IN ('d', 'e', 'r')
     UNION ALL
