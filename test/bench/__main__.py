@@ -1,4 +1,4 @@
-"""Measure ddl_sync beside no extension and pgl_ddl_deploy, and print a Markdown table."""
+"""Measure ddl_sync beside a server with no extension, and print a Markdown table."""
 
 import argparse
 import os
@@ -6,13 +6,25 @@ import statistics
 
 from harness import Failure, Sandbox, main
 
-from .measures import MEASURES
+from . import heavy, measures
+
+# These take a few minutes together.
+USUAL = (
+    measures.ddl,
+    measures.many_tables,
+    measures.publications,
+    measures.rows,
+    heavy.column_values,
+    heavy.refresh,
+)
+OTHERS = (measures.unsent, measures.long_scripts, measures.memory, measures.diff, heavy.growth)
+MEASURES = {measure.__name__: measure for measure in USUAL + OTHERS}
 
 
 def bench() -> int:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
-    parser.add_argument("measures", nargs="*", help=f"{', '.join(MEASURES)} (default: all)")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("measures", nargs="*", help=", ".join(MEASURES))
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     if unknown := set(arguments.measures) - set(MEASURES):
         raise Failure(f"unknown measure {unknown.pop()}; there are {', '.join(MEASURES)}")
@@ -22,7 +34,7 @@ def bench() -> int:
             f"{shared.installation().version}, {os.cpu_count()} cores, {arguments.rounds} rounds\n"
         )
         print("| Measure | Of | Median | Range |\n|---|---|---|---|")
-        for name in arguments.measures or MEASURES:
+        for name in arguments.measures or [measure.__name__ for measure in USUAL]:
             with Sandbox("bench") as sandbox:
                 for measure, contestant, values in MEASURES[name](sandbox, arguments.rounds):
                     spread = f"{min(values):.2f} to {max(values):.2f}" if len(values) > 1 else ""

@@ -1,16 +1,14 @@
-"""What is measured.  Each function yields rows: a measure, a contestant, and a value a round."""
+"""Small statements and rows.  Each function yields rows: a measure, a contestant, its values."""
 
 import os
-import re
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from pathlib import Path
 
 from harness import Failure, Sandbox
 
 from .pair import (
-    TIMEOUT,
+    SETTINGS,
     Pair,
     Session,
     Setup,
@@ -19,6 +17,7 @@ from .pair import (
     native,
     option_off,
     pgl_ddl_deploy,
+    private_megabytes,
 )
 
 Row = tuple[str, str, list[float]]
@@ -45,7 +44,7 @@ def _drop(tables: int) -> str:
 
 
 def _take_turns(pairs: dict[str, Pair], timers: list[Timer]) -> dict[str, float]:
-    """Total seconds of each pair.  Short turns spread other load on the machine evenly."""
+    """Total CPU time of each pair.  Short turns spread the effect of other load evenly."""
     totals: dict[str, float] = defaultdict(float)
     names = list(pairs)
     for turn, timer in enumerate(timers):
@@ -63,10 +62,7 @@ def _ddl_timers(temporary: bool = False) -> list[Timer]:
 
 def _capture_and_replay(sandbox: Sandbox, rounds: int, tables: int) -> Iterator[Row]:
     setups: list[Setup] = [native, ddl_sync]
-    extensions = sandbox.installation().directory("--sharedir") / "extension"
-    if not (extensions / "pgl_ddl_deploy.control").exists():
-        print("pgl_ddl_deploy is not installed for this server, and is left out.")
-    elif os.environ.get("PEER") != "no":
+    if os.environ.get("PEER") == "yes":
         setups.append(pgl_ddl_deploy)
     pairs = make_pairs(sandbox, setups, tables)
     contestants = {name: pair for name, pair in pairs.items() if name != "native"}
@@ -98,6 +94,31 @@ def many_tables(sandbox: Sandbox, rounds: int) -> Iterator[Row]:
     return _capture_and_replay(sandbox, rounds, 5000)
 
 
+def publications(sandbox: Sandbox, rounds: int) -> Iterator[Row]:
+    sessions = {}
+    for name in ("native", "ddl_sync"):
+        node = sandbox.node(f"pub_{name}", SETTINGS, extension=name == "ddl_sync")
+        sessions[name] = Session(node)
+    sessions["ddl_sync"].sql(
+        "".join(
+            f"CREATE PUBLICATION p_{n} FOR TABLES IN SCHEMA public WITH (ddl = 'table, index');"
+            for n in range(100)
+        )
+    )
+    script = 10 * (
+        "CREATE TABLE t (id serial PRIMARY KEY); ALTER TABLE t ADD v int;"
+        "CREATE INDEX ON t (v); DROP TABLE t;"
+    )
+    ratios = []
+    for _ in range(rounds):
+        seconds: dict[str, float] = defaultdict(float)
+        for _ in range(SLICES):
+            for name, session in sessions.items():
+                seconds[name] += session.seconds(script)
+        ratios.append(seconds["ddl_sync"] / seconds["native"])
+    yield "capture with 100 publications", "ddl_sync", ratios
+
+
 def unsent(_sandbox: Sandbox, rounds: int) -> Iterator[Row]:
     for measure, setup in (("temporary tables", ddl_sync), ("option off", option_off)):
         with Sandbox("bench") as inner:
@@ -114,10 +135,21 @@ def unsent(_sandbox: Sandbox, rounds: int) -> Iterator[Row]:
         yield f"DDL, {measure}", "ddl_sync", ratios
 
 
-def _pgbench_seconds(pair: Pair) -> float:
-    transactions = 1000
-    output = pair.pub.pgbench("--no-vacuum", f"--transactions={transactions}")
-    return transactions / float(re.findall(r"tps = ([\d.]+)", output)[0])
+def _transaction_seconds(pair: Pair) -> float:
+    """Run 500 of pgbench's transactions, in a session whose CPU time can be read."""
+    return pair.session.seconds(
+        "".join(
+            f"""BEGIN;
+            UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid = {n * 199};
+            SELECT abalance FROM pgbench_accounts WHERE aid = {n * 199} \\gset
+            UPDATE pgbench_tellers SET tbalance = tbalance + 1 WHERE tid = {n % 10 + 1};
+            UPDATE pgbench_branches SET bbalance = bbalance + 1 WHERE bid = 1;
+            INSERT INTO pgbench_history VALUES ({n % 10 + 1}, 1, {n * 199}, 1, now());
+            COMMIT;
+            """
+            for n in range(1, 501)
+        )
+    )
 
 
 def rows(sandbox: Sandbox, rounds: int) -> Iterator[Row]:
@@ -131,17 +163,17 @@ def rows(sandbox: Sandbox, rounds: int) -> Iterator[Row]:
     for _ in range(rounds):
         written: dict[str, float] = defaultdict(float)
         applied: dict[str, float] = defaultdict(float)
-        for order in (list(pairs), list(reversed(pairs))) * 2:
+        for order in (list(pairs), list(reversed(pairs))):
             for name in order:
                 pairs[name].pause()
-            for name, seconds in _take_turns(pairs, [_pgbench_seconds] * 4).items():
+            for name, seconds in _take_turns(pairs, [_transaction_seconds] * 6).items():
                 written[name] += seconds
             for name in order:
                 applied[name] += pairs[name].resume()
         throughput.append(written["native"] / written["ddl_sync"])
         apply.append(applied["native"] / applied["ddl_sync"])
-    yield "pgbench throughput", "ddl_sync", throughput
-    yield "row apply throughput", "ddl_sync", apply
+    yield "transactions for each CPU second", "ddl_sync", throughput
+    yield "their apply for each CPU second", "ddl_sync", apply
 
 
 def _long_script_seconds(pair: Pair, statements: int, form: str) -> float:
@@ -167,10 +199,6 @@ def long_scripts(sandbox: Sandbox, rounds: int) -> Iterator[Row]:
             yield f"10,000 against 1,000 statements in one {form}", name, ratios[name]
 
 
-def _private_megabytes(pid: str) -> float:
-    return int(re.findall(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
-
-
 def memory(sandbox: Sandbox, _rounds: int) -> Iterator[Row]:
     pair = make_pairs(sandbox, [ddl_sync])["ddl_sync"]
     statements = [
@@ -184,62 +212,23 @@ def memory(sandbox: Sandbox, _rounds: int) -> Iterator[Row]:
     sizes = []
     for _ in range(10):
         pair.session.sql(ten_thousand)
-        pair.sub.catch_up(pair.pub)
-        backend = pair.session.sql("SELECT pg_backend_pid()")
-        worker = pair.sub.sql("SELECT pid FROM pg_stat_subscription")
-        sizes.append({"backend": _private_megabytes(backend), "worker": _private_megabytes(worker)})
+        pair.catch_up()
+        pids = {"backend": pair.session.pid, "worker": pair.worker()}
+        sizes.append({process: private_megabytes(pid) for process, pid in pids.items()})
     for process in sizes[0]:
         yield f"{process} after 10,000 statements, MB", "ddl_sync", [sizes[0][process]]
         yield f"{process} after 100,000 statements, MB", "ddl_sync", [sizes[-1][process]]
-
-
-def _peak_megabytes(pids: dict[str, str], work: Future[None]) -> dict[str, float]:
-    peaks = dict.fromkeys(pids, 0.0)
-    while not wait([work], timeout=0.005).done:
-        peaks = {name: max(peaks[name], _private_megabytes(pid)) for name, pid in pids.items()}
-    work.result()
-    return peaks
-
-
-def sent_values(sandbox: Sandbox, _rounds: int) -> Iterator[Row]:
-    pair = make_pairs(sandbox, [ddl_sync])["ddl_sync"]
-
-    def replicate(sql: str) -> None:
-        pair.session.sql(sql)
-        pair.sub.catch_up(pair.pub, timeout=TIMEOUT)
-
-    # The rewrite sorts the key, in as much memory as it is allowed.
-    for node in (pair.pub, pair.sub):
-        node.sql("ALTER SYSTEM SET maintenance_work_mem = '1MB'; SELECT pg_reload_conf()")
-    for count in (100_000, 1_000_000):
-        replicate(
-            f"CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, {count})"
-        )
-        pids = {
-            "backend": pair.session.sql("SELECT pg_backend_pid()"),
-            "worker": pair.sub.sql("SELECT pid FROM pg_stat_subscription"),
-        }
-        with ThreadPoolExecutor() as pool:
-            work = pool.submit(replicate, "ALTER TABLE t ADD u uuid DEFAULT gen_random_uuid()")
-            peaks = _peak_megabytes(pids, work)
-        replicate("DROP TABLE t")
-        for process, peak in peaks.items():
-            yield f"{process} filling {count:,} rows, peak MB", "ddl_sync", [peak]
 
 
 def diff(sandbox: Sandbox, rounds: int) -> Iterator[Row]:
     pair = make_pairs(sandbox, [ddl_sync], 5000)["ddl_sync"]
     session = Session(pair.sub)
     query = "SELECT count(*) FROM ddl_sync.diff('sub')"
-    if (found := session.sql(query)) != "1":
-        raise Failure(f"diff found {found} differences, but only the marks have a column more")
-    yield (
-        "diff of 5,000 tables, seconds",
-        "ddl_sync",
-        [session.seconds(query) for _ in range(rounds)],
-    )
-
-
-MEASURES = {
-    f.__name__: f for f in (ddl, many_tables, unsent, rows, long_scripts, memory, sent_values, diff)
-}
+    if (found := session.sql(query)) != "0":
+        raise Failure(f"diff found {found} differences between equal nodes")
+    seconds = []
+    for _ in range(rounds):
+        start = time.perf_counter()
+        session.sql(query)
+        seconds.append(time.perf_counter() - start)
+    yield "diff of 5,000 tables, elapsed seconds", "ddl_sync", seconds

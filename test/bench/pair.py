@@ -1,8 +1,9 @@
 """A publisher and a subscriber under measurement, and the ways to set one up."""
 
+import re
 import subprocess
-import time
 from collections.abc import Callable
+from pathlib import Path
 
 from harness import Failure, Node, Sandbox
 
@@ -10,6 +11,7 @@ SETTINGS = {
     "shared_buffers": "256MB",
     "autovacuum": "off",
     "jit": "off",
+    "full_page_writes": "off",
     "max_wal_size": "4GB",
     "checkpoint_timeout": "1h",
     "max_locks_per_transaction": 1024,
@@ -19,12 +21,27 @@ SETTINGS = {
 TIMEOUT = 1800
 
 
+def cpu_seconds(pid: str) -> float:
+    """The CPU time that a process has used, which other load on the machine hardly changes."""
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+
+def private_megabytes(pid: str) -> float:
+    return int(re.findall(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+
+
+def wal_position(node: Node) -> int:
+    return int(node.sql("SELECT pg_current_wal_insert_lsn() - '0/0'"))
+
+
 class Session:
     """An open psql, so that neither connecting nor cold caches are timed."""
 
     def __init__(self, node: Node) -> None:
+        self.node = node
         pipe = subprocess.PIPE
         self._psql = subprocess.Popen(node.psql_command(), stdin=pipe, stdout=pipe, text=True)
+        self.pid = self.sql("SELECT pg_backend_pid()")
 
     def sql(self, script: str) -> str:
         self._psql.stdin.write(f"{script};\n\\echo END\n")
@@ -37,9 +54,10 @@ class Session:
         return "".join(lines).strip()
 
     def seconds(self, script: str) -> float:
-        start = time.perf_counter()
+        """Run a script, and return the CPU time that the backend took for it."""
+        start = cpu_seconds(self.pid)
         self.sql(script)
-        return time.perf_counter() - start
+        return cpu_seconds(self.pid) - start
 
 
 class Pair:
@@ -51,43 +69,48 @@ class Pair:
         self.tables = ["marks", *(f"old_{n}" for n in range(tables))]
         for node in (self.pub, self.sub):
             node.sql("".join(f"CREATE TABLE {t} (id int PRIMARY KEY);\n" for t in self.tables))
-        self.sub.sql("ALTER TABLE marks ADD arrived timestamptz DEFAULT clock_timestamp()")
         self.session = Session(self.pub)
         self._marks = 0
 
-    def mark(self) -> None:
+    def worker(self) -> str:
+        """The process ID of the apply worker."""
+        return self.sub.sql("SELECT pid FROM pg_stat_subscription WHERE relid IS NULL")
+
+    def catch_up(self) -> None:
+        """Wait until all that was committed has been applied."""
         self._marks += 1
         self.session.sql(f"INSERT INTO marks VALUES ({self._marks})")
-
-    def pause(self) -> None:
-        """Disable the subscription, and mark the start of a backlog."""
-        self.sub.catch_up(self.pub, timeout=TIMEOUT)
-        self.sub.sql("ALTER SUBSCRIPTION sub DISABLE")
-        self.pub.wait_for("SELECT count(*) = 0 FROM pg_stat_replication")
-        for node in (self.pub, self.sub):
-            node.sql("VACUUM pg_class, pg_attribute, pg_depend, pg_type, pg_index; CHECKPOINT")
-        self.mark()
-
-    def resume(self) -> float:
-        """Apply the backlog, and return the seconds from its first transaction to its last."""
-        self.mark()
-        seconds = self.sub.sql(f"""
-            ALTER SUBSCRIPTION sub ENABLE;
+        self.sub.sql(f"""
             SET statement_timeout = '{TIMEOUT}s';
             DO $$ BEGIN
                 WHILE NOT EXISTS (SELECT FROM marks WHERE id = {self._marks}) LOOP
                     PERFORM pg_sleep(0.05);
                     COMMIT;
                 END LOOP;
-            END $$;
-            SELECT extract(epoch FROM max(arrived) - min(arrived)) FROM marks
-            WHERE id >= {self._marks - 1}""")
-        return float(seconds)
+            END $$""")
+
+    def pause(self) -> None:
+        """Disable the subscription, so that a backlog builds up."""
+        self.catch_up()
+        self.sub.sql("ALTER SUBSCRIPTION sub DISABLE")
+        self.pub.wait_for("SELECT count(*) = 0 FROM pg_stat_replication")
+        for node in (self.pub, self.sub):
+            node.sql("VACUUM pg_class, pg_attribute, pg_depend, pg_type, pg_index; CHECKPOINT")
+
+    def resume(self) -> float:
+        """Apply the backlog, and return the CPU time of the new apply worker."""
+        self.sub.sql("ALTER SUBSCRIPTION sub ENABLE")
+        self.catch_up()
+        return cpu_seconds(self.worker())
+
+
+# With streaming, a large transaction would be applied by another process than the one measured.
+SUBSCRIPTION = "copy_data = false, streaming = off"
 
 
 def native(pair: Pair) -> None:
     pair.pub.sql("CREATE PUBLICATION pub FOR ALL TABLES")
-    pair.sub.subscribe(pair.pub, "copy_data = false")
+    pair.sub.subscribe(pair.pub, SUBSCRIPTION)
 
 
 def option_off(pair: Pair) -> None:
@@ -99,8 +122,8 @@ def option_off(pair: Pair) -> None:
 def ddl_sync(pair: Pair) -> None:
     for node in (pair.pub, pair.sub):
         node.sql("CREATE EXTENSION ddl_sync")
-    pair.pub.sql("CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'table, index')")
-    pair.sub.subscribe(pair.pub, "copy_data = false, ddl = 'table, index'")
+    pair.pub.sql("CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'table, index, view')")
+    pair.sub.subscribe(pair.pub, f"{SUBSCRIPTION}, ddl = 'table, index, view'")
 
 
 def pgl_ddl_deploy(pair: Pair) -> None:
@@ -111,7 +134,7 @@ def pgl_ddl_deploy(pair: Pair) -> None:
         INSERT INTO pgl_ddl_deploy.set_configs (set_name, include_schema_regex, driver)
         VALUES ('pub', '.*', 'native');
         SELECT pgl_ddl_deploy.deploy('pub')""")
-    pair.sub.subscribe(pair.pub, "copy_data = false")
+    pair.sub.subscribe(pair.pub, SUBSCRIPTION)
 
 
 Setup = Callable[[Pair], None]
