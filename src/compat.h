@@ -33,7 +33,8 @@
 #define apply_origin_name(subid, name, size)                                                       \
 	ReplicationOriginNameForLogicalRep(subid, InvalidOid, name, size)
 #define check_conninfo(conninfo, password) walrcv_check_conninfo(conninfo, password)
-typedef TU_UpdateIndexes IndexUpdateNeed;
+#define insert_index_entries(result, row, estate)                                                  \
+	(void) ExecInsertIndexTuples(result, row, estate, false, false, NULL, NIL, false)
 #else
 #define can_set_role(member, role) is_member_of_role(member, role)
 #define may_create_subscription() superuser()
@@ -47,7 +48,9 @@ typedef TU_UpdateIndexes IndexUpdateNeed;
 #define apply_origin_name(subid, name, size) snprintf(name, size, "pg_%u", subid)
 #define check_conninfo(conninfo, password) walrcv_check_conninfo(conninfo)
 #define RelationSetNewRelfilenumber RelationSetNewRelfilenode
-typedef bool IndexUpdateNeed;
+#define rd_newRelfilelocatorSubid rd_newRelfilenodeSubid
+#define insert_index_entries(result, row, estate)                                                  \
+	(void) ExecInsertIndexTuples(result, row, estate, false, false, NULL, NIL)
 #endif
 
 #if PG_VERSION_NUM >= 170000
@@ -65,8 +68,8 @@ typedef bool IndexUpdateNeed;
 #define add_relation_state_at(subid, relid, state, lsn)                                            \
 	AddSubscriptionRelState(subid, relid, state, lsn, false)
 #define rebuild_indexes(relid, flags) reindex_relation(NULL, relid, flags, &(ReindexParams){0})
-#define rebuild_index(index, persistence)                                                          \
-	reindex_index(NULL, index, false, persistence, &(ReindexParams){0})
+#define make_json_lexer(text, length, encoding)                                                    \
+	makeJsonLexContextCstringLen(NULL, text, length, encoding, true)
 #define REINDEX_FIRES_EVENTS true
 #define my_local_xid() (MyProc->vxid.lxid)
 #define lock_is_held(tag, mode) LockHeldByMe(tag, mode, false)
@@ -74,8 +77,8 @@ typedef bool IndexUpdateNeed;
 #define add_relation_state_at(subid, relid, state, lsn)                                            \
 	AddSubscriptionRelState(subid, relid, state, lsn)
 #define rebuild_indexes(relid, flags) reindex_relation(relid, flags, &(ReindexParams){0})
-#define rebuild_index(index, persistence)                                                          \
-	reindex_index(index, false, persistence, &(ReindexParams){0})
+#define make_json_lexer(text, length, encoding)                                                    \
+	makeJsonLexContextCstringLen(text, length, encoding, true)
 #define REINDEX_FIRES_EVENTS false
 #define my_local_xid() (MyProc->lxid)
 #define lock_is_held(tag, mode) LockHeldByMe(tag, mode)

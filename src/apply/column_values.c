@@ -1,102 +1,138 @@
 /*
  * column_values.c
- *	  A statement that fills columns, whose real values follow it by key.
+ *	  Replays a statement that fills columns, whose real values follow it by key.
  *
- * Replay first computes values of its own, which stay in the rows that only
- * this node has.  That can fail: the expression may need the author's session
- * or a private table, and its values may break a constraint.  Then the rows are
- * set aside, the statement runs on empty tables, and they come back with gaps
- * for the publisher's values.  The transaction cannot commit with a gap left.
+ * The publisher sends the statement with values_follow, then a series of chunks
+ * for each table, then ROWS_END.  The subscriber writes each row once:
  *
- * From the statement to the end of its values, its tables are taken out of the
- * subscription.  In a cascade the node before us streams each value that it
- * stores as an UPDATE, and one by one these could clash in a unique column.
+ * 1. It moves the rows out of the tables, and runs the statement on empty ones.
+ * 2. It spools a table's chunks, and after the last stores each row again with
+ *    its values (merge_values.c).
+ * 3. Rows that only the subscriber has get values of its own (local_values.c).
+ *
+ * Some statements must see the real rows, as one that adds a foreign key does.
+ * Those run as they are, and step 2 then writes the table a second time.  If
+ * such a statement fails on values of the subscriber's making, it runs on empty
+ * tables after all, and a row that step 2 leaves out raises the original error.
+ *
+ * From the statement to ROWS_END, its tables are out of the subscription.  In a
+ * chain, a node of release 1.0 streams each value that it stores as an UPDATE,
+ * which must be ignored.
  */
 #include "postgres.h"
 
-#include "access/heaptoast.h"
-#include "access/table.h"
 #include "access/xact.h"
-#include "executor/tuptable.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/rel.h"
-#include "utils/snapmgr.h"
-#include "utils/tuplestore.h"
+#include "utils/resowner.h"
 
 #include "apply/column_values.h"
+#include "apply/local_values.h"
+#include "apply/merge_values.h"
+#include "apply/spool.h"
 #include "compat.h"
+#include "dialects/framework.h"
 #include "message/message.h"
 #include "message/replaying.h"
+#include "message/write_rows.h"
 #include "objects/catalog.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
+#include "options/publication.h"
+#include "replay_adapter.h"
 #include "subscription/loader.h"
 #include "subscription/tablesync.h"
+#include "subscription/worker.h"
+#include "util/strings.h"
 
-/* A table between a statement and the end of its values. */
-typedef struct Waiting
+/* A table that is out of the subscription. */
+typedef struct HeldTable
 {
-	Oid relid;
 	SubTransactionId subxact;
-	bool was_registered;
+	Oid relid;
 	XLogRecPtr position; /* that it was registered with */
+} HeldTable;
 
-	int64 gaps;		  /* rows that have yet to get their values */
-	Message *message; /* the statement, and why it failed on these rows */
-	char *cause;
-} Waiting;
-
-typedef struct SavedRows
+/* A table whose rows were moved out before its statement ran. */
+typedef struct EmptiedTable
 {
-	Waiting *table;
-	TupleDesc descriptor;
-	Tuplestorestate *rows;
-} SavedRows;
+	SubTransactionId subxact;
+	SavedRows *saved;
+	const Message *statement;
+	const FillPlan *plan; /* for rows that get no values; if NULL, those raise "error" */
+	const char *error;
+} EmptiedTable;
 
-static List *waiting = NIL;
-
-static Waiting *
-find_waiting(Oid relid)
+/* The values that have arrived for a table, or for all the partitions of one. */
+typedef struct Arrival
 {
-	ListCell *cell;
+	SubTransactionId subxact;
+	Oid relid;
+	const Message *series;
+	List *spools; /* one for each order of columns that the publisher's partitions have */
+} Arrival;
 
-	foreach(cell, waiting)
-	{
-		if (((Waiting *) lfirst(cell))->relid == relid)
-			return lfirst(cell);
-	}
-	return NULL;
-}
+/* The lists are in TopTransactionContext, and their entries in the context of their subxact. */
+static List *held_tables = NIL;
+static List *emptied_tables = NIL;
+static List *arrivals = NIL;
 
-static Waiting *
-add_waiting(Oid relid)
+static void
+keep(List **list, void *entry)
 {
-	Waiting *table = find_waiting(relid);
-	MemoryContext caller;
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
 
-	if (table != NULL)
-		return table;
-	caller = MemoryContextSwitchTo(TopTransactionContext);
-	table = palloc(sizeof(Waiting));
-	*table = (Waiting){.relid = relid, .subxact = GetCurrentSubTransactionId()};
-	waiting = lappend(waiting, table);
+	*list = lappend(*list, entry);
 	MemoryContextSwitchTo(caller);
-	return table;
 }
 
+static char *
+copy_or_null(const char *string)
+{
+	return string != NULL ? pstrdup(string) : NULL;
+}
+
+/*
+ * Copy, into the current memory context, as much of a message as is needed to
+ * report its failure, to act as its author, and to send its rows on.
+ */
+static Message *
+remember(const Message *message)
+{
+	Message *copy = palloc(sizeof(Message));
+
+	*copy = (Message){
+		.id = message->id,
+		.type = message->type,
+		.lsn = message->lsn,
+		.timestamp = message->timestamp,
+		.kinds = message->kinds,
+		.data = message->type == MESSAGE_STATEMENT ? pstrdup(message->data) : NULL,
+		.target_table = copy_or_null(message->target_table),
+		.part_of = copy_or_null(message->part_of),
+		.role = copy_or_null(message->role),
+		.search_path = copy_or_null(message->search_path),
+		.settings = copyObject(message->settings),
+		.clock = copy_or_null(message->clock),
+	};
+	return copy;
+}
+
+/* Return the tables with storage among those that a statement changes and their descendants. */
 static List *
-stored_tables(const Message *message)
+stored_tables(const Message *statement)
 {
 	List *tables = NIL;
 	ListCell *cell;
 	ListCell *member;
 
-	foreach(cell, message->tables)
+	foreach(cell, statement->tables)
 	{
 		Oid relid = table_by_name(lfirst(cell));
 
-		foreach(member, OidIsValid(relid) ? relation_with_descendants(relid, NoLock) : NIL)
+		if (!OidIsValid(relid))
+			continue;
+		foreach(member, relation_with_descendants(relid, NoLock))
 		{
 			if (get_rel_relkind(lfirst_oid(member)) == RELKIND_RELATION)
 				tables = list_append_unique_oid(tables, lfirst_oid(member));
@@ -105,59 +141,56 @@ stored_tables(const Message *message)
 	return tables;
 }
 
+/* Take a statement's tables out of the subscription, whether or not it will be replayed. */
 void
-column_values_begin(const Message *message)
+column_values_begin(const Message *statement)
 {
 	ListCell *cell;
 	ListCell *name;
 
-	foreach(cell, stored_tables(message))
+	foreach(cell, stored_tables(statement))
 	{
 		foreach(name, with_ancestors(lfirst_oid(cell)))
 		{
 			Oid relid = lfirst_oid(name);
 			XLogRecPtr position;
-			Waiting *table;
+			HeldTable *table;
 
 			if (GetSubscriptionRelState(MySubscription->oid, relid, &position) !=
 				SUBREL_STATE_READY)
 				continue;
-			table = add_waiting(relid);
-			table->was_registered = true;
-			table->position = position;
+			table = MemoryContextAlloc(CurTransactionContext, sizeof(HeldTable));
+			*table = (HeldTable){GetCurrentSubTransactionId(), relid, position};
+			keep(&held_tables, table);
 			RemoveSubscriptionRel(MySubscription->oid, relid);
 			CommandCounterIncrement();
 		}
 	}
 }
 
-/* Whether the table is ready, and only out of the subscription until its values have come. */
+/* Return true if the table is ready, and only out of the subscription until ROWS_END. */
 bool
 column_values_holds(Oid relid)
 {
-	const Waiting *table = find_waiting(relid);
+	ListCell *cell;
 
-	return table != NULL && table->was_registered;
+	foreach(cell, held_tables)
+	{
+		if (((HeldTable *) lfirst(cell))->relid == relid)
+			return true;
+	}
+	return false;
 }
 
-void
-column_values_count(Oid relid, int64 rows)
-{
-	Waiting *table = find_waiting(relid);
-
-	if (table != NULL)
-		table->gaps -= rows;
-}
-
-/* Of the statement's tables, those that have rows and will get values for them. */
+/* Return those of a statement's tables that have rows and will get values for them. */
 static List *
-tables_awaiting_values(const Message *message)
+tables_expecting_values(const Message *statement)
 {
 	List *tables = NIL;
 	ListCell *cell;
 	ListCell *name;
 
-	foreach(cell, stored_tables(message))
+	foreach(cell, stored_tables(statement))
 	{
 		Oid relid = lfirst_oid(cell);
 		bool held = false;
@@ -171,9 +204,12 @@ tables_awaiting_values(const Message *message)
 	return tables;
 }
 
-/* Returns the error, if any.  With tables to empty first, it is a trial that leaves nothing. */
+/*
+ * Run a statement in a subtransaction, and return its error or NULL.  If tables
+ * are to be emptied first, this is a trial that leaves nothing behind.
+ */
 static ErrorData *
-attempt(Message *message, StatementRunner run, List *emptied)
+attempt(Message *statement, StatementRunner run, List *emptied)
 {
 	MemoryContext memory = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
@@ -188,7 +224,7 @@ attempt(Message *message, StatementRunner run, List *emptied)
 
 		foreach(cell, emptied)
 			table_empty_storage(lfirst_oid(cell));
-		run(message);
+		run(statement);
 	}
 	PG_CATCH();
 	{
@@ -207,96 +243,6 @@ attempt(Message *message, StatementRunner run, List *emptied)
 	return error;
 }
 
-static SavedRows *
-save_rows(Oid relid)
-{
-	Relation relation = table_open(relid, AccessExclusiveLock);
-	MemoryContext memory =
-		AllocSetContextCreate(CurrentMemoryContext, "ddl_sync row", ALLOCSET_DEFAULT_SIZES);
-	TupleTableSlot *slot = table_slot_create(relation, NULL);
-	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-	TableScanDesc scan = table_beginscan_strat(relation, snapshot, 0, NULL, true, false);
-	SavedRows *saved = palloc(sizeof(SavedRows));
-
-	*saved = (SavedRows){add_waiting(relid), CreateTupleDescCopy(RelationGetDescr(relation)),
-						 tuplestore_begin_heap(false, false, work_mem)};
-	while (table_scan_getnextslot(scan, ForwardScanDirection, slot))
-	{
-		MemoryContext caller = MemoryContextSwitchTo(memory);
-
-		CHECK_FOR_INTERRUPTS();
-		slot_getallattrs(slot);
-		for (int i = 0; i < saved->descriptor->natts; i++)
-			slot->tts_isnull[i] |= TupleDescAttr(saved->descriptor, i)->attisdropped;
-		tuplestore_puttuple(
-			saved->rows,
-			toast_build_flattened_tuple(saved->descriptor, slot->tts_values, slot->tts_isnull));
-		MemoryContextSwitchTo(caller);
-		MemoryContextReset(memory);
-	}
-	table_endscan(scan);
-	UnregisterSnapshot(snapshot);
-	ExecDropSingleTupleTableSlot(slot);
-	table_close(relation, NoLock);
-	table_empty_storage(relid);
-	return saved;
-}
-
-/* A column that is new, or has another type, is left null. */
-static void
-restore_rows(SavedRows *saved)
-{
-	Relation relation = table_open(saved->table->relid, AccessExclusiveLock);
-	TupleDesc descriptor = RelationGetDescr(relation);
-	TupleTableSlot *before = MakeSingleTupleTableSlot(saved->descriptor, &TTSOpsMinimalTuple);
-	TupleTableSlot *row = table_slot_create(relation, NULL);
-	Oid key;
-
-	saved->table->gaps = tuplestore_tuple_count(saved->rows);
-	while (tuplestore_gettupleslot(saved->rows, true, false, before))
-	{
-		CHECK_FOR_INTERRUPTS();
-		slot_getallattrs(before);
-		ExecStoreAllNullTuple(row);
-		for (int i = 0; i < saved->descriptor->natts; i++)
-		{
-			if (TupleDescAttr(descriptor, i)->atttypid !=
-				TupleDescAttr(saved->descriptor, i)->atttypid)
-				continue;
-			row->tts_values[i] = before->tts_values[i];
-			row->tts_isnull[i] = before->tts_isnull[i];
-		}
-
-		/* Our own subscribers still have these rows. */
-		table_tuple_insert(relation, row, GetCurrentCommandId(true), TABLE_INSERT_NO_LOGICAL, NULL);
-	}
-	ExecDropSingleTupleTableSlot(before);
-	ExecDropSingleTupleTableSlot(row);
-	tuplestore_end(saved->rows);
-	key = loader_key_index(relation);
-	table_close(relation, NoLock);
-	CommandCounterIncrement();
-
-	/* The others are rebuilt after the last value. */
-	if (OidIsValid(key))
-		rebuild_index(key, get_rel_persistence(key));
-}
-
-/* As much of a message as a failure shows, for the rest of the transaction. */
-static Message *
-remember(const Message *message)
-{
-	Message *copy = MemoryContextAllocZero(TopTransactionContext, sizeof(Message));
-
-	copy->id = message->id;
-	copy->type = message->type;
-	copy->lsn = message->lsn;
-	copy->timestamp = message->timestamp;
-	copy->data = MemoryContextStrdup(TopTransactionContext, message->data);
-	copy->role = MemoryContextStrdup(TopTransactionContext, message->role);
-	return copy;
-}
-
 static bool
 may_depend_on_rows(const ErrorData *error)
 {
@@ -307,82 +253,350 @@ may_depend_on_rows(const ErrorData *error)
 		   category != ERRCODE_INSUFFICIENT_RESOURCES;
 }
 
-void
-column_values_run(Message *message, StatementRunner run)
+/*
+ * Give values of the subscriber's own to the rows of an emptied table that are
+ * still saved, and store them.
+ *
+ * An error in this is the statement's.  *current, the message at hand, is
+ * overwritten meanwhile, so that status and skip() name the ALTER TABLE.
+ */
+static void
+put_back_local_rows(EmptiedTable *table, Message *current)
 {
-	ErrorData *error = attempt(message, run, NIL);
-	List *saved_tables = NIL;
-	List *tables;
-	ErrorData *other;
-	ListCell *cell;
+	SavedRows *saved = table->saved;
+	int64 count = tuplestore_tuple_count(saved->rows);
+	MemoryContext memory = CurrentMemoryContext;
+	const char *name = relation_name(saved->relid);
+	Message before = *current;
 
-	if (error == NULL)
+	emptied_tables = list_delete_ptr(emptied_tables, table);
+	if (count == 0)
 		return;
-	if (!may_depend_on_rows(error) || (tables = tables_awaiting_values(message)) == NIL)
-		ReThrowError(error);
-
-	/* A replay that is bound to fail is retried for ever, so find out before copying anything. */
-	if ((other = attempt(message, run, tables)) != NULL)
-		ReThrowError(other);
-	foreach(cell, tables)
-		saved_tables = lappend(saved_tables, save_rows(lfirst_oid(cell)));
-	run(message);
-	message = remember(message);
-	foreach(cell, saved_tables)
+	*current = *table->statement;
+	PG_TRY();
 	{
-		SavedRows *saved = lfirst(cell);
-
-		restore_rows(saved);
-		saved->table->message = message;
-		saved->table->cause = MemoryContextStrdup(TopTransactionContext, error->message);
+		if (table->plan == NULL)
+			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg_internal("%s", table->error));
+		fill_plan_apply(table->plan, saved);
+		saved_rows_store(saved);
 	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(memory);
+		error = CopyErrorData();
+		FlushErrorState();
+		error->detail = psprintf(
+			"%s%sThe publisher's values do not reach %lld of the rows of table \"%s\".",
+			error->detail ? error->detail : "", error->detail ? " " : "", (long long) count, name);
+		ReThrowError(error);
+	}
+	PG_END_TRY();
+	*current = before;
 }
 
-/* A gap is the failure of the statement, which takes the place of the message at hand. */
+static EmptiedTable *
+find_emptied(Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, emptied_tables)
+	{
+		if (((EmptiedTable *) lfirst(cell))->saved->relid == relid)
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+/* Fill an emptied table again without any of the publisher's values. */
+static void
+restore_without_values(EmptiedTable *table, Message *current)
+{
+	put_back_local_rows(table, current);
+	saved_rows_end(table->saved);
+}
+
+/* Move the rows out of the tables, and run the statement for good. */
+static void
+run_on_empty_tables(Message *statement, StatementRunner run, List *tables, EmptiedTable common,
+					FillPlan *plan)
+{
+	MemoryContext caller = MemoryContextSwitchTo(CurTransactionContext);
+	ListCell *cell;
+
+	foreach(cell, tables)
+	{
+		EmptiedTable *table = palloc(sizeof(EmptiedTable));
+
+		*table = common;
+		table->plan = plan;
+		table->saved = saved_rows_take(lfirst_oid(cell));
+		keep(&emptied_tables, table);
+		if (plan != NULL)
+			fill_plan_add_table(plan, lfirst_oid(cell));
+	}
+	MemoryContextSwitchTo(caller);
+	run(statement);
+	MemoryContextSwitchTo(CurTransactionContext);
+	if (plan != NULL)
+		fill_plan_complete(plan);
+	MemoryContextSwitchTo(caller);
+}
+
+/*
+ * Replay a statement that has values_follow.
+ *
+ * A replay that is bound to fail is retried for ever, so the statement is tried
+ * on empty tables before any row is moved.
+ */
+void
+column_values_run(Message *statement, StatementRunner run)
+{
+	EmptiedTable common = {.subxact = GetCurrentSubTransactionId()};
+	MemoryContext caller;
+	FillPlan *plan;
+	ErrorData *error;
+	List *tables;
+	ListCell *cell;
+
+	/* Statements for two parents may both reach a child. */
+	foreach(cell, stored_tables(statement))
+	{
+		if (find_emptied(lfirst_oid(cell)) != NULL)
+			restore_without_values(find_emptied(lfirst_oid(cell)), statement);
+	}
+
+	caller = MemoryContextSwitchTo(CurTransactionContext);
+	common.statement = remember(statement);
+	plan = NULL;
+	if (dialect_by_name(statement->dialect) == REPLAY_DIALECT_PG && !statement->adds_key)
+		plan = fill_plan_begin(common.statement);
+	MemoryContextSwitchTo(caller);
+	if (plan == NULL)
+	{
+		if ((error = attempt(statement, run, NIL)) == NULL)
+			return;
+		if (!may_depend_on_rows(error) || (tables = tables_expecting_values(statement)) == NIL)
+			ReThrowError(error);
+		common.error = MemoryContextStrdup(CurTransactionContext, error->message);
+	}
+	else if ((tables = tables_expecting_values(statement)) == NIL)
+	{
+		run(statement);
+		return;
+	}
+
+	if ((error = attempt(statement, run, tables)) == NULL)
+		run_on_empty_tables(statement, run, tables, common, plan);
+	else if (plan != NULL && may_depend_on_rows(error))
+		run(statement); /* a foreign key of the subscriber's own may need the rows */
+	else
+		ReThrowError(error);
+}
+
+static bool
+plan_is_covered(const EmptiedTable *table, List *spools)
+{
+	ListCell *cell;
+
+	foreach(cell, spools)
+	{
+		if (!fill_plan_is_covered(table->plan, table->saved->relid,
+								  ((Spool *) lfirst(cell))->columns))
+			return false;
+	}
+	return true;
+}
+
+/* Write one table anew with the values that have arrived. */
+static void
+rewrite_table(Oid relid, List *spools, Message *current)
+{
+	EmptiedTable *emptied = find_emptied(relid);
+	SavedRows *saved;
+	ListCell *cell;
+
+	/* ADD COLUMN IF NOT EXISTS may have added more on the subscriber than on the publisher. */
+	if (emptied != NULL && emptied->plan != NULL && !plan_is_covered(emptied, spools))
+	{
+		restore_without_values(emptied, current);
+		emptied = NULL;
+	}
+	if (emptied == NULL && !relation_has_rows(relid))
+		return;
+	saved = emptied != NULL ? emptied->saved : saved_rows_take(relid);
+	foreach(cell, spools)
+		merge_values(saved, lfirst(cell));
+	if (emptied != NULL)
+		put_back_local_rows(emptied, current);
+	else
+		saved_rows_store(saved);
+	saved_rows_end(saved);
+}
+
+/* Store an arrival's values, and send them on to the subscriber's own subscribers. */
+static void
+store_arrival(Arrival *arrival, Message *current)
+{
+	List *publications = publications_carrying(publications_on(), arrival->series->kinds);
+	List *columns = ((Spool *) linitial(arrival->spools))->columns;
+	List *leaves = lock_leaves(arrival->relid);
+	const FillPlan *plan = NULL;
+	ListCell *cell;
+
+	arrivals = list_delete_ptr(arrivals, arrival);
+	foreach(cell, leaves)
+	{
+		if (plan == NULL && find_emptied(lfirst_oid(cell)) != NULL)
+			plan = find_emptied(lfirst_oid(cell))->plan;
+	}
+	foreach(cell, arrival->spools)
+	{
+		if (plan != NULL)
+			fill_plan_advance_sequences(plan, lfirst(cell));
+	}
+	foreach(cell, leaves)
+	{
+		rewrite_table(lfirst_oid(cell), arrival->spools, current);
+		send_rows(arrival->series, lfirst_oid(cell), publications, columns, NIL);
+	}
+	foreach(cell, arrival->spools)
+		spool_end(lfirst(cell));
+}
+
+static Arrival *
+find_arrival(Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, arrivals)
+	{
+		if (((Arrival *) lfirst(cell))->relid == relid)
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+/* Return the spool for a chunk.  When it is new, check that its values can be stored. */
+static Spool *
+spool_for(Arrival *arrival, const Message *chunk)
+{
+	MemoryContext caller;
+	ListCell *cell;
+
+	foreach(cell, arrival->spools)
+	{
+		if (strings_equal(((Spool *) lfirst(cell))->columns, chunk->columns))
+			return lfirst(cell);
+	}
+	foreach(cell, lock_leaves(arrival->relid))
+	{
+		check_may_become(object_owner(relation_address(lfirst_oid(cell))));
+		merge_check(lfirst_oid(cell), chunk->columns);
+	}
+	caller = MemoryContextSwitchTo(CurTransactionContext);
+	arrival->spools = lappend(arrival->spools, spool_create(chunk->columns));
+	MemoryContextSwitchTo(caller);
+	return llast(arrival->spools);
+}
+
+/*
+ * Take a chunk of values by key for a table.  With is_repeat, another
+ * publication has brought the same values.
+ */
+void
+column_values_add(Message *chunk, Oid relid, bool is_repeat)
+{
+	Arrival *arrival = find_arrival(relid);
+	bool stands_in = relid != table_by_name(chunk->table);
+	Spool *spool;
+
+	if (arrival != NULL && memcmp(&arrival->series->id, &chunk->id, sizeof(chunk->id)) != 0)
+	{
+		store_arrival(arrival, chunk);
+		arrival = NULL;
+	}
+	if (arrival == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(CurTransactionContext);
+
+		arrival = palloc(sizeof(Arrival));
+		*arrival = (Arrival){GetCurrentSubTransactionId(), relid, remember(chunk)};
+		keep(&arrivals, arrival);
+		MemoryContextSwitchTo(caller);
+	}
+	spool = spool_for(arrival, chunk);
+	if (!is_repeat)
+		spool_add(spool, chunk->data);
+
+	/* A table that stands in for several of the publisher's partitions waits for them all. */
+	if (chunk->last && !(stands_in && held_tables != NIL))
+		store_arrival(arrival, chunk);
+}
+
+/* Handle ROWS_END: fill the tables that are still empty, and subscribe to all of them again. */
 void
 column_values_end(Message *message)
 {
+	Message end = *message;
 	ListCell *cell;
 
-	foreach(cell, waiting)
+	/* An error must name the series, since skipping ROWS_END would mend nothing. */
+	while (arrivals != NIL)
 	{
-		const Waiting *table = lfirst(cell);
+		*message = *((Arrival *) linitial(arrivals))->series;
+		store_arrival(linitial(arrivals), message);
+	}
+	while (emptied_tables != NIL)
+	{
+		*message = *((EmptiedTable *) linitial(emptied_tables))->statement;
+		restore_without_values(linitial(emptied_tables), message);
+	}
+	*message = end;
 
-		if (table->gaps > 0)
-		{
-			*message = *table->message;
-			ereport(
-				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg_internal("%s", table->cause),
-				errdetail("The publisher's values do not reach %lld of the rows of table \"%s\".",
-						  (long long) table->gaps, relation_name(table->relid)));
-		}
-		if (table->was_registered &&
-			table_state(MySubscription->oid, table->relid) == SUBREL_STATE_UNKNOWN)
+	foreach(cell, held_tables)
+	{
+		const HeldTable *table = lfirst(cell);
+
+		if (table_state(MySubscription->oid, table->relid) == SUBREL_STATE_UNKNOWN)
 			add_relation_state_at(MySubscription->oid, table->relid, SUBREL_STATE_READY,
 								  table->position);
 	}
-	waiting = NIL;
+	held_tables = NIL;
 	CommandCounterIncrement();
 }
 
 static void
 transaction_event(XactEvent event, void *argument)
 {
-	if (waiting != NIL && (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE))
+	if ((event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) &&
+		(held_tables != NIL || emptied_tables != NIL || arrivals != NIL))
 		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
 				errmsg("the transaction ends before the values that its statement announced"),
 				errhint("Pass over it with ALTER SUBSCRIPTION ... SKIP, and see ddl_sync.diff()."));
-	waiting = NIL;
+	held_tables = emptied_tables = arrivals = NIL;
+}
+
+/* Drop the entries of an aborted subtransaction from a list.  Each begins with its subxact. */
+static List *
+forget_since(List *entries, SubTransactionId subxact)
+{
+	while (entries != NIL && *(SubTransactionId *) llast(entries) >= subxact)
+		entries = list_delete_last(entries);
+	return entries;
 }
 
 static void
 subtransaction_event(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
 					 void *argument)
 {
-	while (event == SUBXACT_EVENT_ABORT_SUB && waiting != NIL &&
-		   ((Waiting *) llast(waiting))->subxact >= subxact)
-		waiting = list_delete_last(waiting);
+	if (event != SUBXACT_EVENT_ABORT_SUB)
+		return;
+	held_tables = forget_since(held_tables, subxact);
+	emptied_tables = forget_since(emptied_tables, subxact);
+	arrivals = forget_since(arrivals, subxact);
 }
 
 void

@@ -1,6 +1,8 @@
 /*
  * rows.c
  *	  'R': decides what becomes of rows that PostgreSQL itself does not stream.
+ *
+ * Whole rows are stored at once.  Values by key go to column_values.c.
  */
 #include "postgres.h"
 
@@ -14,6 +16,7 @@
 #include "apply/replay.h"
 #include "apply/rows.h"
 #include "message/message.h"
+#include "message/row_text.h"
 #include "message/write_rows.h"
 #include "objects/catalog.h"
 #include "objects/objects.h"
@@ -25,10 +28,14 @@
 #include "subscription/loader.h"
 #include "subscription/tablesync.h"
 #include "subscription/worker.h"
-#include "util/json.h"
 #include "util/strings.h"
 
-/* Rows for a table that the subscription lacks are ignored, like streamed ones. */
+/*
+ * Return true if the subscription stores rows for this relation now.
+ *
+ * Rows for a table that it lacks are ignored, like streamed ones.  A tablesync
+ * that is under way is started again, and so gets them from the publisher.
+ */
 static bool
 takes_rows(Oid relid, Oid root)
 {
@@ -52,7 +59,7 @@ takes_rows(Oid relid, Oid root)
 	return ready;
 }
 
-/* Emptying the table would lose what only the subscriber keeps in it. */
+/* Raise an error if emptying the table would lose a column that only the subscriber has. */
 static void
 check_no_own_columns(Oid relid, List *columns)
 {
@@ -73,19 +80,10 @@ check_no_own_columns(Oid relid, List *columns)
 	table_close(relation, NoLock);
 }
 
-/* Our inserts are streamed onward like any others; the rest is not, or is not heeded. */
-static void
-forward(Oid relid, const Message *message, bool by_key)
-{
-	List *publications = publications_carrying(publications_on(), message->kinds);
-
-	if (get_rel_relkind(relid) == RELKIND_MATVIEW)
-		send_rows(message, relid, publications_for_table(publications, InvalidOid), NIL, NIL);
-	else if (by_key)
-		send_rows(message, relid, publications, message->columns, NIL);
-}
-
-/* Whoever skips a statement may have run it by hand, and then still needs its values. */
+/*
+ * Return true if these rows do not fit the table because their statement was
+ * skipped.  If they do fit, it was run by hand, and still needs its values.
+ */
 static bool
 goes_with_skipped_statement(const Message *message, Oid relid)
 {
@@ -97,48 +95,63 @@ goes_with_skipped_statement(const Message *message, Oid relid)
 	return !fits && history_of_whole(MySubscription->oid, message) == OUTCOME_SKIPPED;
 }
 
-/* A table that only the subscriber has partitioned offers each row to each partition. */
+/* Insert a chunk's rows.  If the subscriber has the table partitioned, each goes where it fits. */
 static void
-store_chunk(const Message *message, Oid relid, List *rows, bool by_key)
+insert_rows(const Message *message, Oid relid, bool is_repeat)
 {
-	bool partitioned = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
+	const char *json = is_repeat ? "[]" : message->data;
+	int64 offered = 0;
 	int64 stored = 0;
+	List *leaves = lock_leaves(relid);
 	ListCell *cell;
 
-	foreach(cell, partitioned ? relation_with_descendants(relid, AccessExclusiveLock)
-							  : list_make1_oid(relid))
+	foreach(cell, leaves)
 	{
-		Oid target = lfirst_oid(cell);
+		Oid leaf = lfirst_oid(cell);
+		RowReader *reader =
+			row_reader_create(json, (int) strlen(json), list_length(message->columns));
 		Loader *loader;
-		int64 count;
+		char **texts;
 
-		if (get_rel_relkind(target) == RELKIND_PARTITIONED_TABLE)
-			continue;
-		check_may_become(object_owner(relation_address(target)));
-		loader = loader_open(target, message->columns, by_key);
-		count = loader_add_fitting(loader, rows, partitioned);
+		check_may_become(object_owner(relation_address(leaf)));
+		loader = loader_open(leaf, message->columns, LOAD_NEW_ROWS);
+		for (offered = 0; (texts = row_read(reader)) != NULL; offered++)
+			stored += loader_add(loader, texts, leaf != relid);
 		loader_close(loader, message->last);
-		stored += count;
-		if (by_key)
-			column_values_count(target, count);
-		if (message->last)
-			forward(target, message, by_key);
 	}
-	if (!by_key && stored < list_length(rows))
+	if (stored < offered || (leaves == NIL && strcmp(json, "[]") != 0))
 		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
 				errmsg("no partition of table \"%s\" takes some of the publisher's rows",
 					   relation_name(relid)),
 				errhint("Create the partitions that it lacks."));
 }
 
+/* Fill a materialized view that its statement has left unpopulated. */
 static void
-replay_chunk(const Message *message)
+fill_view(const Message *message, Oid view)
+{
+	Message series = {.id = message->id, .part_of = message->part_of};
+
+	/* Another subscription has brought the same statement and rows, or it was skipped. */
+	if (matview_is_populated(view))
+		return;
+	insert_rows(message, view, false);
+
+	/* In a chain, only a table's inserts are streamed to the next node. */
+	if (message->last)
+		send_rows(&series, view,
+				  publications_for_table(publications_carrying(publications_on(), message->kinds),
+										 InvalidOid),
+				  NIL, NIL);
+}
+
+static void
+replay_chunk(Message *message)
 {
 	Oid relid = table_by_name(message->table);
 	Oid root = message->root ? table_by_name(message->root) : relid;
 	bool clear = strcmp(message->rows, ROWS_CLEAR) == 0;
-	bool by_key = strcmp(message->rows, ROWS_UPDATE) == 0;
-	List *rows = NIL;
+	bool is_repeat = subscription_has_any(MySubscription, message->others);
 
 	/* The subscriber may keep a partitioned table of the publisher in one piece. */
 	if (!OidIsValid(relid) && !clear)
@@ -164,15 +177,13 @@ replay_chunk(const Message *message)
 		check_no_own_columns(relid, list_concat_copy(message->columns, message->dropped));
 		fire_deferred_triggers(list_make1(message->table));
 		table_clear(MySubscription, relid);
-		return;
 	}
-
-	/* Another subscription has brought the same statement and rows, or it was skipped. */
-	if (get_rel_relkind(relid) == RELKIND_MATVIEW && matview_is_populated(relid))
-		return;
-	if (!subscription_has_any(MySubscription, message->others))
-		rows = json_parse_rows(message->data, list_length(message->columns));
-	store_chunk(message, relid, rows, by_key);
+	else if (get_rel_relkind(relid) == RELKIND_MATVIEW)
+		fill_view(message, relid);
+	else if (strcmp(message->rows, ROWS_UPDATE) == 0)
+		column_values_add(message, relid, is_repeat);
+	else
+		insert_rows(message, relid, is_repeat);
 }
 
 void

@@ -10,7 +10,7 @@
  * - A default that was evaluated once is replaced in the text by its value,
  *   and put back by a second statement.
  * - Values that differ from row to row follow the statement, by key; see
- *   apply/refill.c for the other end.
+ *   apply/column_values.c for the other end.
  * - If there is no key to go by, or the expression must not run twice, the
  *   subscriber empties the table before the statement and gets all rows after.
  */
@@ -59,22 +59,25 @@ struct Values
 	List *dropped;	/* names */
 	List *defaults; /* names of the columns whose default the statement also sets */
 
-	List *tables; /* whose rows are sent */
-	List *changed;
-	List *publications;
-	bool whole;
-	bool clear_late;
+	List *tables;		/* whose rows are sent */
+	List *changed;		/* names of the columns that are sent */
+	List *publications; /* those that get the rows */
+	bool whole;			/* send all of each row, and not values by key */
+	bool clear_late;	/* have the tables emptied after the statement, and not before */
 	Message *series;
 };
 
-/* NULL if the statement fills no column. */
+/*
+ * Note, before an ALTER TABLE runs, the columns that it adds or retypes.  Return
+ * NULL if there are none; the other values_* functions then do nothing.
+ */
 Values *
 values_before(Statement *statement, List *recipients)
 {
 	Values *values = palloc0(sizeof(Values));
 	ListCell *cell;
 
-	/* In the middle of a cascade the values are the first node's, and follow. */
+	/* In the middle of a chain, the values are the first node's and will be sent on. */
 	if (message_in_replay != NULL &&
 		(message_in_replay->manual == NIL || message_in_replay->values_follow))
 		return NULL;
@@ -103,7 +106,10 @@ values_before(Statement *statement, List *recipients)
 	return values->columns != NIL ? values : NULL;
 }
 
-/* Not merged with a column that the table had, nor skipped by IF NOT EXISTS. */
+/*
+ * Return true if the statement really added this column to the table.  It did
+ * not if IF NOT EXISTS found one, or if a child table had one to merge with.
+ */
 static bool
 was_added_to(const Statement *statement, Oid table, const char *name)
 {
@@ -121,7 +127,7 @@ was_added_to(const Statement *statement, Oid table, const char *name)
 	return false;
 }
 
-/* The one value that the old rows got without a rewrite, or NULL. */
+/* Return, as a literal, the one value that the old rows got without a rewrite; or NULL. */
 static char *
 missing_value(const Statement *statement, const char *name)
 {
@@ -157,6 +163,7 @@ has_storage(Oid table)
 	return false;
 }
 
+/* Judge an added column's default, and find the literal that can stand in for it, if any. */
 static void
 examine_default(const Values *values, Column *column)
 {
@@ -178,13 +185,19 @@ examine_default(const Values *values, Column *column)
 	else if ((column->safety.needs_session || column->safety.users_code) &&
 			 !list_has_string(values->defaults, column->name) && has_storage(table))
 	{
-		/* A null, or a rewrite, left no one value; but emptying the table would not spare a replay
-		 * this default. */
+		/*
+		 * The catalogs keep no value if it was null or the table was rewritten.
+		 * The subscriber would still evaluate this default, even on an empty table.
+		 */
 		column->literal = eager_default_literal(table, number);
 		column->safety.needs_session &= column->literal == NULL;
 	}
 }
 
+/*
+ * Take out of the statement's text what the subscriber must not evaluate: a
+ * default that has a literal, or a USING clause that names a temporary object.
+ */
 static void
 edit_column(Editor *editor, const Column *column, Oid table)
 {
@@ -196,7 +209,7 @@ edit_column(Editor *editor, const Column *column, Oid table)
 
 	if (!column->added)
 	{
-		/* The table is empty by then, and should it not be, this fails. */
+		/* The subscriber's table is empty by then.  Should it not be, this fails. */
 		first = column->subcommand > 0 ? subcommand_end(editor, column->subcommand - 1) : 0;
 		editor_replace(editor, editor_find_word(editor, first, "using"), after,
 					   psprintf("USING pg_catalog.current_setting('ddl_sync.no_rows_expected')::%s",
@@ -217,7 +230,10 @@ edit_column(Editor *editor, const Column *column, Oid table)
 	editor_replace(editor, first, after, psprintf("DEFAULT %s", column->literal));
 }
 
-/* Sending a table whole would wipe rows that such a subscriber keeps on purpose. */
+/*
+ * Refuse to send a table's whole content through a publication that does not
+ * publish deletes.  That would wipe rows which its subscribers keep on purpose.
+ */
 void
 refuse_unless_mirrored(Oid table, List *publications)
 {
@@ -239,6 +255,7 @@ refuse_unless_mirrored(Oid table, List *publications)
 	}
 }
 
+/* Return true if the table has a key that all recipients see, and that is not among "columns". */
 static bool
 can_go_by_key(const Values *values, Oid table, List *columns)
 {
@@ -260,29 +277,44 @@ can_go_by_key(const Values *values, Oid table, List *columns)
 	return key != NIL;
 }
 
-/* Chooses between going by key and sending the whole content. */
+/* Return true if a publication streams this table's rows with one of the changed columns. */
+static bool
+shows_changed_column(const Values *values, const DdlPublication *publication, Oid table)
+{
+	ListCell *cell;
+
+	if (get_rel_relkind(table) != RELKIND_RELATION || !publishes_rows_of(publication, table))
+		return false;
+	foreach(cell, values->changed)
+	{
+		if (!publication_hides_column(publication, table, lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Decide whose rows are sent, to which publications, and whether by key.  If one
+ * table of the family has rows but no key to go by, all are sent whole.
+ */
 static void
 plan_rows(Values *values, List *family, List *publications)
 {
 	ListCell *cell;
 	ListCell *publication;
-	ListCell *name;
 
 	foreach(cell, family)
 	{
 		Oid member = lfirst_oid(cell);
 		bool shown = false;
 
-		foreach(publication, get_rel_relkind(member) == RELKIND_RELATION ? publications : NIL)
+		foreach(publication, publications)
 		{
-			foreach(name, publishes_rows_of(lfirst(publication), member) ? values->changed : NIL)
-			{
-				if (publication_hides_column(lfirst(publication), member, lfirst(name)))
-					continue;
-				values->publications =
-					list_append_unique_ptr(values->publications, lfirst(publication));
-				shown = true;
-			}
+			if (!shows_changed_column(values, lfirst(publication), member))
+				continue;
+			values->publications =
+				list_append_unique_ptr(values->publications, lfirst(publication));
+			shown = true;
 		}
 		if (shown && relation_has_rows(member))
 		{
@@ -303,7 +335,11 @@ plan_rows(Values *values, List *family, List *publications)
 	}
 }
 
-/* Retyping a column checks the keys that refer to it, which an empty table would fail. */
+/*
+ * Return true if the statement checks a foreign key of a table that is not sent.
+ * Retyping a referenced column does, and the subscriber would fail that check if
+ * it had emptied the referenced table first.
+ */
 static bool
 rechecks_foreign_key(const Values *values)
 {
@@ -322,7 +358,11 @@ rechecks_foreign_key(const Values *values)
 	return false;
 }
 
-/* Those that have sent rows which the row filters of the values' publications may hold back. */
+/*
+ * Return the names of the publications that stream these tables but get no
+ * values, if a row filter may hold back values for rows that they have brought.
+ * A subscriber to one of them stops, since those rows would keep its own values.
+ */
 static List *
 publications_without_ddl(const Values *values)
 {
@@ -337,7 +377,9 @@ publications_without_ddl(const Values *values)
 
 		foreach(publication, values->publications)
 			filtered |= publication_row_filter(lfirst(publication), lfirst_oid(cell)) != NULL;
-		foreach(publication, filtered ? publications_all() : NIL)
+		if (!filtered)
+			continue;
+		foreach(publication, publications_all())
 		{
 			char *name = ((DdlPublication *) lfirst(publication))->name;
 
@@ -349,7 +391,11 @@ publications_without_ddl(const Values *values)
 	return pubs_without_ddl;
 }
 
-/* With the values of every column that the statement fills, a subscriber can do without its own. */
+/*
+ * Send every column that the statement fills, and not only the nondeterministic
+ * ones, unless one is part of the key.  With all of them the subscriber need not
+ * evaluate anything, and writes its table only once; values_follow tells it so.
+ */
 static void
 include_all_filled(Values *values)
 {
@@ -373,15 +419,21 @@ include_all_filled(Values *values)
 	statement->message->values_follow = true;
 }
 
-/* After the statement has run.  Opens the editor if the text has to change. */
+/*
+ * Choose, after the statement has run, how subscribers get each column's values.
+ * If its text has to change, *editor is opened if need be, and gets the edits.
+ */
 void
 values_decide(Values *values, Editor **editor)
 {
-	Statement *statement = values ? values->statement : NULL;
+	Statement *statement;
 	bool must_not_run = false;
 	ListCell *cell;
 
-	foreach(cell, values ? values->columns : NIL)
+	if (values == NULL)
+		return;
+	statement = values->statement;
+	foreach(cell, values->columns)
 	{
 		Column *column = lfirst(cell);
 
@@ -400,7 +452,7 @@ values_decide(Values *values, Editor **editor)
 			must_not_run |= column->safety.needs_session || statement->ran_unsafe_query;
 		}
 	}
-	if (values == NULL || values->changed == NIL)
+	if (values->changed == NIL)
 		return;
 	values->whole = must_not_run;
 	plan_rows(values, tables_shaped_by(statement->table),
@@ -421,7 +473,7 @@ values_decide(Values *values, Editor **editor)
 		include_all_filled(values);
 }
 
-/* The statements that put back the defaults whose values stood in for them. */
+/* Return the steps that put back the defaults which literals stood in for. */
 List *
 values_steps(const Values *values, Oid table, const DdlPublication *publication)
 {
@@ -429,7 +481,9 @@ values_steps(const Values *values, Oid table, const DdlPublication *publication)
 	ListCell *cell;
 	ListCell *member;
 
-	foreach(cell, values ? values->columns : NIL)
+	if (values == NULL)
+		return NIL;
+	foreach(cell, values->columns)
 	{
 		const Column *column = lfirst(cell);
 
@@ -463,6 +517,7 @@ values_steps(const Values *values, Oid table, const DdlPublication *publication)
 	return steps;
 }
 
+/* Queue what goes before the statement: the order to empty the tables that are sent whole. */
 void
 values_send_before(const Values *values)
 {
@@ -470,21 +525,27 @@ values_send_before(const Values *values)
 		send_clear(values->series, values->tables, values->publications, values->dropped);
 }
 
+/*
+ * Queue the rows or values that follow the statement.  The subscriber's tables
+ * may be empty until they arrive, so nothing that reads rows may go in between.
+ */
 void
 values_send_after(const Values *values)
 {
 	ListCell *cell;
 
-	if (values != NULL && values->whole && values->clear_late)
+	if (values == NULL)
+		return;
+	if (values->whole && values->clear_late)
 		send_clear(values->series, values->tables, values->publications, NIL);
-	foreach(cell, values ? values->tables : NIL)
+	foreach(cell, values->tables)
 		send_rows(values->series, lfirst_oid(cell), values->publications,
 				  values->whole ? NIL : values->changed, NIL);
-	if (values != NULL && values->statement != NULL && values->statement->message->values_follow)
+	if (values->statement != NULL && values->statement->message->values_follow)
 		send_end_of_values(values->recipients, values->statement->message->kinds);
 }
 
-/* For columns that enter a column list. */
+/* Send the values of columns that have entered a publication's column list. */
 void
 send_column_values(Oid table, List *columns, List *publications)
 {

@@ -1,11 +1,13 @@
 /*
  * volatility.c
  *	  Judges the expression that fills a column: would a replay get the same?
+ *
+ * The publisher goes mainly by the declared volatility of the functions that
+ * the expression calls.  The exceptions, in both directions, are listed below.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "access/relation.h"
 #include "access/transam.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_language.h"
@@ -13,11 +15,6 @@
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "parser/parse_coerce.h"
-#include "parser/parse_expr.h"
-#include "parser/parse_relation.h"
-#include "parser/parse_type.h"
-#include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -25,9 +22,10 @@
 #include "utils/typcache.h"
 
 #include "capture/volatility.h"
+#include "sql/fill_expressions.h"
 #include "util/settings.h"
 
-/* Not immutable only because of the clock and settings that travel with a statement. */
+/* Functions that depend only on the clock and the settings, which travel with a statement. */
 static const Oid reproducible[] = {F_NOW,
 								   F_TRANSACTION_TIMESTAMP,
 								   F_TIMESTAMPTZ_TIMESTAMP,
@@ -43,7 +41,7 @@ static const Oid reproducible[] = {F_NOW,
 								   F_ENUM_IN,
 								   F_ENUM_OUT};
 
-/* Their values print as names, but are OIDs, which differ from node to node. */
+/* Types whose values print as names but are OIDs, which differ from node to node. */
 static const Oid object_types[] = {
 	REGCLASSOID,	REGCOLLATIONOID, REGCONFIGOID,	  REGDICTIONARYOID, REGNAMESPACEOID, REGOPEROID,
 	REGOPERATOROID, REGPROCOID,		 REGPROCEDUREOID, REGROLEOID,		REGTYPEOID};
@@ -59,6 +57,7 @@ names_an_object(const Node *node)
 	return false;
 }
 
+/* Return true if a function is written in SQL or a procedural language, and not built in. */
 static bool
 is_users_code(Oid function)
 {
@@ -71,6 +70,7 @@ is_users_code(Oid function)
 	return language != ClanguageId && language != INTERNALlanguageId;
 }
 
+/* Callback of check_functions_in_node(): add to *argument what a call of this function implies. */
 static bool
 examine_function(Oid function, void *argument)
 {
@@ -89,6 +89,13 @@ examine_function(Oid function, void *argument)
 	return false;
 }
 
+/*
+ * Walk an expression, and add to *safety what each node implies.
+ *
+ * Apart from functions, these give other values on the subscriber: an identity,
+ * a system column, the session's role or schema, and an object's OID that is
+ * used as a number.  A regclass constant most often names a sequence.
+ */
 static bool
 examine(Node *node, ExprSafety *safety)
 {
@@ -111,66 +118,33 @@ examine(Node *node, ExprSafety *safety)
 	return expression_tree_walker(node, examine, safety);
 }
 
-/* The expression that ALTER COLUMN TYPE will apply; it can only be analyzed beforehand. */
-static Node *
-conversion(Oid table, const AlterTableCmd *command)
-{
-	ColumnDef *definition = castNode(ColumnDef, command->def);
-	Node *expression = copyObject(definition->raw_default);
-	Relation relation;
-	ParseState *state;
-	int32 typmod;
-	Oid type;
-
-	if (get_attnum(table, command->name) <= 0)
-		return NULL;
-	if (expression == NULL)
-	{
-		expression = (Node *) makeNode(ColumnRef);
-		((ColumnRef *) expression)->fields = list_make1(makeString(command->name));
-	}
-	relation = relation_open(table, NoLock);
-	state = make_parsestate(NULL);
-	addNSItemToQuery(
-		state, addRangeTableEntryForRelation(state, relation, AccessShareLock, NULL, false, true),
-		false, true, true);
-	expression = transformExpr(state, expression, EXPR_KIND_ALTER_COL_TRANSFORM);
-	typenameTypeIdAndMod(state, definition->typeName, &type, &typmod);
-	relation_close(relation, NoLock);
-	return coerce_to_target_type(state, expression, exprType(expression), type, typmod,
-								 COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
-}
-
+/* Judge what ALTER COLUMN TYPE will apply to each row.  Call this before the statement runs. */
 ExprSafety
 conversion_safety(Oid table, const AlterTableCmd *command)
 {
 	ExprSafety safety = {0};
 
-	(void) examine(conversion(table, command), &safety);
+	(void) examine(conversion_expression(table, command), &safety);
 	return safety;
 }
 
-static Node *
-default_of(Oid table, AttrNumber column)
-{
-	Relation relation = relation_open(table, NoLock);
-	Node *expression = build_column_default(relation, column);
-
-	relation_close(relation, NoLock);
-	return expression;
-}
-
-/* A user's function may be declared IMMUTABLE in error, and one value costs nothing to send. */
+/*
+ * Judge the default of a column that has just been added.
+ *
+ * A user's function counts as nondeterministic even if it is IMMUTABLE.  That
+ * may be a mistake, and one value costs nothing to send.
+ */
 ExprSafety
 default_safety(Oid table, AttrNumber column)
 {
 	ExprSafety safety = {0};
 
-	(void) examine(default_of(table, column), &safety);
+	(void) examine(default_expression(table, column), &safety);
 	safety.nondeterministic |= safety.users_code;
 	return safety;
 }
 
+/* Return a value as a quoted literal, which reads back the same in its author's statement. */
 char *
 value_literal(Datum value, Oid type)
 {
@@ -186,13 +160,13 @@ value_literal(Datum value, Oid type)
 }
 
 /*
- * ADD COLUMN evaluates some defaults at once, even in an empty table.  Returns
- * the value of such a one, or NULL for the others.
+ * Return the value of a default that ADD COLUMN evaluates at once, even in an
+ * empty table, as a literal.  Return NULL for one that it evaluates for each row.
  */
 char *
 eager_default_literal(Oid table, AttrNumber column)
 {
-	Node *expression = default_of(table, column);
+	Node *expression = default_expression(table, column);
 	Oid type = get_atttype(table, column);
 	EState *estate;
 	char *literal;

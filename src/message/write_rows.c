@@ -17,6 +17,7 @@
 #include "compat.h"
 #include "message/message.h"
 #include "message/queue.h"
+#include "message/row_text.h"
 #include "message/write_rows.h"
 #include "objects/catalog.h"
 #include "objects/kinds.h"
@@ -24,28 +25,36 @@
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "options/scope.h"
-#include "util/json.h"
 #include "util/settings.h"
 #include "util/strings.h"
 
 #define CHUNK_BYTES (256 * 1024)
 
+/* Release 1.0 reads a chunk as jsonb, which holds less than 256 MB. */
+#define MAX_VERSION_1_BYTES (250 * 1024 * 1024)
+
+/* Rows that wait to be sent, and that pass the same row filters. */
 typedef struct Chunk
 {
-	Bitmapset *passes; /* positions in Sender.judges */
+	Bitmapset *passes; /* positions in Sender.publications */
 	StringInfoData json;
+	bool compressible;
 } Chunk;
 
+/* One pass over a relation. */
 typedef struct Sender
 {
-	Message *message;
-	List *publications; /* the receivers, then the publications that sent rows earlier */
+	Message *message;	/* all that its chunks have in common */
+	List *publications; /* the recipients, then the publications that sent rows earlier */
 	int recipients;
 	List *chunks;
 } Sender;
 
-/* The columns of the replica identity or else a primary key that is not deferrable; NIL if there is
- * neither. */
+/*
+ * Return the columns by which new values find their rows on a subscriber: those
+ * of the replica identity, or else of a primary key that is not deferrable.
+ * Return NIL if there is neither.
+ */
 List *
 row_key(Oid relid)
 {
@@ -63,7 +72,7 @@ row_key(Oid relid)
 	return names;
 }
 
-/* The stored columns that a publication shows; of them only those named, if any are. */
+/* Return the stored columns that a publication shows; of them only those named, if any are. */
 static List *
 shown_columns(Oid relid, const DdlPublication *publication, List *only)
 {
@@ -85,8 +94,10 @@ shown_columns(Oid relid, const DdlPublication *publication, List *only)
 }
 
 /*
- * The messages of a series share an id, so that ddl_sync.skip() passes over all
- * or none, and never leaves a table emptied.  "cause" is a statement, or NULL.
+ * Start a series of chunks, for the statement "cause" or for none.
+ *
+ * They share an id, so that ddl_sync.skip() passes over all or none, and never
+ * leaves a table emptied.
  */
 Message *
 rows_series(const Message *cause)
@@ -119,6 +130,7 @@ rows_message(const Message *series, Oid relid, const char *mode, List *publicati
 	return message;
 }
 
+/* Queue a chunk, if it has any rows, and empty it. */
 static void
 flush(const Sender *sender, Chunk *chunk)
 {
@@ -138,8 +150,11 @@ flush(const Sender *sender, Chunk *chunk)
 	}
 	appendStringInfoChar(&chunk->json, ']');
 	message.data = chunk->json.data;
+	if (chunk->json.len > MAX_VERSION_1_BYTES)
+		message.version = 2;
 	queue_send(&message, recipients);
 	resetStringInfo(&chunk->json);
+	chunk->compressible = false;
 }
 
 static Chunk *
@@ -155,7 +170,7 @@ chunk_for(Sender *sender, const Bitmapset *passes)
 			return lfirst(cell);
 	}
 	caller = MemoryContextSwitchTo(GetMemoryChunkContext(sender->message));
-	chunk = palloc(sizeof(Chunk));
+	chunk = palloc0(sizeof(Chunk));
 	chunk->passes = bms_copy(passes);
 	initStringInfo(&chunk->json);
 	sender->chunks = lappend(sender->chunks, chunk);
@@ -163,74 +178,75 @@ chunk_for(Sender *sender, const Bitmapset *passes)
 	return chunk;
 }
 
+/* Add a row to a chunk, and queue that once it is full. */
+static void
+add_row(const Sender *sender, Chunk *chunk, RowWriter *writer, TupleTableSlot *row)
+{
+	appendStringInfoCharMacro(&chunk->json, chunk->json.len == 0 ? '[' : ',');
+	row_write(writer, row, &chunk->json);
+	chunk->compressible |= row_has_compressed_value(writer, row);
+	if (chunk->json.len >= CHUNK_BYTES)
+		flush(sender, chunk);
+}
+
+/* Send all of a relation's rows, each to the publications whose row filters it passes. */
 static void
 scan_rows(Sender *sender, Relation relation)
 {
-	Oid relid = RelationGetRelid(relation);
-	int width = list_length(sender->message->columns);
-	AttrNumber *numbers = palloc(sizeof(AttrNumber) * width);
-	FmgrInfo *outputs = palloc(sizeof(FmgrInfo) * width);
+	RowWriter *writer = row_writer_create(relation, sender->message->columns);
 	EState *estate = CreateExecutorState();
 	ExprContext *context = GetPerTupleExprContext(estate);
-	TupleTableSlot *slot = table_slot_create(relation, NULL);
+	TupleTableSlot *row = table_slot_create(relation, NULL);
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
 	TableScanDesc scan = table_beginscan_strat(relation, snapshot, 0, NULL, true, false);
+	Bitmapset *unfiltered = NULL;
 	List *filters = NIL;
+	List *positions = NIL; /* of the publications that have those filters */
 	ListCell *cell;
+	ListCell *position;
 
-	for (int i = 0; i < width; i++)
-	{
-		bool varlena;
-		Oid output;
-
-		numbers[i] = get_attnum(relid, list_nth(sender->message->columns, i));
-		getTypeOutputInfo(get_atttype(relid, numbers[i]), &output, &varlena);
-		fmgr_info(output, &outputs[i]);
-	}
 	foreach(cell, sender->publications)
 	{
-		Node *filter = publication_row_filter(lfirst(cell), relid);
+		Node *filter = publication_row_filter(lfirst(cell), RelationGetRelid(relation));
 
-		filters = lappend(filters, ExecPrepareQual(filter ? list_make1(filter) : NIL, estate));
+		if (filter == NULL)
+			unfiltered = bms_add_member(unfiltered, foreach_current_index(cell));
+		else
+		{
+			filters = lappend(filters, ExecPrepareQual(list_make1(filter), estate));
+			positions = lappend_int(positions, foreach_current_index(cell));
+		}
 	}
-	context->ecxt_scantuple = slot;
-	while (table_scan_getnextslot(scan, ForwardScanDirection, slot))
+	context->ecxt_scantuple = row;
+	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
-		Bitmapset *passes = NULL;
-		List *row = NIL;
-		Chunk *chunk;
+		Bitmapset *passes = filters != NIL ? bms_copy(unfiltered) : unfiltered;
 
 		CHECK_FOR_INTERRUPTS();
-		foreach(cell, filters)
+		forboth(cell, filters, position, positions)
 		{
 			if (ExecQual(lfirst(cell), context))
-				passes = bms_add_member(passes, foreach_current_index(cell));
+				passes = bms_add_member(passes, lfirst_int(position));
 		}
-		slot_getallattrs(slot);
-		for (int i = 0; i < width; i++)
-			row = lappend(row,
-						  slot->tts_isnull[numbers[i] - 1]
-							  ? NULL
-							  : OutputFunctionCall(&outputs[i], slot->tts_values[numbers[i] - 1]));
-		chunk = chunk_for(sender, passes);
-		appendStringInfoChar(&chunk->json, chunk->json.len == 0 ? '[' : ',');
-		json_append_strings(&chunk->json, row);
-		if (chunk->json.len >= CHUNK_BYTES)
-			flush(sender, chunk);
+		if (passes != NULL)
+			add_row(sender, chunk_for(sender, passes), writer, row);
 		MemoryContextSwitchTo(caller);
 		ResetExprContext(context);
 	}
 	foreach(cell, sender->chunks)
+	{
 		flush(sender, lfirst(cell));
+		pfree(((Chunk *) lfirst(cell))->json.data);
+	}
 	table_endscan(scan);
 	UnregisterSnapshot(snapshot);
-	ExecDropSingleTupleTableSlot(slot);
+	ExecDropSingleTupleTableSlot(row);
 	FreeExecutorState(estate);
 }
 
 /*
- * Sends the rows of a table or materialized view, whose writers the caller has
+ * Send the rows of a table or materialized view, whose writers the caller has
  * locked out: the changed columns by key, or with none, whole rows to insert.
  * Subscribers pass over rows that an "earlier" publication has brought them.
  */
@@ -242,7 +258,9 @@ send_rows(const Message *series, Oid relid, List *publications, List *changed, L
 	List *left = NIL;
 	ListCell *cell;
 
-	foreach(cell, is_view || get_rel_relkind(relid) == RELKIND_RELATION ? publications : NIL)
+	if (!is_view && get_rel_relkind(relid) != RELKIND_RELATION)
+		return;
+	foreach(cell, publications)
 	{
 		if (is_view || publishes_rows_of(lfirst(cell), relid))
 			left = lappend(left, lfirst(cell));
@@ -283,7 +301,7 @@ send_rows(const Message *series, Oid relid, List *publications, List *changed, L
 }
 
 /*
- * Has subscribers empty some tables; a partitioned one comes first, with all
+ * Have subscribers empty some tables; a partitioned one comes first, with all
  * its partitions.  They may still have columns that have just been dropped.
  */
 void
@@ -314,7 +332,13 @@ send_clear(const Message *series, List *tables, List *publications, List *droppe
 	}
 }
 
-/* Owed to all who may have been sent a statement with values_follow. */
+/*
+ * Queue the message that ends an ALTER TABLE's column values.
+ *
+ * A subscriber that has seen values_follow does not commit until this arrives.
+ * So every publication that got the statement must get this too, even if its
+ * row filter let no row through.
+ */
 void
 send_end_of_values(List *publications, Kinds kinds)
 {

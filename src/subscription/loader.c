@@ -1,56 +1,62 @@
 /*
  * loader.c
- *	  Stores rows that come as text, past PostgreSQL's own replication.
+ *	  Stores rows on the subscriber that PostgreSQL's own replication does not bring.
  *
- * They arrive in chunks within one transaction, under an exclusive lock, so no
- * reader sees the table half done.  No trigger fires, as none did on the
- * publisher.  Indexes are rebuilt after the last chunk and not kept up before:
- * halfway through, a unique column holds old and new values that may clash.
+ * They arrive as text, in chunks within one transaction.  Constraints are
+ * checked and generated columns computed, but no trigger fires, as none did on
+ * the publisher.  Except in LOAD_CONCURRENT mode the relation is locked against
+ * readers, and its indexes are built once, after the last chunk.
  */
 #include "postgres.h"
 
-#include "access/genam.h"
+#include "access/heapam.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/catalog.h"
 #include "commands/matview.h"
 #include "executor/executor.h"
 #include "executor/nodeModifyTable.h"
+#include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "objects/catalog.h"
+#include "objects/relations.h"
 #include "replay_adapter.h"
 #include "subscription/loader.h"
 #include "util/settings.h"
+#include "util/strings.h"
 #include "util/user.h"
 
-/* How one column of the table gets its value. */
-typedef struct Filler
+/* A column whose values arrive. */
+typedef struct InputColumn
 {
-	int position; /* in an incoming row, or -1 */
+	int index; /* in a row of the relation */
 	FmgrInfo input;
 	Oid parameter;
 	int32 typmod;
-	ExprState *fallback; /* the default of a column that only the subscriber has */
-} Filler;
+} InputColumn;
 
 struct Loader
 {
 	Relation relation;
-	Filler *fillers;
-	Oid key_index; /* invalid if rows are inserted */
+	LoadMode mode;
+	int width;
+	InputColumn *inputs;
+	ExprState **defaults; /* for each column; set for those that only the subscriber has */
 	EState *estate;
 	ResultRelInfo *result;
 	TupleTableSlot *row;
-	TupleTableSlot *old_row;
+	BulkInsertState bulk;
+	int options;
 	UserContext user;
 };
 
-/* The index by which values find their rows; invalid if there is none. */
+/* Return the index by which values find their rows; invalid if there is none. */
 Oid
 loader_key_index(Relation relation)
 {
@@ -59,31 +65,30 @@ loader_key_index(Relation relation)
 	return OidIsValid(index) ? index : primary_key_index(relation);
 }
 
-static Oid
-find_key_index(Relation relation, const Filler *fillers)
+/* Return the relation that takes rows sent for this one, or if partitioned, all its leaves. */
+List *
+lock_leaves(Oid relid)
 {
-	Oid index = loader_key_index(relation);
-	Relation opened;
-	bool usable = true;
+	List *leaves = NIL;
+	ListCell *cell;
 
-	if (OidIsValid(index))
+	LockRelationOid(relid, AccessExclusiveLock);
+	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
+		return list_make1_oid(relid);
+	foreach(cell, relation_with_descendants(relid, AccessExclusiveLock))
 	{
-		opened = index_open(index, AccessShareLock);
-		for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(opened); i++)
-			usable &= fillers[opened->rd_index->indkey.values[i] - 1].position >= 0;
-		index_close(opened, NoLock);
+		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_PARTITIONED_TABLE)
+			leaves = lappend_oid(leaves, lfirst_oid(cell));
 	}
-	if (!OidIsValid(index) || !usable)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("table \"%s\" lacks the key by which the publisher sends its new values",
-					   RelationGetRelationName(relation)),
-				errhint("Give it the publisher's primary key or replica identity."));
-	return index;
+	return leaves;
 }
 
-/* Old values may break a domain's NOT VALID check, which its input function would apply. */
+/*
+ * Return the type whose input function reads a column's values.  That is the
+ * base type of a domain with a NOT VALID check, since old values may break it.
+ */
 static Oid
-proven_type(Oid type, int32 *typmod)
+input_type(Oid type, int32 *typmod)
 {
 	ListCell *cell;
 
@@ -96,43 +101,51 @@ proven_type(Oid type, int32 *typmod)
 	return type;
 }
 
-static Filler *
-map_columns(Loader *loader, List *columns)
+static void
+prepare_inputs(Loader *loader, List *columns)
 {
-	TupleDesc descriptor = RelationGetDescr(loader->relation);
-	Filler *fillers = palloc0(sizeof(Filler) * descriptor->natts);
 	ListCell *cell;
 
-	for (int i = 0; i < descriptor->natts; i++)
-		fillers[i].position = -1;
+	loader->width = list_length(columns);
+	loader->inputs = palloc(sizeof(InputColumn) * loader->width);
 	foreach(cell, columns)
 	{
-		AttrNumber number = get_attnum(RelationGetRelid(loader->relation), lfirst(cell));
-		Oid input;
+		InputColumn *column = &loader->inputs[foreach_current_index(cell)];
+		Form_pg_attribute attribute;
+		Oid function;
 
-		if (number <= 0)
+		column->index = get_attnum(RelationGetRelid(loader->relation), lfirst(cell)) - 1;
+		if (column->index < 0)
 			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 					errmsg("column \"%s\" of relation \"%s\" does not exist", (char *) lfirst(cell),
 						   RelationGetRelationName(loader->relation)));
-		fillers[number - 1].position = foreach_current_index(cell);
-		fillers[number - 1].typmod = TupleDescAttr(descriptor, number - 1)->atttypmod;
-		getTypeInputInfo(proven_type(TupleDescAttr(descriptor, number - 1)->atttypid,
-									 &fillers[number - 1].typmod),
-						 &input, &fillers[number - 1].parameter);
-		fmgr_info(input, &fillers[number - 1].input);
+		attribute = TupleDescAttr(RelationGetDescr(loader->relation), column->index);
+		column->typmod = attribute->atttypmod;
+		getTypeInputInfo(input_type(attribute->atttypid, &column->typmod), &function,
+						 &column->parameter);
+		fmgr_info(function, &column->input);
 	}
+}
+
+/* Prepare the defaults of the columns that new rows come without. */
+static void
+prepare_defaults(Loader *loader, List *columns)
+{
+	TupleDesc descriptor = RelationGetDescr(loader->relation);
+
+	loader->defaults = palloc0(sizeof(ExprState *) * descriptor->natts);
 	for (int i = 0; i < descriptor->natts; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(descriptor, i);
 
-		if (fillers[i].position < 0 && !column->attisdropped && !column->attgenerated)
-			fillers[i].fallback = ExecPrepareExpr(
+		if (!column->attisdropped && !column->attgenerated &&
+			!list_has_string(columns, NameStr(column->attname)))
+			loader->defaults[i] = ExecPrepareExpr(
 				(Expr *) build_column_default(loader->relation, i + 1), loader->estate);
 	}
-	return fillers;
 }
 
-/* Rows from before a NOT VALID check may break it, so only the valid ones are prepared. */
+/* Prepare the valid CHECK constraints only: rows from before a NOT VALID one may break it. */
 static void
 prepare_checks(Loader *loader)
 {
@@ -150,12 +163,37 @@ prepare_checks(Loader *loader)
 	}
 }
 
-/* Until loader_close, the process acts as the relation's owner, whose code it may run. */
+/*
+ * Choose the options of table_tuple_insert().
+ *
+ * Rows that go into storage which this subtransaction has made are frozen, as
+ * REFRESH MATERIALIZED VIEW freezes them.  A reader with an older snapshot can
+ * no longer get at the old storage, and would otherwise see no rows at all.
+ */
+static int
+insert_options(Relation relation, LoadMode mode)
+{
+	SubTransactionId subxact = GetCurrentSubTransactionId();
+	int options = mode == LOAD_REWRITE ? TABLE_INSERT_NO_LOGICAL : 0;
+
+	if (mode != LOAD_CONCURRENT &&
+		(relation->rd_createSubid == subxact || relation->rd_newRelfilelocatorSubid == subxact))
+		options |= TABLE_INSERT_FROZEN | TABLE_INSERT_SKIP_FSM;
+	return options;
+}
+
+/*
+ * Prepare to store rows that have the named columns.
+ *
+ * Until loader_close(), the process acts as the relation's owner, whose code it
+ * may run, and with pinned settings.
+ */
 Loader *
-loader_open(Oid relid, List *columns, bool by_key)
+loader_open(Oid relid, List *columns, LoadMode mode)
 {
 	Loader *loader = palloc0(sizeof(Loader));
-	Relation relation = table_open(relid, AccessExclusiveLock);
+	Relation relation =
+		table_open(relid, mode == LOAD_CONCURRENT ? ExclusiveLock : AccessExclusiveLock);
 
 	if (IsSystemRelation(relation) || (relation->rd_rel->relkind != RELKIND_RELATION &&
 									   relation->rd_rel->relkind != RELKIND_MATVIEW))
@@ -166,19 +204,87 @@ loader_open(Oid relid, List *columns, bool by_key)
 	become_role(relation->rd_rel->relowner, &loader->user);
 	(void) pin_settings_for_rows();
 	loader->relation = relation;
+	loader->mode = mode;
 	loader->estate = CreateExecutorState();
 	loader->result = makeNode(ResultRelInfo);
 	InitResultRelInfo(loader->result, relation, 0, NULL, 0);
 	prepare_checks(loader);
-	loader->fillers = map_columns(loader, columns);
-	loader->row = MakeSingleTupleTableSlot(RelationGetDescr(relation), &TTSOpsVirtual);
-	loader->old_row = table_slot_create(relation, NULL);
-	if (by_key)
-		loader->key_index = find_key_index(relation, loader->fillers);
+	prepare_inputs(loader, columns);
+	if (mode != LOAD_REWRITE)
+		prepare_defaults(loader, columns);
+	if (mode == LOAD_CONCURRENT)
+		ExecOpenIndices(loader->result, false);
+	loader->row = table_slot_create(relation, NULL);
+	loader->bulk = GetBulkInsertState();
+	loader->options = insert_options(relation, mode);
 	return loader;
 }
 
-/* ExecConstraints cannot be told to leave out a NOT NULL that is NOT VALID. */
+Relation
+loader_relation(const Loader *loader)
+{
+	return loader->relation;
+}
+
+/*
+ * Leave out the CHECK constraints that the rows have passed before, given as
+ * their stored expressions, unless they read one of the changed columns.  A
+ * rewrite does not check those either, and one that reads the clock or another
+ * table may no longer hold.
+ */
+void
+loader_trust_checks(Loader *loader, List *checks, const Bitmapset *changed)
+{
+	TupleDesc descriptor = RelationGetDescr(loader->relation);
+
+	if (descriptor->constr == NULL)
+		return;
+	for (int i = 0; i < descriptor->constr->num_check; i++)
+	{
+		char *expression = descriptor->constr->check[i].ccbin;
+		bool trusted = list_has_string(checks, expression);
+		Bitmapset *columns = NULL;
+
+		pull_varattnos(stringToNode(expression), 1, &columns);
+		for (int bit = -1; trusted && (bit = bms_next_member(columns, bit)) >= 0;)
+		{
+			int column = bit + FirstLowInvalidHeapAttributeNumber;
+
+			trusted = column > 0 && !bms_is_member(column, changed) &&
+					  !TupleDescAttr(descriptor, column - 1)->attgenerated;
+		}
+		if (trusted)
+			loader->result->ri_ConstraintExprs[i] = NULL;
+	}
+}
+
+static Datum
+parse_value(InputColumn *column, char *text)
+{
+	return InputFunctionCall(&column->input, text, column->parameter, column->typmod);
+}
+
+/* Turn a row's texts into values, in the same order and in the current memory context. */
+void
+loader_parse(Loader *loader, char *const *texts, Datum *values, bool *nulls)
+{
+	for (int i = 0; i < loader->width; i++)
+	{
+		values[i] = parse_value(&loader->inputs[i], texts[i]);
+		nulls[i] = texts[i] == NULL;
+	}
+}
+
+/* Return a row of nulls, whose values the caller sets before loader_store(). */
+TupleTableSlot *
+loader_next_row(Loader *loader)
+{
+	CHECK_FOR_INTERRUPTS();
+	ResetPerTupleExprContext(loader->estate);
+	return ExecStoreAllNullTuple(loader->row);
+}
+
+/* Return true if the row has a null under a NOT NULL that is NOT VALID. */
 static bool
 predates_not_null(const TupleTableSlot *row)
 {
@@ -190,100 +296,84 @@ predates_not_null(const TupleTableSlot *row)
 	return false;
 }
 
-/* Returns whether it was stored. */
 static bool
-load_row(Loader *loader, List *values, bool may_not_fit)
+store_row(Loader *loader, bool may_not_fit)
 {
 	Relation relation = loader->relation;
-	TupleDesc descriptor = RelationGetDescr(relation);
-	TupleTableSlot *row = ExecClearTuple(loader->row);
-	bool by_key = OidIsValid(loader->key_index);
-	IndexUpdateNeed ignored;
+	const TupleConstr *constraints = RelationGetDescr(relation)->constr;
+	TupleTableSlot *row = loader->row;
 
-	for (int i = 0; i < descriptor->natts; i++)
-	{
-		Filler *filler = &loader->fillers[i];
-		char *text = filler->position >= 0 ? list_nth(values, filler->position) : NULL;
-
-		row->tts_isnull[i] = text == NULL;
-		if (filler->position >= 0)
-			row->tts_values[i] =
-				InputFunctionCall(&filler->input, text, filler->parameter, filler->typmod);
-		else if (filler->fallback != NULL && !by_key)
-			row->tts_values[i] = ExecEvalExpr(
-				filler->fallback, GetPerTupleExprContext(loader->estate), &row->tts_isnull[i]);
-	}
-	ExecStoreVirtualTuple(row);
-	if (by_key)
-	{
-		/* As with a streamed UPDATE, a row that the subscriber lacks stays away. */
-		if (!RelationFindReplTupleByIndex(relation, loader->key_index, LockTupleExclusive, row,
-										  loader->old_row))
-			return false;
-		slot_getallattrs(loader->old_row);
-		for (int i = 0; i < descriptor->natts; i++)
-		{
-			if (loader->fillers[i].position >= 0)
-				continue;
-			row->tts_values[i] = loader->old_row->tts_values[i];
-			row->tts_isnull[i] = loader->old_row->tts_isnull[i];
-		}
-	}
-	if (descriptor->constr != NULL && descriptor->constr->has_generated_stored)
+	if (constraints != NULL && constraints->has_generated_stored)
 		ExecComputeStoredGenerated(loader->result, loader->estate, row, CMD_INSERT);
 	if (relation->rd_rel->relispartition &&
-		!ExecPartitionCheck(loader->result, row, loader->estate, by_key || !may_not_fit))
+		!ExecPartitionCheck(loader->result, row, loader->estate, !may_not_fit))
 		return false;
-	if (descriptor->constr != NULL && !predates_not_null(row))
+
+	/* ExecConstraints() cannot be told to leave out a NOT NULL that is NOT VALID. */
+	if (constraints != NULL && !predates_not_null(row))
 		ExecConstraints(loader->result, row, loader->estate);
-	if (by_key)
-		simple_table_tuple_update(relation, &loader->old_row->tts_tid, row, GetActiveSnapshot(),
-								  &ignored);
-	else
-		simple_table_tuple_insert(relation, row);
+	table_tuple_insert(relation, row, GetCurrentCommandId(true), loader->options, loader->bulk);
+	if (loader->result->ri_NumIndices > 0)
+		insert_index_entries(loader->result, row, loader->estate);
 	return true;
 }
 
-/* Returns how many were stored.  Rows that "may not fit" a partition's bounds are passed over. */
-int64
-loader_add_fitting(Loader *loader, List *rows, bool may_not_fit)
+/* Check and store the row that loader_next_row() returned. */
+void
+loader_store(Loader *loader)
 {
-	int64 stored = 0;
 	MemoryContext caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(loader->estate));
-	ListCell *cell;
 
-	foreach(cell, rows)
+	(void) store_row(loader, false);
+	MemoryContextSwitchTo(caller);
+}
+
+/*
+ * Store a new row, given as one text or NULL for each of the loader's columns.
+ * With may_not_fit, return false for a row that is outside a partition's bounds.
+ */
+bool
+loader_add(Loader *loader, char *const *texts, bool may_not_fit)
+{
+	TupleTableSlot *row = loader_next_row(loader);
+	ExprContext *context = GetPerTupleExprContext(loader->estate);
+	MemoryContext caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+	bool stored;
+
+	Assert(loader->mode != LOAD_REWRITE);
+	for (int i = 0; i < loader->width; i++)
 	{
-		CHECK_FOR_INTERRUPTS();
-		stored += load_row(loader, lfirst(cell), may_not_fit);
-		ExecClearTuple(loader->row);
-		ResetPerTupleExprContext(loader->estate);
+		row->tts_values[loader->inputs[i].index] = parse_value(&loader->inputs[i], texts[i]);
+		row->tts_isnull[loader->inputs[i].index] = texts[i] == NULL;
 	}
+	for (int i = 0; i < row->tts_tupleDescriptor->natts; i++)
+	{
+		if (loader->defaults[i] != NULL)
+			row->tts_values[i] = ExecEvalExpr(loader->defaults[i], context, &row->tts_isnull[i]);
+	}
+	stored = store_row(loader, may_not_fit);
 	MemoryContextSwitchTo(caller);
 	return stored;
 }
 
-/* Each row is a list of C strings, with NULL for a null. */
-void
-loader_add(Loader *loader, List *rows)
-{
-	(void) loader_add_fitting(loader, rows, false);
-}
-
+/* Make the stored rows visible.  After the last ones, also make the relation fit for use. */
 void
 loader_close(Loader *loader, bool last)
 {
-	Oid relid = RelationGetRelid(loader->relation);
+	Relation relation = loader->relation;
+	Oid relid = RelationGetRelid(relation);
 
+	FreeBulkInsertState(loader->bulk);
+	table_finish_bulk_insert(relation, loader->options);
+	ExecCloseIndices(loader->result);
 	ExecDropSingleTupleTableSlot(loader->row);
-	ExecDropSingleTupleTableSlot(loader->old_row);
 	ExecResetTupleTable(loader->estate->es_tupleTable, false);
 	FreeExecutorState(loader->estate);
-	if (last && loader->relation->rd_rel->relkind == RELKIND_MATVIEW)
-		SetMatViewPopulatedState(loader->relation, true);
-	table_close(loader->relation, NoLock);
+	if (last && !RelationIsPopulated(relation))
+		SetMatViewPopulatedState(relation, true);
+	table_close(relation, NoLock);
 	CommandCounterIncrement();
-	if (last)
+	if (last && loader->mode != LOAD_CONCURRENT)
 		(void) rebuild_indexes(relid,
 							   REINDEX_REL_SUPPRESS_INDEX_USE | REINDEX_REL_CHECK_CONSTRAINTS);
 	leave_role(&loader->user);

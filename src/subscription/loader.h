@@ -1,19 +1,31 @@
 /*
  * loader.h
- *	  Stores rows that come as text, past PostgreSQL's own replication.
+ *	  Stores rows on the subscriber that PostgreSQL's own replication does not bring.
  */
 #ifndef DDL_SYNC_SUBSCRIPTION_LOADER_H
 #define DDL_SYNC_SUBSCRIPTION_LOADER_H
 
-#include "nodes/pg_list.h"
+#include "executor/tuptable.h"
 #include "utils/relcache.h"
+
+typedef enum LoadMode
+{
+	LOAD_NEW_ROWS,	 /* rows that the relation did not have */
+	LOAD_REWRITE,	 /* rows that it had, so they are not streamed to the next node of a chain */
+	LOAD_CONCURRENT, /* new rows of a materialized view that others may be reading */
+} LoadMode;
 
 typedef struct Loader Loader;
 
 extern Oid loader_key_index(Relation relation);
-extern Loader *loader_open(Oid relid, List *columns, bool by_key);
-extern int64 loader_add_fitting(Loader *loader, List *rows, bool may_not_fit);
-extern void loader_add(Loader *loader, List *rows);
+extern List *lock_leaves(Oid relid);
+extern Loader *loader_open(Oid relid, List *columns, LoadMode mode);
+extern Relation loader_relation(const Loader *loader);
+extern void loader_trust_checks(Loader *loader, List *checks, const Bitmapset *changed);
+extern void loader_parse(Loader *loader, char *const *texts, Datum *values, bool *nulls);
+extern TupleTableSlot *loader_next_row(Loader *loader);
+extern void loader_store(Loader *loader);
+extern bool loader_add(Loader *loader, char *const *texts, bool may_not_fit);
 extern void loader_close(Loader *loader, bool last);
 
 #endif /* DDL_SYNC_SUBSCRIPTION_LOADER_H */
