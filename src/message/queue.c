@@ -27,6 +27,7 @@
 #include "util/extension.h"
 #include "util/lock.h"
 #include "util/strings.h"
+#include "util/traits.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_guard_queue);
 PG_FUNCTION_INFO_V1(ddl_sync_hold_ddl);
@@ -82,6 +83,7 @@ queue_send(const Message *message, List *publications)
 
 	if (publications == NIL)
 		return;
+	refuse_unserved_dialect();
 	sent.manual = NIL;
 	foreach(cell, publications)
 	{

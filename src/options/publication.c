@@ -26,6 +26,7 @@
 #include "objects/kinds.h"
 #include "objects/object_locks.h"
 #include "objects/objects.h"
+#include "options/definitions.h"
 #include "options/publication.h"
 #include "options/store.h"
 #include "sql/run.h"
@@ -33,6 +34,7 @@
 #include "util/extension.h"
 #include "util/settings.h"
 #include "util/strings.h"
+#include "util/traits.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_set_publication_ddl);
 PG_FUNCTION_INFO_V1(ddl_sync_check_installation);
@@ -237,6 +239,25 @@ warn_about_bystanders(void)
 	}
 }
 
+/* Let the server's own dialect refuse the tables whose rows it could not replicate. */
+static void
+check_tables(const DdlPublication *publication)
+{
+	List *tables;
+	ListCell *cell;
+
+	if (server_traits()->check_table == NULL)
+		return;
+	if (publication->all_tables)
+		tables = GetAllTablesPublicationRelations(false);
+	else
+		tables =
+			list_concat(GetPublicationRelations(publication->oid, PUBLICATION_PART_LEAF),
+						GetAllSchemaPublicationRelations(publication->oid, PUBLICATION_PART_LEAF));
+	foreach(cell, tables)
+		server_traits()->check_table(lfirst_oid(cell));
+}
+
 void
 publication_set_kinds(const char *name, Kinds kinds)
 {
@@ -256,6 +277,7 @@ publication_set_kinds(const char *name, Kinds kinds)
 		publication_remove_queue(publication->oid);
 	else
 	{
+		check_tables(publication);
 		publication_add_queue(publication);
 		warn_about_bystanders();
 	}

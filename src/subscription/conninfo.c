@@ -60,9 +60,9 @@ ends_open(const char *conninfo)
 	return *text != '\0' && strchr("=\\", text[strlen(text) - 1]) != NULL;
 }
 
-/* NULL if the string sets wal_sender_timeout already. */
+/* Add to the options that a connection string has for the server. */
 char *
-conninfo_add_sender_timeout(const char *conninfo)
+conninfo_add_options(const char *conninfo, const char *added)
 {
 	bool is_uri =
 		strncmp(conninfo, "postgresql://", 13) == 0 || strncmp(conninfo, "postgres://", 11) == 0;
@@ -70,16 +70,24 @@ conninfo_add_sender_timeout(const char *conninfo)
 	char *rest = take_setting(conninfo, "options", &options);
 	StringInfoData result;
 
-	if (options != NULL && strstr(options, "wal_sender_timeout") != NULL)
-		return NULL;
-
 	/* Leave the user's spelling alone where a keyword can simply follow it. */
 	initStringInfo(&result);
 	appendStringInfoString(&result,
 						   is_uri || options != NULL || ends_open(conninfo) ? rest : conninfo);
-	append_setting(&result, "options",
-				   options ? psprintf("%s " SENDER_OPTIONS, options) : SENDER_OPTIONS);
+	append_setting(&result, "options", options ? psprintf("%s %s", options, added) : added);
 	return result.data + (result.data[0] == ' ');
+}
+
+/* NULL if the string sets wal_sender_timeout already. */
+char *
+conninfo_add_sender_timeout(const char *conninfo)
+{
+	char *options;
+
+	(void) take_setting(conninfo, "options", &options);
+	if (options != NULL && strstr(options, "wal_sender_timeout") != NULL)
+		return NULL;
+	return conninfo_add_options(conninfo, SENDER_OPTIONS);
 }
 
 char *

@@ -8,6 +8,7 @@
 /* As good as none.  With zero, the sender would look for a reply after every row. */
 #define LONG_SENDER_TIMEOUT "20d"
 
+extern char *conninfo_add_options(const char *conninfo, const char *added);
 extern char *conninfo_add_sender_timeout(const char *conninfo);
 extern char *conninfo_split_password(const char *conninfo, char **password);
 
