@@ -14,11 +14,13 @@
 #include "fmgr.h"
 #include "utils/guc.h"
 
+#include "admin/fence.h"
 #include "admin/labels.h"
 #include "apply/column_values.h"
 #include "capture/ordering.h"
 #include "capture/used_objects.h"
 #include "dialects/framework.h"
+#include "objects/node_local.h"
 #include "objects/tracker.h"
 #include "options/store.h"
 #include "statements/hooks.h"
@@ -44,6 +46,8 @@ _PG_init(void)
 	DefineCustomStringVariable("ddl_sync.adapter_libraries", "Libraries to load before replay.",
 							   NULL, &ddl_sync_adapter_libraries, "", PGC_SUSET, GUC_LIST_INPUT,
 							   NULL, NULL, NULL);
+	node_local_init();
+	fence_init();
 	MarkGUCPrefixReserved(EXTENSION_NAME);
 
 	options_init();

@@ -17,6 +17,7 @@
 
 #include "admin/diff.h"
 #include "admin/diff_text.h"
+#include "admin/left_behind.h"
 #include "admin/sequence_lag.h"
 #include "define/describe.h"
 #include "objects/kinds.h"
@@ -345,6 +346,16 @@ check_drift(const Preflight *check)
 	}
 }
 
+static void
+check_left_behind(const Preflight *check)
+{
+	ListCell *cell;
+
+	foreach(cell, left_behind(check->remote, check->subscription))
+		report_rows(check, linitial((List *) lfirst(cell)),
+					list_make1(list_delete_first(list_copy(lfirst(cell)))));
+}
+
 Datum
 ddl_sync_preflight(PG_FUNCTION_ARGS)
 {
@@ -371,6 +382,7 @@ ddl_sync_preflight(PG_FUNCTION_ARGS)
 	check_extensions(&check);
 	check_sequences(&check);
 	check_drift(&check);
+	check_left_behind(&check);
 
 	remote_close(check.remote);
 	unpin_settings(level);

@@ -1,0 +1,84 @@
+/*
+ * internal_trigger.c
+ *	  Hidden triggers that get the library called when a table is written.
+ *
+ * The library need not be preloaded, and a process that runs no DDL never loads
+ * it.  A trigger is the one way into such a process.  These fire before every
+ * statement that writes the table, whatever session_replication_role says.  They
+ * are marked internal, so neither pg_dump nor diff() sees them.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/indexing.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_trigger.h"
+#include "commands/trigger.h"
+#include "nodes/makefuncs.h"
+#include "parser/parse_func.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+
+#include "objects/catalog.h"
+#include "objects/internal_trigger.h"
+#include "util/extension.h"
+
+/* Return a trigger function of the extension; invalid if its script is too old to have it. */
+Oid
+internal_trigger_function(const char *name)
+{
+	return LookupFuncName(list_make2(makeString(EXTENSION_NAME), makeString(pstrdup(name))), 0,
+						  NULL, true);
+}
+
+/* Add the trigger.  This takes ShareRowExclusiveLock, and so waits for the table's writers. */
+void
+internal_trigger_create(Oid relid, Oid function)
+{
+	CreateTrigStmt *statement = makeNode(CreateTrigStmt);
+	ObjectAddress trigger;
+
+	statement->trigname = psprintf("%s_%s", EXTENSION_NAME, get_func_name(function));
+	statement->timing = TRIGGER_TYPE_BEFORE;
+	statement->events =
+		TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE | TRIGGER_TYPE_TRUNCATE;
+	trigger = CreateTriggerFiringOn(statement, NULL, relid, InvalidOid, InvalidOid, InvalidOid,
+									function, InvalidOid, NULL, true, false, TRIGGER_FIRES_ALWAYS);
+	CommandCounterIncrement();
+
+	/* DROP EXTENSION is to take the trigger along, with no CASCADE. */
+	deleteDependencyRecordsForClass(TriggerRelationId, trigger.objectId, ProcedureRelationId,
+									DEPENDENCY_NORMAL);
+	recordDependencyOn(&trigger, &(ObjectAddress){ProcedureRelationId, function, 0},
+					   DEPENDENCY_AUTO);
+	CommandCounterIncrement();
+}
+
+/*
+ * Delete a table's triggers that call the function.  The caller holds any lock
+ * on the table.  DROP TRIGGER would wait for every reader, to keep pending
+ * events valid, but a BEFORE trigger leaves none.
+ */
+void
+internal_triggers_remove(Oid relid, Oid function)
+{
+	Relation catalog = table_open(TriggerRelationId, RowExclusiveLock);
+	ListCell *cell;
+
+	foreach(cell, catalog_rows(TriggerRelationId, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid,
+							   relid))
+	{
+		HeapTuple tuple = lfirst(cell);
+		Form_pg_trigger trigger = (Form_pg_trigger) GETSTRUCT(tuple);
+
+		if (trigger->tgfoid != function)
+			continue;
+		CatalogTupleDelete(catalog, &tuple->t_self);
+		deleteDependencyRecordsFor(TriggerRelationId, trigger->oid, false);
+		CacheInvalidateRelcacheByRelid(relid);
+	}
+	table_close(catalog, RowExclusiveLock);
+	CommandCounterIncrement();
+}
