@@ -94,7 +94,7 @@ dump_schema(const char *conninfo, List *arguments, const char *options)
 		append_argument(&command, lfirst(cell));
 	append_argument(&command, psprintf("--encoding=%s", GetDatabaseEncodingName()));
 	if (options != NULL)
-		connection = psprintf("%s options='%s'", connection, options);
+		connection = conninfo_add_options(connection, options);
 	append_argument(&command, psprintf("--dbname=%s", connection));
 	appendStringInfoString(&command, " 2>&1");
 

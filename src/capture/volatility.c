@@ -24,6 +24,7 @@
 #include "capture/volatility.h"
 #include "sql/fill_expressions.h"
 #include "util/settings.h"
+#include "util/traits.h"
 
 /* Functions that depend only on the clock and the settings, which travel with a statement. */
 static const Oid reproducible[] = {F_NOW,
@@ -156,6 +157,8 @@ value_literal(Datum value, Oid type)
 	getTypeOutputInfo(type, &output, &varlena);
 	literal = quote_literal_cstr(OidOutputFunctionCall(output, value));
 	unpin_settings(level);
+	if (server_traits()->spell_value != NULL)
+		return unconstify(char *, server_traits()->spell_value(type, literal));
 	return literal;
 }
 
