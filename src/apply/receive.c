@@ -145,6 +145,9 @@ receive(Message *message)
 
 		error_context_stack = &context;
 		set_local("lock_timeout", psprintf("%d", ddl_sync_lock_timeout));
+
+		/* A replica is often read-only by default, which PostgreSQL ignores for rows too. */
+		XactReadOnly = false;
 		outcome = handle(message);
 		AtEOXact_GUC(false, level);
 		if (outcome != OUTCOME_NONE)

@@ -1,6 +1,6 @@
 /*
  * backfill.c
- *	  Sends what a publication hid, and shows now that it holds more.
+ *	  Sends what a publication hid, and shows now that it has more tables or columns.
  *
  * The subscriber may have any of it from an earlier time, so each step that
  * creates something says what makes it needless.
@@ -9,14 +9,20 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_policy.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/ruleutils.h"
 
 #include "capture/backfill.h"
 #include "capture/column_values.h"
 #include "capture/send.h"
+#include "capture/shown.h"
 #include "define/column.h"
+#include "define/grants.h"
 #include "define/step.h"
 #include "define/table.h"
 #include "define/table_parts.h"
@@ -46,7 +52,10 @@ send_referenced_indexes(DdlPublication *publication, Oid table)
 	}
 }
 
-/* Foreign keys and policies from and to a table, which can only follow once both ends are there. */
+/*
+ * Send the foreign keys and policies that lead from a table to another, or to
+ * it.  They can only follow once the subscriber has both ends.
+ */
 void
 send_references(DdlPublication *publication, Oid table)
 {
@@ -61,7 +70,7 @@ send_references(DdlPublication *publication, Oid table)
 						? object_table((ObjectAddress){link->classid, link->objid, 0})
 						: InvalidOid;
 
-		if (publishes_rows_of(publication, other))
+		if (OidIsValid(other) && carries_ddl_for(publication, other))
 			tables = list_append_unique_oid(tables, other);
 	}
 	foreach(cell, tables)
@@ -73,41 +82,73 @@ send_references(DdlPublication *publication, Oid table)
 	unpin_settings(level);
 }
 
-/* A column that enters a column list is new to the subscriber.  Returns whether any did. */
-bool
-send_new_columns(DdlPublication *publication, Oid table, List *hidden_before)
+/*
+ * Define a column that enters a column list, without what would fill or check it.
+ *
+ * The subscriber may still have it from an earlier time, and with an earlier
+ * type: PostgreSQL lets a listed column be retyped only while it is out of the
+ * list.  Its values follow, so the old ones matter only in rows that the
+ * publisher no longer has.
+ */
+static List *
+define_entering_column(Relation relation, AttrNumber number, const DdlPublication *publication)
 {
+	Oid table = RelationGetRelid(relation);
+	Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), number - 1);
+	const char *name = quote_identifier(NameStr(column->attname));
+	const char *type = column_type_name(column);
+	char *add = psprintf("ALTER TABLE %s ADD %s", relation_name(table),
+						 define_column(relation, number, publication, true));
+	char *retype = psprintf(
+		"ALTER TABLE %s ALTER %s DROP NOT NULL, ALTER %s TYPE %s%s%s USING %s",
+		relation_name(table), name, name, type, OidIsValid(column->attcollation) ? " COLLATE " : "",
+		OidIsValid(column->attcollation) ? generate_collation_name(column->attcollation) : "",
+		publication->actions.pubdelete ? "NULL" : psprintf("%s::text::%s", name, type));
+
+	return list_make2(
+		make_step(KIND_TABLE, part_name(NAME_COLUMN, table, NameStr(column->attname)), add),
+		make_step(KIND_TABLE, typed_column_name(table, number), retype));
+}
+
+/*
+ * After a table's column list has changed, bring the subscriber's table in
+ * line, but for what names other tables.  Return true if any column has entered.
+ */
+bool
+send_column_list_change(Shown *shown)
+{
+	DdlPublication *publication = shown->publication;
 	List *recipients = list_make1(publication);
-	int level = pin_settings();
-	Relation relation = table_open(table, AccessShareLock);
+	Oid table = shown->table;
 	List *names = NIL;
-	List *steps = NIL;
+	List *rest = NIL;
+	Relation relation;
 	ListCell *cell;
+	int level;
 
-	foreach(cell, hidden_before)
-	{
-		AttrNumber number = get_attnum(table, lfirst(cell));
+	shown->cascades = true;
+	shown_compare(shown);
+	shown_send_undone(list_make1(shown), NULL);
+	if (shown->entering == NIL)
+		return false;
 
-		if (number <= 0 || publication_hides_column(publication, table, lfirst(cell)))
-			continue;
-		names = lappend(names, lfirst(cell));
-		send_steps(list_make1(make_step(KIND_TABLE, part_name(NAME_COLUMN, table, lfirst(cell)),
-										psprintf("ALTER TABLE %s ADD %s", relation_name(table),
-												 define_column(relation, number, true)))),
-				   table, recipients);
-		steps = list_concat(steps, define_column_rest(relation, number));
-	}
-	if (names != NIL)
+	level = pin_settings();
+	relation = table_open(table, AccessShareLock);
+	foreach(cell, shown->entering)
 	{
-		send_column_values(table, names, recipients);
-		send_steps(list_delete_first(define_surroundings(table, publication)), InvalidOid,
-				   recipients);
-		steps = list_concat(steps, define_constraints(table, publication, "cpux"));
-		steps = list_concat(steps, define_indexes(relation, publication));
-		send_steps(list_concat(steps, define_policies(table, publication, false)), table,
-				   recipients);
+		AttrNumber number = (AttrNumber) lfirst_int(cell);
+
+		names = lappend(names, get_attname(table, number, false));
+		send_steps(define_entering_column(relation, number, publication), table, recipients);
+		rest = list_concat(rest, dialect_steps((ObjectAddress){RelationRelationId, table, number}));
+		rest = list_concat(rest, define_sequence_comments(table, number));
+		rest = list_concat(rest, define_column_grants(table, number));
 	}
 	table_close(relation, NoLock);
+	send_column_values(table, names, recipients);
+	send_steps(list_delete_first(define_surroundings(table, publication)), InvalidOid, recipients);
+	shown_send_added(list_make1(shown));
+	send_steps(rest, table, recipients);
 	unpin_settings(level);
-	return names != NIL;
+	return true;
 }

@@ -25,6 +25,7 @@
 #include "capture/membership.h"
 #include "capture/ordering.h"
 #include "capture/send.h"
+#include "capture/shown.h"
 #include "compat.h"
 #include "define/grants.h"
 #include "define/table.h"
@@ -46,7 +47,7 @@ typedef struct PublishedState
 	DdlPublication *publication;
 	Oid published_as;
 	Node *filter;
-	List *hidden_columns;
+
 } PublishedState;
 
 typedef struct Member
@@ -62,22 +63,6 @@ struct Membership
 	List *tables;
 	List *publications;
 };
-
-static List *
-hidden_columns(const DdlPublication *publication, Oid table)
-{
-	List *names = NIL;
-	char *name;
-
-	if (!publication_has_column_list(publication, table))
-		return NIL;
-	for (AttrNumber i = 1; (name = get_attname(table, i, true)) != NULL; i++)
-	{
-		if (publication_hides_column(publication, table, name))
-			names = lappend(names, name);
-	}
-	return names;
-}
 
 /* A table that is noted twice keeps its first note. */
 Membership *
@@ -117,8 +102,7 @@ membership_note(Membership *membership, List *tables)
 			state = palloc(sizeof(PublishedState));
 			*state = (PublishedState){lfirst(publication),
 									  publication_publishes_as(lfirst(publication), table),
-									  publication_row_filter(lfirst(publication), table),
-									  hidden_columns(lfirst(publication), table)};
+									  publication_row_filter(lfirst(publication), table)};
 			member->states = lappend(member->states, state);
 		}
 	}
@@ -196,6 +180,8 @@ has_unchecked_rows(Oid table)
 
 	for (int i = 0; constraints != NULL && i < constraints->num_check; i++)
 		found |= !constraints->check[i].ccvalid;
+	for (int i = 0; i < RelationGetNumberOfAttributes(relation); i++)
+		found |= not_null_is_unproven(RelationGetDescr(relation), i);
 	table_close(relation, NoLock);
 	return found;
 }
@@ -257,7 +243,8 @@ rows_are_first(Membership *before, const DdlPublication *publication, Oid table,
 {
 	bool filtered = false;
 
-	return !joining.is_new && !joining.outdated && get_rel_relkind(table) == RELKIND_RELATION &&
+	return !joining.is_new && !joining.outdated && !joining.may_have_rows &&
+		   get_rel_relkind(table) == RELKIND_RELATION &&
 		   !membership_had(before, publication, table) &&
 		   earlier_senders(before, table, &filtered) == NIL;
 }
@@ -271,7 +258,7 @@ send_join(Membership *before, DdlPublication *publication, Oid table, Joining jo
 
 	message_set_table(message, table);
 	message->published_via_other = publication_publishes_as(publication, table) != table;
-	if (message->published_via_other && joining.known)
+	if (message->published_via_other && (joining.known || !carries_ddl_for(publication, table)))
 		return false;
 	if (!joining.known)
 		message->steps = definition_steps(table, publication, joining);
@@ -284,7 +271,7 @@ send_join(Membership *before, DdlPublication *publication, Oid table, Joining jo
 			message->root = table_name_of(parent);
 	}
 	if (!message->published_via_other && !joining.is_new &&
-		can_be_copied(before, publication, table, &earlier))
+		(can_be_copied(before, publication, table, &earlier) || joining.may_have_rows))
 	{
 		message->tablesync = joining.outdated ? TABLESYNC_RECOPY : TABLESYNC_COPY;
 		message->others = publication_names(earlier);
@@ -315,7 +302,7 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 {
 	List *copied = NIL;
 	List *joined = NIL;
-	List *widened = NIL;
+
 	List *streamed = NIL;
 	ListCell *cell;
 
@@ -336,9 +323,7 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 		}
 		if (state != NULL)
 		{
-			if (state->hidden_columns != NIL && state->published_as == table &&
-				send_new_columns(publication, table, state->hidden_columns))
-				widened = lappend_oid(widened, table);
+
 			if (published_as == table &&
 				!equal(state->filter, publication_row_filter(publication, table)))
 				ereport(
@@ -349,14 +334,17 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 						"To apply it to the rows there are, call ddl_sync.resync() on subscribers."));
 			continue;
 		}
-		joined = lappend_oid(joined, table);
-		if (!joining.is_new && get_rel_relkind(table) == RELKIND_RELATION &&
-			!list_member_oid(copied, published_as))
+		if (carries_ddl_for(publication, table))
+			joined = lappend_oid(joined, table);
+		if (!joining.is_new && !joining.may_have_rows &&
+			get_rel_relkind(table) == RELKIND_RELATION && !list_member_oid(copied, published_as))
 			streamed = lappend_oid(streamed, table);
 	}
-	foreach(cell, joining.known ? NIL : joined)
+	if (joining.known)
+		return streamed;
+	foreach(cell, joined)
 		send_links(before, publication, lfirst_oid(cell));
-	foreach(cell, joining.known ? NIL : list_concat(widened, joined))
+	foreach(cell, joined)
 		send_references(publication, lfirst_oid(cell));
 	return streamed;
 }
@@ -448,4 +436,45 @@ send_links(Membership *before, DdlPublication *publication, Oid parent)
 					   list_make1(publication));
 	}
 	unpin_settings(level);
+}
+
+/* Let what was noted of a dropped publication stand for the one that has taken its name. */
+void
+membership_replace(Membership *before, const char *name, const DdlPublication *successor)
+{
+	ListCell *cell;
+
+	if (before == NULL)
+		return;
+	foreach(cell, before->publications)
+	{
+		if (strcmp(((DdlPublication *) lfirst(cell))->name, name) == 0)
+			*(DdlPublication *) lfirst(cell) = *successor;
+	}
+}
+
+/*
+ * Send all that follows from a change of a publication's tables or column lists.
+ * "shown" has a Shown for each table whose column list may have changed.
+ *
+ * Columns go first, since a joining table may have a foreign key to one, and
+ * their own foreign keys last, since those may lead to a joining table.
+ */
+void
+send_publication_change(Membership *before, List *shown, List *tables, DdlPublication *publication)
+{
+	List *widened = NIL;
+	ListCell *cell;
+
+	foreach(cell, shown)
+	{
+		Oid table = ((Shown *) lfirst(cell))->table;
+
+		if (publication_publishes_as(publication, table) == table &&
+			send_column_list_change(lfirst(cell)))
+			widened = lappend_oid(widened, table);
+	}
+	membership_send(before, tables, list_make1(publication), (Joining){0});
+	foreach(cell, widened)
+		send_references(publication, lfirst_oid(cell));
 }

@@ -12,10 +12,11 @@ typedef struct Membership Membership;
 
 typedef struct Joining
 {
-	bool is_new;	/* they have no rows yet */
-	bool known;		/* a statement creates them on the subscriber */
-	bool outdated;	/* the subscriber's rows, if it has any, are stale */
-	Oid unattached; /* a statement attaches this one */
+	bool is_new;		/* they have no rows yet */
+	bool known;			/* a statement creates them on the subscriber */
+	bool outdated;		/* the subscriber's rows, if it has any, are stale */
+	bool may_have_rows; /* subscribers may be receiving them already: tablesync or nothing */
+	Oid unattached;		/* a statement attaches this one */
 } Joining;
 
 extern Membership *membership_note(Membership *membership, List *tables);
@@ -23,5 +24,9 @@ extern bool membership_had(Membership *membership, const DdlPublication *publica
 extern void send_leave(TableName *name, List *publications, List *others);
 extern void membership_send(Membership *before, List *tables, List *publications, Joining joining);
 extern void send_links(Membership *before, DdlPublication *publication, Oid parent);
+extern void membership_replace(Membership *before, const char *name,
+							   const DdlPublication *successor);
+extern void send_publication_change(Membership *before, List *shown, List *tables,
+									DdlPublication *publication);
 
 #endif /* DDL_SYNC_CAPTURE_MEMBERSHIP_H */

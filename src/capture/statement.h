@@ -36,6 +36,7 @@ struct Statement
 
 	List *dropped;
 	struct Membership *membership;
+	List *shown;		   /* what publications showed of some tables before it ran; see shown.c */
 	bool ran_unsafe_query; /* a function wrote a table, or read a local one */
 	void (*before_write)(Statement *statement, Oid relid);
 
@@ -48,10 +49,10 @@ struct Statement
 		List *like_sources;						 /* CREATE TABLE: OIDs of the relations in LIKE */
 		const char *index_definition;			 /* CREATE INDEX CONCURRENTLY: as it was at first */
 		List *invalid_indexes;					 /* REINDEX: their TableNames */
-		List *moving;	   /* SET SCHEMA: OIDs of the table and its partitions */
-		List *hidden_from; /* ALTER POLICY: publications */
-		List *revoked;	   /* DROP OWNED: rows of pg_shdepend */
-		List *reloaded;	   /* OIDs of the tables whose rows are sent afresh */
+		List *moving; /* SET SCHEMA: OIDs of the table and its partitions */
+
+		List *revoked;	/* DROP OWNED: rows of pg_shdepend */
+		List *reloaded; /* OIDs of the tables whose rows are sent afresh */
 	} state;
 };
 

@@ -16,7 +16,6 @@
 
 #include "compat.h"
 #include "define/column.h"
-#include "define/grants.h"
 #include "define/step.h"
 #include "define/table_parts.h"
 #include "objects/catalog.h"
@@ -72,6 +71,27 @@ column_default(Relation table, AttrNumber column)
 									ObjectIdGetDatum(RelationGetRelid(table))));
 	}
 	return NULL;
+}
+
+bool
+column_is_shown(Relation table, AttrNumber number, const DdlPublication *publication)
+{
+	Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), number - 1);
+
+	return !column->attisdropped && !publication_hides_column(publication, RelationGetRelid(table),
+															  NameStr(column->attname));
+}
+
+/* As column_default(), but NULL also if the publication, which may be NULL, hides it. */
+char *
+shown_default(Relation table, AttrNumber column, const DdlPublication *publication)
+{
+	char *expression = column_default(table, column);
+
+	if (expression != NULL && publication != NULL &&
+		publication_hides_default(publication, RelationGetRelid(table), column))
+		return NULL;
+	return expression;
 }
 
 /* The sequences that depend on a table's shown columns in this way. */
@@ -135,7 +155,7 @@ has_standard_identity(Form_pg_attribute column)
 		   column->attidentity == ATTRIBUTE_IDENTITY_BY_DEFAULT;
 }
 
-static const char *
+const char *
 column_type_name(Form_pg_attribute column)
 {
 	const char *name = NULL;
@@ -155,11 +175,11 @@ identity_clause(Form_pg_attribute column, Oid sequence)
 
 /* "bare" leaves out what would fill or check the column. */
 char *
-define_column(Relation table, AttrNumber column, bool bare)
+define_column(Relation table, AttrNumber column, const DdlPublication *publication, bool bare)
 {
 	Form_pg_attribute form = TupleDescAttr(RelationGetDescr(table), column - 1);
 	ObjectAddress address = {RelationRelationId, RelationGetRelid(table), column};
-	char *expression = column_default(table, column);
+	char *expression = shown_default(table, column, publication);
 	StringInfoData sql;
 	Oid sequence;
 
@@ -170,7 +190,7 @@ define_column(Relation table, AttrNumber column, bool bare)
 		appendStringInfo(&sql, " COMPRESSION %s", GetCompressionMethodName(form->attcompression));
 	if (form->attcollation != get_typcollation(form->atttypid))
 		appendStringInfo(&sql, " COLLATE %s", generate_collation_name(form->attcollation));
-	if (form->attgenerated)
+	if (form->attgenerated && expression != NULL)
 		appendStringInfo(&sql, " GENERATED ALWAYS AS (%s) %s", expression,
 						 form->attgenerated == ATTRIBUTE_GENERATED_STORED ? "STORED" : "VIRTUAL");
 	if (bare)
@@ -209,70 +229,133 @@ inherits_not_null(Oid table, const char *column)
 	return false;
 }
 
-/* What CREATE TABLE cannot say of a column. */
-List *
-define_column_details(Relation table, AttrNumber number, bool inherited)
+/* Return a step that sets a property of a column.  "alter" is the statement up to the property. */
+static Step *
+column_step(const char *alter, const char *property, const char *undo)
+{
+	return undone_by(table_step("%s %s", alter, property), psprintf("%s %s", alter, undo));
+}
+
+static char *
+alter_column(Relation table, AttrNumber number, const char *only)
+{
+	return psprintf(
+		"ALTER TABLE %s%s ALTER %s", only, relation_name(RelationGetRelid(table)),
+		quote_identifier(NameStr(TupleDescAttr(RelationGetDescr(table), number - 1)->attname)));
+}
+
+/* Define the properties that CREATE TABLE has no words for in some major. */
+static List *
+define_column_properties(Relation table, AttrNumber number, const char *alter)
 {
 	Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), number - 1);
-	Oid relid = RelationGetRelid(table);
-	const char *name = quote_identifier(NameStr(column->attname));
-	char *alter = psprintf("ALTER TABLE ONLY %s ALTER %s", relation_name(relid), name);
-	HeapTuple tuple = SearchSysCacheCopyAttNum(relid, column->attnum);
+	ObjectAddress address = {RelationRelationId, RelationGetRelid(table), number};
+	char *name = psprintf("%s.%s", relation_name(address.objectId),
+						  quote_identifier(NameStr(column->attname)));
+	HeapTuple tuple = SearchSysCacheCopyAttNum(address.objectId, number);
+	char usual_storage = get_typstorage(column->atttypid);
 	List *steps = NIL;
 	ListCell *cell;
-	char *text;
+	char *options;
 	bool isnull;
 	Datum value;
 
+	if (column->attstorage != usual_storage)
+		steps = lappend(
+			steps, column_step(alter, psprintf("SET STORAGE %s", storage_name(column->attstorage)),
+							   psprintf("SET STORAGE %s", storage_name(usual_storage))));
+	value = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attstattarget, &isnull);
+	if (!isnull && DatumGetInt16(value) >= 0)
+		steps =
+			lappend(steps, column_step(alter, psprintf("SET STATISTICS %d", DatumGetInt16(value)),
+									   "SET STATISTICS -1"));
+	value = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attoptions, &isnull);
+	if (!isnull && (options = format_options(value, "")) != NULL)
+		steps = lappend(steps, column_step(alter, psprintf("SET (%s)", options),
+										   "RESET (n_distinct, n_distinct_inherited)"));
+	foreach(cell, owned_sequences(address, NULL, DEPENDENCY_AUTO))
+	{
+		Oid sequence = ((Form_pg_depend) lfirst(cell))->objid;
+
+		steps = lappend(steps, column_step(psprintf("ALTER SEQUENCE %s", relation_name(sequence)),
+										   psprintf("OWNED BY %s", name), "OWNED BY NONE"));
+	}
+	return list_concat(steps, define_comment(KIND_TABLE, address, psprintf("COLUMN %s", name)));
+}
+
+/* Define the comments on the sequences that a column owns. */
+List *
+define_sequence_comments(Oid table, AttrNumber number)
+{
+	ObjectAddress column = {RelationRelationId, table, number};
+	List *steps = NIL;
+	ListCell *cell;
+
+	foreach(cell, list_concat(owned_sequences(column, NULL, DEPENDENCY_AUTO),
+							  owned_sequences(column, NULL, DEPENDENCY_INTERNAL)))
+	{
+		Oid sequence = ((Form_pg_depend) lfirst(cell))->objid;
+
+		steps =
+			list_concat(steps, define_comment(KIND_TABLE, relation_address(sequence),
+											  psprintf("SEQUENCE %s", relation_name(sequence))));
+	}
+	return steps;
+}
+
+/* Define what follows CREATE TABLE for a column, which that has either named or inherited. */
+List *
+define_column_details(Relation table, AttrNumber number, const DdlPublication *publication,
+					  bool inherited)
+{
+	Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), number - 1);
+	Oid relid = RelationGetRelid(table);
+	char *alter = alter_column(table, number, "ONLY ");
+	List *steps = NIL;
+
 	if (inherited && !column->attgenerated)
 	{
-		text = column_default(table, column->attnum);
-		steps = lappend(steps, text ? table_step("%s SET DEFAULT %s", alter, text)
-									: table_step("%s DROP DEFAULT", alter));
+		char *expression = shown_default(table, number, publication);
+
+		steps = lappend(steps, expression ? table_step("%s SET DEFAULT %s", alter, expression)
+										  : table_step("%s DROP DEFAULT", alter));
 	}
 	if (inherited && column->attnotnull && !inherits_not_null(relid, NameStr(column->attname)))
 		steps = lappend(steps, table_step("%s SET NOT NULL", alter));
 	steps = list_concat(steps, dialect_steps((ObjectAddress){RelationRelationId, relid, number}));
-	if (column->attstorage != get_typstorage(column->atttypid))
-		steps = lappend(steps,
-						table_step("%s SET STORAGE %s", alter, storage_name(column->attstorage)));
-	value = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attstattarget, &isnull);
-	if (!isnull && DatumGetInt16(value) >= 0)
-		steps = lappend(steps, table_step("%s SET STATISTICS %d", alter, DatumGetInt16(value)));
-	value = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attoptions, &isnull);
-	if (!isnull && (text = format_options(value, "")) != NULL)
-		steps = lappend(steps, table_step("%s SET (%s)", alter, text));
-	foreach(cell, owned_sequences((ObjectAddress){RelationRelationId, relid, number}, NULL,
-								  DEPENDENCY_AUTO))
-		steps = lappend(steps, table_step("ALTER SEQUENCE %s OWNED BY %s.%s",
-										  relation_name(((Form_pg_depend) lfirst(cell))->objid),
-										  relation_name(relid), name));
-	return list_concat(steps,
-					   define_comment(KIND_TABLE,
-									  (ObjectAddress){RelationRelationId, relid, column->attnum},
-									  psprintf("COLUMN %s.%s", relation_name(relid), name)));
+	steps = list_concat(steps, define_column_properties(table, number, alter));
+	return list_concat(steps, define_sequence_comments(relid, number));
 }
 
-/* All that a column lacks which was added bare, and has been filled since. */
+/* Define all that ALTER TABLE can change of a column, but for its type.  Each step can be undone.
+ */
 List *
-define_column_rest(Relation table, AttrNumber number)
+define_column_state(Relation table, AttrNumber number, const DdlPublication *publication)
 {
 	Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), number - 1);
-	Oid relid = RelationGetRelid(table);
-	char *alter = psprintf("ALTER TABLE %s ALTER %s", relation_name(relid),
-						   quote_identifier(NameStr(column->attname)));
-	char *expression = column->attgenerated ? NULL : column_default(table, number);
-	Oid sequence = identity_sequence(relid, number);
+	char *alter = alter_column(table, number, "");
+	char *expression = column->attgenerated ? NULL : shown_default(table, number, publication);
+	Oid sequence = identity_sequence(RelationGetRelid(table), number);
 	List *steps = NIL;
 
 	if (expression != NULL)
-		steps = lappend(steps, table_step("%s SET DEFAULT %s", alter, expression));
-	if (column->attnotnull)
-		steps = lappend(steps, table_step("%s SET NOT NULL", alter));
-	if (has_standard_identity(column) && OidIsValid(sequence))
 		steps = lappend(steps,
-						make_step(KIND_TABLE, generated_name(relation_address(sequence)),
-								  psprintf("%s ADD %s", alter, identity_clause(column, sequence))));
-	steps = list_concat(steps, define_column_details(table, number, false));
-	return list_concat(steps, define_column_grants(relid, number));
+						column_step(alter, psprintf("SET DEFAULT %s", expression), "DROP DEFAULT"));
+	if (column->attnotnull && !not_null_is_unproven(RelationGetDescr(table), number - 1))
+		steps = lappend(steps, column_step(alter, "SET NOT NULL", "DROP NOT NULL"));
+	if (has_standard_identity(column) && OidIsValid(sequence))
+	{
+		Step *step = column_step(alter, psprintf("ADD %s", identity_clause(column, sequence)),
+								 "DROP IDENTITY IF EXISTS");
+
+		step->unless = generated_name(relation_address(sequence));
+		steps = lappend(steps, step);
+	}
+	if (CompressionMethodIsValid(column->attcompression))
+		steps =
+			lappend(steps, column_step(alter,
+									   psprintf("SET COMPRESSION %s",
+												GetCompressionMethodName(column->attcompression)),
+									   "SET COMPRESSION DEFAULT"));
+	return list_concat(steps, define_column_properties(table, number, alter));
 }

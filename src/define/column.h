@@ -12,10 +12,17 @@
 extern char *format_options(Datum array, const char *prefix);
 extern char *sequence_parameters(Oid sequence);
 extern char *column_default(Relation table, AttrNumber column);
+extern bool column_is_shown(Relation table, AttrNumber number, const DdlPublication *publication);
+extern char *shown_default(Relation table, AttrNumber column, const DdlPublication *publication);
 extern List *owned_sequences(ObjectAddress owner, const DdlPublication *publication,
 							 DependencyType type);
-extern char *define_column(Relation table, AttrNumber column, bool bare);
-extern List *define_column_details(Relation table, AttrNumber number, bool inherited);
-extern List *define_column_rest(Relation table, AttrNumber number);
+extern const char *column_type_name(Form_pg_attribute column);
+extern char *define_column(Relation table, AttrNumber column, const DdlPublication *publication,
+						   bool bare);
+extern List *define_sequence_comments(Oid table, AttrNumber number);
+extern List *define_column_details(Relation table, AttrNumber number,
+								   const DdlPublication *publication, bool inherited);
+extern List *define_column_state(Relation table, AttrNumber number,
+								 const DdlPublication *publication);
 
 #endif /* DDL_SYNC_DEFINE_COLUMN_H */

@@ -95,6 +95,21 @@ distinct_oids(List *oids)
 	return oids;
 }
 
+/* Return the tables whose definitions the publication sends, locked. */
+static List *
+shown_tables(const DdlPublication *publication)
+{
+	List *tables = lock_existing(publication_tables(publication));
+	ListCell *cell;
+
+	foreach(cell, tables)
+	{
+		if (!carries_ddl_for(publication, lfirst_oid(cell)))
+			tables = foreach_delete_current(tables, cell);
+	}
+	return tables;
+}
+
 /* List what the named publications hold, and lock it against being dropped meanwhile. */
 static Contents
 contents_of(List *names)
@@ -106,7 +121,7 @@ contents_of(List *names)
 	foreach(cell, names)
 	{
 		DdlPublication *publication = publication_by_name(lfirst(cell));
-		List *tables = lock_existing(publication_tables(publication));
+		List *tables = shown_tables(publication);
 
 		contents.publications = lappend(contents.publications, publication);
 		contents.tables = list_concat(contents.tables, tables);

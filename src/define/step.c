@@ -37,6 +37,14 @@ dialect_steps(ObjectAddress object)
 	return steps;
 }
 
+/* Give a step the statement that takes it back; see capture/shown.c. */
+Step *
+undone_by(Step *step, const char *undo)
+{
+	step->undo = pstrdup(undo);
+	return step;
+}
+
 /* Return true if this node has the object that the step would create. */
 bool
 step_is_needless(const Step *step)

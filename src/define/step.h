@@ -14,6 +14,7 @@ typedef struct Step
 	char *sql;
 	ObjectName *unless; /* if the subscriber has this object, the step is left out; or NULL */
 	char *grantor;		/* the role that must run this GRANT, or NULL for the message's author */
+	char *undo;			/* never sent with it: the statement that takes it back, or NULL */
 } Step;
 
 #define STEP_WIDTH (NAME_WIDTH + 2)
@@ -23,6 +24,7 @@ typedef struct Step
 
 extern Step *make_step(Kinds kind, ObjectName *unless, const char *sql);
 extern List *dialect_steps(ObjectAddress object);
+extern Step *undone_by(Step *step, const char *undo);
 extern bool step_is_needless(const Step *step);
 extern List *step_to_strings(const Step *step);
 extern Step *step_from_strings(List *strings);

@@ -40,13 +40,6 @@
 #include "util/strings.h"
 #include "util/traits.h"
 
-static bool
-column_is_shown(Relation table, Form_pg_attribute column, const DdlPublication *publication)
-{
-	return !column->attisdropped && !publication_hides_column(publication, RelationGetRelid(table),
-															  NameStr(column->attname));
-}
-
 /* The parents that the subscriber will have too: all or none. */
 static List *
 shown_parents(Oid table, const DdlPublication *publication)
@@ -193,8 +186,8 @@ create_table(Relation table, const DdlPublication *publication, List *inherits)
 	{
 		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), number - 1);
 
-		if (column_is_shown(table, column, publication) && (column->attislocal || inherits == NIL))
-			columns = lappend(columns, define_column(table, number, false));
+		if (column_is_shown(table, number, publication) && (column->attislocal || inherits == NIL))
+			columns = lappend(columns, define_column(table, number, publication, false));
 	}
 	foreach(cell, inherits)
 		parents = lappend(parents, relation_name(lfirst_oid(cell)));
@@ -204,7 +197,8 @@ create_table(Relation table, const DdlPublication *publication, List *inherits)
 					 comma_join(columns));
 	if (parents != NIL)
 		appendStringInfo(&sql, " INHERITS (%s)", comma_join(parents));
-	if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+	if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE &&
+		!publication_hides_partition_key(publication, relid))
 		appendStringInfo(&sql, " PARTITION BY %s",
 						 TextDatumGetCString(DirectFunctionCall1(pg_get_partkeydef, relid)));
 	if (OidIsValid(table->rd_rel->relam) && strcmp(get_am_name(table->rd_rel->relam), "heap") != 0)
@@ -259,15 +253,13 @@ define_table(Oid table, const DdlPublication *publication)
 	{
 		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), i);
 
-		if (column_is_shown(relation, column, publication))
+		if (column_is_shown(relation, column->attnum, publication))
 			steps =
-				list_concat(steps, define_column_details(relation, column->attnum,
+				list_concat(steps, define_column_details(relation, column->attnum, publication,
 														 inherits != NIL && !column->attislocal));
 	}
 	steps = list_concat(steps, dialect_steps(relation_address(table)));
-	steps = list_concat(steps, define_constraints(table, publication, "cnpux"));
-	steps = list_concat(steps, define_indexes(relation, publication));
-	steps = list_concat(steps, define_policies(table, publication, false));
+	steps = list_concat(steps, define_own_parts(relation, publication));
 	if (relation->rd_rel->relrowsecurity)
 		steps = lappend(steps, table_step("ALTER TABLE %s ENABLE ROW LEVEL SECURITY", name));
 	if (relation->rd_rel->relforcerowsecurity)

@@ -7,6 +7,7 @@
 #include "access/table.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_policy.h"
+#include "catalog/pg_statistic_ext.h"
 #include "commands/comment.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -34,8 +35,9 @@ define_comment(Kinds kind, ObjectAddress object, const char *identity)
 
 	if (comment == NULL)
 		return NIL;
-	return list_make1(
-		make_step(kind, NULL, psprintf("COMMENT ON %s IS %s", identity, quote_string(comment))));
+	return list_make1(undone_by(
+		make_step(kind, NULL, psprintf("COMMENT ON %s IS %s", identity, quote_string(comment))),
+		psprintf("COMMENT ON %s IS NULL", identity)));
 }
 
 Step *
@@ -43,8 +45,11 @@ define_constraint(Oid constraint)
 {
 	Form_pg_constraint form = constraint_form(constraint);
 
-	return make_step(KIND_TABLE, part_name(NAME_CONSTRAINT, form->conrelid, NameStr(form->conname)),
-					 pg_get_constraintdef_command(constraint));
+	return undone_by(
+		make_step(KIND_TABLE, part_name(NAME_CONSTRAINT, form->conrelid, NameStr(form->conname)),
+				  pg_get_constraintdef_command(constraint)),
+		psprintf("ALTER TABLE %s DROP CONSTRAINT IF EXISTS %s", relation_name(form->conrelid),
+				 quote_identifier(NameStr(form->conname))));
 }
 
 /* A key that the subscriber derives from another one, of a partitioned table that it has. */
@@ -84,15 +89,35 @@ define_constraints(Oid table, const DdlPublication *publication, const char *typ
 Step *
 define_index(Oid index)
 {
-	return make_step(object_kind(relation_address(index)), generated_name(relation_address(index)),
-					 pg_get_indexdef_string(index));
+	ObjectAddress address = relation_address(index);
+
+	return undone_by(
+		make_step(object_kind(address), generated_name(address), pg_get_indexdef_string(index)),
+		psprintf("DROP INDEX IF EXISTS %s", relation_name(index)));
 }
 
-/* The indexes that are no constraints, and what the table says of any index. */
-List *
+/* Return a step that sets a property of a table, and is undone by another subcommand. */
+static Step *
+property_step(Kinds kind, Oid table, const char *subcommand, const char *undo)
+{
+	char *alter = psprintf("ALTER TABLE %s", relation_name(table));
+
+	return undone_by(make_step(kind, NULL, psprintf("%s %s", alter, subcommand)),
+					 psprintf("%s %s", alter, undo));
+}
+
+static Step *
+identity_step(Kinds kind, Oid table, const char *identity)
+{
+	return property_step(kind, table, psprintf("REPLICA IDENTITY %s", identity),
+						 "REPLICA IDENTITY DEFAULT");
+}
+
+/* Define the indexes that are no constraints, the replica identity, and the index to cluster on. */
+static List *
 define_indexes(Relation table, const DdlPublication *publication)
 {
-	const char *name = relation_name(RelationGetRelid(table));
+	Oid relid = RelationGetRelid(table);
 	char identity = table->rd_rel->relreplident;
 	List *steps = NIL;
 	ListCell *cell;
@@ -101,31 +126,25 @@ define_indexes(Relation table, const DdlPublication *publication)
 	{
 		Oid index = lfirst_oid(cell);
 		ObjectAddress address = relation_address(index);
-		const char *index_name = quote_identifier(get_rel_name(index));
+		const char *name = quote_identifier(get_rel_name(index));
 		Kinds kind = object_kind(address);
 
-		if (index_is_invalid(index) ||
-			publication_hides(publication, RelationGetRelid(table), address))
+		if (index_is_invalid(index) || publication_hides(publication, relid, address))
 			continue;
 		if (!OidIsValid(get_index_constraint(index)))
 			steps = lappend(steps, define_index(index));
 		if (get_index_isreplident(index))
-			steps =
-				lappend(steps, make_step(kind, NULL,
-										 psprintf("ALTER TABLE %s REPLICA IDENTITY USING INDEX %s",
-												  name, index_name)));
+			steps = lappend(steps, identity_step(kind, relid, psprintf("USING INDEX %s", name)));
 		if (get_index_isclustered(index))
-			steps = lappend(
-				steps,
-				make_step(kind, NULL, psprintf("ALTER TABLE %s CLUSTER ON %s", name, index_name)));
+			steps = lappend(steps, property_step(kind, relid, psprintf("CLUSTER ON %s", name),
+												 "SET WITHOUT CLUSTER"));
 		steps = list_concat(
 			steps, define_comment(kind, address, psprintf("INDEX %s", relation_name(index))));
 	}
 	if (identity == REPLICA_IDENTITY_FULL || identity == REPLICA_IDENTITY_NOTHING)
-		steps = lappend(
-			steps, make_step(KIND_TABLE, NULL,
-							 psprintf("ALTER TABLE %s REPLICA IDENTITY %s", name,
-									  identity == REPLICA_IDENTITY_FULL ? "FULL" : "NOTHING")));
+		steps =
+			lappend(steps, identity_step(KIND_TABLE, relid,
+										 identity == REPLICA_IDENTITY_FULL ? "FULL" : "NOTHING"));
 	return steps;
 }
 
@@ -171,8 +190,10 @@ define_policy(Oid policy)
 	char *sql = create_policy(tuple, RelationGetDescr(catalog));
 
 	table_close(catalog, AccessShareLock);
-	return make_step(KIND_TABLE, part_name(NAME_POLICY, form->polrelid, NameStr(form->polname)),
-					 sql);
+	return undone_by(
+		make_step(KIND_TABLE, part_name(NAME_POLICY, form->polrelid, NameStr(form->polname)), sql),
+		psprintf("DROP POLICY IF EXISTS %s ON %s", quote_identifier(NameStr(form->polname)),
+				 relation_name(form->polrelid)));
 }
 
 static bool
@@ -192,7 +213,7 @@ names_another_table(ObjectAddress object, Oid table)
 }
 
 /* Those that name other tables, or those that do not. */
-List *
+static List *
 define_policies(Oid table, const DdlPublication *publication, bool naming_others)
 {
 	List *steps = NIL;
@@ -204,11 +225,25 @@ define_policies(Oid table, const DdlPublication *publication, bool naming_others
 		ObjectAddress address = {PolicyRelationId,
 								 ((Form_pg_policy) GETSTRUCT((HeapTuple) lfirst(cell)))->oid, 0};
 
-		if (names_another_table(address, table) == naming_others &&
-			!publication_hides(publication, table, address))
-			steps = lappend(steps, define_policy(address.objectId));
+		if (names_another_table(address, table) != naming_others ||
+			publication_hides(publication, table, address))
+			continue;
+		steps = lappend(steps, define_policy(address.objectId));
+		steps = list_concat(
+			steps, define_comment(KIND_TABLE, address,
+								  psprintf("POLICY %s", getObjectIdentity(&address, false))));
 	}
 	return steps;
+}
+
+/* Define the constraints, indexes and policies that need no other table. */
+List *
+define_own_parts(Relation table, const DdlPublication *publication)
+{
+	List *steps = define_constraints(RelationGetRelid(table), publication, "cnpux");
+
+	steps = list_concat(steps, define_indexes(table, publication));
+	return list_concat(steps, define_policies(RelationGetRelid(table), publication, false));
 }
 
 /* What define_table leaves out, since it needs other tables to be there. */
@@ -225,8 +260,17 @@ define_statistics(Relation table, const DdlPublication *publication)
 	List *steps = NIL;
 	ListCell *cell;
 
-	foreach(cell, publication->all_tables ? RelationGetStatExtList(table) : NIL)
+	if (!publication->all_tables)
+		return NIL;
+	foreach(cell, RelationGetStatExtList(table))
+	{
+		ObjectAddress address = {StatisticExtRelationId, lfirst_oid(cell), 0};
+
 		steps = lappend(
-			steps, make_step(KIND_OTHER, NULL, pg_get_statisticsobjdef_string(lfirst_oid(cell))));
+			steps, make_step(KIND_OTHER, NULL, pg_get_statisticsobjdef_string(address.objectId)));
+		steps = list_concat(
+			steps, define_comment(KIND_OTHER, address,
+								  psprintf("STATISTICS %s", getObjectIdentity(&address, false))));
+	}
 	return steps;
 }

@@ -13,9 +13,8 @@ extern List *define_comment(Kinds kind, ObjectAddress object, const char *identi
 extern Step *define_constraint(Oid constraint);
 extern List *define_constraints(Oid table, const DdlPublication *publication, const char *types);
 extern Step *define_index(Oid index);
-extern List *define_indexes(Relation table, const DdlPublication *publication);
 extern Step *define_policy(Oid policy);
-extern List *define_policies(Oid table, const DdlPublication *publication, bool naming_others);
+extern List *define_own_parts(Relation table, const DdlPublication *publication);
 extern List *define_references(Oid table, const DdlPublication *publication);
 extern List *define_statistics(Relation table, const DdlPublication *publication);
 

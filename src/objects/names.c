@@ -11,6 +11,7 @@
 #include "commands/policy.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
 #include "utils/syscache.h"
 
 #include "compat.h"
@@ -24,6 +25,7 @@
 static const char *const class_words[] = {
 	[NAME_SCHEMA] = "schema",
 	[NAME_COLUMN] = "column",
+	[NAME_TYPED_COLUMN] = "typed column",
 	[NAME_INDEX] = "index",
 	[NAME_SEQUENCE] = "sequence",
 	[NAME_CONSTRAINT] = "constraint",
@@ -170,6 +172,44 @@ names_include(List *names, const ObjectName *name)
 	return false;
 }
 
+/*
+ * Name a column together with its type and collation, so that the name exists
+ * only on a node where those are the same.  Return NULL for a dropped column.
+ */
+ObjectName *
+typed_column_name(Oid table, AttrNumber number)
+{
+	ObjectName *name;
+	Oid type;
+	int32 typmod;
+	Oid collation;
+	int level;
+
+	get_atttypetypmodcoll(table, number, &type, &typmod, &collation);
+	if (!OidIsValid(type))
+		return NULL;
+	level = pin_settings();
+	name = part_name(NAME_TYPED_COLUMN, table,
+					 psprintf("%s %s %s", quote_identifier(get_attname(table, number, false)),
+							  format_type_with_typemod(type, typmod),
+							  OidIsValid(collation) ? generate_collation_name(collation) : ""));
+	unpin_settings(level);
+	return name;
+}
+
+static bool
+has_typed_column(Oid table, const ObjectName *name)
+{
+	for (AttrNumber number = 1; get_attname(table, number, true) != NULL; number++)
+	{
+		ObjectName *own = typed_column_name(table, number);
+
+		if (own != NULL && names_equal(own, name))
+			return true;
+	}
+	return false;
+}
+
 static bool
 has_parent_named(Oid table, const char *name)
 {
@@ -194,6 +234,8 @@ name_exists(const ObjectName *name)
 		return OidIsValid(get_namespace_oid(name->name, true));
 	if (class == NAME_COLUMN)
 		return get_attnum(table, name->name) != InvalidAttrNumber;
+	if (class == NAME_TYPED_COLUMN)
+		return has_typed_column(table, name);
 	if (class == NAME_CONSTRAINT)
 		return OidIsValid(table) &&
 			   OidIsValid(get_relation_constraint_oid(table, name->name, true));

@@ -12,6 +12,7 @@ typedef enum NameClass
 {
 	NAME_SCHEMA,
 	NAME_COLUMN,
+	NAME_TYPED_COLUMN, /* a column with a certain type; see typed_column_name() */
 	NAME_INDEX,
 	NAME_SEQUENCE,
 	NAME_CONSTRAINT,
@@ -42,6 +43,7 @@ extern ObjectName *generated_name(ObjectAddress object);
 extern bool names_are_neighbours(const ObjectName *a, const ObjectName *b);
 extern bool names_equal(const ObjectName *a, const ObjectName *b);
 extern bool names_include(List *names, const ObjectName *name);
+extern ObjectName *typed_column_name(Oid table, AttrNumber number);
 extern bool name_exists(const ObjectName *name);
 extern char *name_definition(const ObjectName *name);
 

@@ -11,10 +11,12 @@
 #include "access/transam.h"
 #include "catalog/dependency.h"
 #include "catalog/partition.h"
+#include "catalog/pg_attrdef.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_publication_rel.h"
+#include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -64,18 +66,64 @@ highest_named(const DdlPublication *publication, Oid table)
 	return highest;
 }
 
-/* Is the table published, itself or through an ancestor? */
+/* Return true if the table's rows are published, under its own name or an ancestor's. */
 bool
 publishes_rows_of(const DdlPublication *publication, Oid table)
 {
 	return OidIsValid(highest_named(publication, table));
 }
 
-/* May DDL about it be sent?  An invalid OID stands for an object of no table. */
+/*
+ * Return true if the table's partition key uses a column that the publication
+ * hides.  The subscriber then gets a plain table, and hears of no partition.
+ */
+bool
+publication_hides_partition_key(const DdlPublication *publication, Oid table)
+{
+	ListCell *cell;
+
+	if (!publication->via_root || get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE ||
+		!publication_has_column_list(publication, table))
+		return false;
+
+	/* The server records that each column in the key depends on its table. */
+	foreach(cell, dependencies_of(relation_address(table)))
+	{
+		Form_pg_depend link = lfirst(cell);
+
+		if (link->objsubid > 0 && link->deptype == DEPENDENCY_INTERNAL &&
+			publication_hides(publication, table,
+							  (ObjectAddress){RelationRelationId, table, link->objsubid}))
+			return true;
+	}
+	return false;
+}
+
+/* Return true if the table is a partition of one that the subscriber gets as a plain table. */
+bool
+publication_hides_partition(const DdlPublication *publication, Oid table)
+{
+	ListCell *cell;
+
+	if (publication->all_tables || !publication->via_root)
+		return false;
+	foreach(cell, list_delete_first(with_ancestors(table)))
+	{
+		if (publication_hides_partition_key(publication, lfirst_oid(cell)))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Return true if DDL about the table may be sent.  An invalid OID stands for an
+ * object of no table.
+ */
 bool
 carries_ddl_for(const DdlPublication *publication, Oid table)
 {
-	return publication->all_tables || publishes_rows_of(publication, table);
+	return publication->all_tables || (publishes_rows_of(publication, table) &&
+									   !publication_hides_partition(publication, table));
 }
 
 List *
@@ -103,7 +151,10 @@ publication_publishes_as(const DdlPublication *publication, Oid table)
 	return get_rel_relkind(table) == RELKIND_RELATION ? table : InvalidOid;
 }
 
-/* All that it covers, partitioned tables and partitions alike, by OID. */
+/*
+ * Return the OIDs of all the tables whose rows it publishes, partitioned tables
+ * and partitions alike.  They are not locked.
+ */
 List *
 publication_tables(const DdlPublication *publication)
 {
@@ -132,7 +183,10 @@ publication_tables(const DdlPublication *publication)
 	return tables;
 }
 
-/* The row filter or column list that governs a table, and the table that has it. */
+/*
+ * Fetch the row filter or column list that governs a table, and the table that
+ * has it.  Return false if there is none.
+ */
 static bool
 restriction(const DdlPublication *publication, Oid table, AttrNumber column, Datum *value,
 			Oid *listed)
@@ -150,7 +204,7 @@ restriction(const DdlPublication *publication, Oid table, AttrNumber column, Dat
 	return !isnull;
 }
 
-/* In terms of the table's own columns, or NULL. */
+/* Return the row filter that governs a table, in terms of its own columns, or NULL. */
 Node *
 publication_row_filter(const DdlPublication *publication, Oid table)
 {
@@ -182,7 +236,10 @@ publication_has_column_list(const DdlPublication *publication, Oid table)
 	return restriction(publication, table, Anum_pg_publication_rel_prattrs, &value, &listed);
 }
 
-/* A column that does not exist yet is outside every column list. */
+/*
+ * Return true if the column is outside the table's column list, as one that
+ * does not exist yet always is.
+ */
 bool
 publication_hides_column(const DdlPublication *publication, Oid table, const char *column)
 {
@@ -196,7 +253,10 @@ publication_hides_column(const DdlPublication *publication, Oid table, const cha
 	return number >= 0 && !bms_is_member(number, pub_collist_to_bitmapset(NULL, value, NULL));
 }
 
-/* A foreign key holds on the subscriber only if all the referenced rows are there. */
+/*
+ * Return true if a foreign key to this table is hidden.  It would hold on the
+ * subscriber only if all the referenced rows were there.
+ */
 bool
 publication_hides_key_to(const DdlPublication *publication, Oid referenced)
 {
@@ -204,7 +264,7 @@ publication_hides_key_to(const DdlPublication *publication, Oid referenced)
 
 	if (publication->all_tables)
 		return false;
-	if (!publishes_rows_of(publication, referenced))
+	if (!carries_ddl_for(publication, referenced))
 		return true;
 	foreach(cell, relation_with_descendants(referenced, NoLock))
 	{
@@ -214,7 +274,37 @@ publication_hides_key_to(const DdlPublication *publication, Oid referenced)
 	return false;
 }
 
-/* Whether a part of a published table would tell of a private column or table. */
+/*
+ * Return true if the subscriber cannot be assumed to have, and must not hear
+ * of, a relation or column that a published definition uses.
+ *
+ * A publication of some tables carries no view or foreign table.  Sequences
+ * travel with the defaults that use them, and types and functions are the
+ * operator's to provide, unless they are the row type of a private relation.
+ */
+static bool
+hides_used_object(const DdlPublication *publication, ObjectAddress used)
+{
+	char relkind;
+
+	if (used.classId == TypeRelationId)
+		used = relation_address(get_typ_typrelid(used.objectId));
+	if (used.classId != RelationRelationId || used.objectId < FirstNormalObjectId)
+		return false;
+	relkind = get_rel_relkind(used.objectId);
+	if (relation_is_table(used.objectId))
+		return !carries_ddl_for(publication, used.objectId) ||
+			   publication_hides(publication, used.objectId, used);
+	return relkind == RELKIND_VIEW || relkind == RELKIND_MATVIEW ||
+		   relkind == RELKIND_FOREIGN_TABLE;
+}
+
+/*
+ * Return true if a part of a published table must stay on the publisher.
+ *
+ * A column is hidden if it is outside the column list.  Any other part is
+ * hidden if its definition depends on something that is.
+ */
 bool
 publication_hides(const DdlPublication *publication, Oid table, ObjectAddress object)
 {
@@ -229,23 +319,73 @@ publication_hides(const DdlPublication *publication, Oid table, ObjectAddress ob
 	foreach(cell, dependencies_of(object))
 	{
 		Form_pg_depend link = lfirst(cell);
-		ObjectAddress other = {link->refclassid, link->refobjid, link->refobjsubid};
+		ObjectAddress used = {link->refclassid, link->refobjid, link->refobjsubid};
 
 		/* The index of a constraint depends on its columns through the constraint. */
-		if (other.classId == ConstraintRelationId && link->deptype == DEPENDENCY_INTERNAL &&
-			publication_hides(publication, object_table(other), other))
+		if (used.classId == ConstraintRelationId && link->deptype == DEPENDENCY_INTERNAL &&
+			publication_hides(publication, object_table(used), used))
 			return true;
-		if (other.classId != RelationRelationId || !relation_is_table(other.objectId))
-			continue;
-		if (!publishes_rows_of(publication, other.objectId) ||
-			publication_hides(publication, other.objectId, other))
+		if (hides_used_object(publication, used))
 			return true;
 		if (object.classId == ConstraintRelationId && link->deptype == DEPENDENCY_NORMAL &&
+			used.classId == RelationRelationId && relation_is_table(used.objectId) &&
 			constraint_form(object.objectId)->contype == CONSTRAINT_FOREIGN &&
-			publication_hides_key_to(publication, other.objectId))
+			publication_hides_key_to(publication, used.objectId))
 			return true;
 	}
 	return false;
+}
+
+/*
+ * Return true if a shown column arrives without its default or generation
+ * expression.  A generated column in a column list always does: the publisher
+ * sends its values, which the subscriber can only store in a plain column.
+ */
+bool
+publication_hides_default(const DdlPublication *publication, Oid table, AttrNumber column)
+{
+	ObjectAddress expression = {AttrDefaultRelationId, InvalidOid, 0};
+
+	if (publication->all_tables)
+		return false;
+	if (get_attgenerated(table, column) && publication_has_column_list(publication, table))
+		return true;
+	expression.objectId = GetAttrDefaultOid(table, column);
+	return OidIsValid(expression.objectId) && publication_hides(publication, table, expression);
+}
+
+static bool
+has_published_parent(const DdlPublication *publication, Oid table)
+{
+	ListCell *cell;
+
+	foreach(cell, relation_parents(table))
+	{
+		if (publishes_rows_of(publication, lfirst_oid(cell)))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Return the published tables below this one that have no published parent.
+ * They inherit its changes on the publisher, but not on the subscriber.
+ */
+List *
+highest_published_below(const DdlPublication *publication, Oid table)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	if (publication->all_tables)
+		return NIL;
+	foreach(cell, list_delete_first(relation_with_descendants(table, NoLock)))
+	{
+		if (publishes_rows_of(publication, lfirst_oid(cell)) &&
+			!has_published_parent(publication, lfirst_oid(cell)))
+			tables = lappend_oid(tables, lfirst_oid(cell));
+	}
+	return tables;
 }
 
 /* The picked names of what is new, not just rebuilt, and not hidden by the publication. */

@@ -13,6 +13,8 @@
 #include "options/publication.h"
 
 extern bool publishes_rows_of(const DdlPublication *publication, Oid table);
+extern bool publication_hides_partition_key(const DdlPublication *publication, Oid table);
+extern bool publication_hides_partition(const DdlPublication *publication, Oid table);
 extern bool carries_ddl_for(const DdlPublication *publication, Oid table);
 extern List *publications_for_table(List *publications, Oid table);
 extern Oid publication_publishes_as(const DdlPublication *publication, Oid table);
@@ -23,6 +25,9 @@ extern bool publication_hides_column(const DdlPublication *publication, Oid tabl
 									 const char *column);
 extern bool publication_hides_key_to(const DdlPublication *publication, Oid referenced);
 extern bool publication_hides(const DdlPublication *publication, Oid table, ObjectAddress object);
+extern bool publication_hides_default(const DdlPublication *publication, Oid table,
+									  AttrNumber column);
+extern List *highest_published_below(const DdlPublication *publication, Oid table);
 extern List *created_names(const Tracker *tracker, const DdlPublication *publication);
 
 #endif /* DDL_SYNC_OPTIONS_SCOPE_H */

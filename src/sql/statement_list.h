@@ -41,7 +41,7 @@ STATEMENT(TruncateStmt, (ABOUT(OBJECT_TABLE), .textless = true, .fires_no_event 
 STATEMENT(CreateSeqStmt, (ABOUT(OBJECT_SEQUENCE), IF_NOT_EXISTS(CreateSeqStmt)), ())
 STATEMENT(AlterSeqStmt,
 		  (ABOUT(OBJECT_SEQUENCE), RELATION(AlterSeqStmt, sequence), MISSING_OK(AlterSeqStmt)),
-		  (.after = after_sequence))
+		  (.before = before_sequence, .after = after_sequence))
 STATEMENT(CreatePolicyStmt, (ABOUT(OBJECT_POLICY), RELATION(CreatePolicyStmt, table)), ())
 STATEMENT(AlterPolicyStmt, (ABOUT(OBJECT_POLICY), RELATION(AlterPolicyStmt, table)),
 		  (.before = before_alter_policy, .after = after_alter_policy))
@@ -50,7 +50,7 @@ STATEMENT(RuleStmt, (ABOUT(OBJECT_RULE), RELATION(RuleStmt, relation)), ())
 
 /* Statements about any type of object */
 STATEMENT(DropStmt, (ABOUT_ANY(DropStmt, removeType), MISSING_OK(DropStmt), CONCURRENT(DropStmt)),
-		  (.after = after_drop))
+		  (.before = before_drop, .after = after_drop))
 STATEMENT(GrantStmt, (ABOUT_ANY(GrantStmt, objtype)), (.after = after_grant))
 STATEMENT(RenameStmt,
 		  (ABOUT_ANY(RenameStmt, renameType), RELATION(RenameStmt, relation),

@@ -1,7 +1,19 @@
 /*
  * alter_table.c
- *	  ALTER TABLE, which may need cutting, invent values and change membership
- *	  all at once.  This file puts their messages in order.
+ *	  ALTER TABLE on the publisher.
+ *
+ * One statement may need cutting for a publication, fill columns with values
+ * that a replay would not get, and make tables join or leave, all at once.
+ * Other files do each of these; this one puts their messages in order:
+ *
+ *	 1. 'A' for a partition that is attached, and the indexes and sequences that
+ *		the statement needs but that were never sent
+ *	 2. the emptying of tables whose whole content will follow
+ *	 3. the text
+ *	 4. for a publication that gets it cut: constraints, defaults and the like
+ *	 5. the values of the filled columns
+ *	 6. for such a publication: foreign keys
+ *	 7. what CASCADE dropped, and any other 'A' or 'D'
  */
 #include "postgres.h"
 
@@ -16,6 +28,7 @@
 #include "capture/membership.h"
 #include "capture/refuse.h"
 #include "capture/send.h"
+#include "capture/shown.h"
 #include "capture/statement.h"
 #include "define/step.h"
 #include "define/table_parts.h"
@@ -34,17 +47,18 @@
 #include "statements/drop.h"
 #include "util/settings.h"
 
-/* What one publication is told about one table. */
+/* A table that a publication cannot be told of by the whole statement. */
 typedef struct AlterTarget
 {
-	DdlPublication *publication;
-	Oid table;
-	List *cuts;
+	Shown *shown;
+	Bitmapset *kept; /* the subcommands that it gets as text */
 } AlterTarget;
 
 typedef struct Alteration
 {
+	List *whole; /* the publications that get the whole text */
 	List *targets;
+	Shown *everything; /* the statement's table with nothing hidden, if it is a target */
 	Values *values;
 	AlterTableType partition_change;
 	Oid partition;
@@ -54,14 +68,55 @@ typedef struct Alteration
 	bool becomes_logged;
 } Alteration;
 
-static void
-add_target(Statement *statement, DdlPublication *publication, Oid table)
+static bool
+says_cascade(const AlterTableStmt *tree)
 {
-	Alteration *alteration = statement->state.alteration;
-	AlterTarget *target = palloc(sizeof(AlterTarget));
+	ListCell *cell;
 
-	*target = (AlterTarget){publication, table, cut_decide(statement, publication, table)};
-	alteration->targets = lappend(alteration->targets, target);
+	foreach(cell, tree->cmds)
+	{
+		if (lfirst_node(AlterTableCmd, cell)->behavior == DROP_CASCADE)
+			return true;
+	}
+	return false;
+}
+
+/* Decide which publications get the whole text, and note what the others show. */
+static void
+find_targets(Statement *statement)
+{
+	static DdlPublication hides_nothing = {.all_tables = true};
+	AlterTableStmt *tree = statement_tree(AlterTableStmt, statement);
+	Alteration *alteration = statement->state.alteration;
+	List *related = related_tables(statement);
+	List *notes = NIL;
+	ListCell *cell;
+
+	foreach(cell, statement->recipients)
+	{
+		if (publication_shows_whole(statement, lfirst(cell), related))
+			alteration->whole = lappend(alteration->whole, lfirst(cell));
+		else
+			notes = lappend(notes, shown_note(lfirst(cell), statement->table));
+	}
+	if (notes != NIL)
+		alteration->everything = shown_note(&hides_nothing, statement->table);
+	if (tree->relation->inh)
+		notes = list_concat(
+			notes, shown_note_below(publications_carrying(statement->publications, KINDS_OF_TABLES),
+									statement->table, AlterTableGetLockLevel(tree->cmds)));
+	foreach(cell, notes)
+	{
+		AlterTarget *target = palloc(sizeof(AlterTarget));
+		Shown *shown = lfirst(cell);
+
+		shown->cascades = says_cascade(tree);
+		shown->only = !tree->relation->inh;
+		*target = (AlterTarget){shown, NULL};
+		if (shown->publication->kinds & KIND_TABLE)
+			target->kept = kept_subcommands(statement, shown->publication, shown->table);
+		alteration->targets = lappend(alteration->targets, target);
+	}
 }
 
 static void
@@ -121,7 +176,6 @@ before_alter_table(Statement *statement)
 	List *recipients = NIL;
 	Kinds kinds = 0;
 	ListCell *cell;
-	ListCell *child;
 
 	statement_lock_subject(statement, AlterTableGetLockLevel(tree->cmds));
 	if (statement->capture.keep_local)
@@ -143,40 +197,73 @@ before_alter_table(Statement *statement)
 	}
 	foreach(cell, tree->cmds)
 		note_subcommand(statement, lfirst(cell));
-	foreach(cell, publications_carrying(statement->publications, statement->message->kinds))
-	{
-		if (list_member_ptr(statement->recipients, lfirst(cell)))
-			add_target(statement, lfirst(cell), statement->table);
-		foreach(child,
-				tree->relation->inh ? highest_held_below(lfirst(cell), statement->table) : NIL)
-			add_target(statement, lfirst(cell), lfirst_oid(child));
-	}
+	find_targets(statement);
 	statement->membership = membership_note(NULL, alteration->moving);
+	recipients = list_copy(alteration->whole);
 	foreach(cell, alteration->targets)
 		recipients =
-			list_append_unique_ptr(recipients, ((AlterTarget *) lfirst(cell))->publication);
+			list_append_unique_ptr(recipients, ((AlterTarget *) lfirst(cell))->shown->publication);
 	if (recipients != NIL)
 		alteration->values = values_before(statement, recipients);
 }
 
-/* NULL if nothing is left of the statement for this telling. */
-static const char *
-text_for(Statement *statement, Editor **editor, const AlterTarget *target)
+/* Return true if the statement did anything to its own table that the publication hides. */
+static bool
+loses_a_part(const Statement *statement, const AlterTarget *target)
 {
-	bool inherits = target->table != statement->table;
+	ListCell *cell;
 
-	if (target->cuts == NIL && !inherits)
-		return *editor ? editor_result(*editor) : statement_sql(statement);
-	if (!inherits)
-		notice_cut(target->publication, "a part of this statement");
-	if (!statement_is_postgres(statement))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot cut this statement down to what publication \"%s\" holds",
-					   target->publication->name),
-				errhint("Write it in PostgreSQL's dialect."));
-	if (*editor == NULL)
-		*editor = editor_open(statement->capture.sql);
-	return cut_apply(*editor, target->cuts, inherits ? relation_name(target->table) : NULL);
+	foreach(cell, statement_tree(AlterTableStmt, statement)->cmds)
+	{
+		SubcommandRoute route = subcommand_route(lfirst(cell));
+
+		if ((route == ROUTE_COLUMN_TEXT || route == ROUTE_TABLE_TEXT) &&
+			!bms_is_member(foreach_current_index(cell), target->kept))
+			return true;
+	}
+	return shown_changes(statement->state.alteration->everything) > shown_changes(target->shown);
+}
+
+/*
+ * Compare what each target shows now with what it showed, and tell the author
+ * of what stays on the publisher.  Return the Showns.
+ */
+static List *
+compare_targets(Statement *statement)
+{
+	Alteration *alteration = statement->state.alteration;
+	List *notes = NIL;
+	ListCell *cell;
+
+	if (alteration->everything != NULL)
+		shown_compare(alteration->everything);
+	foreach(cell, alteration->targets)
+	{
+		AlterTarget *target = lfirst(cell);
+		DdlPublication *publication = target->shown->publication;
+		bool is_own = target->shown->table == statement->table;
+		bool is_cut;
+
+		shown_compare(target->shown);
+		is_cut = is_own && loses_a_part(statement, target);
+		if (statement_is_postgres(statement))
+		{
+			if (is_cut)
+				notice_cut(publication, "a part of this statement");
+			notes = lappend(notes, target->shown);
+			continue;
+		}
+
+		/* Another dialect's text cannot be cut, so it goes whole if it touched nothing hidden. */
+		if (is_cut || !is_own)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("cannot cut this statement down to what publication \"%s\" holds",
+						   publication->name),
+					errhint("Write it in PostgreSQL's dialect."));
+		alteration->whole = lappend(alteration->whole, publication);
+		alteration->targets = foreach_delete_current(alteration->targets, cell);
+	}
+	return notes;
 }
 
 /* Only the concurrent form leaves a CHECK of the old bounds behind. */
@@ -194,37 +281,59 @@ detach_steps(const Statement *statement, const DdlPublication *publication)
 	return steps;
 }
 
-/* Returns the publications that were told of the statement's own table. */
 static List *
-send_to_targets(Statement *statement, Editor *editor)
+following_steps(const Statement *statement, const DdlPublication *publication, Oid table)
+{
+	return list_concat(values_steps(statement->state.alteration->values, table, publication),
+					   detach_steps(statement, publication));
+}
+
+/*
+ * Queue the statement's text: whole, and then as it is cut for each target.
+ *
+ * The variants share an id, so a database that gets several applies the first.
+ * That is why the whole text leads, and why what is undone for the targets, which
+ * must precede their text, is marked as a part of it.
+ */
+static void
+send_texts(Statement *statement, Editor *editor, List *notes)
 {
 	Alteration *alteration = statement->state.alteration;
+	List *cut_for = list_difference_ptr(statement->recipients, alteration->whole);
 	List *variants = NIL;
-	List *recipients = NIL;
 	ListCell *cell;
 
+	foreach(cell, alteration->whole)
+		add_variant(&variants, statement, lfirst(cell),
+					editor ? editor_result(editor) : statement_sql(statement),
+					following_steps(statement, lfirst(cell), statement->table));
+	statement->message->others = publication_names(cut_for);
+	send_variants(statement, variants);
+	if (alteration->targets == NIL)
+		return;
+
+	shown_send_undone(notes, statement->message);
+	variants = NIL;
+	if (editor == NULL)
+		editor = editor_open(statement->capture.sql);
 	foreach(cell, alteration->targets)
 	{
 		const AlterTarget *target = lfirst(cell);
-		const char *sql = text_for(statement, &editor, target);
-		List *steps;
+		DdlPublication *publication = target->shown->publication;
+		Oid table = target->shown->table;
+		char *sql =
+			cut_alter_table(editor, target->kept, table != statement->table ? target->shown : NULL);
 
-		if (sql == NULL)
-			continue;
-		steps = list_concat(values_steps(alteration->values, target->table, target->publication),
-							detach_steps(statement, target->publication));
-		if (target->table != statement->table)
-		{
-			send_for_child(statement, target->publication, target->table, sql, steps);
-			continue;
-		}
-		if (target->cuts != NIL)
-			statement->message->expect = NIL;
-		add_variant(&variants, statement, target->publication, sql, steps);
-		recipients = lappend(recipients, target->publication);
+		if (sql != NULL && table != statement->table)
+			send_for_child(statement, publication, table, sql,
+						   following_steps(statement, publication, table));
+		else if (sql != NULL)
+			add_variant(&variants, statement, publication, sql,
+						following_steps(statement, publication, table));
 	}
+	statement->message->others = publication_names(alteration->whole);
+	statement->message->expect = NIL;
 	send_variants(statement, variants);
-	return recipients;
 }
 
 /* A composite type or a foreign table is no table, but may pass its columns on to some. */
@@ -260,7 +369,8 @@ after_alter_table(Statement *statement)
 	Editor *editor = NULL;
 	bool attaches;
 	ListCell *cell;
-	List *recipients;
+	List *recipients = list_copy(statement->recipients);
+	List *notes;
 
 	if (!relation_is_table(statement->address.objectId))
 	{
@@ -284,16 +394,21 @@ after_alter_table(Statement *statement)
 	send_prerequisites(statement, statement->table, statement->recipients);
 	foreach(cell, alteration->targets)
 	{
-		const AlterTarget *target = lfirst(cell);
+		const Shown *shown = ((AlterTarget *) lfirst(cell))->shown;
 
-		if (target->table != statement->table)
-			send_prerequisites(statement, target->table, list_make1(target->publication));
+		if (shown->table != statement->table)
+			send_prerequisites(statement, shown->table, list_make1(shown->publication));
+		recipients = list_append_unique_ptr(recipients, shown->publication);
 	}
+	notes = compare_targets(statement);
 	values_decide(alteration->values, &editor);
 	values_send_before(alteration->values);
-	recipients = send_to_targets(statement, editor);
+	send_texts(statement, editor, notes);
+
+	/* The values may go by a new key, and a new foreign key must find them. */
+	shown_send_added(notes);
 	values_send_after(alteration->values);
-	send_inherited_parts(statement);
+	shown_send_references(notes);
 	send_cascaded_drops(statement, recipients);
 	if (!attaches)
 		membership_send(statement->membership, alteration->moving, statement->publications,

@@ -278,7 +278,7 @@ after_import_schema(Statement *statement)
 		{
 			List *options = GetForeignColumnOptions(relid, i);
 
-			columns = lappend(columns, define_column(relation, i, false));
+			columns = lappend(columns, define_column(relation, i, NULL, false));
 			if (options != NIL)
 				steps = lappend(
 					steps,

@@ -36,6 +36,7 @@
 #include "statements/drop.h"
 #include "statements/grant.h"
 #include "statements/index.h"
+#include "statements/recreated_publication.h"
 #include "util/extension.h"
 
 /* Taken by the next statement that starts. */
@@ -156,6 +157,7 @@ statement_begin(Node *tree)
 
 		/* Also while no publication has the option, so that setting it waits for this. */
 		lock_ddl_for_use();
+		count_statement();
 	}
 	AcceptInvalidationMessages();
 	sends = sends && (manual != NIL || any_publication_is_on());
@@ -295,5 +297,8 @@ void
 statements_init(void)
 {
 	RegisterXactCallback(transaction_event, NULL);
+
+	/* Callbacks run newest first, and this one queues messages that order_commit() must see. */
+	recreated_publications_init();
 	RegisterSubXactCallback(subtransaction_event, NULL);
 }

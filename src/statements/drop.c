@@ -41,6 +41,7 @@
 #include "sql/qualify.h"
 #include "statements/drop.h"
 #include "statements/grant.h"
+#include "statements/recreated_publication.h"
 #include "util/settings.h"
 #include "util/strings.h"
 
@@ -223,7 +224,8 @@ note_drop(Statement *statement, ObjectAddress object)
 		DdlPublication *publication = lfirst(cell);
 
 		if (is_table ? publication->all_tables ||
-						   membership_had(statement->membership, publication, object.objectId)
+						   (membership_had(statement->membership, publication, object.objectId) &&
+							!publication_hides_partition(publication, object.objectId))
 					 : carries_ddl_for(publication, dropped->table) &&
 						   !publication_hides(publication, dropped->table, object) &&
 						   !(is_inherited(object) && holds_a_parent(publication, dropped->table)))
@@ -359,6 +361,17 @@ send_whole(Statement *statement, List *verbatim)
 	foreach(cell, verbatim)
 		add_variant(&variants, statement, lfirst(cell), statement_sql(statement), NIL);
 	send_variants(statement, variants);
+}
+
+void
+before_drop(Statement *statement)
+{
+	ListCell *cell;
+
+	if (statement->subject.type != OBJECT_PUBLICATION)
+		return;
+	foreach(cell, statement_tree(DropStmt, statement)->objects)
+		note_dropped_publication(strVal(lfirst(cell)));
 }
 
 void

@@ -9,6 +9,7 @@
 
 extern void note_drop(Statement *statement, ObjectAddress object);
 extern void send_cascaded_drops(Statement *statement, List *recipients);
+extern void before_drop(Statement *statement);
 extern void after_drop(Statement *statement);
 extern void after_drop_owned(Statement *statement);
 

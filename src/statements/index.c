@@ -7,14 +7,15 @@
 #include "access/htup_details.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_index.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "capture/filter_alter_table.h"
 #include "capture/ordering.h"
 #include "capture/refuse.h"
 #include "capture/send.h"
+#include "capture/shown.h"
 #include "capture/statement.h"
 #include "define/step.h"
 #include "define/table_parts.h"
@@ -32,6 +33,11 @@ before_index(Statement *statement)
 {
 	statement_lock_subject(statement,
 						   statement->subject.concurrent ? ShareUpdateExclusiveLock : ShareLock);
+
+	/* An index on a private root is built on its published partitions too. */
+	if (get_rel_relkind(statement->table) == RELKIND_PARTITIONED_TABLE &&
+		statement->subject.relation->inh)
+		statement->shown = shown_note_below(statement->publications, statement->table, ShareLock);
 }
 
 /* Return the step that creates an index under today's names. */
@@ -100,7 +106,7 @@ after_index(Statement *statement)
 		send_index_definition(statement, index);
 	else
 		send_text(statement);
-	send_inherited_parts(statement);
+	shown_send(shown_compare_each(statement->shown));
 }
 
 /* REINDEX is maintenance, unless it completes an index whose concurrent build failed. */

@@ -7,59 +7,41 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_policy.h"
 #include "commands/policy.h"
+#include "commands/tablecmds.h"
 
 #include "capture/send.h"
+#include "capture/shown.h"
 #include "capture/statement.h"
-#include "define/step.h"
-#include "define/table_parts.h"
-#include "objects/objects.h"
-#include "options/scope.h"
+#include "objects/relations.h"
 #include "statements/policy.h"
-#include "util/settings.h"
 
-static ObjectAddress
-altered_policy(const Statement *statement)
-{
-	const AlterPolicyStmt *tree = statement_tree(AlterPolicyStmt, statement);
-	Oid table = RangeVarGetRelid(tree->table, NoLock, true);
-
-	return (ObjectAddress){PolicyRelationId,
-						   get_relation_policy_oid(table, tree->policy_name, true), 0};
-}
-
-/* Notes the publications that hide the policy. */
 void
 before_alter_policy(Statement *statement)
 {
-	ObjectAddress policy = altered_policy(statement);
-	ListCell *cell;
+	Oid table = RangeVarGetRelidExtended(statement->subject.relation, AccessExclusiveLock, 0,
+										 RangeVarCallbackOwnsRelation, NULL);
 
-	foreach(cell, OidIsValid(policy.objectId) ? statement->publications : NIL)
-	{
-		if (publication_hides(lfirst(cell), object_table(policy), policy))
-			statement->state.hidden_from = lappend(statement->state.hidden_from, lfirst(cell));
-	}
+	if (relation_is_table(table))
+		statement->shown = shown_note_each(statement->publications, table);
 }
 
-/* A policy that comes to be hidden must not stay on the subscriber in its old form. */
+/*
+ * A policy that comes to be hidden is dropped on the subscriber, and one that
+ * comes to be shown is created there.  Otherwise the text will do.
+ */
 void
 after_alter_policy(Statement *statement)
 {
-	ObjectAddress policy = altered_policy(statement);
-	Oid table = object_table(policy);
-	int level = pin_settings();
+	List *changed = NIL;
 	ListCell *cell;
 
-	foreach(cell, publications_for_table(statement->publications, table))
+	foreach(cell, shown_compare_each(statement->shown))
 	{
-		bool hides = publication_hides(lfirst(cell), table, policy);
+		Shown *shown = lfirst(cell);
 
-		if (hides != list_member_ptr(statement->state.hidden_from, lfirst(cell)))
-			send_steps(list_make1(hides ? table_step("DROP POLICY IF EXISTS %s",
-													 getObjectIdentity(&policy, false))
-										: define_policy(policy.objectId)),
-					   table, list_make1(lfirst(cell)));
+		if ((shown->undone == NIL) != (shown->added == NIL && shown->references == NIL))
+			changed = lappend(changed, shown);
 	}
-	unpin_settings(level);
+	shown_send(changed);
 	send_text(statement);
 }

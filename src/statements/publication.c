@@ -14,6 +14,7 @@
 
 #include "capture/membership.h"
 #include "capture/ordering.h"
+#include "capture/shown.h"
 #include "capture/statement.h"
 #include "objects/kinds.h"
 #include "objects/object_locks.h"
@@ -21,6 +22,7 @@
 #include "options/publication.h"
 #include "options/scope.h"
 #include "statements/publication.h"
+#include "statements/recreated_publication.h"
 #include "util/arguments.h"
 #include "util/extension.h"
 
@@ -116,6 +118,37 @@ lock_scope(const AlterPublicationStmt *tree, const DdlPublication *publication)
 	} while (!equal(tables, locked));
 }
 
+/* Note what the publication shows of the tables whose column list SET TABLE may change. */
+static List *
+note_column_lists(const AlterPublicationStmt *tree, DdlPublication *publication)
+{
+	List *notes = NIL;
+	List *tables = NIL;
+	ListCell *cell;
+
+	if (tree->action != AP_SetObjects)
+		return NIL;
+	foreach(cell, tree->pubobjects)
+	{
+		PublicationTable *named = ((PublicationObjSpec *) lfirst(cell))->pubtable;
+		Oid table = named ? RangeVarGetRelid(named->relation, NoLock, false) : InvalidOid;
+
+		/* A list also goes for the children of the table that it is given for. */
+		if (named != NULL && named->columns != NIL)
+			tables = list_concat_unique_oid(tables, relation_with_descendants(table, NoLock));
+	}
+	foreach(cell, publication_tables(publication))
+	{
+		Oid table = lfirst_oid(cell);
+
+		if (publication_publishes_as(publication, table) == table &&
+			(list_member_oid(tables, table) || publication_has_column_list(publication, table)) &&
+			lock_if_exists(table))
+			notes = lappend(notes, shown_note(publication, table));
+	}
+	return notes;
+}
+
 void
 before_publication(Statement *statement)
 {
@@ -140,6 +173,7 @@ before_publication(Statement *statement)
 	publication = publication_by_name(alter->pubname);
 	tables = affected_tables(alter, publication);
 	statement->membership = membership_note(NULL, tables);
+	statement->shown = note_column_lists(alter, publication);
 
 	/* From 18 on, a dump adds the queue, which the restored option has added already. */
 	change->touches_queue = alter->action == AP_SetObjects ||
@@ -153,6 +187,7 @@ void
 after_publication_named(const char *name)
 {
 	publication_add_queue(publication_by_name(name));
+	send_recreated_publications();
 }
 
 void
@@ -164,6 +199,7 @@ after_publication(Statement *statement)
 	const char *name = alter ? alter->pubname : ((CreatePublicationStmt *) tree)->pubname;
 	const PublicationChange *change = statement->state.publication;
 	DdlPublication *publication;
+	ListCell *cell;
 
 	if (change == NULL)
 		return;
@@ -174,6 +210,11 @@ after_publication(Statement *statement)
 	if (change->touches_queue)
 		publication_add_queue(publication);
 	if (statement->membership != NULL && statement->publications != NIL)
-		membership_send(statement->membership, affected_tables(alter, publication),
-						list_make1(publication), (Joining){0});
+	{
+		foreach(cell, statement->shown)
+			lfirst(cell) = shown_for(lfirst(cell), publication);
+		send_publication_change(statement->membership, statement->shown,
+								affected_tables(alter, publication), publication);
+	}
+	send_recreated_publications();
 }

@@ -4,20 +4,23 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_attrdef.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_depend.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
-#include "capture/filter_alter_table.h"
 #include "capture/membership.h"
 #include "capture/send.h"
 #include "capture/statement.h"
 #include "define/table.h"
 #include "message/message.h"
 #include "message/queue.h"
+#include "objects/catalog.h"
 #include "objects/kinds.h"
-#include "objects/names.h"
+#include "objects/objects.h"
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "options/scope.h"
@@ -56,7 +59,31 @@ before_rename(Statement *statement)
 							get_relation_constraint_oid(statement->table, tree->subname, false), 0};
 }
 
-/* A subscriber that takes tables but not schemas moves the tables instead. */
+/* Return true if the publication has sent this table, or this sequence that no table owns. */
+static bool
+has_sent_relation(const DdlPublication *publication, Oid relid)
+{
+	ListCell *cell;
+
+	if (publication->all_tables || relation_is_table(relid))
+		return carries_ddl_for(publication, relid);
+	foreach(cell, dependents_of(relation_address(relid)))
+	{
+		Form_pg_depend link = lfirst(cell);
+		Oid table = object_table((ObjectAddress){link->classid, link->objid, 0});
+
+		if (link->classid == AttrDefaultRelationId && carries_ddl_for(publication, table) &&
+			list_member_oid(default_sequences(table, publication), relid))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * After a schema is renamed, move its objects of kind "table" one by one, for
+ * subscribers that take tables but not schemas.  Indexes and owned sequences
+ * follow their tables.
+ */
 static void
 follow_schema(Statement *statement, const char *old_name)
 {
@@ -65,34 +92,51 @@ follow_schema(Statement *statement, const char *old_name)
 	ListCell *cell;
 	ListCell *publication;
 
-	foreach(cell, GetSchemaPublicationRelations(schema, PUBLICATION_PART_ALL))
+	foreach(cell, catalog_rows(RelationRelationId, InvalidOid, Anum_pg_class_relnamespace, schema))
 	{
-		Oid table = lfirst_oid(cell);
-		TableName *old = make_table_name(old_name, get_rel_name(table));
+		Form_pg_class form = (Form_pg_class) GETSTRUCT((HeapTuple) lfirst(cell));
+		TableName *old = make_table_name(old_name, NameStr(form->relname));
+		bool is_table = relation_is_table(form->oid);
 
-		/* The table is not locked, so another transaction may have dropped it. */
-		if (old->name == NULL || get_rel_namespace(table) != schema)
+		if (!is_table && (form->relkind != RELKIND_SEQUENCE ||
+						  OidIsValid(object_table(relation_address(form->oid)))))
 			continue;
-		foreach(publication, publications_for_table(
-								 publications_carrying(statement->publications, KIND_TABLE), table))
+		foreach(publication, publications_carrying(statement->publications, KIND_TABLE))
 		{
-			Message *message = step_message(define_schema(schema), InvalidOid);
+			Message *message;
 
+			if (!has_sent_relation(lfirst(publication), form->oid))
+				continue;
+			message = step_message(define_schema(schema), InvalidOid);
 			if (list_member_ptr(statement->recipients, lfirst(publication)))
 				message->part_of = message_id_text(statement->message);
 			queue_send(message, list_make1(lfirst(publication)));
+
 			message_renew_id(message);
 			message->unless = NULL;
-			message->data = psprintf("ALTER TABLE IF EXISTS %s SET SCHEMA %s", table_name_text(old),
-									 quote_identifier(get_namespace_name(schema)));
-			message->tables = list_make1(old);
-			message->removes_names = true;
+			message->data =
+				psprintf("ALTER %s IF EXISTS %s SET SCHEMA %s", is_table ? "TABLE" : "SEQUENCE",
+						 table_name_text(old), quote_identifier(get_namespace_name(schema)));
+			message->tables = is_table ? list_make1(old) : NIL;
+			message->removes_names = is_table;
 			queue_send(message, list_make1(lfirst(publication)));
 		}
 	}
 	unpin_settings(level);
 }
 
+static bool
+shows_inherited_constraint(const DdlPublication *publication, Oid table, const char *name)
+{
+	ObjectAddress constraint = {ConstraintRelationId,
+								get_relation_constraint_oid(table, name, true), 0};
+
+	return OidIsValid(constraint.objectId) &&
+		   constraint_form(constraint.objectId)->coninhcount > 0 &&
+		   !publication_hides(publication, table, constraint);
+}
+
+/* Send a rename, also to the published tables that inherit it from a private parent. */
 void
 after_rename(Statement *statement)
 {
@@ -113,13 +157,13 @@ after_rename(Statement *statement)
 		return;
 	foreach(cell, publications_carrying(statement->publications, KIND_TABLE))
 	{
-		foreach(child, highest_held_below(lfirst(cell), statement->table))
+		foreach(child, highest_published_below(lfirst(cell), statement->table))
 		{
 			Oid table = lfirst_oid(child);
 			bool is_column = tree->renameType == OBJECT_COLUMN;
 
 			if (is_column ? !publication_hides_column(lfirst(cell), table, tree->newname)
-						  : name_exists(part_name(NAME_CONSTRAINT, table, tree->newname)))
+						  : shows_inherited_constraint(lfirst(cell), table, tree->newname))
 				send_for_child(statement, lfirst(cell), table,
 							   psprintf("ALTER TABLE %s RENAME %s %s TO %s", relation_name(table),
 										is_column ? "COLUMN" : "CONSTRAINT",

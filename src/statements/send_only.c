@@ -15,7 +15,9 @@
 #include "dialects/postgres_adapter.h"
 #include "objects/catalog.h"
 #include "objects/kinds.h"
+#include "objects/object_kind.h"
 #include "options/publication.h"
+#include "sql/statement_kind.h"
 #include "sql/statement_types.h"
 #include "statements/dispatch_table.h"
 #include "statements/send_only.h"
@@ -24,9 +26,11 @@
 #include "util/strings.h"
 
 /*
- * Sends it to those of the publications whose tables it is about.  An idle
- * statement is one that has just run here and found nothing to do: it has moved
- * no table, and a publication that cannot have it misses nothing.
+ * Send a statement to those of the publications whose tables it is about.
+ *
+ * A no-op is a statement that has just run on the publisher and found nothing
+ * to do, by IF EXISTS or IF NOT EXISTS.  It has moved no table, and a
+ * publication that cannot carry it misses nothing.
  */
 void
 send_only(Node *tree, const char *sql, List *publications, bool no_op)
@@ -35,7 +39,7 @@ send_only(Node *tree, const char *sql, List *publications, bool no_op)
 	const StatementHandlers *handlers = handlers_for(tree);
 	List *relations = named_relations(statement);
 	Oid relid = relations ? find_named_relation(statement, linitial(relations)) : InvalidOid;
-	Kinds kinds = statement->message->kinds;
+	Kinds kinds = statement_kind(tree, NULL);
 	List *recipients = NIL;
 	List *variants = NIL;
 	ListCell *cell;
@@ -46,8 +50,7 @@ send_only(Node *tree, const char *sql, List *publications, bool no_op)
 	if (statement->capture.keep_local)
 		refuse_temporary("this statement", "or internal objects");
 	statement->message->removes_names = new_table(statement) == NULL;
-	if (kinds != KIND_TABLE)
-		statement->message->kinds = kinds;
+	statement->message->kinds = kinds != 0 ? kinds : object_type_kind(statement->subject.type);
 	if (new_table(statement) != NULL && OidIsValid(relid))
 		statement->capture.properties = list_make1(make_string_option(PROPERTY_NO_DATA, "on"));
 	foreach(cell, publications)

@@ -18,7 +18,6 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "capture/filter_alter_table.h"
 #include "capture/statement.h"
 #include "objects/catalog.h"
 #include "objects/kinds.h"
@@ -27,6 +26,7 @@
 #include "options/publication.h"
 #include "options/scope.h"
 #include "statements/send_only_check.h"
+#include "statements/send_only_text.h"
 #include "util/arguments.h"
 
 /* Return the name of the table that the statement creates, or NULL if it creates none. */
@@ -222,7 +222,7 @@ hides_element(const DdlPublication *publication, const CreateStmt *create, Node 
 		return strcmp(key->pktable->relname, own->relname) != 0 &&
 			   !publishes_schema_of(publication, key->pktable);
 	return publication_hides_key_to(publication, referenced) ||
-		   mentions_hidden((Node *) key->pk_attrs, publication, referenced);
+		   lists_hidden(key->pk_attrs, publication, referenced);
 }
 
 static bool
@@ -250,13 +250,10 @@ hides_in_alter(const DdlPublication *publication, const Statement *statement, Oi
 
 	foreach(cell, statement_tree(AlterTableStmt, statement)->cmds)
 	{
-		AlterTableCmd *command = lfirst(cell);
-
-		if (command->subtype == AT_AlterColumnType &&
-			mentions_hidden(castNode(ColumnDef, command->def)->raw_default, publication, table))
+		if (hides_subcommand(publication, table, lfirst(cell)))
 			return true;
 	}
-	return cut_decide(statement, publication, table) != NIL;
+	return false;
 }
 
 static bool
@@ -324,7 +321,7 @@ hides_detail(const DdlPublication *publication, const Statement *statement, int 
 	}
 	foreach(cell, IsA(tree, GrantStmt) ? ((GrantStmt *) tree)->privileges : NIL)
 	{
-		if (mentions_hidden((Node *) lfirst_node(AccessPriv, cell)->cols, publication, table))
+		if (lists_hidden(lfirst_node(AccessPriv, cell)->cols, publication, table))
 			return true;
 	}
 	if (!is_part_of_table(type))
@@ -350,8 +347,7 @@ relation_scope(const Statement *statement, const DdlPublication *publication, in
 
 	if (OidIsValid(relation.objectId))
 	{
-		if (!publishes_rows_of(publication, table) ||
-			publication_hides(publication, table, relation))
+		if (!carries_ddl_for(publication, table) || publication_hides(publication, table, relation))
 			return TEXT_UNRELATED;
 	}
 	else if (new_table(statement) != NULL)

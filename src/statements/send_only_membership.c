@@ -34,6 +34,7 @@
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "options/scope.h"
+#include "sql/statement_types.h"
 #include "statements/send_only_check.h"
 #include "statements/send_only_membership.h"
 
@@ -85,7 +86,11 @@ announce_new_table(Node *tree, const char *schema, const RangeVar *name,
 
 	if (OidIsValid(table))
 	{
-		announce_existing(list_make1_oid(table), publication, (Joining){0});
+		/* Under IF NOT EXISTS, a subscriber may have the table, and its rows with it. */
+		announce_existing(
+			list_make1_oid(table), publication,
+			(Joining){.may_have_rows =
+						  statement_subject(statement_type_of(tree), tree).if_not_exists});
 		return;
 	}
 	if (!would_cover(publication, tree, name) ||

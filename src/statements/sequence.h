@@ -7,6 +7,7 @@
 
 #include "capture/statement.h"
 
+extern void before_sequence(Statement *statement);
 extern void after_sequence(Statement *statement);
 
 #endif /* DDL_SYNC_STATEMENTS_SEQUENCE_H */
