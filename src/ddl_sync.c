@@ -24,6 +24,7 @@
 #include "objects/tracker.h"
 #include "options/store.h"
 #include "statements/hooks.h"
+#include "subscription/foreign_keys.h"
 #include "subscription/tablesync.h"
 #include "util/extension.h"
 
@@ -57,6 +58,7 @@ _PG_init(void)
 	used_objects_init();
 	capture_init();
 	tablesync_init();
+	foreign_keys_init();
 	column_values_init();
 	dialects_init();
 }

@@ -4,21 +4,23 @@
  *
  * The server's own refresh gives a subscription the tables that the publisher
  * has now, wherever the stream is.  Ahead of a pending 'D' or rename, that loses
- * the table's earlier rows; ahead of an 'A', it copies rows that are here
- * already.  So we take the refresh out of the statement and do it here.
+ * the table's earlier rows; ahead of an 'A', it copies rows that the subscriber
+ * has already.  So the refresh is taken out of the statement, and done by this file.
  *
  * The queue cannot tell what is pending: the subscription's role need not be
- * able to read it.  Instead we note the differences, let the apply worker get to
- * where the publisher was, and look again.  What still differs is not the
- * stream's doing.  If the worker does not get there, we make only the changes
- * that cannot be the stream's, and warn of the rest.
+ * able to read it.  Instead the refresh compares the two nodes' lists of tables,
+ * lets the apply worker get to where the publisher was, and compares again.  What
+ * still differs is not the stream's doing.  If the worker does not get there in
+ * time, only the changes that cannot be the stream's are made, with a warning.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "commands/subscriptioncmds.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
+#include "replication/slot.h"
 #include "utils/builtins.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
@@ -45,12 +47,12 @@
 #define CATCH_UP_MS 10000
 
 /* Where a table's name was seen. */
-#define SEEN_HERE (1 << 0)		/* in pg_subscription_rel */
-#define SEEN_PUBLISHED (1 << 1) /* in the publications that are to hold */
-#define SEEN_OLD (1 << 2)		/* in those from before the statement */
-#define SEEN_OLD_AGAIN (1 << 3) /* the same, a moment later */
-#define SEEN_FOLLOWED (1 << 4)	/* in one that stays, and that sends 'A' and 'D' */
-#define SEEN_RELAYED (1 << 5)	/* in a subscription of the publisher */
+#define SEEN_SUBSCRIBED (1 << 0) /* in pg_subscription_rel */
+#define SEEN_PUBLISHED (1 << 1)	 /* in the publications that are to hold */
+#define SEEN_OLD (1 << 2)		 /* in those from before the statement */
+#define SEEN_OLD_AGAIN (1 << 3)	 /* the same, a moment later */
+#define SEEN_FOLLOWED (1 << 4)	 /* in one that stays, and that sends 'A' and 'D' */
+#define SEEN_RELAYED (1 << 5)	 /* in a subscription of the publisher */
 
 typedef struct TableKey
 {
@@ -62,7 +64,7 @@ typedef struct RefreshEntry
 {
 	TableKey name;
 	int seen;
-	Oid relid; /* if SEEN_HERE */
+	Oid relid; /* if SEEN_SUBSCRIBED */
 } RefreshEntry;
 
 struct Refresh
@@ -102,9 +104,9 @@ note_table(HTAB *look, const char *schema, const char *table, int seen)
 	return entry;
 }
 
-/* The queue is left out on both sides: subscription_ready_queue sees to it. */
+/* Note the subscription's tables, but for the queue, which subscription_ready_queue() sees to. */
 static void
-look_here(HTAB *look, Oid subid)
+look_on_subscriber(HTAB *look, Oid subid)
 {
 	ListCell *cell;
 
@@ -117,12 +119,13 @@ look_here(HTAB *look, Oid subid)
 		char *table = get_rel_name(relid);
 
 		if (schema != NULL && table != NULL && relid != extension_relid(QUEUE_NAME, false))
-			note_table(look, schema, table, SEEN_HERE)->relid = relid;
+			note_table(look, schema, table, SEEN_SUBSCRIBED)->relid = relid;
 	}
 }
 
+/* Note the tables of some publications, with the SEEN_ bit "seen". */
 static void
-look_there(HTAB *look, Remote *remote, List *publications, int seen)
+look_on_publisher(HTAB *look, Remote *remote, List *publications, int seen)
 {
 	/* From 16 on, one call for all leaves out the partitions of a root that another publishes. */
 	bool together = walrcv_server_version(remote_connection(remote)) >= 160000;
@@ -149,13 +152,14 @@ look_there(HTAB *look, Remote *remote, List *publications, int seen)
 	}
 }
 
-/* SEEN_HERE if a refresh would remove the table, SEEN_PUBLISHED if it would add it, or zero. */
+/* SEEN_SUBSCRIBED if a refresh would remove the table, SEEN_PUBLISHED if it would add it, or zero.
+ */
 static int
 difference(const RefreshEntry *entry)
 {
-	int sides = entry != NULL ? entry->seen & (SEEN_HERE | SEEN_PUBLISHED) : 0;
+	int sides = entry != NULL ? entry->seen & (SEEN_SUBSCRIBED | SEEN_PUBLISHED) : 0;
 
-	return sides == (SEEN_HERE | SEEN_PUBLISHED) ? 0 : sides;
+	return sides == (SEEN_SUBSCRIBED | SEEN_PUBLISHED) ? 0 : sides;
 }
 
 static List *
@@ -175,11 +179,12 @@ differences(HTAB *look)
 }
 
 static bool
-exists_here(const RefreshEntry *entry)
+exists_on_subscriber(const RefreshEntry *entry)
 {
 	return OidIsValid(relation_by_name(NameStr(entry->name.schema), NameStr(entry->name.table)));
 }
 
+/* Return those of the publications whose ddl option is on. */
 static List *
 announcing_among(Remote *remote, List *publications)
 {
@@ -196,7 +201,7 @@ announcing_among(Remote *remote, List *publications)
 	return names;
 }
 
-/* Returns whether the worker has applied all that the publisher had committed by now. */
+/* Wait for the worker to apply all that the publisher has committed.  Return whether it did. */
 static bool
 await_stream(Remote *remote, const Subscription *subscription)
 {
@@ -216,7 +221,7 @@ await_stream(Remote *remote, const Subscription *subscription)
 	return true;
 }
 
-/* If so, the server is left to say why. */
+/* Will PostgreSQL reject the statement?  It is then left to say why. */
 static bool
 is_bound_to_fail(const AlterSubscriptionStmt *statement, const Subscription *subscription)
 {
@@ -230,7 +235,11 @@ is_bound_to_fail(const AlterSubscriptionStmt *statement, const Subscription *sub
 			options_flag(statement->options, "copy_data", true));
 }
 
-/* The wait comes here: once the statement has locked the subscription, the worker may be stuck. */
+/*
+ * Take the refresh out of an ALTER SUBSCRIPTION, or return NULL if PostgreSQL's
+ * own will do.  The wait for the worker comes now, before the statement locks the
+ * subscription, which could block that worker.
+ */
 Refresh *
 refresh_begin(AlterSubscriptionStmt *statement)
 {
@@ -255,12 +264,13 @@ refresh_begin(AlterSubscriptionStmt *statement)
 	}
 
 	refresh->first_look = look_new();
-	look_here(refresh->first_look, subscription->oid);
+	look_on_subscriber(refresh->first_look, subscription->oid);
 	is_empty = hash_get_num_entries(refresh->first_look) == 0;
-	look_there(refresh->first_look, refresh->remote, subscription->publications, SEEN_PUBLISHED);
+	look_on_publisher(refresh->first_look, refresh->remote, subscription->publications,
+					  SEEN_PUBLISHED);
 	differing = differences(refresh->first_look);
 	foreach(cell, is_empty ? differing : NIL)
-		refresh->lost_tables |= exists_here(lfirst(cell));
+		refresh->lost_tables |= exists_on_subscriber(lfirst(cell));
 
 	/* A subscription without its tables would pass over their rows for as long as we wait. */
 	if (differing != NIL)
@@ -278,15 +288,15 @@ refresh_begin(AlterSubscriptionStmt *statement)
 }
 
 /*
- * Takes the lists that tell a change of publications from a change in one.  They
+ * Read the lists that tell a change of publications from a change in one.  They
  * are read before and after the main list, or a table that moves between two
  * queries could pass for the former.
  */
 static void
 look_around(HTAB *look, const Refresh *refresh, List *followed, int seen_old)
 {
-	look_there(look, refresh->remote, refresh->old_publications, seen_old);
-	look_there(look, refresh->remote, followed, SEEN_FOLLOWED);
+	look_on_publisher(look, refresh->remote, refresh->old_publications, seen_old);
+	look_on_publisher(look, refresh->remote, followed, SEEN_FOLLOWED);
 }
 
 /* Does it differ by the choice of publications, or in one that announces nothing? */
@@ -295,7 +305,7 @@ is_unannounced(const RefreshEntry *entry)
 {
 	int old = entry->seen & (SEEN_OLD | SEEN_OLD_AGAIN);
 
-	if (difference(entry) == SEEN_HERE)
+	if (difference(entry) == SEEN_SUBSCRIBED)
 		return old == (SEEN_OLD | SEEN_OLD_AGAIN);
 	return old == 0 || !(entry->seen & SEEN_FOLLOWED);
 }
@@ -305,7 +315,7 @@ static bool
 has_lasted(const Refresh *refresh, const RefreshEntry *entry)
 {
 	if (refresh->lost_tables && difference(entry) == SEEN_PUBLISHED)
-		return exists_here(entry);
+		return exists_on_subscriber(entry);
 	return !refresh->is_behind && difference(hash_search(refresh->first_look, &entry->name,
 														 HASH_FIND, NULL)) == difference(entry);
 }
@@ -333,9 +343,10 @@ add_table(const Refresh *refresh, const Subscription *subscription, RefreshEntry
 				   subscription->name, entry_name(entry)),
 			errdetail("The publisher subscribes to that table too."),
 			errhint("Use copy_data = false for such tables."));
-	add_relation_state(subscription->oid, relid,
-					   refresh->copy_data ? SUBREL_STATE_INIT : SUBREL_STATE_READY);
-	CommandCounterIncrement();
+	if (refresh->copy_data)
+		table_copy(subscription, relid);
+	else
+		table_register(subscription, relid);
 }
 
 static void
@@ -353,6 +364,7 @@ warn_of_left(const Subscription *subscription, List *names)
 			errhint("Once it has, run ALTER SUBSCRIPTION ... REFRESH PUBLICATION again."));
 }
 
+/* Compare the two nodes again, and add and remove the tables that the stream will not. */
 void
 refresh_finish(Refresh *refresh, const Subscription *subscription)
 {
@@ -364,10 +376,10 @@ refresh_finish(Refresh *refresh, const Subscription *subscription)
 	List *left = NIL;
 	ListCell *cell;
 
-	look_here(look, subscription->oid);
+	look_on_subscriber(look, subscription->oid);
 	if (!all_announced)
 		look_around(look, refresh, followed, SEEN_OLD);
-	look_there(look, refresh->remote, subscription->publications, SEEN_PUBLISHED);
+	look_on_publisher(look, refresh->remote, subscription->publications, SEEN_PUBLISHED);
 	if (!all_announced)
 		look_around(look, refresh, followed, SEEN_OLD_AGAIN);
 	remote_close(refresh->remote);
@@ -392,4 +404,42 @@ refresh_finish(Refresh *refresh, const Subscription *subscription)
 	/* Otherwise they have moved since the refresh began, and are none of its business. */
 	if (left != NIL && refresh->is_behind)
 		warn_of_left(subscription, left);
+}
+
+/*
+ * Give a new subscription the tables that joined while its slot was being made.
+ *
+ * CREATE SUBSCRIPTION lists the tables first, and the slot then waits for the
+ * publisher's open transactions.  What commits meanwhile is neither in the list
+ * nor in the stream.  A table that the subscriber lacks fails the statement, as it
+ * would have a moment earlier, and the slot is dropped.
+ */
+void
+refresh_new_subscription(const Subscription *subscription, bool copy_data)
+{
+	Refresh refresh = {.remote = remote_connect_subscription(subscription), .copy_data = copy_data};
+	HTAB *look = look_new();
+	ListCell *cell;
+
+	look_on_subscriber(look, subscription->oid);
+	look_on_publisher(look, refresh.remote, subscription->publications, SEEN_PUBLISHED);
+	foreach(cell, differences(look))
+	{
+		RefreshEntry *entry = lfirst(cell);
+
+		if (difference(entry) != SEEN_PUBLISHED)
+			table_unregister(subscription, entry->relid);
+		else if (exists_on_subscriber(entry))
+			add_table(&refresh, subscription, entry);
+		else
+		{
+			ReplicationSlotDropAtPubNode(remote_connection(refresh.remote), subscription->slotname,
+										 true);
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+					errmsg("relation \"%s\" does not exist", entry_name(entry)),
+					errdetail("It was published while the subscription's slot was being made."),
+					errhint("Create it on the subscriber, or use copy_schema = true."));
+		}
+	}
+	remote_close(refresh.remote);
 }

@@ -12,5 +12,6 @@ typedef struct Refresh Refresh;
 
 extern Refresh *refresh_begin(AlterSubscriptionStmt *statement);
 extern void refresh_finish(Refresh *refresh, const Subscription *subscription);
+extern void refresh_new_subscription(const Subscription *subscription, bool copy_data);
 
 #endif /* DDL_SYNC_ADMIN_REFRESH_H */

@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "objects/objects.h"
@@ -18,6 +19,7 @@
 #include "util/arguments.h"
 #include "util/extension.h"
 #include "util/strings.h"
+#include "util/wait.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_resync);
 
@@ -139,6 +141,7 @@ ddl_sync_resync(PG_FUNCTION_ARGS)
 	Oid relid = PG_ARGISNULL(1) ? InvalidOid : PG_GETARG_OID(1);
 	List *tables;
 	ListCell *cell;
+	int level;
 
 	PreventCommandIfReadOnly("ddl_sync.resync()");
 	if (!relation_is_table(relid) || get_rel_namespace(relid) == extension_schema())
@@ -146,6 +149,8 @@ ddl_sync_resync(PG_FUNCTION_ARGS)
 				errmsg("argument \"table\" must be a table of the subscription"),
 				errhint("The catalog pg_subscription_rel lists them."));
 	tables = tables_to_copy(subscription, relid);
+	level = NewGUCNestLevel();
+	limit_lock_waits();
 
 	/* It is stopped at the attaching of this partition, whose rows come in the stream. */
 	if (tables == NIL && !table_has_source(subscription->oid, relid) &&
@@ -153,6 +158,7 @@ ddl_sync_resync(PG_FUNCTION_ARGS)
 	{
 		check_owns_relation(relid);
 		table_clear(subscription, relid);
+		AtEOXact_GUC(false, level);
 		PG_RETURN_VOID();
 	}
 	if (tables == NIL)
@@ -164,10 +170,7 @@ ddl_sync_resync(PG_FUNCTION_ARGS)
 		check_owns_relation(lfirst_oid(cell));
 	check_can_be_copied(subscription, tables);
 	foreach(cell, tables)
-	{
-		table_unregister(subscription, lfirst_oid(cell));
-		table_copy(subscription, lfirst_oid(cell));
-		table_clear(subscription, lfirst_oid(cell));
-	}
+		table_copy_again(subscription, lfirst_oid(cell));
+	AtEOXact_GUC(false, level);
 	PG_RETURN_VOID();
 }

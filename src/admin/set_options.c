@@ -132,8 +132,7 @@ subscription_ready_queue(Subscription *subscription)
 	if (state != SUBREL_STATE_READY && (takes_ddl || state != SUBREL_STATE_UNKNOWN))
 	{
 		table_unregister(subscription, queue);
-		add_relation_state(subscription->oid, queue, SUBREL_STATE_READY);
-		CommandCounterIncrement();
+		table_register(subscription, queue);
 	}
 	if (takes_ddl)
 		outlast_slow_statements(subscription);

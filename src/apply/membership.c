@@ -7,13 +7,15 @@
 
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/pg_subscription_rel.h"
 #include "executor/executor.h"
+#include "replication/worker_internal.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "apply/membership.h"
 #include "apply/namesakes.h"
 #include "apply/replay.h"
-#include "compat.h"
 #include "message/message.h"
 #include "objects/catalog.h"
 #include "objects/objects.h"
@@ -68,7 +70,6 @@ void
 replay_join(const Message *message)
 {
 	Oid relid = table_by_name(message->table);
-	XLogRecPtr position;
 
 	if (OidIsValid(relid))
 		check_may_fill_table(message, relid);
@@ -91,8 +92,7 @@ replay_join(const Message *message)
 				errhint("Create the table here."));
 	CheckSubscriptionRelkind(get_rel_relkind(relid), message->table->schema, message->table->name);
 
-	if (GetSubscriptionRelState(MySubscription->oid, relid, &position) == SUBREL_STATE_READY &&
-		position == GUESSED)
+	if (table_is_guessed(MySubscription->oid, relid))
 		table_unregister(MySubscription, relid);
 
 	/* A refresh, or another publication, has brought it already. */
@@ -103,8 +103,7 @@ replay_join(const Message *message)
 	if (message->tablesync == NULL || (subscription_has_any(MySubscription, message->others) &&
 									   table_has_source(MySubscription->oid, relid)))
 	{
-		add_relation_state(MySubscription->oid, relid, SUBREL_STATE_READY);
-		CommandCounterIncrement();
+		table_register(MySubscription, relid);
 		return;
 	}
 	if (strcmp(message->tablesync, TABLESYNC_RECOPY) == 0)

@@ -91,12 +91,21 @@ wait_for(const Message *message, const Subscription *other)
 				errmsg("waiting for subscription \"%s\" to reach the same statement", other->name),
 				errdetail("It has earlier rows to apply first."),
 				errhint("See that it is enabled and running."));
+		report_wait(psprintf("subscription \"%s\" to reach the same statement", other->name));
 		wait_briefly();
 	}
+	report_wait(NULL);
 	if (remote != NULL)
 		remote_close(remote);
 }
 
+/*
+ * Wait until each other subscription that brings this message has applied the
+ * rows from before it, and then for this worker's turn.
+ *
+ * That is asked anew for every message of a transaction: a subscription that had
+ * got past the first may lack rows that were committed before the second.
+ */
 void
 wait_for_other_subscriptions(const Message *message)
 {
@@ -105,8 +114,7 @@ wait_for_other_subscriptions(const Message *message)
 	List *names = list_concat_copy(message->publications, message->others);
 	ListCell *cell;
 
-	if (LockAcquire(&arrival, ExclusiveLock, false, false) != LOCKACQUIRE_OK)
-		return;
+	(void) LockAcquire(&arrival, ExclusiveLock, false, false);
 	foreach(cell, database_subscriptions())
 	{
 		Subscription *other = lfirst(cell);

@@ -1,39 +1,43 @@
 /*
  * wait_tablesync.c
- *	  Lets running copies end before a statement takes away a name.
+ *	  Lets running copies end before a replayed statement takes away a name.
  *
- * After its copy, a table sync worker reads the stream from its snapshot up to
+ * After its copy, a tablesync worker reads the stream from its snapshot up to
  * where the apply worker is, and looks up every table and column that it meets,
  * not just its own.  If one of them has been dropped or renamed meanwhile, it
  * fails, and does so again at every try.
  *
  * Starting those copies anew would do, but a steady flow of migrations would
- * then keep a large one from ever ending.  So the statement waits.  The apply
- * worker lets a sync worker catch up only between transactions; we do it here,
- * to the end of the last transaction, and then have this one sent again.
+ * then keep a large one from ever ending.  So the statement waits, and as that
+ * may take hours, the apply worker first rolls back its transaction, to be rid of
+ * its locks.  It lets the copies catch up to the end of the transaction before,
+ * and exits.  Its successor gets the transaction again.
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "replication/origin.h"
 #include "replication/slot.h"
 #include "storage/ipc.h"
 #include "utils/fmgrprotos.h"
 #include "utils/inval.h"
+#include "utils/memutils.h"
 #include "utils/pg_lsn.h"
 #include "utils/snapmgr.h"
 
 #include "apply/wait_tablesync.h"
 #include "compat.h"
 #include "message/message.h"
+#include "objects/relations.h"
 #include "subscription/remote.h"
 #include "subscription/tablesync.h"
 #include "util/strings.h"
 #include "util/wait.h"
 
-/* After this long, a sync worker that is catching up may be waiting for our locks. */
-#define CATCH_UP_MS 2000
+/* How often the waiting worker looks whether its subscription is still enabled. */
+#define RECHECK_MS 500
 
-/* Invalid if there is no such slot, or it is still being made. */
+/* Return what a slot on the publisher has confirmed; invalid if it is missing or being made. */
 static XLogRecPtr
 slot_position(Remote *remote, const char *slot)
 {
@@ -47,11 +51,13 @@ slot_position(Remote *remote, const char *slot)
 	return DatumGetLSN(DirectFunctionCall1(pg_lsn_in, CStringGetDatum(linitial(linitial(rows)))));
 }
 
-/* The state of the table's sync worker, which is told to catch up if it waits for that. */
-static char
-nudge(Oid relid, XLogRecPtr target)
+/*
+ * Tell a table's tablesync worker to catch up to "target", if it waits for that.
+ * Return whether the table has a worker.
+ */
+static bool
+let_catch_up(Oid relid, XLogRecPtr target)
 {
-	char state = SUBREL_STATE_UNKNOWN;
 	LogicalRepWorker *worker;
 
 	LWLockAcquire(LogicalRepWorkerLock, LW_SHARED);
@@ -64,42 +70,106 @@ nudge(Oid relid, XLogRecPtr target)
 			worker->relstate = SUBREL_STATE_CATCHUP;
 			worker->relstate_lsn = Max(worker->relstate_lsn, target);
 		}
-		state = worker->relstate;
 		SpinLockRelease(&worker->relmutex);
 		logicalrep_worker_wakeup_ptr(worker);
 	}
 	LWLockRelease(LogicalRepWorkerLock);
-	return state;
+	return worker != NULL;
 }
 
-/* Returns whether the copy got to its end, or may yet. */
 static bool
-wait_for_copy(Oid relid, XLogRecPtr target)
+has_worker(Oid relid)
 {
-	TimestampTz copying = GetCurrentTimestamp();
-	char state;
+	bool found;
 
-	while ((state = nudge(relid, target)) != SUBREL_STATE_UNKNOWN)
-	{
-		if (state != SUBREL_STATE_CATCHUP && state != SUBREL_STATE_SYNCDONE)
-			copying = GetCurrentTimestamp();
-		else if (TimestampDifferenceExceeds(copying, GetCurrentTimestamp(), CATCH_UP_MS))
-			return true;
-		wait_briefly();
-	}
-	AcceptInvalidationMessages();
-	InvalidateCatalogSnapshot();
-	return table_state(MySubscription->oid, relid) == SUBREL_STATE_SYNCDONE;
+	LWLockAcquire(LogicalRepWorkerLock, LW_SHARED);
+	found = logicalrep_worker_find(MySubscription->oid, relid, true) != NULL;
+	LWLockRelease(LogicalRepWorkerLock);
+	return found;
 }
 
-/* Does not return if a copy has ended: rows for it in this transaction were passed over. */
+/* Start anew those of the copies that have lost their worker before it caught up. */
+static void
+restart_failed(List *tables)
+{
+	ListCell *cell;
+
+	foreach(cell, tables)
+	{
+		if (table_state(MySubscription->oid, lfirst_oid(cell)) == SUBREL_STATE_FINISHEDCOPY)
+			table_restart_copy(MySubscription, lfirst_oid(cell));
+	}
+}
+
+static void
+exit_if_disabled(void)
+{
+	const Subscription *subscription;
+
+	StartTransactionCommand();
+	subscription = GetSubscription(MySubscription->oid, true);
+	if (subscription == NULL || !subscription->enabled)
+		proc_exit(0);
+	CommitTransactionCommand();
+}
+
+/* Roll back, wait for the copies of these tables to end, and exit. */
+static void
+wait_and_exit(List *tables, XLogRecPtr target)
+{
+	TimestampTz checked = GetCurrentTimestamp();
+	List *names = NIL;
+	bool running = true;
+	ListCell *cell;
+
+	/* The callers' frames point into memory that the rollback frees; an error is fatal now. */
+	error_context_stack = NULL;
+	PG_exception_stack = NULL;
+	MemoryContextSwitchTo(TopMemoryContext);
+	tables = list_copy(tables);
+	foreach(cell, tables)
+		names = lappend(names, relation_name(lfirst_oid(cell)));
+	AbortOutOfAnyTransaction();
+	MemoryContextSwitchTo(TopMemoryContext);
+
+	report_wait(psprintf("the copy of %s to end", comma_join(names)));
+	while (running)
+	{
+		running = false;
+		foreach(cell, tables)
+			running |= let_catch_up(lfirst_oid(cell), target);
+		wait_briefly();
+		if (TimestampDifferenceExceeds(checked, GetCurrentTimestamp(), RECHECK_MS))
+		{
+			exit_if_disabled();
+			checked = GetCurrentTimestamp();
+		}
+	}
+	report_wait(NULL);
+
+	StartTransactionCommand();
+	PushActiveSnapshot(GetTransactionSnapshot());
+	limit_lock_waits();
+	restart_failed(tables);
+	PopActiveSnapshot();
+	CommitTransactionCommand();
+	ereport(LOG, errmsg("logical replication worker for subscription \"%s\" will restart, having "
+						"let a table's copy end before a statement",
+						MySubscription->name));
+	proc_exit(0);
+}
+
+/*
+ * See to it that no copy has yet to read the stream from before this message.
+ * Does not return if one is running.
+ */
 void
 await_older_copies(const Message *message)
 {
 	XLogRecPtr target = replorigin_session_origin_lsn;
 	Remote *remote = NULL;
-	List *failed = NIL;
-	bool waited = false;
+	List *older = NIL;
+	bool running = false;
 	ListCell *cell;
 
 	foreach(cell, unready_relations(MySubscription->oid))
@@ -118,21 +188,12 @@ await_older_copies(const Message *message)
 			continue;
 		if (XLogRecPtrIsInvalid(target))
 			target = slot_position(remote, MySubscription->slotname);
-		if (wait_for_copy(table->relid, target))
-			waited = true;
-		else if (table_state(MySubscription->oid, table->relid) == SUBREL_STATE_FINISHEDCOPY)
-			failed = lappend_oid(failed, table->relid);
+		older = lappend_oid(older, table->relid);
+		running |= has_worker(table->relid);
 	}
 	if (remote != NULL)
 		remote_close(remote);
-	if (waited)
-	{
-		ereport(LOG,
-				errmsg("logical replication worker for subscription \"%s\" will restart, having "
-					   "let a table's copy end before a statement",
-					   MySubscription->name));
-		proc_exit(0);
-	}
-	foreach(cell, failed)
-		table_restart_copy(MySubscription, lfirst_oid(cell));
+	if (running)
+		wait_and_exit(older, target);
+	restart_failed(older);
 }

@@ -424,6 +424,7 @@ note_uses_and_changes(const Tracker *tracker, const Node *tree)
 		else
 			use_name(object);
 	}
+	order_wait_early();
 }
 
 static TransactionId

@@ -11,6 +11,7 @@
  *
  * TRUNCATE is streamed without the partitioned tables among its own.  If one of
  * those has a foreign key to another, the subscriber refuses to truncate.
+ * It does the same if it leaves out a table because that awaits its copy.
  */
 #include "postgres.h"
 
@@ -30,6 +31,7 @@
 #include "capture/statement.h"
 #include "message/message.h"
 #include "message/write_rows.h"
+#include "objects/catalog.h"
 #include "objects/kinds.h"
 #include "objects/relations.h"
 #include "options/publication.h"
@@ -171,16 +173,70 @@ strands_a_key(const DdlPublication *publication, List *tables)
 	return false;
 }
 
+/* Return those of the tables that are at either end of a foreign key between two of them. */
+static List *
+tables_linked_by_keys(List *tables)
+{
+	List *linked = NIL;
+	ListCell *cell;
+	ListCell *row;
+
+	foreach(cell, tables)
+	{
+		foreach(row, catalog_rows(ConstraintRelationId, ConstraintRelidTypidNameIndexId,
+								  Anum_pg_constraint_conrelid, lfirst_oid(cell)))
+		{
+			Form_pg_constraint key = (Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(row));
+
+			if (key->confrelid != key->conrelid && list_member_oid(tables, key->confrelid))
+				linked =
+					list_concat_unique_oid(linked, list_make2_oid(key->conrelid, key->confrelid));
+		}
+	}
+	return linked;
+}
+
+/*
+ * Have tables leave and join again ahead of their TRUNCATE.  That ends any copy
+ * of them on a subscriber, which then truncates them all.
+ */
+static void
+end_copies(List *tables, DdlPublication *publication)
+{
+	List *published = NIL;
+	ListCell *cell;
+
+	foreach(cell, tables)
+	{
+		if (publication_publishes_as(publication, lfirst_oid(cell)) != lfirst_oid(cell))
+			continue;
+		send_leave(table_name_of(lfirst_oid(cell)), list_make1(publication), NIL);
+		published = lappend_oid(published, lfirst_oid(cell));
+	}
+	membership_send(NULL, published, list_make1(publication),
+					(Joining){.is_new = true, .known = true});
+}
+
 void
 before_truncate(Statement *statement)
 {
 	List *tables = truncated_tables(statement_tree(TruncateStmt, statement));
+	List *linked = NIL;
 	ListCell *cell;
 
+	/* In the order in which the statement is about to lock them. */
+	if (tables_linked_by_keys(tables) != NIL)
+	{
+		foreach(cell, tables)
+			LockRelationOid(lfirst_oid(cell), AccessExclusiveLock);
+		linked = tables_linked_by_keys(tables);
+	}
 	foreach(cell, publications_carrying(statement->publications, KIND_TABLE))
 	{
 		if (strands_a_key(lfirst(cell), tables))
 			statement->recipients = lappend(statement->recipients, lfirst(cell));
+		else if (((DdlPublication *) lfirst(cell))->actions.pubtruncate)
+			end_copies(linked, lfirst(cell));
 	}
 	if (statement->recipients != NIL)
 		begin_reload(statement, tables, statement->recipients);

@@ -96,6 +96,7 @@ void
 after_create_subscription(Statement *statement)
 {
 	SubscriptionChange *change = statement->state.subscription;
+	List *options = statement_tree(CreateSubscriptionStmt, statement)->options;
 	Oid subid =
 		get_subscription_oid(statement_tree(CreateSubscriptionStmt, statement)->subname, false);
 
@@ -104,6 +105,10 @@ after_create_subscription(Statement *statement)
 	subscription_ready_queue(GetSubscription(subid, false));
 	if (change->copy != NULL)
 		schema_copy_finish(change->copy, subid);
+	else if ((change->options.kinds & (KIND_TABLE | KIND_MANUAL)) != 0 &&
+			 options_flag(options, "connect", true) && options_flag(options, "create_slot", true))
+		refresh_new_subscription(GetSubscription(subid, false),
+								 options_flag(options, "copy_data", true));
 }
 
 void

@@ -1,20 +1,29 @@
 /*
  * tablesync.c
- *	  Starts, stops and restarts the copying of a table by PostgreSQL's own table
- *	  sync workers.
+ *	  The states of a subscription's tables, and their copying by PostgreSQL's
+ *	  tablesync workers.  No other file writes pg_subscription_rel.
  *
- * A table enters pg_subscription_rel for copying only as the transaction
- * commits.  Earlier, a parallel apply worker would fail at its next row, for
- * ever.  Until then the table is unregistered, so its rows are ignored, and the
- * copy, which is taken later, has them.
+ * Much of what is asked for cannot be done until the transaction commits, and
+ * is kept in one list of what is owed by then:
  *
- * ATTACH, DETACH and publish_via_partition_root change the name under which a
- * partition's rows come.  The publisher sends no rows for that, as it has no
- * idea how far our copies are.  So whatever such a transaction moves is noted,
- * and at its end the name that has it now is made to agree: it is copied if the
- * partition never was, and if it is to be copied, the partition is emptied.
+ * - A table that is to be copied enters the catalog only at the commit.  Earlier,
+ *	 a parallel apply worker would fail at the table's next row, at every try.
+ *	 Until then its rows are ignored, and the copy, which is taken later, has them.
+ *
+ * - A process that is not the subscription's worker has to stop that worker, and
+ *	 lock the whole catalog against its successor.  It does so at the commit, so
+ *	 that other subscriptions and ddl_sync.status wait only for a moment.
+ *
+ * - ATTACH, DETACH and publish_via_partition_root change the name under which a
+ *	 partition's rows come.  The publisher sends no rows for that, since it cannot
+ *	 know how far the subscriber's copies are.  At the commit, the table that has
+ *	 the rows now is made to agree with the one that had them.
+ *
+ * table_state() answers from that list, so callers need not know what is deferred.
  */
 #include "postgres.h"
+
+#include <signal.h>
 
 #include "access/table.h"
 #include "access/xact.h"
@@ -24,7 +33,10 @@
 #include "replication/origin.h"
 #include "replication/slot.h"
 #include "storage/lmgr.h"
+#include "storage/lock.h"
 #include "storage/predicate.h"
+#include "storage/proc.h"
+#include "utils/guc.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -42,214 +54,134 @@
 #include "subscription/remote.h"
 #include "subscription/tablesync.h"
 #include "subscription/worker.h"
+#include "util/wait.h"
 
-typedef struct Moved
+/* In pg_subscription_rel, a position that no copy can have: see expect_rows_from_peers(). */
+#define GUESSED ((XLogRecPtr) 1)
+
+typedef enum OwedType
 {
-	Oid relid;
-	bool filled; /* else its copy was never finished */
+	OWED_STATE, /* the table is to have a state */
+	OWED_MOVE	/* the table's rows have passed to another published name */
+} OwedType;
+
+/* Something to do at commit.  An OWED_STATE replaces the table's earlier one. */
+typedef struct Owed
+{
+	OwedType type;
 	SubTransactionId subxact;
-} Moved;
-
-static List *moved = NIL;
-
-void
-note_partition_move(Oid relid, bool filled)
-{
-	bool whole = filled || get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE;
-	ListCell *cell;
-
-	foreach(cell, whole ? list_make1_oid(relid) : relation_with_descendants(relid, NoLock))
-	{
-		MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
-		Moved *entry = palloc(sizeof(Moved));
-
-		*entry = (Moved){lfirst_oid(cell), filled, GetCurrentSubTransactionId()};
-		moved = lappend(moved, entry);
-		MemoryContextSwitchTo(caller);
-	}
-}
-
-static void
-settle_move(const Moved *entry)
-{
-	List *names = with_ancestors(entry->relid);
-	ListCell *cell;
-
-	foreach(cell, list_copy_tail(names, entry->filled ? 1 : 0))
-	{
-		Oid name = lfirst_oid(cell);
-		char state = table_state(MySubscription->oid, name);
-
-		if (state == SUBREL_STATE_UNKNOWN || (state == SUBREL_STATE_READY) == entry->filled)
-			continue;
-		check_may_become(object_owner(relation_address(entry->filled ? entry->relid : name)));
-		if (entry->filled)
-		{
-			table_restart_copy(MySubscription, name);
-			table_clear(MySubscription, entry->relid);
-			continue;
-		}
-		ereport(LOG,
-				errmsg("subscription \"%s\" copies table \"%s\" again", MySubscription->name,
-					   relation_name(name)),
-				errdetail("It has taken over the rows of \"%s\", whose copy was not finished.",
-						  relation_name(entry->relid)));
-		table_unregister(MySubscription, name);
-		table_clear(MySubscription, name);
-		table_copy(MySubscription, name);
-	}
-}
-
-/* Called by copies.c, before it starts the copies that this may ask for. */
-static void
-settle_partition_moves(XactEvent event)
-{
-	List *entries = moved;
-	ListCell *cell;
-
-	if (entries != NIL && (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE))
-	{
-		moved = NIL;
-		PushActiveSnapshot(GetTransactionSnapshot());
-		foreach(cell, entries)
-			settle_move(lfirst(cell));
-		PopActiveSnapshot();
-	}
-	moved = NIL;
-}
-
-static void
-forget_partition_moves(SubTransactionId subxact)
-{
-	while (moved != NIL && ((Moved *) llast(moved))->subxact >= subxact)
-		moved = list_delete_last(moved);
-}
-
-/* What is to happen to a table at commit.  A later entry overrides an earlier one. */
-typedef struct Pending
-{
 	Oid subid;
 	Oid relid;
-	bool copy;
-	bool had_slot; /* a sync worker may have left a slot and an origin */
-	SubTransactionId subxact;
-} Pending;
 
-static List *pending = NIL;
+	/* OWED_STATE: UNKNOWN, INIT or READY.  OWED_MOVE: READY if the rows were all there. */
+	char state;
+	XLogRecPtr position; /* srsublsn, for READY */
+	bool held;			 /* it is out of the catalog until tables_release() */
+	bool emptied;		 /* it was READY, and has been emptied to be copied again */
 
-static Pending *
-find_pending(Oid subid, Oid relid)
+	/* These pass from an OWED_STATE to the one that replaces it. */
+	bool had_slot;	/* a tablesync worker may have left a slot and an origin */
+	bool was_ready; /* the apply worker may remember it as READY */
+	bool stale_row; /* its old row is still in the catalog */
+} Owed;
+
+static List *owed = NIL;
+
+/* The process id of an apply worker that is to restart once this transaction has committed. */
+static pid_t worker_to_restart = 0;
+
+static Owed *
+find_owed_state(Oid subid, Oid relid)
 {
-	for (int i = list_length(pending) - 1; i >= 0; i--)
+	for (int i = list_length(owed) - 1; i >= 0; i--)
 	{
-		Pending *entry = list_nth(pending, i);
+		Owed *entry = list_nth(owed, i);
 
-		if (entry->subid == subid && entry->relid == relid)
+		if (entry->type == OWED_STATE && entry->subid == subid && entry->relid == relid)
 			return entry;
 	}
 	return NULL;
 }
 
-static void
-add_pending(Oid subid, Oid relid, bool copy, bool had_slot)
+static bool
+is_latest_state(const Owed *entry)
+{
+	return entry->type == OWED_STATE && entry == find_owed_state(entry->subid, entry->relid);
+}
+
+static Owed *
+owe(OwedType type, Oid subid, Oid relid, char state)
 {
 	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
-	Pending *earlier = find_pending(subid, relid);
-	Pending *entry = palloc(sizeof(Pending));
+	const Owed *earlier = type == OWED_STATE ? find_owed_state(subid, relid) : NULL;
+	Owed *entry = palloc(sizeof(Owed));
 
-	*entry = (Pending){subid, relid, copy, had_slot || (earlier && earlier->had_slot),
-					   GetCurrentSubTransactionId()};
-	pending = lappend(pending, entry);
+	*entry = (Owed){.type = type,
+					.subxact = GetCurrentSubTransactionId(),
+					.subid = subid,
+					.relid = relid,
+					.state = state};
+	if (earlier != NULL)
+	{
+		entry->had_slot = earlier->had_slot;
+		entry->was_ready = earlier->was_ready;
+		entry->stale_row = earlier->stale_row;
+	}
+	owed = lappend(owed, entry);
 	MemoryContextSwitchTo(caller);
+	return entry;
 }
 
-static void
-settle(const Pending *entry)
+static bool
+is_own_worker(Oid subid)
 {
-	char name[NAMEDATALEN];
-	XLogRecPtr lsn;
-
-	if (entry->had_slot)
-	{
-		sync_origin_name(entry->subid, entry->relid, name, sizeof(name));
-		replorigin_drop_by_name(name, true, false);
-	}
-	if (entry->copy && relation_exists(entry->relid) &&
-		GetSubscriptionRelState(entry->subid, entry->relid, &lsn) == SUBREL_STATE_UNKNOWN)
-	{
-		/* In this state the next sync worker begins by dropping the old slot. */
-		add_relation_state(entry->subid, entry->relid,
-						   entry->had_slot ? SUBREL_STATE_DATASYNC : SUBREL_STATE_INIT);
-	}
-	else if (entry->had_slot)
-	{
-		Remote *remote = remote_connect_subscription(GetSubscription(entry->subid, false));
-
-		ReplicationSlotNameForTablesync(entry->subid, entry->relid, name, sizeof(name));
-		ReplicationSlotDropAtPubNode(remote_connection(remote), name, true);
-		remote_close(remote);
-	}
-	CommandCounterIncrement();
+	return IsLogicalWorker() && MySubscription->oid == subid;
 }
 
-static void
-transaction_event(XactEvent event, void *argument)
+static char
+state_in_catalog(Oid subid, Oid relid)
 {
-	ListCell *cell;
+	XLogRecPtr position;
 
-	settle_partition_moves(event);
-	if (pending != NIL && (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE))
-	{
-		PushActiveSnapshot(GetTransactionSnapshot());
-		foreach(cell, pending)
-		{
-			Pending *entry = lfirst(cell);
-
-			if (entry == find_pending(entry->subid, entry->relid))
-				settle(entry);
-		}
-		PopActiveSnapshot();
-	}
-	pending = NIL;
+	return GetSubscriptionRelState(subid, relid, &position);
 }
 
-static void
-subtransaction_event(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
-					 void *argument)
-{
-	if (event == SUBXACT_EVENT_ABORT_SUB)
-		forget_partition_moves(subxact);
-	while (event == SUBXACT_EVENT_ABORT_SUB && pending != NIL &&
-		   ((Pending *) llast(pending))->subxact >= subxact)
-		pending = list_delete_last(pending);
-}
-
-void
-tablesync_init(void)
-{
-	RegisterXactCallback(transaction_event, NULL);
-	RegisterSubXactCallback(subtransaction_event, NULL);
-}
-
-/* A SUBREL_STATE_, as it will be once this transaction commits. */
+/* Return the table's SUBREL_STATE_, as it will be once this transaction commits. */
 char
 table_state(Oid subid, Oid relid)
 {
-	Pending *entry = find_pending(subid, relid);
-	XLogRecPtr lsn;
+	const Owed *entry = find_owed_state(subid, relid);
 
-	if (entry != NULL && entry->copy)
-		return SUBREL_STATE_INIT;
-	return GetSubscriptionRelState(subid, relid, &lsn);
+	if (entry != NULL && (entry->state == SUBREL_STATE_INIT || entry->held || entry->stale_row))
+		return entry->state;
+	return state_in_catalog(subid, relid);
+}
+
+/* Is the table in the subscription, with its copy still to come or to end? */
+static bool
+awaits_copy(Oid subid, Oid relid)
+{
+	char state = table_state(subid, relid);
+
+	return state != SUBREL_STATE_READY && state != SUBREL_STATE_UNKNOWN;
 }
 
 bool
 any_table_is_copying(Oid subid)
 {
-	return pending != NIL || unready_relations(subid) != NIL;
+	ListCell *cell;
+
+	foreach(cell, owed)
+	{
+		const Owed *entry = lfirst(cell);
+
+		if (entry->subid == subid && (entry->state == SUBREL_STATE_INIT || entry->had_slot))
+			return true;
+	}
+	return unready_relations(subid) != NIL;
 }
 
-/* The tables under whose names rows can get into this one. */
+/* Return the tables under whose names rows can get into this one. */
 static List *
 relatives(Oid relid)
 {
@@ -260,6 +192,7 @@ relatives(Oid relid)
 	return list_concat_unique_oid(tables, with_ancestors(relid));
 }
 
+/* Does the subscription bring rows to the table, under whichever name? */
 bool
 table_has_source(Oid subid, Oid relid)
 {
@@ -273,6 +206,7 @@ table_has_source(Oid subid, Oid relid)
 	return false;
 }
 
+/* Does any other subscription? */
 bool
 table_has_other_source(Oid subid, Oid relid)
 {
@@ -288,47 +222,98 @@ table_has_other_source(Oid subid, Oid relid)
 	return false;
 }
 
-/* Stops what writes the table for a subscription, and returns the state it was left in. */
-static char
-detach(Oid subid, Oid relid)
+/* May the table's rows be missing, or be of a later moment than the apply worker is at? */
+bool
+table_is_incomplete(Oid subid, Oid relid)
 {
-	bool is_own_worker = IsLogicalWorker() && MySubscription->oid == subid;
-	char state = table_state(subid, relid);
-	XLogRecPtr lsn;
+	ListCell *cell;
 
-	if (state == SUBREL_STATE_UNKNOWN)
-		return state;
-
-	/*
-	 * The apply worker would start another sync worker, and remembers for good
-	 * that a table was ready.  Its successor waits for this lock.
-	 */
-	if (!is_own_worker)
+	foreach(cell, relatives(relid))
 	{
-		LockRelationOid(SubscriptionRelRelationId, AccessExclusiveLock);
-		if (state == SUBREL_STATE_READY)
-			logicalrep_worker_stop(subid, InvalidOid);
+		if (awaits_copy(subid, lfirst_oid(cell)))
+			return true;
 	}
-	logicalrep_worker_stop(subid, relid);
+	return false;
+}
+
+/* Delete a table's row, its tablesync worker having been stopped.  Return its last state. */
+static char
+remove_row(Owed *entry)
+{
+	char state;
+
 	AcceptInvalidationMessages();
 	InvalidateCatalogSnapshot();
-	state = GetSubscriptionRelState(subid, relid, &lsn);
-	RemoveSubscriptionRel(subid, relid);
+	state = state_in_catalog(entry->subid, entry->relid);
+	RemoveSubscriptionRel(entry->subid, entry->relid);
 	CommandCounterIncrement();
-	if (state != SUBREL_STATE_READY)
-		add_pending(subid, relid, false,
-					state != SUBREL_STATE_INIT && state != SUBREL_STATE_UNKNOWN);
+	entry->stale_row = false;
+	entry->was_ready |= state == SUBREL_STATE_READY;
+	entry->had_slot |=
+		state != SUBREL_STATE_READY && state != SUBREL_STATE_INIT && state != SUBREL_STATE_UNKNOWN;
 	return state;
 }
 
-/* Leaves the table and its rows where they are. */
+static void
+add_row(const Owed *entry, char state)
+{
+	if (!relation_exists(entry->relid) ||
+		state_in_catalog(entry->subid, entry->relid) != SUBREL_STATE_UNKNOWN)
+		return;
+	add_relation_state_at(entry->subid, entry->relid, state, entry->position);
+	CommandCounterIncrement();
+}
+
+/*
+ * Stop what writes the table for a subscription, and take it out.  In the
+ * subscription's own worker, return the state that the copy had got to.
+ */
+static char
+detach(Oid subid, Oid relid)
+{
+	char state = table_state(subid, relid);
+	Owed *entry;
+
+	if (state == SUBREL_STATE_UNKNOWN)
+		return state;
+	entry = owe(OWED_STATE, subid, relid, SUBREL_STATE_UNKNOWN);
+	logicalrep_worker_stop(subid, relid);
+	if (is_own_worker(subid))
+		return remove_row(entry);
+
+	/* The apply worker may hold the table, which the caller may want to lock. */
+	if (state == SUBREL_STATE_READY)
+		logicalrep_worker_stop(subid, InvalidOid);
+	entry->stale_row = true;
+	return state;
+}
+
+/* Take a table out of the subscription.  It and its rows stay where they are. */
 void
 table_unregister(const Subscription *subscription, Oid relid)
 {
 	(void) detach(subscription->oid, relid);
 }
 
-/* Has an unregistered table copied once this transaction commits. */
+static void
+register_at(Oid subid, Oid relid, XLogRecPtr position)
+{
+	Owed *entry = owe(OWED_STATE, subid, relid, SUBREL_STATE_READY);
+
+	entry->position = position;
+	if (!entry->stale_row)
+		add_row(entry, SUBREL_STATE_READY);
+}
+
+/* Put a table that needs no copy into the subscription. */
+void
+table_register(const Subscription *subscription, Oid relid)
+{
+	Assert(table_state(subscription->oid, relid) == SUBREL_STATE_UNKNOWN);
+	register_at(subscription->oid, relid, InvalidXLogRecPtr);
+}
+
+/* Have a table that is not in the subscription copied once this transaction commits. */
 void
 table_copy(const Subscription *subscription, Oid relid)
 {
@@ -338,12 +323,54 @@ table_copy(const Subscription *subscription, Oid relid)
 					   "enabled",
 					   relation_name(relid), subscription->name),
 				errdetail("A copy could miss a prepared transaction."),
-				errhint("Empty the table here, then drop it from the publication and add it again, "
-						"which sends its rows in the stream."));
-	add_pending(subscription->oid, relid, true, false);
+				errhint("Empty the table on the subscriber, then drop it from the publication and "
+						"add it again, which sends its rows in the stream."));
+	(void) owe(OWED_STATE, subscription->oid, relid, SUBREL_STATE_INIT);
 }
 
-/* TRUNCATE, without its triggers and without its regard for foreign keys. */
+/*
+ * Make the apply worker ignore the streamed rows of a READY table until
+ * tables_release().  To table_state() it stays READY.
+ */
+void
+table_hold(const Subscription *subscription, Oid relid)
+{
+	XLogRecPtr position;
+	Owed *entry;
+
+	Assert(is_own_worker(subscription->oid));
+	if (GetSubscriptionRelState(subscription->oid, relid, &position) != SUBREL_STATE_READY)
+		return;
+	entry = owe(OWED_STATE, subscription->oid, relid, SUBREL_STATE_READY);
+	entry->position = position;
+	entry->held = true;
+	(void) remove_row(entry);
+}
+
+bool
+table_is_held(Oid subid, Oid relid)
+{
+	const Owed *entry = find_owed_state(subid, relid);
+
+	return entry != NULL && entry->held;
+}
+
+/* Undo table_hold() for all tables. */
+void
+tables_release(void)
+{
+	ListCell *cell;
+
+	foreach(cell, list_copy(owed))
+	{
+		const Owed *entry = lfirst(cell);
+
+		if (entry->held && is_latest_state(entry))
+			register_at(entry->subid, entry->relid, entry->position);
+	}
+}
+
+/* Truncate one table, without its triggers and without regard for foreign keys. */
 void
 table_empty_storage(Oid relid)
 {
@@ -365,8 +392,8 @@ table_empty_storage(Oid relid)
 }
 
 /*
- * Our own subscribers must empty the tables too, as the new rows will reach
- * them.  The message is marked as relayed, like those rows: a peer under
+ * Have this node's own subscribers empty the tables too, as the new rows will
+ * reach them.  The message is marked as relayed, like those rows: a peer under
  * origin = none is where they are about to come from.
  */
 static void
@@ -389,62 +416,94 @@ relay_clear(const Subscription *subscription, List *tables)
 	PG_END_TRY();
 }
 
-/*
- * Empties a table, for the given subscription to fill.  Rows that came from
- * another subscription are lost with the rest, so that one copies again.
- */
+/* Have another subscription copy again all that it has put into a table which is to be emptied. */
+static void
+copy_share_again(const Subscription *emptier, const Subscription *other, Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, relatives(relid))
+	{
+		Oid table = lfirst_oid(cell);
+
+		if (table_state(other->oid, table) == SUBREL_STATE_UNKNOWN)
+			continue;
+		if (!has_privs_of_role(emptier->owner, other->owner) ||
+			list_member_oid(get_partition_ancestors(relid), table))
+			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+					errmsg("cannot empty table \"%s\", which subscription \"%s\" also fills",
+						   relation_name(relid), other->name),
+					errhint("Have a superuser call ddl_sync.resync() for \"%s\".",
+							relation_name(table)));
+		table_unregister(other, table);
+		table_copy(other, table);
+	}
+}
+
+/* Empty a table and its partitions, for the given subscription to fill. */
 void
 table_clear(const Subscription *subscription, Oid relid)
 {
 	List *tables = list_make1_oid(relid);
 	ListCell *cell;
-	ListCell *table;
 
 	foreach(cell, database_subscriptions())
 	{
-		Subscription *other = lfirst(cell);
-
-		foreach(table, other->oid != subscription->oid ? relatives(relid) : NIL)
-		{
-			if (table_state(other->oid, lfirst_oid(table)) == SUBREL_STATE_UNKNOWN)
-				continue;
-			if (!has_privs_of_role(subscription->owner, other->owner) ||
-				list_member_oid(get_partition_ancestors(relid), lfirst_oid(table)))
-				ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
-						errmsg("cannot empty table \"%s\", which subscription \"%s\" also fills",
-							   relation_name(relid), other->name),
-						errhint("Have a superuser call ddl_sync.resync() for \"%s\".",
-								relation_name(lfirst_oid(table))));
-			table_unregister(other, lfirst_oid(table));
-			table_copy(other, lfirst_oid(table));
-		}
+		if (((Subscription *) lfirst(cell))->oid != subscription->oid)
+			copy_share_again(subscription, lfirst(cell), relid);
 	}
 	LockRelationOid(relid, AccessExclusiveLock);
 	if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
 		tables = relation_with_descendants(relid, AccessExclusiveLock);
-	foreach(table, tables)
+	foreach(cell, tables)
 	{
-		if (get_rel_relkind(lfirst_oid(table)) == RELKIND_RELATION)
-			table_empty_storage(lfirst_oid(table));
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION)
+			table_empty_storage(lfirst_oid(cell));
 	}
 	relay_clear(subscription, tables);
 }
 
-/* If the table, or a root above it, is being copied, begins that copy anew. */
+/* Empty a table and have it copied, whatever its state. */
+void
+table_copy_again(const Subscription *subscription, Oid relid)
+{
+	table_unregister(subscription, relid);
+	table_copy(subscription, relid);
+	find_owed_state(subscription->oid, relid)->emptied = true;
+	table_clear(subscription, relid);
+}
+
+/*
+ * Note that the rows of a table, which "filled" says are all there, may come
+ * under another name from now on.
+ */
+void
+note_partition_move(Oid relid, bool filled)
+{
+	List *tables = list_make1_oid(relid);
+	ListCell *cell;
+
+	if (!filled && get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
+		tables = relation_with_descendants(relid, NoLock);
+	foreach(cell, tables)
+		(void) owe(OWED_MOVE, MySubscription->oid, lfirst_oid(cell),
+				   filled ? SUBREL_STATE_READY : SUBREL_STATE_UNKNOWN);
+}
+
+/* If the table, or a root above it, is being copied, begin that copy anew. */
 void
 table_restart_copy(const Subscription *subscription, Oid relid)
 {
-
 	ListCell *cell;
 
+	Assert(is_own_worker(subscription->oid));
 	foreach(cell, with_ancestors(relid))
 	{
 		Oid table = lfirst_oid(cell);
-		char state = table_state(subscription->oid, table);
+		char state;
 
-		if (state == SUBREL_STATE_READY || state == SUBREL_STATE_UNKNOWN)
+		if (!awaits_copy(subscription->oid, table))
 			continue;
-
 		if (get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE)
 			note_partition_move(table, false);
 
@@ -457,9 +516,10 @@ table_restart_copy(const Subscription *subscription, Oid relid)
 }
 
 /*
- * A peer that subscribes to us will publish a new table back, but under origin
- * = none we never get its 'A', which is relayed.  So the table is registered
- * beforehand, with a mark that lets a real 'A' overrule the guess.
+ * Register a new table of this node with its subscriptions under origin = none.
+ *
+ * A peer that subscribes to this node will publish the table back, but its 'A'
+ * counts as relayed and never arrives.  The mark lets a real 'A' overrule the guess.
  */
 void
 expect_rows_from_peers(Oid relid)
@@ -474,9 +534,179 @@ expect_rows_from_peers(Oid relid)
 			table_state(subscription->oid, relid) == SUBREL_STATE_UNKNOWN &&
 			(options_read(SubscriptionRelationId, subscription->oid).kinds &
 			 (KIND_TABLE | KIND_MANUAL)))
-		{
-			add_relation_state_at(subscription->oid, relid, SUBREL_STATE_READY, GUESSED);
-			CommandCounterIncrement();
-		}
+			register_at(subscription->oid, relid, GUESSED);
 	}
+}
+
+/* Is the table in the subscription only by expect_rows_from_peers()? */
+bool
+table_is_guessed(Oid subid, Oid relid)
+{
+	XLogRecPtr position;
+
+	return GetSubscriptionRelState(subid, relid, &position) == SUBREL_STATE_READY &&
+		   position == GUESSED;
+}
+
+/*
+ * Make the table that has a partition's rows now agree with the one that had them.
+ * If the rows were never copied, a READY table is copied again.  If they were,
+ * and the table is still to be copied, they are removed to make room.
+ */
+static void
+settle_move(const Owed *move)
+{
+	bool filled = move->state == SUBREL_STATE_READY;
+	ListCell *cell;
+
+	foreach(cell, list_copy_tail(with_ancestors(move->relid), filled ? 1 : 0))
+	{
+		Oid name = lfirst_oid(cell);
+		char state = table_state(move->subid, name);
+
+		if (state == SUBREL_STATE_UNKNOWN || (state == SUBREL_STATE_READY) == filled)
+			continue;
+		check_may_become(object_owner(relation_address(filled ? move->relid : name)));
+		if (filled)
+		{
+			table_restart_copy(MySubscription, name);
+			table_clear(MySubscription, move->relid);
+			continue;
+		}
+		ereport(LOG,
+				errmsg("subscription \"%s\" copies table \"%s\" again", MySubscription->name,
+					   relation_name(name)),
+				errdetail("It has taken over the rows of \"%s\", whose copy was not finished.",
+						  relation_name(move->relid)));
+		table_copy_again(MySubscription, name);
+	}
+}
+
+/*
+ * Delete a row of a subscription whose worker this process is not.
+ *
+ * The apply worker would start another tablesync worker, and remembers for good
+ * that a table was READY, so it is stopped.  Its successor waits for the lock.
+ */
+static void
+remove_stale_row(Owed *entry)
+{
+	LockRelationOid(SubscriptionRelRelationId, AccessExclusiveLock);
+	logicalrep_worker_stop(entry->subid, entry->relid);
+	(void) remove_row(entry);
+	if (entry->was_ready)
+		logicalrep_worker_stop(entry->subid, InvalidOid);
+}
+
+/*
+ * Have the apply worker restart after the commit.  It remembers that a table was
+ * READY, and would apply rows that the new copy brings too.
+ */
+static void
+forget_ready_table(const Owed *entry)
+{
+	const LogicalRepWorker *leader;
+
+	/* It may have applied some already, later in this transaction. */
+	if (entry->emptied && relation_has_rows(entry->relid))
+		table_clear(MySubscription, entry->relid);
+	if (worker_to_restart != 0)
+		return;
+	LWLockAcquire(LogicalRepWorkerLock, LW_SHARED);
+	leader = logicalrep_worker_find(entry->subid, InvalidOid, true);
+	if (leader != NULL)
+		worker_to_restart = leader->proc->pid;
+	LWLockRelease(LogicalRepWorkerLock);
+	ereport(LOG, errmsg("logical replication worker for subscription \"%s\" will restart, to copy "
+						"table \"%s\" again",
+						MySubscription->name, relation_name(entry->relid)));
+}
+
+static void
+settle_state(Owed *entry)
+{
+	Subscription *subscription = GetSubscription(entry->subid, true);
+	bool copies = entry->state == SUBREL_STATE_INIT && relation_exists(entry->relid);
+	char name[NAMEDATALEN];
+
+	if (subscription == NULL)
+		return;
+	if (entry->stale_row)
+		remove_stale_row(entry);
+	if (entry->had_slot)
+	{
+		sync_origin_name(entry->subid, entry->relid, name, sizeof(name));
+		replorigin_drop_by_name(name, true, false);
+		CommandCounterIncrement();
+	}
+
+	/* In state DATASYNC, the next tablesync worker begins by dropping the old slot. */
+	if (copies)
+		add_row(entry, entry->had_slot ? SUBREL_STATE_DATASYNC : SUBREL_STATE_INIT);
+	else if (entry->state == SUBREL_STATE_READY)
+		add_row(entry, SUBREL_STATE_READY);
+	if (entry->had_slot && !copies)
+	{
+		Remote *remote = remote_connect_subscription(subscription);
+
+		ReplicationSlotNameForTablesync(entry->subid, entry->relid, name, sizeof(name));
+		ReplicationSlotDropAtPubNode(remote_connection(remote), name, true);
+		remote_close(remote);
+	}
+	if (copies && entry->was_ready && is_own_worker(entry->subid))
+		forget_ready_table(entry);
+}
+
+/* Do what is owed.  Moves come first, since they may ask for copies. */
+static void
+settle(void)
+{
+	int level = NewGUCNestLevel();
+	ListCell *cell;
+
+	limit_lock_waits();
+	PushActiveSnapshot(GetTransactionSnapshot());
+	foreach(cell, list_copy(owed))
+	{
+		if (((Owed *) lfirst(cell))->type == OWED_MOVE)
+			settle_move(lfirst(cell));
+	}
+	for (int i = 0; i < list_length(owed); i++)
+	{
+		if (is_latest_state(list_nth(owed, i)))
+			settle_state(list_nth(owed, i));
+	}
+	PopActiveSnapshot();
+	AtEOXact_GUC(false, level);
+}
+
+static void
+transaction_event(XactEvent event, void *argument)
+{
+	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
+	{
+		if (owed != NIL)
+			settle();
+		return;
+	}
+	if (worker_to_restart != 0 && event == XACT_EVENT_COMMIT)
+		(void) kill(worker_to_restart, SIGTERM);
+	worker_to_restart = 0;
+	owed = NIL;
+}
+
+static void
+subtransaction_event(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
+					 void *argument)
+{
+	while (event == SUBXACT_EVENT_ABORT_SUB && owed != NIL &&
+		   ((Owed *) llast(owed))->subxact >= subxact)
+		owed = list_delete_last(owed);
+}
+
+void
+tablesync_init(void)
+{
+	RegisterXactCallback(transaction_event, NULL);
+	RegisterSubXactCallback(subtransaction_event, NULL);
 }

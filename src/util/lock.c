@@ -32,6 +32,9 @@
 /* How long the first try stays in a lock's queue.  Each later try stays twice as long. */
 #define FIRST_TRY_MS 25
 
+/* Long enough in the queue for the check for deadlocks to run. */
+#define KNOCK_MS 10
+
 typedef enum WaitResult
 {
 	WAIT_DONE,
@@ -152,6 +155,15 @@ wait_for_transaction(void *holder)
 	(void) VirtualXactLock(*(VirtualTransactionId *) holder, true);
 }
 
+static void
+take_and_give_back(void *argument)
+{
+	const LockRequest *request = argument;
+
+	(void) LockAcquire(&request->tag, request->mode, false, false);
+	LockRelease(&request->tag, request->mode, false);
+}
+
 /*
  * Wait for the transactions that hold a conflicting lock now.  Return false if
  * one of them waits for this transaction.
@@ -163,6 +175,10 @@ outlast_holders(const LockRequest *request, TimestampTz start)
 	VirtualTransactionId *holders = GetLockConflicts(&request->tag, request->mode, &count);
 	WaitResult result = WAIT_DONE;
 
+	/* An autovacuum worker gives way, but only to a session in the lock's queue. */
+	if (count > 0 &&
+		try_wait(take_and_give_back, unconstify(LockRequest *, request), KNOCK_MS) == WAIT_DONE)
+		count = 0;
 	for (int i = 0; i < count && result == WAIT_DONE; i++)
 	{
 		do

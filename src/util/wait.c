@@ -1,13 +1,17 @@
 /*
  * wait.c
- *	  The pause between two looks at a condition that nothing signals.
+ *	  What all waits on the subscriber share: the pause, the limit and the report.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "pgstat.h"
 #include "storage/latch.h"
+#include "storage/proc.h"
 #include "utils/wait_event.h"
 
+#include "util/extension.h"
+#include "util/settings.h"
 #include "util/wait.h"
 
 #define POLL_MS 10
@@ -20,4 +24,23 @@ wait_briefly(void)
 					 PG_WAIT_EXTENSION);
 	ResetLatch(MyLatch);
 	CHECK_FOR_INTERRUPTS();
+}
+
+/*
+ * Make waits for locks give up after ddl_sync.lock_timeout, within the caller's
+ * GUC nest level, unless the session has a lock_timeout of its own.
+ */
+void
+limit_lock_waits(void)
+{
+	if (LockTimeout == 0)
+		set_local("lock_timeout", psprintf("%d", ddl_sync_lock_timeout));
+}
+
+/* Say in pg_stat_activity, and so in ddl_sync.status, what an apply worker waits for, or NULL. */
+void
+report_wait(const char *what)
+{
+	pgstat_report_activity(STATE_RUNNING,
+						   what != NULL ? psprintf("ddl_sync: waiting for %s", what) : "");
 }

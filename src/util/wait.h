@@ -1,10 +1,12 @@
 /*
  * wait.h
- *	  The pause between two looks at a condition that nothing signals.
+ *	  What all waits on the subscriber share: the pause, the limit and the report.
  */
 #ifndef DDL_SYNC_UTIL_WAIT_H
 #define DDL_SYNC_UTIL_WAIT_H
 
 extern void wait_briefly(void);
+extern void limit_lock_waits(void);
+extern void report_wait(const char *what);
 
 #endif /* DDL_SYNC_UTIL_WAIT_H */
