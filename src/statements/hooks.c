@@ -24,6 +24,7 @@
 #include "sql/statement_types.h"
 #include "statements/dispatch.h"
 #include "statements/hooks.h"
+#include "statements/own_objects.h"
 #include "subscription/failure.h"
 #include "util/extension.h"
 
@@ -67,7 +68,10 @@ ddl_sync_capture(PG_FUNCTION_ARGS)
 
 	/* sql_drop comes first where it comes at all, and other triggers may run DDL in it. */
 	if (strcmp(event->event, "ddl_command_start") == 0)
-		statement_begin(event->parsetree);
+	{
+		if (!guard_own_objects(event->parsetree))
+			statement_begin(event->parsetree);
+	}
 	else
 		statement_end(event->parsetree);
 	PG_RETURN_NULL();
@@ -103,6 +107,7 @@ process_utility(PlannedStmt *planned, const char *script, bool read_only_tree,
 	{
 		Node *eventless = eventless_ddl(planned->utilityStmt);
 
+		guard_own_event_triggers(planned->utilityStmt);
 		if (context != PROCESS_UTILITY_SUBCOMMAND)
 			hook_source = &source;
 		if (eventless != NULL)
