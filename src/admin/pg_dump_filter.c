@@ -368,7 +368,13 @@ query_publisher(ReplaySchemaCopy *copy, int columns, const char *sql)
 static char *
 dump_publisher(ReplaySchemaCopy *copy, List *arguments, const char *options)
 {
-	return dump_schema(((Selection *) copy)->conninfo, arguments, options);
+	const Selection *selection = (Selection *) copy;
+	List *row =
+		linitial(remote_query(selection->restore->remote, 1, "SELECT pg_export_snapshot()"));
+
+	/* Among several hosts, only the one on which DDL is being held knows this snapshot. */
+	arguments = lappend(list_copy(arguments), psprintf("--snapshot=%s", (char *) linitial(row)));
+	return dump_schema(selection->conninfo, arguments, options);
 }
 
 /* Dump the publisher's schema and restore it, or let the server's own dialect do so. */
@@ -383,5 +389,5 @@ restore_dump(Restore *restore, const char *conninfo)
 	if (server_traits()->copy_schema != NULL)
 		server_traits()->copy_schema(&selection.copy);
 	else
-		restore_script(&selection.copy, dump_schema(conninfo, NIL, NULL));
+		restore_script(&selection.copy, dump_publisher(&selection.copy, NIL, NULL));
 }

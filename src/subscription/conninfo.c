@@ -28,9 +28,9 @@ append_setting(StringInfo conninfo, const char *keyword, const char *value)
 	appendStringInfoChar(conninfo, '\'');
 }
 
-/* Returns the string in keyword form without one keyword, and that keyword's value or NULL. */
-static char *
-take_setting(const char *conninfo, const char *keyword, char **value)
+/* Return the string in keyword form without one keyword.  *value gets its value, or NULL. */
+char *
+conninfo_take(const char *conninfo, const char *keyword, char **value)
 {
 	PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
 	StringInfoData rest;
@@ -67,7 +67,7 @@ conninfo_add_options(const char *conninfo, const char *added)
 	bool is_uri =
 		strncmp(conninfo, "postgresql://", 13) == 0 || strncmp(conninfo, "postgres://", 11) == 0;
 	char *options;
-	char *rest = take_setting(conninfo, "options", &options);
+	char *rest = conninfo_take(conninfo, "options", &options);
 	StringInfoData result;
 
 	/* Leave the user's spelling alone where a keyword can simply follow it. */
@@ -84,14 +84,8 @@ conninfo_add_sender_timeout(const char *conninfo)
 {
 	char *options;
 
-	(void) take_setting(conninfo, "options", &options);
+	(void) conninfo_take(conninfo, "options", &options);
 	if (options != NULL && strstr(options, "wal_sender_timeout") != NULL)
 		return NULL;
 	return conninfo_add_options(conninfo, SENDER_OPTIONS);
-}
-
-char *
-conninfo_split_password(const char *conninfo, char **password)
-{
-	return take_setting(conninfo, "password", password);
 }

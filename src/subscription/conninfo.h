@@ -10,6 +10,6 @@
 
 extern char *conninfo_add_options(const char *conninfo, const char *added);
 extern char *conninfo_add_sender_timeout(const char *conninfo);
-extern char *conninfo_split_password(const char *conninfo, char **password);
+extern char *conninfo_take(const char *conninfo, const char *keyword, char **value);
 
 #endif /* DDL_SYNC_SUBSCRIPTION_CONNINFO_H */

@@ -133,7 +133,7 @@ probe_publisher(const Subscription *subscription, const char *sql, TimestampTz d
 	{
 		char *password = NULL;
 
-		(void) conninfo_split_password(subscription->conninfo, &password);
+		(void) conninfo_take(subscription->conninfo, "password", &password);
 		if (password == NULL || *password == '\0')
 		{
 			*error =
