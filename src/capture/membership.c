@@ -40,6 +40,7 @@
 #include "options/scope.h"
 #include "subscription/tablesync.h"
 #include "util/settings.h"
+#include "util/traits.h"
 
 /* Where a table stood in one publication that covered it. */
 typedef struct PublishedState
@@ -256,6 +257,8 @@ send_join(Membership *before, DdlPublication *publication, Oid table, Joining jo
 	Message *message = message_new(MESSAGE_JOIN, KIND_TABLE);
 	List *earlier = NIL;
 
+	if (server_traits()->check_table != NULL)
+		server_traits()->check_table(table);
 	message_set_table(message, table);
 	message->published_via_other = publication_publishes_as(publication, table) != table;
 	if (message->published_via_other && (joining.known || !carries_ddl_for(publication, table)))

@@ -25,10 +25,12 @@
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "options/scope.h"
+#include "replay_adapter.h"
 #include "sql/edit.h"
 #include "sql/qualify.h"
 #include "sql/statement_types.h"
 #include "util/settings.h"
+#include "util/traits.h"
 
 /* In the current memory context, with the session's state as it is now. */
 Statement *
@@ -43,6 +45,7 @@ statement_new(Node *tree, const StatementType *type, List *publications)
 		statement->subject = statement_subject(type, tree);
 	statement->spans_commits = statement->subject.concurrent;
 	statement->capture.parsetree = tree;
+	statement->capture.dialect = session_dialect();
 	statement->publications = publications;
 	message = message_new(MESSAGE_STATEMENT, object_type_kind(statement->subject.type));
 	message->search_path = search_path_capture();
@@ -247,4 +250,17 @@ expect_object(Statement *statement, ObjectName *name)
 	*expectation = (Expectation){name, name_definition(name)};
 	if (expectation->definition != NULL)
 		statement->message->expect = lappend(statement->message->expect, expectation);
+}
+
+/*
+ * Have a generated statement run in the dialect of the author's, and under its
+ * settings.  The generated parts must have gone through fragment_for_author().
+ */
+void
+message_adopt_dialect(Message *message, const Statement *statement)
+{
+	if (statement->capture.dialect == REPLAY_DIALECT_PG)
+		return;
+	message->dialect = dialect_name(statement->capture.dialect);
+	message->settings = statement->message->settings;
 }

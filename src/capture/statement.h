@@ -11,6 +11,7 @@
 #include "objects/tracker.h"
 #include "replay_adapter.h"
 #include "sql/statement_types.h"
+#include "util/traits.h"
 
 typedef struct Statement Statement;
 
@@ -57,12 +58,15 @@ struct Statement
 };
 
 #define statement_tree(type, statement) castNode(type, (statement)->capture.parsetree)
-#define statement_is_postgres(statement) ((statement)->capture.dialect == REPLAY_DIALECT_PG)
+
+/* Is its tree PostgreSQL's, perhaps with additions, so that its text may be rewritten? */
+#define statement_is_postgres(statement) dialect_has_postgres_trees((statement)->capture.dialect)
 
 extern Statement *statement_new(Node *tree, const StatementType *type, List *publications);
 extern void statement_locate(Statement *statement, ObjectAddress address);
 extern void statement_lock_subject(Statement *statement, LOCKMODE lock);
 extern void statement_locate_subject(Statement *statement);
+extern void message_adopt_dialect(Message *message, const Statement *statement);
 extern const char *statement_sql(const Statement *statement);
 extern List *created_relations(const Statement *statement, const char *relkinds);
 extern List *created_tables(const Statement *statement);

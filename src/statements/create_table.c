@@ -15,10 +15,12 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 
 #include "capture/membership.h"
 #include "capture/send.h"
 #include "capture/statement.h"
+#include "capture/volatility.h"
 #include "define/column.h"
 #include "define/step.h"
 #include "define/table.h"
@@ -100,6 +102,48 @@ is_computed(List *datums)
 	return false;
 }
 
+/* Write the elements of one list in a partition's bound: Consts or PartitionRangeDatums. */
+static char *
+bound_values(List *datums)
+{
+	List *values = NIL;
+	ListCell *cell;
+
+	foreach(cell, datums)
+	{
+		PartitionRangeDatum *limit = IsA(lfirst(cell), Const) ? NULL : lfirst(cell);
+		const Const *value = limit ? (Const *) limit->value : lfirst(cell);
+		char *text = "NULL";
+
+		if (value == NULL)
+			text = limit->kind == PARTITION_RANGE_DATUM_MINVALUE ? "MINVALUE" : "MAXVALUE";
+		else if (!value->constisnull)
+			text = value_literal(value->constvalue, value->consttype);
+		if (text == NULL)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("cannot replicate a computed partition bound of type %s",
+						   format_type_be(value->consttype)),
+					errhint("Write the bound as a plain literal."));
+		values = lappend(values, text);
+	}
+	return comma_join(values);
+}
+
+/* Write a list or range partition's bound so that it can stand in the author's statement. */
+static char *
+evaluated_bound(Oid partition)
+{
+	bool isnull;
+	Datum stored = SysCacheGetAttr(RELOID, SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(partition)),
+								   Anum_pg_class_relpartbound, &isnull);
+	PartitionBoundSpec *bound = stringToNode(TextDatumGetCString(stored));
+
+	if (bound->listdatums != NIL)
+		return psprintf("FOR VALUES IN (%s)", bound_values(bound->listdatums));
+	return psprintf("FOR VALUES FROM (%s) TO (%s)", bound_values(bound->lowerdatums),
+					bound_values(bound->upperdatums));
+}
+
 /* A bound is evaluated once, and may be anything: put in the value that it had here. */
 void
 settle_bound(Statement *statement, const PartitionBoundSpec *bound, Oid partition)
@@ -107,7 +151,6 @@ settle_bound(Statement *statement, const PartitionBoundSpec *bound, Oid partitio
 	Editor *editor;
 	int first;
 	int after;
-	int level;
 
 	if (bound == NULL || !statement_is_postgres(statement) ||
 		!(is_computed(bound->listdatums) || is_computed(bound->lowerdatums) ||
@@ -117,9 +160,7 @@ settle_bound(Statement *statement, const PartitionBoundSpec *bound, Oid partitio
 	after = first = editor_find_word(editor, 0, "for");
 	for (int lists = bound->listdatums ? 1 : 2; lists > 0; after++)
 		lists -= editor->tokens[after].symbol == ')' && editor->tokens[after].depth == 0;
-	level = pin_settings_for_author();
-	editor_replace(editor, first, after, partition_bound(partition));
-	unpin_settings(level);
+	editor_replace(editor, first, after, evaluated_bound(partition));
 	statement->capture.sql = editor_result(editor);
 }
 

@@ -38,6 +38,7 @@
 #include "statements/index.h"
 #include "statements/recreated_publication.h"
 #include "util/extension.h"
+#include "util/traits.h"
 
 /* Taken by the next statement that starts. */
 List *manual_publications = NIL;
@@ -104,9 +105,9 @@ continue_chain(Statement *statement)
 		statement->message->id = incoming->id;
 		statement->message->values_follow = incoming->values_follow;
 	}
-	capture->dialect = dialect_by_name(incoming->dialect);
-	if (!statement_is_postgres(statement))
+	if (!dialect_has_postgres_trees(dialect_by_name(incoming->dialect)))
 	{
+		capture->dialect = dialect_by_name(incoming->dialect);
 		capture->keep_local = incoming->forwarded;
 		capture->sql = incoming->data;
 		capture->kind = linitial(kind_names(incoming->kinds));
@@ -182,9 +183,12 @@ statement_begin(Node *tree)
 	if (!statement->capture.keep_local)
 	{
 		if (type == NULL)
+		{
+			refuse_unserved_dialect();
 			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("ddl_sync cannot replicate %s", CreateCommandName(tree)),
 					errhint("Set ddl_sync.capture = off and run it on each node."));
+		}
 		if (!configures)
 		{
 			source_capture(statement);

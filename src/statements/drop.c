@@ -38,12 +38,14 @@
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "options/scope.h"
+#include "replay_adapter.h"
 #include "sql/qualify.h"
 #include "statements/drop.h"
 #include "statements/grant.h"
 #include "statements/recreated_publication.h"
 #include "util/settings.h"
 #include "util/strings.h"
+#include "util/traits.h"
 
 typedef struct Dropped
 {
@@ -120,8 +122,11 @@ static char *
 drop_alone(Dropped *dropped)
 {
 	ObjectAddress object = dropped->address;
+	const ReplayObjectType *added = dialect_object_type(object_type(object));
 	const char *part;
 
+	if (added != NULL)
+		return added->drop_statement ? added->drop_statement(&object) : NULL;
 	if (object.classId == AttrDefaultRelationId)
 	{
 		dropped->column = (AttrNumber) GetAttrDefaultColumnAddress(object.objectId).objectSubId;
@@ -275,7 +280,7 @@ send_cascaded_drops(Statement *statement, List *recipients)
 		if (dropped->sql == NULL || dropped->publications == NIL || went_with_its_table(dropped))
 			continue;
 		message = message_new(MESSAGE_STATEMENT, dropped->kind);
-		message->data = dropped->sql;
+		message->data = repaired_sql(dropped->sql);
 		aim_at(message, dropped);
 
 		message->role = acting_role(dropped->owner);
@@ -329,7 +334,8 @@ send_drop(Statement *statement, DdlPublication *publication, List **verbatim, Li
 	if (identities == NIL)
 		return;
 	*recipients = lappend(*recipients, publication);
-	if (will_do || (!statement_is_postgres(statement) && publication->all_tables))
+	if (will_do || (publication->all_tables && (!statement_is_postgres(statement) ||
+												dialect_object_type(tree->removeType) != NULL)))
 	{
 		*verbatim = lappend(*verbatim, publication);
 		if (statement->capture.kind == NULL)
@@ -338,8 +344,15 @@ send_drop(Statement *statement, DdlPublication *publication, List **verbatim, Li
 		statement->message->tables = message->tables;
 		return;
 	}
-	message->data = psprintf("%s IF EXISTS %s%s", command, comma_join(identities),
-							 tree->behavior == DROP_CASCADE ? " CASCADE" : "");
+	message->data = repaired_sql(psprintf("%s IF EXISTS %s%s", command, comma_join(identities),
+										  tree->behavior == DROP_CASCADE ? " CASCADE" : ""));
+
+	/* A dialect may have its own rule for the views on a relation, as Oracle's has. */
+	if (statement_is_postgres(statement) && (message->kinds & ~(KIND_TABLE | KIND_VIEW)) == 0)
+	{
+		message->data = fragment_for_author(message->data);
+		message_adopt_dialect(message, statement);
+	}
 	queue_send(message, list_make1(publication));
 }
 

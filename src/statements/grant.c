@@ -40,6 +40,7 @@
 #include "sql/qualify.h"
 #include "statements/grant.h"
 #include "util/strings.h"
+#include "util/traits.h"
 
 static List *
 add_object(List *objects, Oid class, Oid oid)
@@ -70,7 +71,7 @@ named_objects(const GrantStmt *tree)
 		else if (IsA(name, ObjectWithArgs))
 			objects = add_object(objects, ProcedureRelationId,
 								 LookupFuncWithArgs(tree->objtype, (ObjectWithArgs *) name, false));
-		else if (IsA(name, List))
+		else if (tree->objtype == OBJECT_TYPE || tree->objtype == OBJECT_DOMAIN)
 			objects = add_object(objects, TypeRelationId,
 								 typenameTypeId(NULL, makeTypeNameFromNameList((List *) name)));
 	}
@@ -143,16 +144,18 @@ send_for_relation(Statement *statement, const Editor *editor, ObjectAddress rela
 
 	if (privileges == NULL)
 		return;
-	message = step_message(
-		make_step(object_kind(relation), NULL,
-				  psprintf("%s %s ON %s %s %s",
-						   tree->is_grant		? "GRANT"
-						   : tree->grant_option ? "REVOKE GRANT OPTION FOR"
-												: "REVOKE",
-						   privileges, tree->objtype == OBJECT_SEQUENCE ? "SEQUENCE" : "TABLE",
-						   relation_name(relation.objectId),
-						   editor_text(editor, grantees, editor->count))),
-		table);
+	message =
+		step_message(make_step(object_kind(relation), NULL,
+							   psprintf("%s %s ON %s %s %s",
+										tree->is_grant		 ? "GRANT"
+										: tree->grant_option ? "REVOKE GRANT OPTION FOR"
+															 : "REVOKE",
+										fragment_for_author(privileges),
+										tree->objtype == OBJECT_SEQUENCE ? "SEQUENCE" : "TABLE",
+										fragment_for_author(relation_name(relation.objectId)),
+										editor_text(editor, grantees, editor->count))),
+					 table);
+	message_adopt_dialect(message, statement);
 	message->role = statement->message->role;
 	message->keeps_tablesync_valid = true;
 	queue_send(message, list_make1(publication));
