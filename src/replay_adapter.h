@@ -155,6 +155,20 @@ struct ReplaySchemaCopy
 	void (*restore)(ReplaySchemaCopy *copy, const char *script);
 };
 
+/* A subscriber's view of its publisher, for copy_schema = true and for preflight(). */
+typedef struct ReplayPublisher ReplayPublisher;
+struct ReplayPublisher
+{
+	const char *publications; /* the names of those subscribed to, as an SQL array */
+	bool takes_all;			  /* does the subscription take every kind of DDL? */
+
+	/* Queries the publisher.  Returns a list of rows, each a list of strings or NULLs. */
+	List *(*query)(ReplayPublisher *publisher, int columns, const char *sql);
+
+	/* Returns the subscriber's name for a role of the publisher. */
+	const char *(*map_role)(ReplayPublisher *publisher, const char *name);
+};
+
 /*
  * What ddl_sync must know of a server that has a dialect built in.  Any field
  * may be left zero.  Arrays end with an element that is all zeros.
@@ -204,7 +218,8 @@ typedef struct ReplayDialectTraits
 
 	/*
 	 * Returns the statements, as strings, that complete the generated definition
-	 * of a table or column with what PostgreSQL lacks.
+	 * of a table or column with what PostgreSQL lacks.  Those for a schema run
+	 * before it is created, and only if the subscriber lacks it.
 	 */
 	List *(*define_details)(const ObjectAddress *object);
 
@@ -219,6 +234,19 @@ typedef struct ReplayDialectTraits
 
 	/* Takes the place of copy->restore(copy, copy->dump(copy, NIL, NULL)). */
 	void (*copy_schema)(ReplaySchemaCopy *copy);
+
+	/* Runs around all of copy_schema, by pg_dump or not, and must call copy(argument) once. */
+	void (*around_copy)(ReplayPublisher *publisher, void (*copy)(void *argument), void *argument);
+
+	/*
+	 * For diff() of a whole database, about what has no ObjectAddress.  Returns
+	 * queries whose columns are kind, parent, object and definition, as those of
+	 * ddl_sync.describe() are.
+	 */
+	List *(*fact_queries)(void);
+
+	/* Returns more rows for preflight(), each a list of problem, object, detail and fix. */
+	List *(*preflight)(ReplayPublisher *publisher);
 } ReplayDialectTraits;
 
 typedef struct ReplayFramework

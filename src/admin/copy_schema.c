@@ -23,8 +23,10 @@
 #include "utils/pg_lsn.h"
 
 #include "admin/copy_schema.h"
+#include "admin/dialect_publisher.h"
 #include "admin/pg_dump_filter.h"
 #include "admin/restore.h"
+#include "dialects/framework.h"
 #include "objects/kinds.h"
 #include "options/definitions.h"
 #include "subscription/origin.h"
@@ -32,6 +34,7 @@
 #include "util/arguments.h"
 #include "util/settings.h"
 #include "util/strings.h"
+#include "util/traits.h"
 
 #define SLOT_FIRST "A slot that is made after the schema was copied would miss the DDL in between."
 
@@ -89,6 +92,28 @@ draft_slot(SchemaCopy *copy, CreateSubscriptionStmt *statement)
 	statement->options = lappend(statement->options, make_string_option("create_slot", "false"));
 }
 
+typedef struct Request
+{
+	Restore *restore;
+	const CreateSubscriptionStmt *statement;
+	bool all_tables;
+} Request;
+
+/* Create the publisher's objects on the subscriber.  This takes a Request. */
+static void
+create_objects(void *argument)
+{
+	const Request *request = argument;
+	Restore *restore = request->restore;
+
+	if (request->all_tables && (restore->kinds & ~KINDS_OF_TABLES))
+		restore_dump(restore, request->statement->conninfo);
+	else
+		restore_definitions(restore, request->statement->publication);
+	if (request->all_tables && (restore->kinds & KIND_VIEW))
+		restore_view_rows(restore);
+}
+
 SchemaCopy *
 schema_copy_begin(Remote *remote, CreateSubscriptionStmt *statement, Options options)
 {
@@ -100,6 +125,7 @@ schema_copy_begin(Remote *remote, CreateSubscriptionStmt *statement, Options opt
 			remote, 1,
 			psprintf("SELECT 1 FROM pg_publication WHERE puballtables AND pubname = ANY (%s)",
 					 remote_name_array(statement->publication))) != NIL;
+	Request request = {&restore, statement, all_tables};
 	int level;
 
 	copy->remote = remote;
@@ -118,15 +144,16 @@ schema_copy_begin(Remote *remote, CreateSubscriptionStmt *statement, Options opt
 		pg_lsn_in, CStringGetDatum(
 					   linitial(linitial(remote_query(remote, 1, "SELECT ddl_sync.hold_ddl()"))))));
 
+	dialects_load_libraries();
 	level = NewGUCNestLevel();
 	settings_apply(NIL);
 	(void) pin_settings();
-	if (all_tables && (kinds & ~KINDS_OF_TABLES))
-		restore_dump(&restore, statement->conninfo);
+	if (server_traits()->around_copy != NULL)
+		server_traits()->around_copy(
+			dialect_publisher(remote, statement->publication, kinds, options.role_map),
+			create_objects, &request);
 	else
-		restore_definitions(&restore, statement->publication);
-	if (all_tables && (kinds & KIND_VIEW))
-		restore_view_rows(&restore);
+		create_objects(&request);
 	AtEOXact_GUC(false, level);
 	ereport(NOTICE, errmsg("copy_schema: done, %lld statements", (long long) restore.statements));
 	return copy;

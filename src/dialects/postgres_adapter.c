@@ -20,6 +20,8 @@
 #include "utils/lsyscache.h"
 
 #include "dialects/postgres_adapter.h"
+#include "dialects/restore_mode.h"
+#include "message/message.h"
 #include "objects/catalog.h"
 #include "objects/object_kind.h"
 #include "objects/relations.h"
@@ -169,7 +171,17 @@ postgres_run_statement(ReplayExecContext *ctx, const char *sql)
 static bool
 execute(ReplayExecContext *ctx, const char *sql)
 {
-	postgres_run_statement(ctx, sql);
+	bool was_restoring = restore_mode_set(strcmp(ctx->search_path, GENERATED_PATH) == 0);
+
+	PG_TRY();
+	{
+		postgres_run_statement(ctx, sql);
+	}
+	PG_FINALLY();
+	{
+		(void) restore_mode_set(was_restoring);
+	}
+	PG_END_TRY();
 	return true;
 }
 

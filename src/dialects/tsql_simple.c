@@ -12,6 +12,7 @@
 
 #include "dialects/postgres_adapter.h"
 #include "dialects/tsql_simple.h"
+#include "message/message.h"
 #include "replay_adapter.h"
 #include "sql/run.h"
 
@@ -77,7 +78,9 @@ simple_init_context(ReplayExecContext *ctx)
 static bool
 simple_execute_ddl(ReplayExecContext *ctx, const char *sql)
 {
-	if (!runs_without_session(parse_one(sql)->stmt))
+	/* A generated step holds rows of Babelfish's catalogs, and no statement. */
+	if (strcmp(ctx->search_path, GENERATED_PATH) == 0 ||
+		!runs_without_session(parse_one(sql)->stmt))
 		refuse();
 	postgres_run_statement(ctx, sql);
 	return true;
