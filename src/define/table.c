@@ -153,11 +153,24 @@ default_sequences(Oid table, const DdlPublication *publication)
 	return sequences;
 }
 
+/* Define a schema, after the steps that the server's own dialect needs for a missing one. */
+static List *
+define_missing_schema(Oid schema)
+{
+	Step *create = define_schema(schema);
+	List *steps = dialect_steps((ObjectAddress){NamespaceRelationId, schema, 0});
+	ListCell *cell;
+
+	foreach(cell, steps)
+		((Step *) lfirst(cell))->unless = create->unless;
+	return lappend(steps, create);
+}
+
 /* What must exist before the table: its schema and sequences, where they are missing. */
 List *
 define_surroundings(Oid table, const DdlPublication *publication)
 {
-	List *steps = list_make1(define_schema(get_rel_namespace(table)));
+	List *steps = define_missing_schema(get_rel_namespace(table));
 	List *sequences = default_sequences(table, publication);
 	ListCell *cell;
 
@@ -166,7 +179,7 @@ define_surroundings(Oid table, const DdlPublication *publication)
 	foreach(cell, sequences)
 	{
 		if (get_rel_namespace(lfirst_oid(cell)) != get_rel_namespace(table))
-			steps = lappend(steps, define_schema(get_rel_namespace(lfirst_oid(cell))));
+			steps = list_concat(steps, define_missing_schema(get_rel_namespace(lfirst_oid(cell))));
 		steps = lappend(steps, define_sequence(lfirst_oid(cell)));
 	}
 	return steps;

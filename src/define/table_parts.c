@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/table.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_policy.h"
@@ -40,16 +41,47 @@ define_comment(Kinds kind, ObjectAddress object, const char *identity)
 		psprintf("COMMENT ON %s IS NULL", identity)));
 }
 
-Step *
-define_constraint(Oid constraint)
+/* Return true for a key whose index does not sort ascending with nulls last, as T-SQL's do not. */
+static bool
+is_ordered_key(Form_pg_constraint constraint)
 {
-	Form_pg_constraint form = constraint_form(constraint);
+	Relation index;
+	bool ordered = false;
 
-	return undone_by(
-		make_step(KIND_TABLE, part_name(NAME_CONSTRAINT, form->conrelid, NameStr(form->conname)),
-				  pg_get_constraintdef_command(constraint)),
-		psprintf("ALTER TABLE %s DROP CONSTRAINT IF EXISTS %s", relation_name(form->conrelid),
-				 quote_identifier(NameStr(form->conname))));
+	if (constraint->contype != CONSTRAINT_PRIMARY && constraint->contype != CONSTRAINT_UNIQUE)
+		return false;
+	index = index_open(constraint->conindid, AccessShareLock);
+	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); i++)
+		ordered |= index->rd_indoption[i] != 0;
+	index_close(index, AccessShareLock);
+	return ordered;
+}
+
+/* PostgreSQL's grammar has no order in a key, so a key that has one is made from its index. */
+static List *
+define_constraint(Form_pg_constraint form)
+{
+	ObjectName *name = part_name(NAME_CONSTRAINT, form->conrelid, NameStr(form->conname));
+	const char *quoted = quote_identifier(NameStr(form->conname));
+	const char *table = relation_name(form->conrelid);
+	List *steps = NIL;
+	char *sql;
+
+	if (is_ordered_key(form))
+	{
+		steps = list_make1(make_step(KIND_TABLE, name, pg_get_indexdef_string(form->conindid)));
+		sql = psprintf(
+			"ALTER TABLE %s ADD CONSTRAINT %s %s USING INDEX %s%s%s /* needs ddl_sync 1.1 */",
+			table, quoted, form->contype == CONSTRAINT_PRIMARY ? "PRIMARY KEY" : "UNIQUE",
+			quote_identifier(get_rel_name(form->conindid)),
+			form->condeferrable ? " DEFERRABLE" : "",
+			form->condeferred ? " INITIALLY DEFERRED" : "");
+	}
+	else
+		sql = pg_get_constraintdef_command(form->oid);
+	return lappend(
+		steps, undone_by(make_step(KIND_TABLE, name, sql),
+						 psprintf("ALTER TABLE %s DROP CONSTRAINT IF EXISTS %s", table, quoted)));
 }
 
 /* A key that the subscriber derives from another one, of a partitioned table that it has. */
@@ -77,7 +109,7 @@ define_constraints(Oid table, const DdlPublication *publication, const char *typ
 			(form->contype == CONSTRAINT_NOTNULL && form->convalidated) ||
 			publication_hides(publication, table, address))
 			continue;
-		steps = lappend(steps, define_constraint(form->oid));
+		steps = list_concat(steps, define_constraint(form));
 		steps = list_concat(steps, define_comment(KIND_TABLE, address,
 												  psprintf("CONSTRAINT %s ON %s",
 														   quote_identifier(NameStr(form->conname)),

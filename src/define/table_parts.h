@@ -10,7 +10,6 @@
 #include "options/publication.h"
 
 extern List *define_comment(Kinds kind, ObjectAddress object, const char *identity);
-extern Step *define_constraint(Oid constraint);
 extern List *define_constraints(Oid table, const DdlPublication *publication, const char *types);
 extern Step *define_index(Oid index);
 extern Step *define_policy(Oid policy);
