@@ -31,6 +31,13 @@ typedef struct LeftTable
 } LeftTable;
 
 static List *left_tables = NIL;
+static bool has_callback = false;
+
+static void
+transaction_event(XactEvent event, void *argument)
+{
+	left_tables = NIL;
+}
 
 /* Follow the 'D' message by which a table left, unless it still gets rows in some other way. */
 void
@@ -45,6 +52,9 @@ departure_begin(const Message *leave, Oid table)
 		return;
 	if (get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE)
 		family = relation_with_descendants(table, NoLock);
+	if (!has_callback)
+		RegisterXactCallback(transaction_event, NULL);
+	has_callback = true;
 	caller = MemoryContextSwitchTo(TopTransactionContext);
 	foreach(cell, family)
 	{
@@ -96,16 +106,4 @@ departure_follow(Message *message)
 	if (strcmp(relation_schema(table), RETIRED_SCHEMA) == 0)
 		message->local_role = MySubscription->owner;
 	return true;
-}
-
-static void
-transaction_event(XactEvent event, void *argument)
-{
-	left_tables = NIL;
-}
-
-void
-apply_departures_init(void)
-{
-	RegisterXactCallback(transaction_event, NULL);
 }

@@ -9,6 +9,5 @@
 
 extern void departure_begin(const Message *leave, Oid table);
 extern bool departure_follow(Message *message);
-extern void apply_departures_init(void);
 
 #endif /* DDL_SYNC_APPLY_DEPARTURES_H */

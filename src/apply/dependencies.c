@@ -15,16 +15,18 @@
 #include "apply/dependencies.h"
 #include "apply/retire.h"
 #include "define/object.h"
+#include "define/step.h"
 #include "message/message.h"
 #include "objects/dependents.h"
 #include "util/settings.h"
 
-/* A namesake with other labels, attributes or another base type would take rows differently. */
+/* A namesake with other labels, attributes or constraints would take rows differently. */
 static void
 check_same_type(const Message *message, ObjectAddress type)
 {
 	int level = pin_settings();
-	const char *own = can_define_object(type) ? define_object_head(type) : "a base type";
+	const char *own =
+		can_define_object(type) ? ((Step *) linitial(define_object(type)))->sql : "a base type";
 
 	unpin_settings(level);
 	if (strcmp(own, message->data) != 0)

@@ -57,6 +57,26 @@ typedef struct SavedObject
 
 /* TableNames, since a later statement of the transaction may rebuild a view once more. */
 static List *to_refresh = NIL;
+static bool has_callback = false;
+
+static void
+transaction_event(XactEvent event, void *argument)
+{
+	List *views = to_refresh;
+	ListCell *cell;
+
+	to_refresh = NIL;
+	if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE)
+		return;
+	foreach(cell, views)
+	{
+		Oid view = table_by_name(lfirst(cell));
+
+		if (get_rel_relkind(view) == RELKIND_MATVIEW && !matview_is_populated(view))
+			run_own_ddl(object_owner(relation_address(view)),
+						psprintf("REFRESH MATERIALIZED VIEW %s", relation_name(view)));
+	}
+}
 
 /* Return true for what can be dropped and created again by itself. */
 static bool
@@ -250,6 +270,9 @@ restore(const SavedObject *saved)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
 
+		if (!has_callback)
+			RegisterXactCallback(transaction_event, NULL);
+		has_callback = true;
 		to_refresh = lappend(
 			to_refresh, make_table_name(pstrdup(saved->view->schema), pstrdup(saved->view->name)));
 		MemoryContextSwitchTo(caller);
@@ -267,29 +290,4 @@ rebuild_finish(const Message *cause, List *saved)
 		restore(object);
 		history_note(MySubscription->oid, cause, OUTCOME_REBUILT, object->reference);
 	}
-}
-
-static void
-transaction_event(XactEvent event, void *argument)
-{
-	List *views = to_refresh;
-	ListCell *cell;
-
-	to_refresh = NIL;
-	if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE)
-		return;
-	foreach(cell, views)
-	{
-		Oid view = table_by_name(lfirst(cell));
-
-		if (get_rel_relkind(view) == RELKIND_MATVIEW && !matview_is_populated(view))
-			run_own_ddl(object_owner(relation_address(view)),
-						psprintf("REFRESH MATERIALIZED VIEW %s", relation_name(view)));
-	}
-}
-
-void
-rebuild_init(void)
-{
-	RegisterXactCallback(transaction_event, NULL);
 }

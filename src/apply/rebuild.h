@@ -9,6 +9,5 @@
 
 extern List *rebuild_begin(Node *tree);
 extern void rebuild_finish(const Message *cause, List *saved);
-extern void rebuild_init(void);
 
 #endif /* DDL_SYNC_APPLY_REBUILD_H */

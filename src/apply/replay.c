@@ -9,11 +9,15 @@
 #include "catalog/namespace.h"
 #include "commands/trigger.h"
 #include "nodes/makefuncs.h"
+#include "parser/parser.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 
 #include "apply/column_values.h"
+#include "apply/drops.h"
+#include "apply/rebuild.h"
 #include "apply/replay.h"
+#include "apply/roles.h"
 #include "apply/verify_names.h"
 #include "compat.h"
 #include "define/step.h"
@@ -28,6 +32,7 @@
 #include "options/role_map.h"
 #include "options/scope.h"
 #include "replay_adapter.h"
+#include "sql/run.h"
 #include "subscription/owner_code.h"
 #include "subscription/tablesync.h"
 #include "subscription/worker.h"
@@ -56,6 +61,8 @@ execute(const void *argument, Oid role)
 	ReplayExecContext ctx = {0};
 	TimestampTz clock = GetCurrentTransactionStartTimestamp();
 	const char *sql = message->data;
+	Node *tree = NULL;
+	List *own_objects = NIL;
 
 	ctx.dialect = dialect_by_name(message->dialect);
 	ctx.dbname = unconstify(char *, message->dbname);
@@ -81,12 +88,36 @@ execute(const void *argument, Oid role)
 		ctx.dialect = dialect_take_prefix(&sql);
 	if (sql == message->data && dialect_has_postgres_trees(ctx.dialect))
 		sql = map_roles(sql, worker_options().role_map);
+	if (ctx.dialect == REPLAY_DIALECT_PG)
+	{
+		tree = parse_one(sql)->stmt;
+		provide_named_roles(message, tree);
+		own_objects = rebuild_begin(tree);
+	}
 	if (message->clock != NULL)
 		clock_set(DatumGetInt64(DirectFunctionCall1(int8in, CStringGetDatum(message->clock))));
-	dialect_execute(&ctx, sql);
+	execute_watching_drops(message, &ctx, sql, tree);
 	clock_set(clock);
 	leave_role(&ctx.ucxt);
 	CommandCounterIncrement();
+	rebuild_finish(message, own_objects);
+}
+
+/* Run each statement of the text that ddl_sync.replace() was given. */
+static void
+execute_replacement(const void *argument, Oid role)
+{
+	const Message *message = argument;
+	Message one = *message;
+	ListCell *cell;
+
+	foreach(cell, raw_parser(message->data, RAW_PARSE_DEFAULT))
+	{
+		const RawStmt *statement = lfirst(cell);
+
+		one.data = statement_text(message->data, statement->stmt_location, statement->stmt_len);
+		execute(&one, role);
+	}
 }
 
 /*
@@ -102,16 +133,22 @@ owner_of_generated(const Message *message)
 	return relation_owner_name(table_by_name(linitial(message->tables)));
 }
 
-/* Run one statement of ours.  See OwnedStatement for the owner and the table. */
+/* Run one generated statement of a message.  See OwnedStatement for the owner and the table. */
 static void
-execute_generated(const char *role, const char *sql, const char *owner, const TableName *table)
+execute_step(const Message *cause, const Step *step, const char *owner, const TableName *table)
 {
-	Message message = {.dialect = dialect_name(REPLAY_DIALECT_PG),
+	Message message = {.id = cause->id,
+					   .lsn = cause->lsn,
+					   .timestamp = cause->timestamp,
+					   .type = cause->type,
+					   .target_table = cause->target_table,
+					   .dialect = dialect_name(REPLAY_DIALECT_PG),
 					   .search_path = GENERATED_PATH,
-					   .role = role,
-					   .data = sql};
+					   .role = step->grantor ? step->grantor : cause->role,
+					   .unless = step->unless,
+					   .data = step->sql};
 
-	run_for_owner(&(OwnedStatement){resolve_role(role), owner, table, execute, &message});
+	run_for_owner(&(OwnedStatement){replaying_role(&message), owner, table, execute, &message});
 }
 
 /* Run a message's steps.  Those of an 'A' create its table, and give it to its owner last. */
@@ -134,8 +171,7 @@ replay_steps(const Message *message, List *steps)
 			continue;
 		if (new_table_owner_in(step->sql) != NULL)
 			incomplete = NULL;
-		execute_generated(step->grantor ? step->grantor : message->role, step->sql, owner,
-						  incomplete);
+		execute_step(message, step, owner, incomplete);
 	}
 }
 
@@ -220,16 +256,18 @@ run_statement(Message *message)
 	Tracker tracker = {.context = CurrentMemoryContext};
 	ListCell *cell;
 
+	replay_steps(message, message->schemas);
 	message_in_replay = message;
 	replay_tracker = message->names != NIL ? &tracker : NULL;
-	run_for_owner(&(OwnedStatement){resolve_role(message->role), owner_of_generated(message), NULL,
-									execute, message});
+	run_for_owner(&(OwnedStatement){replaying_role(message), owner_of_generated(message), NULL,
+									message->is_replacement ? execute_replacement : execute,
+									message});
 	replay_tracker = NULL;
 	message_in_replay = NULL;
 
 	check_expected(message->expect);
 	foreach(cell, renames_needed(message->names, created_names(&tracker, NULL)))
-		execute_generated(message->role, lfirst(cell), NULL, NULL);
+		execute_step(message, make_step(KIND_TABLE, NULL, lfirst(cell)), NULL, NULL);
 	replay_steps(message, message->steps);
 }
 

@@ -227,26 +227,41 @@ domain_constraints(Oid domain)
 	return constraints;
 }
 
+/*
+ * Return the steps that create a domain.  Its constraints are a part of CREATE
+ * where they can be: ALTER DOMAIN would run their functions as the creator.
+ */
 static List *
-domain_details(Oid domain)
+define_domain(Oid domain)
 {
 	HeapTuple tuple = cached_row(TYPEOID, domain);
-	const char *name = identity(TypeRelationId, domain);
 	bool isnull;
 	Datum expression = SysCacheGetAttr(TYPEOID, tuple, Anum_pg_type_typdefaultbin, &isnull);
-	List *steps = NIL;
+	List *unchecked = NIL;
+	StringInfoData sql;
 	ListCell *cell;
 
+	initStringInfo(&sql);
+	appendStringInfoString(&sql, create_type(domain));
 	if (!isnull)
-		steps =
-			lappend(steps, table_step("ALTER DOMAIN %s SET DEFAULT %s", name,
-									  TextDatumGetCString(DirectFunctionCall2(
-										  pg_get_expr, expression, ObjectIdGetDatum(InvalidOid)))));
+		appendStringInfo(&sql, " DEFAULT (%s)",
+						 TextDatumGetCString(DirectFunctionCall2(pg_get_expr, expression,
+																 ObjectIdGetDatum(InvalidOid))));
 	if (((Form_pg_type) GETSTRUCT(tuple))->typnotnull)
-		steps = lappend(steps, table_step("ALTER DOMAIN %s SET NOT NULL", name));
+		appendStringInfoString(&sql, " NOT NULL");
 	foreach(cell, domain_constraints(domain))
-		steps = lappend(steps, table_step("%s", pg_get_constraintdef_command(lfirst_oid(cell))));
-	return steps;
+	{
+		Form_pg_constraint form = constraint_form(lfirst_oid(cell));
+
+		if (form->convalidated)
+			appendStringInfo(&sql, " CONSTRAINT %s %s", quote_identifier(NameStr(form->conname)),
+							 TextDatumGetCString(DirectFunctionCall1(pg_get_constraintdef,
+																	 ObjectIdGetDatum(form->oid))));
+		else
+			unchecked =
+				lappend(unchecked, table_step("%s", pg_get_constraintdef_command(form->oid)));
+	}
+	return lcons(table_step("%s", sql.data), unchecked);
 }
 
 static char *
@@ -485,7 +500,7 @@ define_object(ObjectAddress object)
 	if (object.classId == ExtensionRelationId)
 		return steps;
 	if (object.classId == TypeRelationId && get_typtype(object.objectId) == TYPTYPE_DOMAIN)
-		steps = list_concat(steps, domain_details(object.objectId));
+		steps = define_domain(object.objectId);
 	if (object.classId == TSConfigRelationId)
 		steps = list_concat(steps, configuration_mappings(object.objectId));
 	steps = lappend(steps, table_step("ALTER %s OWNER TO %s", name, role_name(owner)));

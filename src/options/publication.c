@@ -69,7 +69,8 @@ refresh_cache(void)
 
 		publication->oid = form->oid;
 		strlcpy(publication->name, NameStr(form->pubname), NAMEDATALEN);
-		publication->kinds = options_read(PublicationRelationId, form->oid).kinds;
+		publication->options = options_read(PublicationRelationId, form->oid);
+		publication->kinds = publication->options.kinds;
 		publication->all_tables = form->puballtables;
 		publication->via_root = form->pubviaroot;
 		publication->actions = (PublicationActions){form->pubinsert, form->pubupdate,
@@ -258,22 +259,30 @@ check_tables(const DdlPublication *publication)
 		server_traits()->check_table(lfirst_oid(cell));
 }
 
+/* Set the options that a list of DefElems names, and keep the others. */
 void
-publication_set_kinds(const char *name, Kinds kinds)
+publication_set_options(const char *name, List *given)
 {
 	DdlPublication *publication = publication_owned(name);
 	HeapTuple row = SearchSysCacheCopy1(PUBLICATIONOID, ObjectIdGetDatum(publication->oid));
 	bool is_new = row != NULL && !(row->t_data->t_infomask & HEAP_UPDATED) &&
 				  TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(row->t_data));
+	Options old = options_read_for_update(PublicationRelationId, publication->oid);
+	Options options = options_assign(PublicationRelationId, old, given);
 
-	publication_check_kinds(publication, kinds);
+	if (options.kinds == KINDS_AVAILABLE)
+		options.kinds = publication->all_tables ? KINDS_ALL : KINDS_OF_TABLES;
+	publication_check_kinds(publication, options.kinds);
 
 	/* Open DDL has not been sent.  A new publication has no subscriber that could miss it. */
-	if ((kinds & ~(publication->kinds | KIND_MANUAL)) != 0 && !is_new)
+	if (!is_new && ((options.kinds & ~(old.kinds | KIND_MANUAL)) != 0 ||
+					options.ddl_dependencies > old.ddl_dependencies))
 		hold_back_ddl();
-	options_write(PublicationRelationId, publication->oid, (Options){.kinds = kinds});
-	publication->kinds = kinds;
-	if (kinds == 0)
+	options_write(PublicationRelationId, publication->oid, options);
+	if (options_find(given, "ddl") == NULL)
+		return;
+	publication->kinds = options.kinds;
+	if (options.kinds == 0)
 		publication_remove_queue(publication->oid);
 	else
 	{
@@ -283,12 +292,19 @@ publication_set_kinds(const char *name, Kinds kinds)
 	}
 }
 
+void
+publication_set_kinds(const char *name, Kinds kinds)
+{
+	publication_set_options(name, list_make1(make_string_option("ddl", kinds_format(kinds))));
+}
+
 Datum
 ddl_sync_set_publication_ddl(PG_FUNCTION_ARGS)
 {
 	char *name = required_text_argument(fcinfo, 0, "publication");
+	char *ddl = required_text_argument(fcinfo, 1, "ddl");
 
-	publication_set_kinds(name, kinds_parse(required_text_argument(fcinfo, 1, "ddl")));
+	publication_set_options(name, list_make1(make_string_option("ddl", ddl)));
 	PG_RETURN_VOID();
 }
 

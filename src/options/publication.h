@@ -8,15 +8,16 @@
 #include "catalog/pg_publication.h"
 #include "nodes/pg_list.h"
 
-#include "objects/kinds.h"
+#include "options/definitions.h"
 
 typedef struct DdlPublication
 {
 	Oid oid;
 	char name[NAMEDATALEN];
-	Kinds kinds;
-	bool manual;  /* pg_sync_ddl is sending to it */
-	bool reached; /* a message has been queued for it */
+	Options options; /* as stored */
+	Kinds kinds;	 /* that it carries: those of the option, or of a pg_sync_ddl call */
+	bool manual;	 /* pg_sync_ddl is sending to it */
+	bool reached;	 /* a message has been queued for it */
 	bool all_tables;
 	bool via_root;
 	PublicationActions actions;
@@ -33,5 +34,6 @@ extern void publication_check_kinds(const DdlPublication *publication, Kinds kin
 extern void publication_remove_queue(Oid pubid);
 extern void publication_add_queue(const DdlPublication *publication);
 extern void publication_set_kinds(const char *name, Kinds kinds);
+extern void publication_set_options(const char *name, List *given);
 
 #endif /* DDL_SYNC_OPTIONS_PUBLICATION_H */
