@@ -16,6 +16,7 @@
 #include "utils/memutils.h"
 
 #include "apply/departures.h"
+#include "apply/replay.h"
 #include "apply/retire.h"
 #include "message/message.h"
 #include "objects/relations.h"
@@ -65,8 +66,10 @@ departure_begin(const Message *leave, Oid table)
 		left_tables = lappend(left_tables, left);
 	}
 	MemoryContextSwitchTo(caller);
-	if (worker_options().on_leave == ON_LEAVE_RETIRE)
-		retire_table(leave, table);
+	if (worker_options().on_leave != ON_LEAVE_RETIRE)
+		return;
+	fire_deferred_triggers(list_make1(leave->table));
+	retire_table(leave, table);
 }
 
 static Oid

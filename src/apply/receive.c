@@ -15,6 +15,7 @@
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
+#include "apply/adapt.h"
 #include "apply/column_values.h"
 #include "apply/membership.h"
 #include "apply/replay.h"
@@ -45,6 +46,7 @@ handle(Message *message)
 	Kinds kinds = worker_options().kinds;
 	char earlier = history_outcome(MySubscription->oid, &message->id);
 	bool is_chunk = message->type == MESSAGE_ROWS;
+	char outcome;
 
 	if (earlier == OUTCOME_SKIPPED)
 		return OUTCOME_NONE;
@@ -65,6 +67,8 @@ handle(Message *message)
 		case MESSAGE_STATEMENT:
 			if (history_of_whole(MySubscription->oid, message) != OUTCOME_NONE)
 				return OUTCOME_NONE;
+			if (earlier == OUTCOME_NONE && !adapt_message(message, &outcome))
+				return outcome;
 			restart_touched_copies(message);
 			if (message->removes_names)
 				await_older_copies(message);
@@ -75,6 +79,8 @@ handle(Message *message)
 			replay_statement(message);
 			break;
 		case MESSAGE_JOIN:
+			if (!adapt_message(message, &outcome))
+				return outcome;
 			replay_join(message);
 			break;
 		case MESSAGE_LEAVE:

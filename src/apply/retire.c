@@ -34,7 +34,6 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-#include "apply/replay.h"
 #include "apply/retire.h"
 #include "define/column.h"
 #include "define/object.h"
@@ -297,7 +296,6 @@ retire_table(const Message *cause, Oid table)
 	level = pin_settings();
 	leave_hierarchy(table);
 	family = relation_with_descendants(table, AccessExclusiveLock);
-	fire_deferred_triggers(list_make1(table_name_of(table)));
 	cut_ties_from_outside(table);
 	drop_tied_parts(table);
 	retype_tied_columns(table);

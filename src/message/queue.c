@@ -24,6 +24,7 @@
 #include "objects/object_locks.h"
 #include "objects/relations.h"
 #include "options/publication.h"
+#include "options/scope.h"
 #include "util/extension.h"
 #include "util/lock.h"
 #include "util/strings.h"
@@ -70,6 +71,21 @@ membership_data(const TableName *table)
 	return json.data;
 }
 
+/* Return the root through which all these publications send a partitioned table's rows, or NULL. */
+static TableName *
+common_root(Oid table, List *publications)
+{
+	Oid root = publication_publishes_as(linitial(publications), table);
+	ListCell *cell;
+
+	foreach(cell, publications)
+	{
+		if (!OidIsValid(root) || publication_publishes_as(lfirst(cell), table) != root)
+			return NULL;
+	}
+	return table_name_of(root);
+}
+
 /* Queues a message for a list of DdlPublications; for none, does nothing. */
 void
 queue_send(const Message *message, List *publications)
@@ -93,6 +109,7 @@ queue_send(const Message *message, List *publications)
 		if (publication->manual)
 			sent.manual = lappend(sent.manual, publication->name);
 	}
+	sent.through = common_root(sent.partitioned, publications);
 	if (list_length(publications) > 1 || (message_needs_turn(&sent) && sent.others != NIL))
 		sent.xact = psprintf("%u", GetTopTransactionId());
 	if (sent.type == MESSAGE_JOIN || sent.type == MESSAGE_LEAVE)

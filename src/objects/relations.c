@@ -315,3 +315,12 @@ with_ancestors(Oid relid)
 {
 	return lcons_oid(relid, get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL);
 }
+
+/* Return the table that this one is a partition of, or an invalid OID. */
+Oid
+partition_parent(Oid relid)
+{
+	List *parents = get_rel_relispartition(relid) ? relation_parents(relid) : NIL;
+
+	return parents != NIL ? linitial_oid(parents) : InvalidOid;
+}

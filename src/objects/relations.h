@@ -39,5 +39,6 @@ extern List *relation_with_descendants(Oid relid, LOCKMODE lock);
 extern List *tables_shaped_by(Oid relid);
 extern List *parents_first(List *tables);
 extern List *with_ancestors(Oid relid);
+extern Oid partition_parent(Oid relid);
 
 #endif /* DDL_SYNC_OBJECTS_RELATIONS_H */

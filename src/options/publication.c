@@ -292,12 +292,6 @@ publication_set_options(const char *name, List *given)
 	}
 }
 
-void
-publication_set_kinds(const char *name, Kinds kinds)
-{
-	publication_set_options(name, list_make1(make_string_option("ddl", kinds_format(kinds))));
-}
-
 Datum
 ddl_sync_set_publication_ddl(PG_FUNCTION_ARGS)
 {

@@ -33,7 +33,7 @@ extern DdlPublication *publication_owned(const char *name);
 extern void publication_check_kinds(const DdlPublication *publication, Kinds kinds);
 extern void publication_remove_queue(Oid pubid);
 extern void publication_add_queue(const DdlPublication *publication);
-extern void publication_set_kinds(const char *name, Kinds kinds);
+
 extern void publication_set_options(const char *name, List *given);
 
 #endif /* DDL_SYNC_OPTIONS_PUBLICATION_H */

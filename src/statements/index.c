@@ -19,6 +19,7 @@
 #include "capture/statement.h"
 #include "define/step.h"
 #include "define/table_parts.h"
+#include "message/message.h"
 #include "objects/catalog.h"
 #include "objects/names.h"
 #include "objects/objects.h"
@@ -99,6 +100,12 @@ after_index(Statement *statement)
 	refuse_attached_invalid_indexes(statement);
 	if (statement->subject.if_not_exists)
 		expect_object(statement, generated_name(index));
+	if (statement->recipients != NIL && generated_name(index) != NULL)
+	{
+		statement->message->adopt = palloc(sizeof(Expectation));
+		*statement->message->adopt =
+			(Expectation){generated_name(index), name_definition(generated_name(index))};
+	}
 	if (statement->spans_commits && statement->recipients != NIL)
 		order_after_writers(list_make1_oid(statement->table));
 	if (statement->state.index_definition != NULL &&

@@ -16,9 +16,9 @@
 #include "capture/ordering.h"
 #include "capture/shown.h"
 #include "capture/statement.h"
-#include "objects/kinds.h"
 #include "objects/object_locks.h"
 #include "objects/relations.h"
+#include "options/definitions.h"
 #include "options/publication.h"
 #include "options/scope.h"
 #include "statements/publication.h"
@@ -30,8 +30,7 @@
 
 typedef struct PublicationChange
 {
-	bool sets_kinds;
-	Kinds kinds;
+	List *given; /* ddl_sync's own options, as DefElems */
 	bool touches_queue;
 } PublicationChange;
 
@@ -149,6 +148,28 @@ note_column_lists(const AlterPublicationStmt *tree, DdlPublication *publication)
 	return notes;
 }
 
+/*
+ * Take the queue out of a list of tables.  pg_publication_tables shows it, and
+ * from 18 on a dump adds it, but only its owner could name it, and it is in the
+ * publication by the ddl option alone.
+ */
+static List *
+without_queue(List *objects)
+{
+	ListCell *cell;
+
+	foreach(cell, objects)
+	{
+		const PublicationObjSpec *object = lfirst(cell);
+
+		if (object->pubobjtype == PUBLICATIONOBJ_TABLE &&
+			RangeVarGetRelid(object->pubtable->relation, NoLock, true) ==
+				extension_relid(QUEUE_NAME, false))
+			objects = foreach_delete_current(objects, cell);
+	}
+	return objects;
+}
+
 void
 before_publication(Statement *statement)
 {
@@ -157,29 +178,27 @@ before_publication(Statement *statement)
 		IsA(tree, AlterPublicationStmt) ? (AlterPublicationStmt *) tree : NULL;
 	DdlPublication *publication;
 	PublicationChange *change = palloc0(sizeof(PublicationChange));
-	DefElem *option;
 	List *tables;
 
 	if (!OidIsValid(extension_relid(QUEUE_NAME, true)))
 		return;
-	option =
-		options_take(alter ? &alter->options : &((CreatePublicationStmt *) tree)->options, "ddl");
+	change->given =
+		options_take_own(PublicationRelationId,
+						 alter ? &alter->options : &((CreatePublicationStmt *) tree)->options);
 	statement->state.publication = change;
-	change->sets_kinds = option != NULL;
-	change->kinds = option ? kinds_parse(defGetString(option)) : 0;
 	if (alter == NULL || (publication = publication_owned(alter->pubname))->kinds == 0)
 		return;
+	if (alter->action != AP_DropObjects)
+		alter->pubobjects = without_queue(alter->pubobjects);
 	lock_scope(alter, publication);
 	publication = publication_by_name(alter->pubname);
 	tables = affected_tables(alter, publication);
 	statement->membership = membership_note(NULL, tables);
 	statement->shown = note_column_lists(alter, publication);
 
-	/* From 18 on, a dump adds the queue, which the restored option has added already. */
+	/* SET TABLE and DROP TABLE can take the queue out. */
 	change->touches_queue = alter->action == AP_SetObjects ||
 							list_member_oid(tables, extension_relid(QUEUE_NAME, false));
-	if (change->touches_queue && alter->action == AP_AddObjects)
-		publication_remove_queue(publication->oid);
 }
 
 /* The publication has a new name or option, which the queue's row filter must follow. */
@@ -203,8 +222,8 @@ after_publication(Statement *statement)
 
 	if (change == NULL)
 		return;
-	if (change->sets_kinds)
-		publication_set_kinds(name, change->kinds);
+	if (change->given != NIL)
+		publication_set_options(name, change->given);
 	publication = publication_by_name(name);
 	publication_check_kinds(publication, publication->kinds);
 	if (change->touches_queue)

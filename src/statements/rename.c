@@ -15,6 +15,7 @@
 #include "capture/membership.h"
 #include "capture/send.h"
 #include "capture/statement.h"
+#include "define/object.h"
 #include "define/table.h"
 #include "message/message.h"
 #include "message/queue.h"
@@ -193,6 +194,8 @@ void
 after_set_schema(Statement *statement)
 {
 	statement->recipients = publications_for_table(statement->recipients, statement->table);
+	if (statement->recipients != NIL && (statement->message->kinds & KIND_TABLE))
+		statement->message->schemas = define_schema_for(object_schema(statement->address));
 	send_text(statement);
 	membership_send(statement->membership, statement->state.moving, statement->publications,
 					(Joining){0});
