@@ -28,6 +28,42 @@ COMMENT ON VIEW ddl_sync.subscriptions IS 'the options of each subscription';
 
 -- Watching a subscription -----------------------------------------------------
 
+-- Like history_store, and for the same reasons, a materialized view that only the library writes.
+CREATE MATERIALIZED VIEW ddl_sync.drift_store AS
+    SELECT NULL::oid AS subid, NULL::"char" AS state, NULL::timestamptz AS noted_at,
+           NULL::text AS noted_by, NULL::text AS object, NULL::text AS publisher,
+           NULL::text AS subscriber, NULL::text[] AS names, NULL::int AS major,
+           NULL::oid AS classid, NULL::oid AS objid, NULL::int AS objsubid
+    WHERE false;
+REVOKE ALL ON ddl_sync.drift_store FROM PUBLIC;
+
+CREATE VIEW ddl_sync.accepted_drift WITH (security_barrier) AS
+    SELECT s.subname::text AS subscription, d.object, d.publisher, d.subscriber,
+           d.noted_at AS accepted_at, d.noted_by AS accepted_by
+    FROM ddl_sync.drift_store d JOIN pg_catalog.pg_subscription s ON s.oid = d.subid
+    WHERE d.state IN ('a', 'e')
+      AND (pg_catalog.pg_has_role(s.subowner, 'USAGE')
+           OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE'));
+COMMENT ON VIEW ddl_sync.accepted_drift IS 'the deliberate differences from the publisher';
+GRANT SELECT ON ddl_sync.accepted_drift TO PUBLIC;
+
+CREATE FUNCTION ddl_sync.accept_drift(subscription text, object text) RETURNS void
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_accept_drift';
+COMMENT ON FUNCTION ddl_sync.accept_drift IS
+    'marks a difference from the publisher as deliberate, until the object changes again';
+
+CREATE FUNCTION ddl_sync.unaccept_drift(subscription text, object text) RETURNS void
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_unaccept_drift';
+COMMENT ON FUNCTION ddl_sync.unaccept_drift IS 'takes back accept_drift()';
+
+CREATE FUNCTION ddl_sync.open_drift(subid oid) RETURNS text[]
+    STABLE STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_open_drift';
+
+-- A subscriber calls this over its subscription's connection.
+CREATE FUNCTION ddl_sync.describe_foundations(publications text[])
+    RETURNS TABLE (kind text, type text, schema text, name text, detail text, definition text)
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_describe_foundations';
+
 CREATE FUNCTION ddl_sync.health(subid oid, OUT failed_statement text, OUT error text,
                                 OUT hint text, OUT failed_at timestamptz, OUT awaited oid[],
                                 OUT failing_since timestamptz, OUT worker_is_sound bool)
@@ -60,7 +96,8 @@ CREATE OR REPLACE VIEW ddl_sync.status WITH (security_barrier) AS
                    AND l.relation = ANY (awaited.tables)) AS blocked_by_prepared,
            t.failed_statement, t.error, t.hint, t.failed_at, t.failing_since,
            ddl_sync.behind_bytes(s.oid) AS behind_bytes,
-           waiting.what AS waiting_for
+           waiting.what AS waiting_for,
+           ddl_sync.open_drift(s.oid) AS drift
     FROM pg_catalog.pg_subscription s
          JOIN pg_catalog.pg_database d ON d.oid = s.subdbid
          CROSS JOIN ddl_sync.health(s.oid) t

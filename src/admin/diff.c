@@ -6,29 +6,37 @@
  * object's lie side by side.  What belongs to an object that one node lacks is
  * not reported again.  An object that only the subscriber has counts if it is
  * part of a published one, or if the subscription accounts for the whole
- * database.
+ * database.  What the published tables rest on is compared by fingerprint.
  */
 #include "postgres.h"
 
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "utils/varlena.h"
 
 #include "admin/diff.h"
-#include "admin/diff_text.h"
+#include "define/definition_text.h"
 #include "define/describe.h"
+#include "define/fingerprint.h"
 #include "objects/kinds.h"
 #include "objects/relations.h"
-#include "options/role_map.h"
 #include "options/store.h"
 #include "options/subscription.h"
+#include "subscription/drift.h"
 #include "subscription/remote.h"
 #include "util/arguments.h"
+#include "util/settings.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_diff);
 
-#define LOCAL_MAJOR (PG_VERSION_NUM / 10000)
 #define FIRST_MAJOR_WITH_MAINTAIN 17
+
+/* The facts, each with the schema and name of the table that it is, if it is one. */
+#define FACTS_QUERY                                                                                \
+	"SELECT f.*, t.nspname, t.relname FROM ddl_sync.describe(%s) f LEFT JOIN ("                    \
+	" SELECT o.type || ' ' || o.identity AS label, n.nspname, c.relname"                           \
+	" FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,"                              \
+	"  pg_identify_object(c.tableoid, c.oid, 0) o"                                                 \
+	" WHERE c.relkind IN ('r', 'p')) t ON t.label = f.object"
 
 typedef enum Side
 {
@@ -39,24 +47,12 @@ typedef enum Side
 /* One node's fact, or after merging all that both nodes say of an object. */
 typedef struct Entry
 {
-	const char *key; /* the object, spelled the same on every major */
+	const char *key; /* label_key() of the object */
 	const Fact *fact;
-	const char *definition[2]; /* by Side */
+	List *definitions[2]; /* by Side */
 } Entry;
 
-static const char *
-map_role(const char *role, void *map)
-{
-	return role_map_apply(map, role);
-}
-
-static const char *
-with_local_roles(const char *text, Jsonb *map)
-{
-	return text != NULL && map != NULL ? definition_map_roles(text, map_role, map) : text;
-}
-
-/* Asks the publisher what the subscription's publications cover. */
+/* Ask the publisher what the subscription's publications cover. */
 PublisherSchema *
 publisher_schema(Remote *remote, const Subscription *subscription)
 {
@@ -65,30 +61,41 @@ publisher_schema(Remote *remote, const Subscription *subscription)
 	char *names = remote_name_array(subscription->publications);
 	ListCell *cell;
 
+	schema->subid = subscription->oid;
 	schema->major = walrcv_server_version(remote_connection(remote)) / 10000;
 	schema->all_tables = remote_query(remote, 1,
 									  psprintf("SELECT pubname FROM pg_publication"
 											   " WHERE puballtables AND pubname = ANY (%s)",
 											   names)) != NIL;
-	foreach(cell, remote_query(remote, 4, psprintf("SELECT * FROM ddl_sync.describe(%s)", names)))
+	foreach(cell, remote_query(remote, 6, psprintf(FACTS_QUERY, names)))
 	{
 		List *row = lfirst(cell);
-		Fact *fact = palloc(sizeof(Fact));
+		Fact *fact = palloc0(sizeof(Fact));
 
 		if (linitial(row) == NULL || lthird(row) == NULL || lfourth(row) == NULL)
 			ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
 					errmsg("the publisher's description of its schema is incomplete"),
 					errhint("Install the same version of ddl_sync on both nodes."));
 		fact->kind = linitial(row);
-		fact->parent = with_local_roles(lsecond(row), map);
-		fact->object = with_local_roles(lthird(row), map);
-		fact->definition = with_local_roles(lfourth(row), map);
+		fact->parent = definition_map_roles(lsecond(row), map);
+		fact->object = definition_map_roles(lthird(row), map);
+		fact->definition = definition_map_roles(lfourth(row), map);
 		schema->facts = lappend(schema->facts, fact);
+		if (llast(row) != NULL)
+			schema->tables = lappend(schema->tables, make_table_name(list_nth(row, 4), llast(row)));
 	}
+
+	/* A publisher of version 1.0 does not tell. */
+	if (remote_has_function(remote, "describe_foundations"))
+		schema->foundations = fingerprints_read(
+			remote_query(remote, FINGERPRINT_WIDTH,
+						 psprintf("SELECT * FROM ddl_sync.describe_foundations(%s)", names)),
+			map, schema->major);
 	return schema;
 }
 
-/* Describes here what the publisher described, so that both pass over the same parents. */
+/* Describe on the subscriber what the publisher described, so that both leave out the same parents.
+ */
 static List *
 local_facts(const PublisherSchema *schema)
 {
@@ -97,16 +104,8 @@ local_facts(const PublisherSchema *schema)
 
 	if (schema->all_tables)
 		return describe_database();
-	foreach(cell, schema->facts)
-	{
-		const Fact *fact = lfirst(cell);
-		const char *identity = strchr(fact->object, ' ');
-		List *name;
-
-		if (fact->parent == NULL && identity != NULL &&
-			SplitIdentifierString(pstrdup(identity), '.', &name) && list_length(name) == 2)
-			tables = lappend_oid(tables, relation_by_name(linitial(name), lsecond(name)));
-	}
+	foreach(cell, schema->tables)
+		tables = lappend_oid(tables, table_by_name(lfirst(cell)));
 	return describe_tables(tables);
 }
 
@@ -130,14 +129,15 @@ add_entries(List *entries, List *facts, Side side, int oldest_major)
 		if (oldest_major < FIRST_MAJOR_WITH_MAINTAIN && is_about_maintain(fact))
 			continue;
 		entry = palloc0(sizeof(Entry));
-		entry->key = definition_unquote(fact->object);
+		entry->key = label_key(fact->object);
 		entry->fact = fact;
-		entry->definition[side] = fact->definition;
+		entry->definitions[side] = list_make1(unconstify(char *, fact->definition));
 		entries = lappend(entries, entry);
 	}
 	return entries;
 }
 
+/* Order by object, with the publisher's facts first, so that its spelling of a label is shown. */
 static int
 compare_entries(const ListCell *a, const ListCell *b)
 {
@@ -145,7 +145,9 @@ compare_entries(const ListCell *a, const ListCell *b)
 	const Entry *right = lfirst(b);
 	int order = strcmp(left->key, right->key);
 
-	return order != 0 ? order : strcmp(left->fact->definition, right->fact->definition);
+	if (order != 0)
+		return order;
+	return list_length(right->definitions[PUBLISHER]) - list_length(left->definitions[PUBLISHER]);
 }
 
 static int
@@ -154,11 +156,10 @@ compare_key(const void *key, const void *cell)
 	return strcmp(key, ((const Entry *) lfirst((const ListCell *) cell))->key);
 }
 
-/* Leaves one entry for each object, sorted, with each node's distinct facts joined. */
+/* Return one entry for each object, sorted by key. */
 static List *
 merge_entries(List *entries)
 {
-	const char *previous[2] = {NULL, NULL};
 	List *objects = NIL;
 	Entry *object = NULL;
 	ListCell *cell;
@@ -167,73 +168,152 @@ merge_entries(List *entries)
 	foreach(cell, entries)
 	{
 		Entry *entry = lfirst(cell);
-		Side side = entry->definition[PUBLISHER] != NULL ? PUBLISHER : SUBSCRIBER;
-		const char *definition = entry->fact->definition;
 
 		if (object == NULL || strcmp(object->key, entry->key) != 0)
 		{
 			object = entry;
 			objects = lappend(objects, object);
+			continue;
 		}
-		else if (object->definition[side] == NULL)
-			object->definition[side] = definition;
-		else if (previous[side] != NULL && strcmp(previous[side], definition) != 0)
-			object->definition[side] = psprintf("%s; %s", object->definition[side], definition);
-		previous[side] = definition;
+		for (Side side = PUBLISHER; side <= SUBSCRIBER; side++)
+			object->definitions[side] =
+				list_concat(object->definitions[side], entry->definitions[side]);
 	}
 	return objects;
 }
 
-static bool
-is_on_both(const Entry *entry)
+static const Entry *
+find_entry(List *objects, const char *key)
 {
-	return entry->definition[PUBLISHER] != NULL && entry->definition[SUBSCRIBER] != NULL;
+	const ListCell *cell;
+
+	if (objects == NIL)
+		return NULL;
+	cell = bsearch(key, objects->elements, list_length(objects), sizeof(ListCell), compare_key);
+	return cell != NULL ? lfirst(cell) : NULL;
 }
 
+/* Return true if it counts that only one node has an object. */
 static bool
-differs(const Entry *entry, List *objects, bool same_major, bool whole_database)
+absence_counts(const Entry *entry, List *objects, bool whole_database)
 {
-	const char *publisher = entry->definition[PUBLISHER];
-	const char *subscriber = entry->definition[SUBSCRIBER];
-	const ListCell *parent;
+	const Entry *parent;
 
-	if (publisher != NULL && subscriber != NULL)
-		return strcmp(publisher, subscriber) != 0 &&
-			   (same_major || !definitions_match_across_majors(publisher, subscriber));
 	if (entry->fact->parent == NULL)
-		return publisher != NULL || whole_database;
-	parent = bsearch(definition_unquote(entry->fact->parent), objects->elements,
-					 list_length(objects), sizeof(ListCell), compare_key);
-	return parent != NULL && is_on_both(lfirst(parent));
+		return entry->definitions[PUBLISHER] != NIL || whole_database;
+	parent = find_entry(objects, label_key(entry->fact->parent));
+	return parent != NULL && parent->definitions[PUBLISHER] != NIL &&
+		   parent->definitions[SUBSCRIBER] != NIL;
 }
 
-/* A Difference for each object of these kinds that is not the same here, by name. */
-List *
-schema_differences(const PublisherSchema *schema, Kinds kinds)
+static Difference *
+make_difference(const char *object, const char *key, const char *publisher, const char *subscriber)
+{
+	Difference *difference = palloc(sizeof(Difference));
+
+	*difference = (Difference){object, key, publisher, subscriber};
+	return difference;
+}
+
+/* Return the differences in what the tables rest on, but for objects that are compared already. */
+static List *
+foundation_differences(const PublisherSchema *schema, List *objects, Kinds kinds)
+{
+	List *differences = NIL;
+	int level = pin_settings();
+	ListCell *cell;
+
+	foreach(cell, schema->foundations)
+	{
+		const Fingerprint *fingerprint = lfirst(cell);
+		const char *label = fingerprint_label(fingerprint);
+		const char *key = label_key(label);
+		const Entry *entry = find_entry(objects, key);
+		Counterpart local = {fingerprint_find(fingerprint)};
+
+		if (entry != NULL && entry->definitions[PUBLISHER] != NIL &&
+			(kind_by_name(entry->fact->kind) & kinds) != 0)
+			continue;
+		if (fingerprint_compare(fingerprint, &local, true) == MATCH_DIFFERENT)
+			differences = lappend(differences, make_difference(label, key, fingerprint->definition,
+															   local.definition));
+	}
+	unpin_settings(level);
+	return differences;
+}
+
+static int
+compare_differences(const ListCell *a, const ListCell *b)
+{
+	return strcmp(((const Difference *) lfirst(a))->object,
+				  ((const Difference *) lfirst(b))->object);
+}
+
+/* Return a Difference for each object of these kinds that is not the same on both nodes. */
+static List *
+all_differences(const PublisherSchema *schema, Kinds kinds)
 {
 	bool whole_database = schema->all_tables && list_length(database_subscriptions()) == 1;
 	int oldest_major = Min(schema->major, LOCAL_MAJOR);
 	List *objects = add_entries(NIL, schema->facts, PUBLISHER, oldest_major);
-	List *differences = NIL;
+	List *differences;
 	ListCell *cell;
 
 	objects = merge_entries(add_entries(objects, local_facts(schema), SUBSCRIBER, oldest_major));
+	differences = foundation_differences(schema, objects, kinds);
 	foreach(cell, objects)
 	{
 		const Entry *entry = lfirst(cell);
-		Difference *difference;
+		const char *publisher = definitions_join(entry->definitions[PUBLISHER]);
+		const char *subscriber = definitions_join(entry->definitions[SUBSCRIBER]);
 
 		CHECK_FOR_INTERRUPTS();
-		if ((kind_by_name(entry->fact->kind) & kinds) == 0 ||
-			!differs(entry, objects, schema->major == LOCAL_MAJOR, whole_database))
+		if ((kind_by_name(entry->fact->kind) & kinds) == 0)
 			continue;
-		difference = palloc(sizeof(Difference));
-		difference->object = entry->fact->object;
-		difference->publisher = entry->definition[PUBLISHER];
-		difference->subscriber = entry->definition[SUBSCRIBER];
-		differences = lappend(differences, difference);
+		if (publisher != NULL && subscriber != NULL
+				? !definitions_match(publisher, subscriber, schema->major)
+				: absence_counts(entry, objects, whole_database))
+			differences = lappend(differences, make_difference(entry->fact->object, entry->key,
+															   publisher, subscriber));
+	}
+	list_sort(differences, compare_differences);
+	return differences;
+}
+
+/* Return those differences that nobody has accepted as they now are. */
+List *
+schema_differences(const PublisherSchema *schema, Kinds kinds)
+{
+	List *records = drift_records(schema->subid);
+	List *differences = NIL;
+	ListCell *cell;
+
+	foreach(cell, all_differences(schema, kinds))
+	{
+		Difference *difference = lfirst(cell);
+		const DriftRecord *record = drift_lookup(records, difference->object);
+
+		if (record == NULL || record->state != DRIFT_ACCEPTED ||
+			!drift_has_definitions(record, difference->publisher, difference->subscriber))
+			differences = lappend(differences, difference);
 	}
 	return differences;
+}
+
+/* Connect to the publisher, and return the differences in the subscription's kinds. */
+List *
+subscription_differences(const Subscription *subscription, bool with_accepted)
+{
+	Kinds kinds = options_read(SubscriptionRelationId, subscription->oid).kinds & KINDS_ALL;
+	Remote *remote = remote_connect_subscription(subscription);
+	PublisherSchema *schema = publisher_schema(remote, subscription);
+
+	remote_close(remote);
+
+	/* A subscription that takes no kind of DDL still needs its tables to match. */
+	if (kinds == 0)
+		kinds = KIND_TABLE;
+	return with_accepted ? all_differences(schema, kinds) : schema_differences(schema, kinds);
 }
 
 Datum
@@ -241,16 +321,10 @@ ddl_sync_diff(PG_FUNCTION_ARGS)
 {
 	Subscription *subscription =
 		subscription_owned(required_text_argument(fcinfo, 0, "subscription"));
-	Kinds kinds = options_read(SubscriptionRelationId, subscription->oid).kinds & KINDS_ALL;
-	Remote *remote = remote_connect_subscription(subscription);
-	PublisherSchema *schema = publisher_schema(remote, subscription);
 	ListCell *cell;
 
-	remote_close(remote);
 	InitMaterializedSRF(fcinfo, 0);
-
-	/* A subscription that takes no kind of DDL still needs its tables to match. */
-	foreach(cell, schema_differences(schema, kinds != 0 ? kinds : KIND_TABLE))
+	foreach(cell, subscription_differences(subscription, false))
 	{
 		const Difference *difference = lfirst(cell);
 

@@ -13,7 +13,10 @@
 
 typedef struct PublisherSchema
 {
-	List *facts; /* with the subscription's role map applied */
+	List *facts;	   /* with the subscription's role map applied */
+	List *tables;	   /* the TableNames of the tables among them */
+	List *foundations; /* Fingerprints of what those rest on */
+	Oid subid;
 	int major;
 	bool all_tables;
 } PublisherSchema;
@@ -21,11 +24,13 @@ typedef struct PublisherSchema
 typedef struct Difference
 {
 	const char *object;
+	const char *key;	   /* label_key() of the object */
 	const char *publisher; /* NULL where the object is absent */
 	const char *subscriber;
 } Difference;
 
 extern PublisherSchema *publisher_schema(Remote *remote, const Subscription *subscription);
 extern List *schema_differences(const PublisherSchema *schema, Kinds kinds);
+extern List *subscription_differences(const Subscription *subscription, bool with_accepted);
 
 #endif /* DDL_SYNC_ADMIN_DIFF_H */

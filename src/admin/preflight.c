@@ -16,9 +16,9 @@
 #include "utils/timestamp.h"
 
 #include "admin/diff.h"
-#include "admin/diff_text.h"
 #include "admin/left_behind.h"
 #include "admin/sequence_lag.h"
+#include "define/definition_text.h"
 #include "define/describe.h"
 #include "objects/kinds.h"
 #include "objects/relations.h"

@@ -12,6 +12,7 @@
 #include "utils/snapmgr.h"
 
 #include "message/queue.h"
+#include "subscription/drift.h"
 #include "subscription/history.h"
 #include "util/extension.h"
 
@@ -68,6 +69,7 @@ ddl_sync_prune(PG_FUNCTION_ARGS)
 	UnregisterSnapshot(snapshot);
 	table_close(queue, NoLock);
 	history_trim();
+	drift_trim();
 	CommandCounterIncrement();
 	PG_RETURN_INT64(count);
 }

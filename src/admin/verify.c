@@ -169,16 +169,14 @@ static void
 check_publisher(Remote *remote)
 {
 	static const char sample[] = "ddl_sync";
-	List *row = linitial(remote_query(
-		remote, 2,
-		psprintf("SELECT to_regproc('ddl_sync.verify_begin'), hashtextextended('%s', 0)", sample)));
+	const char *hash = remote_value(remote, psprintf("SELECT hashtextextended('%s', 0)", sample));
 
-	if (linitial(row) == NULL)
+	if (!remote_has_function(remote, "verify_begin"))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("the publisher's ddl_sync is missing or too old to verify rows"),
 				errhint("Install this release on the publisher, and run ALTER EXTENSION ddl_sync "
 						"UPDATE there."));
-	if (pg_strtoint64(lsecond(row)) !=
+	if (pg_strtoint64(hash) !=
 		(int64) hash_bytes_extended((const unsigned char *) sample, sizeof(sample) - 1, 0))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("rows cannot be verified between machines of different byte order"),
@@ -748,9 +746,6 @@ ddl_sync_verify(PG_FUNCTION_ARGS)
 	if (!PG_ARGISNULL(1) && relids == NIL)
 		return (Datum) 0;
 	remote = remote_connect_subscription(subscription);
-	remote_query(remote, 0,
-				 "SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0;"
-				 " SET idle_in_transaction_session_timeout = 0");
 	foreach(cell, row_differences(remote, subscription, relids))
 	{
 		const RowDifference *difference = lfirst(cell);

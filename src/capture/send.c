@@ -16,6 +16,8 @@
 
 #include "capture/send.h"
 #include "capture/statement.h"
+#include "define/definition_text.h"
+#include "define/fingerprint.h"
 #include "define/step.h"
 #include "define/table.h"
 #include "define/table_parts.h"
@@ -153,6 +155,11 @@ send_variants(Statement *statement, List *variants)
 			message.settings = message.expect = NIL;
 			message.schema = NULL;
 		}
+		if (statement_is_postgres(statement))
+			message.fingerprints =
+				fingerprint_changes(&statement->tracker, message.kinds, variant->publications);
+		if (message.fingerprints != NIL)
+			message.major = psprintf("%d", LOCAL_MAJOR);
 		foreach(other, variants)
 		{
 			if (other != cell)

@@ -3,34 +3,59 @@
  *	  The catalog queries behind ddl_sync.describe(), one for each class of
  *	  object.
  *
+ * A query lists its objects with their owners and privileges.  It defines them
+ * too, unless describe_parts.c does.
+ *
  * Two nodes' answers are compared as text, so a definition holds nothing that
  * depends on a node's history or major: no OID, no column number, no name of
  * a NOT NULL constraint, no extension version, and lists in sorted order.
  * Every query runs unchanged on all supported majors.
  *
  * A role is always written "ROLE name" and a tablespace "TABLESPACE name", so
- * that definition.c can find them.  Where an object names several roles it
- * takes a row for each, since their order is only known after the role map.
+ * that definition_text.c can find them.  An object that names several roles has
+ * a definition for each, since their order is only known after the role map.
  */
 #include "postgres.h"
 
+#include "catalog/pg_am.h"
+#include "catalog/pg_cast.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_conversion.h"
+#include "catalog/pg_default_acl.h"
+#include "catalog/pg_extension.h"
+#include "catalog/pg_foreign_data_wrapper.h"
+#include "catalog/pg_foreign_server.h"
+#include "catalog/pg_language.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_opclass.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_opfamily.h"
+#include "catalog/pg_policy.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_rewrite.h"
+#include "catalog/pg_statistic_ext.h"
+#include "catalog/pg_transform.h"
+#include "catalog/pg_trigger.h"
+#include "catalog/pg_ts_config.h"
+#include "catalog/pg_ts_dict.h"
+#include "catalog/pg_ts_parser.h"
+#include "catalog/pg_ts_template.h"
+#include "catalog/pg_type.h"
+
 #include "define/describe_queries.h"
+#include "options/definitions.h"
 
 /* Objects below this OID come from initdb. */
 #define IS_USERS(oid) " " oid " >= 16384 "
 
 #define SORTED(array)                                                                              \
 	"(SELECT string_agg(x, ', ' ORDER BY x COLLATE \"C\") FROM unnest(" array ") x)"
-#define WITH_OPTIONS(array) "'WITH (' || " SORTED(array) " || ')'"
 #define FDW_OPTIONS(array) "'OPTIONS (' || " SORTED(array) " || ')'"
-#define TABLESPACE_OF(oid)                                                                         \
-	"(SELECT 'TABLESPACE ' || quote_ident(spcname) FROM pg_tablespace WHERE oid = " oid ")"
-#define FIRING(column)                                                                             \
-	"CASE " column " WHEN 'D' THEN 'DISABLED' WHEN 'R' THEN 'ENABLED REPLICA'"                     \
-	" WHEN 'A' THEN 'ENABLED ALWAYS' END"
-#define RELATION_KIND                                                                              \
-	"CASE WHEN c.relkind IN ('v', 'm') THEN 'view' WHEN c.relkind = 'f' THEN 'other'"              \
-	" ELSE 'table' END"
+
+/* The first four columns, for a class that describe_parts.c defines. */
+#define LISTED(alias) "SELECT " alias ".tableoid, " alias ".oid, 0, NULL::text"
 
 /* The last three columns: owner, privileges, and privileges by default. */
 #define OWNED(owner) ", " owner ", NULL::aclitem[], NULL::aclitem[]"
@@ -39,202 +64,70 @@
 
 /* clang-format off */
 const DescribeQuery describe_queries[] = {
-	/* tables, views, materialized views and foreign tables; a private parent is not told */
-	{true,
-	 "SELECT " RELATION_KIND ", c.oid, c.tableoid, c.oid, 0, concat_ws(' ',"
-	 "  CASE c.relpersistence WHEN 'u' THEN 'UNLOGGED' END,"
-	 "  CASE c.relkind WHEN 'v' THEN 'VIEW' WHEN 'm' THEN 'MATERIALIZED VIEW'"
-	 "                 WHEN 'f' THEN 'FOREIGN TABLE' ELSE 'TABLE' END,"
-	 "  c.oid::regclass, 'OF ' || nullif(c.reloftype, 0)::regtype,"
-	 "  (SELECT CASE WHEN c.relispartition THEN 'PARTITION OF ' ELSE 'INHERITS ' END ||"
-	 "          string_agg(i.inhparent::regclass::text, ', ' ORDER BY i.inhseqno) ||"
-	 "          coalesce(' ' || pg_get_expr(c.relpartbound, c.oid), '')"
-	 "   FROM pg_inherits i WHERE i.inhrelid = c.oid AND i.inhparent = ANY ($1)),"
-	 "  CASE c.relkind WHEN 'p' THEN 'PARTITION BY ' || pg_get_partkeydef(c.oid) END,"
-	 "  (SELECT 'USING ' || quote_ident(amname) FROM pg_am WHERE oid = c.relam AND amname <> 'heap'),"
-	 WITH_OPTIONS("c.reloptions || ARRAY(SELECT 'toast.' || unnest(t.reloptions)"
-				  " FROM pg_class t WHERE t.oid = c.reltoastrelid)") ","
-	 TABLESPACE_OF("c.reltablespace") ","
-	 "  (SELECT concat_ws(' ', 'SERVER', quote_ident(s.srvname), " FDW_OPTIONS("f.ftoptions") ")"
-	 "   FROM pg_foreign_table f JOIN pg_foreign_server s ON s.oid = f.ftserver"
-	 "   WHERE f.ftrelid = c.oid),"
-	 "  CASE WHEN c.relkind IN ('r', 'p') THEN 'REPLICA IDENTITY ' ||"
-	 "    CASE c.relreplident WHEN 'f' THEN 'FULL' WHEN 'n' THEN 'NOTHING' WHEN 'i' THEN"
-	 "      (SELECT 'USING INDEX ' || indexrelid::regclass FROM pg_index"
-	 "       WHERE indrelid = c.oid AND indisreplident) END END,"
-	 "  CASE WHEN c.relrowsecurity THEN 'ROW LEVEL SECURITY' END,"
-	 "  CASE WHEN c.relforcerowsecurity THEN 'FORCE ROW LEVEL SECURITY' END,"
-	 "  CASE WHEN c.relkind IN ('v', 'm') THEN 'AS' || pg_get_viewdef(c.oid) END)"
-	 GRANTED("c.relowner", "c.relacl", "r")
-	 " FROM pg_class c WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.oid = ANY ($1)"},
+	{RelationRelationId, true,
+	 LISTED("c") GRANTED("c.relowner", "c.relacl", "r")
+	 " FROM pg_class c WHERE c.relkind <> 'S' AND c.oid = ANY ($1)"},
 
-	/* columns; pg_attver is private bookkeeping of some builds */
-	{true,
-	 "SELECT " RELATION_KIND ", c.oid, c.tableoid, c.oid, a.attnum::int, concat_ws(' ',"
-	 "  format_type(a.atttypid, a.atttypmod),"
-	 "  'COLLATE ' || nullif(a.attcollation, t.typcollation)::regcollation,"
-	 "  CASE WHEN a.attnotnull THEN 'NOT NULL' END,"
-	 "  CASE a.attgenerated WHEN '' THEN 'DEFAULT ' ELSE 'GENERATED ALWAYS AS ' END ||"
-	 "    pg_get_expr(d.adbin, d.adrelid),"
-	 "  CASE a.attgenerated WHEN 's' THEN 'STORED' WHEN 'v' THEN 'VIRTUAL' END,"
-	 /* Only from 17 on do partitions share their parent's identity. */
-	 "  CASE WHEN NOT c.relispartition THEN"
-	 "    CASE a.attidentity WHEN 'a' THEN 'GENERATED ALWAYS AS IDENTITY'"
-	 "                       WHEN 'd' THEN 'GENERATED BY DEFAULT AS IDENTITY' END END,"
-	 "  'STORAGE ' || CASE nullif(a.attstorage, t.typstorage) WHEN 'p' THEN 'PLAIN'"
-	 "    WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' WHEN 'x' THEN 'EXTENDED' END,"
-	 "  'COMPRESSION ' || CASE a.attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,"
-	 "  'STATISTICS ' || nullif(a.attstattarget, -1),"
-	 WITH_OPTIONS("ARRAY(SELECT o FROM unnest(a.attoptions) o"
-				  " WHERE NOT starts_with(o, 'pg_attver='))") ","
-	 FDW_OPTIONS("a.attfdwoptions") "),"
-	 "  0::oid, a.attacl, NULL::aclitem[]"
+	{RelationRelationId, true,
+	 "SELECT c.tableoid, c.oid, a.attnum::int, NULL::text, 0::oid, a.attacl, NULL::aclitem[]"
 	 " FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid"
-	 "  JOIN pg_type t ON t.oid = a.atttypid"
-	 "  LEFT JOIN pg_attrdef d ON d.adrelid = c.oid AND d.adnum = a.attnum"
-	 " WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.oid = ANY ($1)"
-	 "  AND a.attnum > 0 AND NOT a.attisdropped"},
+	 " WHERE c.relkind <> 'S' AND c.oid = ANY ($1) AND a.attnum > 0"},
 
-	/* constraints; the majors name a foreign key's copies for partitions differently */
-	{true,
-	 "SELECT " RELATION_KIND ", c.oid, k.tableoid, k.oid, 0,"
-	 "  concat_ws(' ', pg_get_constraintdef(k.oid), " WITH_OPTIONS("i.reloptions") ","
-	 TABLESPACE_OF("i.reltablespace") ")" UNOWNED
-	 " FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid"
-	 "  LEFT JOIN pg_class i ON i.oid = k.conindid AND k.contype <> 'f'"
-	 " WHERE c.oid = ANY ($1) AND k.contype NOT IN ('n', 't')"
-	 "  AND NOT (k.contype = 'f' AND EXISTS (SELECT FROM pg_constraint p"
-	 "           WHERE p.oid = k.conparentid AND p.conrelid = ANY ($1)))"},
+	{ConstraintRelationId, true,
+	 LISTED("k") UNOWNED " FROM pg_constraint k WHERE k.conrelid = ANY ($1)"},
 
-	/* indexes, but for those of constraints and what a failed build left behind */
-	{true,
-	 "SELECT CASE WHEN t.relkind = 'm' THEN 'view' WHEN i.indisreplident THEN 'table'"
-	 "  ELSE 'index' END, t.oid, c.tableoid, c.oid, 0, concat_ws(' ', pg_get_indexdef(c.oid),"
-	 TABLESPACE_OF("c.reltablespace") ")" UNOWNED
-	 " FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid"
-	 "  JOIN pg_class t ON t.oid = i.indrelid"
-	 " WHERE i.indrelid = ANY ($1) AND (i.indisvalid OR c.relkind = 'I')"
-	 "  AND c.oid NOT IN (SELECT conindid FROM pg_constraint WHERE contype IN ('p', 'u', 'x'))"},
+	{RelationRelationId, true,
+	 LISTED("c") UNOWNED " FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid"
+	 " WHERE i.indrelid = ANY ($1)"},
 
 	/* sequences; an owned one belongs to its table, and has its owner */
-	{true,
-	 "SELECT 'table', coalesce(d.refobjid, c.oid), c.tableoid, c.oid, 0, concat_ws(' ',"
-	 "  CASE c.relpersistence WHEN 'u' THEN 'UNLOGGED' END, 'SEQUENCE AS', s.seqtypid::regtype,"
-	 "  'START', s.seqstart, 'INCREMENT', s.seqincrement, 'MINVALUE', s.seqmin,"
-	 "  'MAXVALUE', s.seqmax, 'CACHE', s.seqcache, CASE WHEN s.seqcycle THEN 'CYCLE' END,"
-	 "  (SELECT 'OWNED BY ' || attrelid::regclass || '.' || quote_ident(attname)"
-	 "   FROM pg_attribute WHERE attrelid = d.refobjid AND attnum = d.refobjsubid)),"
-	 "  CASE WHEN d.refobjid IS NULL THEN c.relowner ELSE 0::oid END,"
+	{RelationRelationId, true,
+	 LISTED("c") ", CASE WHEN d.refobjid IS NULL THEN c.relowner ELSE 0::oid END,"
 	 "  c.relacl, acldefault('s', c.relowner)"
-	 " FROM pg_sequence s JOIN pg_class c ON c.oid = s.seqrelid"
-	 "  LEFT JOIN pg_depend d ON d.classid = c.tableoid AND d.objid = c.oid"
+	 " FROM pg_class c LEFT JOIN pg_depend d ON d.classid = c.tableoid AND d.objid = c.oid"
 	 "   AND d.refclassid = c.tableoid AND d.deptype IN ('a', 'i')"
-	 " WHERE coalesce(d.refobjid, c.oid) = ANY ($1)"},
+	 " WHERE c.relkind = 'S' AND coalesce(d.refobjid, c.oid) = ANY ($1)"},
 
-	{true,
-	 "SELECT 'table', p.polrelid, p.tableoid, p.oid, 0, concat_ws(' ',"
-	 "  CASE WHEN p.polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END, 'FOR',"
-	 "  CASE p.polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'"
-	 "                WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,"
-	 "  'TO', coalesce('ROLE ' || nullif(r, 0)::regrole, 'PUBLIC'),"
-	 "  'USING (' || pg_get_expr(p.polqual, p.polrelid) || ')',"
-	 "  'WITH CHECK (' || pg_get_expr(p.polwithcheck, p.polrelid) || ')')" UNOWNED
-	 " FROM pg_policy p, unnest(p.polroles) r WHERE p.polrelid = ANY ($1)"},
+	{PolicyRelationId, true, LISTED("p") UNOWNED " FROM pg_policy p WHERE p.polrelid = ANY ($1)"},
+	{TriggerRelationId, false, LISTED("t") UNOWNED " FROM pg_trigger t WHERE t.tgrelid = ANY ($1)"},
+	{RewriteRelationId, false, LISTED("r") UNOWNED " FROM pg_rewrite r WHERE r.ev_class = ANY ($1)"},
 
-	{false,
-	 "SELECT 'trigger', tgrelid, tableoid, oid, 0,"
-	 "  concat_ws(' ', pg_get_triggerdef(oid), " FIRING("tgenabled") ")" UNOWNED
-	 " FROM pg_trigger WHERE tgrelid = ANY ($1) AND NOT tgisinternal"},
+	{NamespaceRelationId, false,
+	 LISTED("n") GRANTED("nspowner", "nspacl", "n")
+	 " FROM pg_namespace n WHERE nspname !~ '^pg_'"
+	 "  AND nspname NOT IN ('information_schema', 'ddl_sync', '" RETIRED_SCHEMA "')"},
 
-	{false,
-	 "SELECT 'rule', ev_class, tableoid, oid, 0,"
-	 "  concat_ws(' ', pg_get_ruledef(oid), " FIRING("ev_enabled") ")" UNOWNED
-	 " FROM pg_rewrite WHERE ev_class = ANY ($1) AND rulename <> '_RETURN'"},
+	{TypeRelationId, false,
+	 LISTED("t") GRANTED("typowner", "typacl", "T") " FROM pg_type t WHERE" IS_USERS("t.oid")},
 
-	{false,
-	 "SELECT 'other', s.stxrelid, s.tableoid, s.oid, 0, concat_ws(' ',"
+	{ProcedureRelationId, false,
+	 LISTED("p") GRANTED("proowner", "proacl", "f") " FROM pg_proc p WHERE" IS_USERS("p.oid")},
+
+	{StatisticExtRelationId, false,
+	 "SELECT s.tableoid, s.oid, 0, concat_ws(' ',"
 	 "  'STATISTICS', s.stxkind, 'ON',"
 	 SORTED("ARRAY(SELECT quote_ident(attname) FROM pg_attribute"
 			" WHERE attrelid = s.stxrelid AND attnum = ANY (s.stxkeys))"
 			" || pg_get_statisticsobjdef_expressions(s.oid)") ","
 	 "  'FROM', s.stxrelid::regclass, 'TARGET ' || nullif(s.stxstattarget, -1))"
 	 OWNED("s.stxowner")
-	 " FROM pg_statistic_ext s WHERE s.stxrelid = ANY ($1)"},
+	 " FROM pg_statistic_ext s"},
 
-	{false,
-	 "SELECT 'schema', 0::oid, tableoid, oid, 0, 'SCHEMA ' || quote_ident(nspname)"
-	 GRANTED("nspowner", "nspacl", "n")
-	 " FROM pg_namespace WHERE nspname !~ '^pg_'"
-	 "  AND nspname NOT IN ('information_schema', 'ddl_sync')"},
-
-	{false,
-	 "SELECT 'extension', 0::oid, tableoid, oid, 0,"
+	{ExtensionRelationId, false,
+	 "SELECT tableoid, oid, 0,"
 	 "  'EXTENSION ' || quote_ident(extname) || ' SCHEMA ' || extnamespace::regnamespace" UNOWNED
 	 " FROM pg_extension WHERE extname NOT IN ('plpgsql', 'ddl_sync')"},
 
-	/* types, but for those that come with a table, an element type or a range */
-	{false,
-	 "SELECT 'type', 0::oid, t.tableoid, t.oid, 0, CASE t.typtype"
-	 "  WHEN 'e' THEN concat('ENUM (',"
-	 "    (SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder)"
-	 "     FROM pg_enum WHERE enumtypid = t.oid), ')')"
-	 "  WHEN 'c' THEN concat('(',"
-	 "    (SELECT string_agg(concat_ws(' ', quote_ident(a.attname),"
-	 "         format_type(a.atttypid, a.atttypmod),"
-	 "         'COLLATE ' || nullif(a.attcollation, e.typcollation)::regcollation),"
-	 "       ', ' ORDER BY a.attnum)"
-	 "     FROM pg_attribute a JOIN pg_type e ON e.oid = a.atttypid"
-	 "     WHERE a.attrelid = t.typrelid), ')')"
-	 "  WHEN 'r' THEN (SELECT concat_ws(' ', 'RANGE OF', rngsubtype::regtype,"
-	 "       'COLLATE ' || nullif(rngcollation, 0)::regcollation,"
-	 "       'CANONICAL ' || nullif(rngcanonical::oid, 0)::regprocedure,"
-	 "       'SUBTYPE_DIFF ' || nullif(rngsubdiff::oid, 0)::regprocedure,"
-	 "       'MULTIRANGE', rngmultitypid::regtype) FROM pg_range WHERE rngtypid = t.oid)"
-	 "  WHEN 'p' THEN 'SHELL'"
-	 "  ELSE concat_ws(' ', 'INPUT', t.typinput, 'OUTPUT', t.typoutput, 'RECEIVE', t.typreceive,"
-	 "       'SEND', t.typsend, 'LENGTH', t.typlen, 'STORAGE', t.typstorage) END"
-	 GRANTED("t.typowner", "t.typacl", "T")
-	 " FROM pg_type t LEFT JOIN pg_class c ON c.oid = t.typrelid"
-	 " WHERE" IS_USERS("t.oid") "AND t.typtype NOT IN ('d', 'm')"
-	 "  AND coalesce(c.relkind, 'c') = 'c' AND t.oid NOT IN (SELECT typarray FROM pg_type)"},
-
-	{false,
-	 "SELECT 'domain', 0::oid, t.tableoid, t.oid, 0, concat_ws(' ', 'DOMAIN AS',"
-	 "  format_type(t.typbasetype, t.typtypmod),"
-	 "  'COLLATE ' || nullif(t.typcollation, b.typcollation)::regcollation,"
-	 "  'DEFAULT ' || pg_get_expr(t.typdefaultbin, 0), CASE WHEN t.typnotnull THEN 'NOT NULL' END,"
-	 "  (SELECT string_agg(format('CONSTRAINT %I %s', conname, pg_get_constraintdef(oid)),"
-	 "                     ' ' ORDER BY conname)"
-	 "   FROM pg_constraint WHERE contypid = t.oid AND contype = 'c'))"
-	 GRANTED("t.typowner", "t.typacl", "T")
-	 " FROM pg_type t JOIN pg_type b ON b.oid = t.typbasetype WHERE" IS_USERS("t.oid")},
-
-	/* routines, but for the constructors of range types */
-	{false,
-	 "SELECT 'function', 0::oid, p.tableoid, p.oid, 0,"
-	 "  CASE WHEN p.prokind <> 'a' THEN pg_get_functiondef(p.oid) ELSE"
-	 "   (SELECT concat_ws(' ', 'AGGREGATE SFUNC', aggtransfn, 'STYPE', aggtranstype::regtype,"
-	 "      'FINALFUNC ' || nullif(aggfinalfn::oid, 0)::regproc,"
-	 "      'COMBINEFUNC ' || nullif(aggcombinefn::oid, 0)::regproc,"
-	 "      'MSFUNC ' || nullif(aggmtransfn::oid, 0)::regproc,"
-	 "      'MINVFUNC ' || nullif(aggminvtransfn::oid, 0)::regproc,"
-	 "      'SORTOP ' || nullif(aggsortop, 0)::regoperator,"
-	 "      'INITCOND ' || quote_literal(agginitval), 'PARALLEL', p.proparallel)"
-	 "    FROM pg_aggregate WHERE aggfnoid = p.oid) END"
-	 GRANTED("p.proowner", "p.proacl", "f")
-	 " FROM pg_proc p WHERE" IS_USERS("p.oid") "AND NOT EXISTS (SELECT FROM pg_depend d"
-	 "  WHERE d.classid = p.tableoid AND d.objid = p.oid AND d.deptype = 'i')"},
-
-	{false,
-	 "SELECT 'other', 0::oid, tableoid, oid, 0, concat_ws(' ', 'FUNCTION', oprcode,"
+	{OperatorRelationId, false,
+	 "SELECT tableoid, oid, 0, concat_ws(' ', 'FUNCTION', oprcode,"
 	 "  'COMMUTATOR ' || nullif(oprcom, 0)::regoperator,"
 	 "  'NEGATOR ' || nullif(oprnegate, 0)::regoperator,"
 	 "  'RESTRICT ' || nullif(oprrest::oid, 0)::regproc, 'JOIN ' || nullif(oprjoin::oid, 0)::regproc,"
 	 "  CASE WHEN oprcanhash THEN 'HASHES' END, CASE WHEN oprcanmerge THEN 'MERGES' END)"
 	 OWNED("oprowner") " FROM pg_operator WHERE" IS_USERS("oid")},
 
-	{false,
-	 "SELECT 'other', 0::oid, c.tableoid, c.oid, 0, concat_ws(' ',"
+	{CastRelationId, false,
+	 "SELECT c.tableoid, c.oid, 0, concat_ws(' ',"
 	 "  CASE c.castmethod WHEN 'i' THEN 'WITH INOUT' WHEN 'b' THEN 'WITHOUT FUNCTION'"
 	 "                    ELSE 'WITH FUNCTION ' || c.castfunc::regprocedure END,"
 	 "  CASE c.castcontext WHEN 'a' THEN 'AS ASSIGNMENT' WHEN 'i' THEN 'AS IMPLICIT' END)" UNOWNED
@@ -242,8 +135,8 @@ const DescribeQuery describe_queries[] = {
 	 "  WHERE d.classid = c.tableoid AND d.objid = c.oid AND d.deptype = 'i')"},
 
 	/* collations; the locale's column changed its name in 17 */
-	{false,
-	 "SELECT 'other', 0::oid, c.tableoid, c.oid, 0, concat_ws(' ', 'PROVIDER', c.collprovider,"
+	{CollationRelationId, false,
+	 "SELECT c.tableoid, c.oid, 0, concat_ws(' ', 'PROVIDER', c.collprovider,"
 	 "  'LC_COLLATE ' || quote_literal(c.collcollate), 'LC_CTYPE ' || quote_literal(c.collctype),"
 	 "  'LOCALE ' || quote_literal(coalesce(j ->> 'colllocale', j ->> 'colliculocale')),"
 	 "  'RULES ' || quote_literal(j ->> 'collicurules'),"
@@ -251,79 +144,79 @@ const DescribeQuery describe_queries[] = {
 	 OWNED("c.collowner") " FROM pg_collation c, to_jsonb(c) j"
 	 " WHERE" IS_USERS("c.oid") "AND c.collnamespace <> 'pg_catalog'::regnamespace"},
 
-	{false,
-	 "SELECT 'other', 0::oid, tableoid, oid, 0, concat_ws(' ', CASE WHEN condefault THEN 'DEFAULT' END,"
+	{ConversionRelationId, false,
+	 "SELECT tableoid, oid, 0, concat_ws(' ', CASE WHEN condefault THEN 'DEFAULT' END,"
 	 "  'FOR', pg_encoding_to_char(conforencoding), 'TO', pg_encoding_to_char(contoencoding),"
 	 "  'FROM', conproc)" OWNED("conowner") " FROM pg_conversion WHERE" IS_USERS("oid")},
 
-	{false,
-	 "SELECT 'other', 0::oid, tableoid, oid, 0, concat_ws(' ', CASE WHEN opcdefault THEN 'DEFAULT' END,"
+	{OperatorClassRelationId, false,
+	 "SELECT tableoid, oid, 0, concat_ws(' ', CASE WHEN opcdefault THEN 'DEFAULT' END,"
 	 "  'FOR TYPE', opcintype::regtype, 'STORAGE ' || nullif(opckeytype, 0)::regtype)"
 	 OWNED("opcowner") " FROM pg_opclass WHERE" IS_USERS("oid")},
 
-	{false,
-	 "SELECT 'other', 0::oid, f.tableoid, f.oid, 0, concat_ws(' ', 'OPERATOR FAMILY',"
+	{OperatorFamilyRelationId, false,
+	 "SELECT f.tableoid, f.oid, 0, concat_ws(' ', 'OPERATOR FAMILY',"
 	 SORTED("ARRAY(SELECT format('OPERATOR %s %s', amopstrategy, amopopr::regoperator)"
 			" FROM pg_amop WHERE amopfamily = f.oid UNION ALL"
 			" SELECT format('FUNCTION %s %s', amprocnum, amproc::regprocedure)"
 			" FROM pg_amproc WHERE amprocfamily = f.oid)") ")"
 	 OWNED("f.opfowner") " FROM pg_opfamily f WHERE" IS_USERS("f.oid")},
 
-	{false,
-	 "SELECT 'other', 0::oid, c.tableoid, c.oid, 0, concat_ws(' ',"
+	{TSConfigRelationId, false,
+	 "SELECT c.tableoid, c.oid, 0, concat_ws(' ',"
 	 "  'PARSER', (pg_identify_object('pg_ts_parser'::regclass, c.cfgparser, 0)).identity,"
 	 "  (SELECT string_agg(maptokentype || ' ' || mapdict::regdictionary, ', '"
 	 "                     ORDER BY maptokentype, mapseqno)"
 	 "   FROM pg_ts_config_map WHERE mapcfg = c.oid))"
 	 OWNED("c.cfgowner") " FROM pg_ts_config c WHERE" IS_USERS("c.oid")},
 
-	{false,
-	 "SELECT 'other', 0::oid, tableoid, oid, 0, concat_ws(', ', 'TEMPLATE ' ||"
+	{TSDictionaryRelationId, false,
+	 "SELECT tableoid, oid, 0, concat_ws(', ', 'TEMPLATE ' ||"
 	 "  (pg_identify_object('pg_ts_template'::regclass, dicttemplate, 0)).identity, dictinitoption)"
 	 OWNED("dictowner") " FROM pg_ts_dict WHERE" IS_USERS("oid")},
 
-	{false,
-	 "SELECT 'other', 0::oid, tableoid, oid, 0, concat_ws(' ', 'START', prsstart,"
+	{TSParserRelationId, false,
+	 "SELECT tableoid, oid, 0, concat_ws(' ', 'START', prsstart,"
 	 "  'GETTOKEN', prstoken, 'END', prsend, 'LEXTYPES', prslextype, 'HEADLINE', prsheadline)" UNOWNED
 	 " FROM pg_ts_parser WHERE" IS_USERS("oid")},
 
-	{false,
-	 "SELECT 'other', 0::oid, tableoid, oid, 0, concat_ws(' ', 'INIT', tmplinit, 'LEXIZE', tmpllexize)"
+	{TSTemplateRelationId, false,
+	 "SELECT tableoid, oid, 0, concat_ws(' ', 'INIT', tmplinit, 'LEXIZE', tmpllexize)"
 	 UNOWNED " FROM pg_ts_template WHERE" IS_USERS("oid")},
 
-	{false,
-	 "SELECT 'other', 0::oid, tableoid, oid, 0, concat_ws(' ', 'HANDLER', fdwhandler::regproc,"
+	{ForeignDataWrapperRelationId, false,
+	 "SELECT tableoid, oid, 0, concat_ws(' ', 'HANDLER', fdwhandler::regproc,"
 	 "  'VALIDATOR', fdwvalidator::regproc, " FDW_OPTIONS("fdwoptions") ")"
 	 GRANTED("fdwowner", "fdwacl", "F") " FROM pg_foreign_data_wrapper"},
 
-	{false,
-	 "SELECT 'other', 0::oid, s.tableoid, s.oid, 0, concat_ws(' ',"
+	{ForeignServerRelationId, false,
+	 "SELECT s.tableoid, s.oid, 0, concat_ws(' ',"
 	 "  'TYPE ' || quote_literal(s.srvtype), 'VERSION ' || quote_literal(s.srvversion),"
 	 "  'FOREIGN DATA WRAPPER', quote_ident(w.fdwname), " FDW_OPTIONS("s.srvoptions") ")"
 	 GRANTED("s.srvowner", "s.srvacl", "S")
 	 " FROM pg_foreign_server s JOIN pg_foreign_data_wrapper w ON w.oid = s.srvfdw"},
 
-	{false,
-	 "SELECT 'other', 0::oid, tableoid, oid, 0, concat_ws(' ', CASE WHEN lanpltrusted THEN 'TRUSTED' END,"
+	{LanguageRelationId, false,
+	 "SELECT tableoid, oid, 0, concat_ws(' ', CASE WHEN lanpltrusted THEN 'TRUSTED' END,"
 	 "  'HANDLER', lanplcallfoid::regproc, 'INLINE', laninline::regproc,"
 	 "  'VALIDATOR', lanvalidator::regproc)"
 	 GRANTED("lanowner", "lanacl", "l") " FROM pg_language WHERE" IS_USERS("oid")},
 
-	{false,
-	 "SELECT 'other', 0::oid, tableoid, oid, 0, concat_ws(' ', 'FROM SQL', trffromsql, 'TO SQL', trftosql)"
+	{TransformRelationId, false,
+	 "SELECT tableoid, oid, 0, concat_ws(' ', 'FROM SQL', trffromsql, 'TO SQL', trftosql)"
 	 UNOWNED " FROM pg_transform"},
 
-	{false,
-	 "SELECT 'other', 0::oid, tableoid, oid, 0, 'HANDLER ' || amhandler" UNOWNED
+	{AccessMethodRelationId, false,
+	 "SELECT tableoid, oid, 0, 'HANDLER ' || amhandler" UNOWNED
 	 " FROM pg_am WHERE" IS_USERS("oid")},
 
 	/* default privileges: those of a schema add to nothing, the others replace the built-in ones */
-	{false,
-	 "SELECT 'other', 0::oid, tableoid, oid, 0, 'DEFAULT PRIVILEGES'::text, 0::oid, defaclacl,"
+	{DefaultAclRelationId, false,
+	 "SELECT tableoid, oid, 0, 'DEFAULT PRIVILEGES'::text, 0::oid, defaclacl,"
 	 "  CASE defaclnamespace WHEN 0 THEN"
 	 "    acldefault(translate(defaclobjtype::text, 'S', 's')::\"char\", defaclrole) END"
 	 " FROM pg_default_acl"},
 
-	{false, NULL}
+	{InvalidOid, false, NULL}
 };
 /* clang-format on */

@@ -7,13 +7,14 @@
 #define DDL_SYNC_DEFINE_DESCRIBE_QUERIES_H
 
 /*
- * describe_queries.c.  A query takes the OIDs of the relations to describe as
- * $1.  Its columns are: kind, the relation that the object is or belongs to,
- * the three parts of its address, definition, owner, privileges, and the
- * privileges that it would have by default.
+ * A query may use $1, the OIDs of the relations to describe, if its class is one
+ * that describe_parts.c defines.  Its columns are the three parts of an object's
+ * address, its definition, owner and privileges, and the privileges that it would
+ * have by default.
  */
 typedef struct DescribeQuery
 {
+	Oid class;
 	bool of_tables;	 /* can any form of publication hold such objects? */
 	const char *sql; /* NULL ends the array */
 } DescribeQuery;

@@ -10,6 +10,7 @@
 #include "utils/json.h"
 #include "utils/numeric.h"
 
+#include "define/fingerprint.h"
 #include "define/step.h"
 #include "message/message.h"
 #include "objects/kinds.h"
@@ -91,6 +92,19 @@ read_expectation(List *strings)
 	return expectation;
 }
 
+static List *
+write_strings(const void *record)
+{
+	return unconstify(List *, (const List *) record);
+}
+
+static void *
+read_strings(List *strings)
+{
+	return strings;
+}
+
+static const RecordForm fingerprint_form = {FINGERPRINT_WIDTH, write_strings, read_strings};
 static const RecordForm table_form = {2, table_name_strings, read_table_name};
 static const RecordForm name_form = {NAME_WIDTH, write_name, read_name};
 static const RecordForm step_form = {STEP_WIDTH, write_step, read_step};
@@ -147,6 +161,8 @@ static const Field fields[] = {
 	{"expect", AT(expect), OF_Q, 1, SHAPE_RECORDS, &expectation_form},
 	{"schemas", AT(schemas), OF_Q, 1, SHAPE_RECORDS, &step_form},
 	{"adopt", AT(adopt), OF_Q, 1, SHAPE_RECORD, &expectation_form},
+	{"fingerprints", AT(fingerprints), OF_Q, 1, SHAPE_RECORDS, &fingerprint_form},
+	{"major", AT(major), OF_Q, 1, SHAPE_STRING},
 	{"drops", AT(drops), OF_Q, 1, SHAPE_STRINGS},
 	{"dependency", AT(dependency), OF_Q, 2, SHAPE_STRING},
 	{"left_by", AT(left_by), OF_Q, 1, SHAPE_STRING},

@@ -83,6 +83,10 @@ typedef struct Message
 	ObjectName *unless; /* do nothing if this exists */
 	List *expect;		/* Expectations */
 
+	/* 'Q': what the subscriber checks its replay against */
+	List *fingerprints; /* each a list of strings; see define/fingerprint.h */
+	const char *major;	/* of the publisher's PostgreSQL */
+
 	/* 'Q': for a subscriber whose catalogs are not the publisher's */
 	List *schemas;		/* Steps to run first, which create the schemas that it needs */
 	Expectation *adopt; /* do nothing if the index that it creates is there in this form */

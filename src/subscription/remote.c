@@ -15,6 +15,15 @@
 #include "subscription/remote.h"
 #include "util/strings.h"
 
+/* The publisher's defaults are meant for its applications.  Not every major has each setting. */
+#define OVERRIDE_DEFAULTS                                                                          \
+	"SELECT pg_catalog.set_config(name, value, false) FROM (VALUES"                                \
+	" ('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'),"                \
+	" ('statement_timeout', '0'), ('transaction_timeout', '0'), ('lock_timeout', '0'),"            \
+	" ('default_transaction_isolation', 'read committed'),"                                        \
+	" ('default_transaction_read_only', 'off'), ('standard_conforming_strings', 'on'))"            \
+	" wanted (name, value) WHERE pg_catalog.current_setting(name, true) IS NOT NULL"
+
 struct Remote
 {
 	WalReceiverConn *connection;
@@ -46,6 +55,7 @@ remote_connect(const char *conninfo, bool needs_password, const char *name)
 	remote->closer.func = close_callback;
 	remote->closer.arg = remote;
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &remote->closer);
+	remote_query(remote, 1, OVERRIDE_DEFAULTS);
 	return remote;
 }
 
@@ -182,4 +192,16 @@ char *
 remote_current_lsn(Remote *remote)
 {
 	return linitial(linitial(remote_query(remote, 1, CURRENT_LSN_QUERY)));
+}
+
+/* Return true if the publisher's ddl_sync has a function, which one of an older release may lack.
+ */
+bool
+remote_has_function(Remote *remote, const char *name)
+{
+	return remote_query(
+			   remote, 1,
+			   psprintf("SELECT proname FROM pg_proc JOIN pg_namespace n ON n.oid = pronamespace"
+						" WHERE nspname = 'ddl_sync' AND proname = %s",
+						quote_string(name))) != NIL;
 }

@@ -1,0 +1,13 @@
+/*
+ * check_replay.h
+ *	  Compares what a replay made with what the statement made on the publisher.
+ */
+#ifndef DDL_SYNC_CHECK_REPLAY_H
+#define DDL_SYNC_CHECK_REPLAY_H
+
+#include "message/message.h"
+
+extern List *check_replay_begin(void);
+extern void check_replay_end(const Message *message, List *records);
+
+#endif /* DDL_SYNC_CHECK_REPLAY_H */

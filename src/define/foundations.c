@@ -1,0 +1,147 @@
+/*
+ * foundations.c
+ *	  ddl_sync.describe_foundations(): the types, functions and sequences that
+ *	  published tables rest on.
+ *
+ * A subscription that takes only tables gets no statement about these.  But its
+ * tables work differently, or stop taking rows, when they differ, so diff()
+ * compares them whatever the kinds.
+ */
+#include "postgres.h"
+
+#include "catalog/dependency.h"
+#include "catalog/pg_attrdef.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+
+#include "define/describe.h"
+#include "define/fingerprint.h"
+#include "objects/catalog.h"
+#include "objects/kinds.h"
+#include "util/arguments.h"
+#include "util/settings.h"
+#include "util/strings.h"
+
+PG_FUNCTION_INFO_V1(ddl_sync_describe_foundations);
+
+typedef struct Search
+{
+	ObjectAddresses *seen;
+	List *found; /* the same, as a list that grows while it is worked through */
+} Search;
+
+static void
+add_foundation(Search *search, ObjectAddress object)
+{
+	bool is_sequence = object.classId == RelationRelationId &&
+					   get_rel_relkind(object.objectId) == RELKIND_SEQUENCE;
+
+	if (!is_sequence && object.classId != TypeRelationId && object.classId != ProcedureRelationId)
+		return;
+	if (object_address_present(&object, search->seen) ||
+		OidIsValid(getExtensionOfObject(object.classId, object.objectId)))
+		return;
+	add_exact_object_address(&object, search->seen);
+	search->found = lappend(search->found, memcpy(palloc(sizeof(object)), &object, sizeof(object)));
+}
+
+/* Add what an object uses.  A table's columns count only if asked for, as some may be hidden. */
+static void
+add_used_by(Search *search, ObjectAddress object, bool with_columns)
+{
+	ListCell *cell;
+
+	foreach(cell, dependencies_of(object))
+	{
+		Form_pg_depend link = lfirst(cell);
+		ObjectAddress used = {link->refclassid, link->refobjid, 0};
+
+		if (link->objsubid != object.objectSubId && !with_columns)
+			continue;
+		if (used.classId == OperatorRelationId)
+			used = (ObjectAddress){ProcedureRelationId, get_opcode(used.objectId), 0};
+		add_foundation(search, used);
+	}
+}
+
+/* Add what the attributes of a composite type, or the constraints of a domain, use. */
+static void
+add_used_by_parts(Search *search, ObjectAddress type)
+{
+	Oid relid = get_typ_typrelid(type.objectId);
+	ListCell *cell;
+
+	if (get_rel_relkind(relid) == RELKIND_COMPOSITE_TYPE)
+		add_used_by(search, relation_address(relid), true);
+	if (get_typtype(type.objectId) != TYPTYPE_DOMAIN)
+		return;
+	foreach(cell, dependents_of(type))
+	{
+		Form_pg_depend link = lfirst(cell);
+
+		if (link->classid == ConstraintRelationId && link->deptype == DEPENDENCY_AUTO)
+			add_used_by(search, (ObjectAddress){link->classid, link->objid, 0}, false);
+	}
+}
+
+/* Return the ObjectAddresses of all that the tables among some facts rest on. */
+static List *
+find_foundations(List *facts)
+{
+	Search search = {new_object_addresses(), NIL};
+	ListCell *cell;
+
+	foreach(cell, facts)
+	{
+		const Fact *fact = lfirst(cell);
+		ObjectAddress part = fact->address;
+
+		CHECK_FOR_INTERRUPTS();
+		if (!OidIsValid(part.objectId) || (kind_by_name(fact->kind) & KINDS_OF_TABLES) == 0)
+			continue;
+		add_used_by(&search, part, false);
+		if (part.objectSubId > 0)
+		{
+			Oid value = GetAttrDefaultOid(part.objectId, (AttrNumber) part.objectSubId);
+
+			if (OidIsValid(value))
+				add_used_by(&search, (ObjectAddress){AttrDefaultRelationId, value, 0}, false);
+		}
+	}
+	for (int i = 0; i < list_length(search.found); i++)
+	{
+		ObjectAddress object = *(ObjectAddress *) list_nth(search.found, i);
+
+		add_used_by(&search, object, false);
+		if (object.classId == TypeRelationId)
+			add_used_by_parts(&search, object);
+	}
+	return search.found;
+}
+
+/* Return fingerprints, a row for each. */
+Datum
+ddl_sync_describe_foundations(PG_FUNCTION_ARGS)
+{
+	List *objects = find_foundations(describe_publications(array_to_strings(PG_GETARG_DATUM(0))));
+	int level = pin_settings();
+	List *tuples = fingerprint_objects(objects, NIL, true);
+	ListCell *cell;
+
+	unpin_settings(level);
+	InitMaterializedSRF(fcinfo, 0);
+	foreach(cell, tuples)
+	{
+		const char *columns[FINGERPRINT_WIDTH];
+
+		for (int i = 0; i < FINGERPRINT_WIDTH; i++)
+			columns[i] = list_nth(lfirst(cell), i);
+		return_text_row(fcinfo, columns);
+	}
+	return (Datum) 0;
+}

@@ -1,0 +1,46 @@
+/*
+ * drift.h
+ *	  What a subscriber remembers of its differences from the publisher.
+ */
+#ifndef DDL_SYNC_DRIFT_H
+#define DDL_SYNC_DRIFT_H
+
+#include "storage/itemptr.h"
+
+#include "define/fingerprint.h"
+
+#define DRIFT_FOUND 'f'	   /* by a replay, and neither mended nor accepted since */
+#define DRIFT_ACCEPTED 'a' /* for as long as both definitions stay as they are */
+#define DRIFT_EXPECTED 'e' /* accepted for a replay that stopped at it, and is yet to commit */
+#define DRIFT_EPOCH 'p'	   /* no drift: since when a publication sends DDL; see gaps.c */
+
+/* How a replay reports an object, whose label it takes. */
+#define DRIFT_MESSAGE "%s differs from the publisher's after the replay"
+
+typedef struct DriftRecord
+{
+	char state;
+	const char *object;		/* its label */
+	const char *publisher;	/* its definition, or NULL where it is absent */
+	const char *subscriber; /* likewise */
+
+	/* Only DRIFT_FOUND has these, by which to look at the object again. */
+	Fingerprint fingerprint;
+	ObjectAddress address;
+
+	const char *noted_by; /* a role's name; NULL stands for the current user */
+	const char *key;	  /* label_key() of the label, once it is needed */
+	ItemPointerData tid;  /* invalid once it is removed */
+} DriftRecord;
+
+extern bool drift_is_stored(void);
+extern List *drift_records(Oid subid);
+extern DriftRecord *drift_lookup(List *records, const char *object);
+extern void drift_add(Oid subid, const DriftRecord *record);
+extern void drift_remove(DriftRecord *record);
+extern bool drift_is_mended(const DriftRecord *record);
+extern bool drift_has_definitions(const DriftRecord *record, const char *publisher,
+								  const char *subscriber);
+extern void drift_trim(void);
+
+#endif /* DDL_SYNC_DRIFT_H */
