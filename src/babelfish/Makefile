@@ -3,8 +3,10 @@
 EXTENSION = ddl_sync_babelfish
 MODULE_big = ddl_sync_babelfish
 DATA = ddl_sync_babelfish--1.0.sql
-OBJS = batches.o capture.o catalog.o connection.o defaults.o module.o procedures.o replay.o \
-	session.o settings.o statements.o variants.o
+
+# A file calls only those that come before it.
+OBJS = util.o pltsql.o catalog.o settings.o send.o variants.o defaults.o batches.o procedures.o \
+	statements.o capture.o session.o connection.o replay.o module.o
 PG_CPPFLAGS = -I$(includedir_server)/extension
 
 PG_CONFIG ?= pg_config
@@ -17,4 +19,4 @@ endif
 override with_llvm = no
 include $(PGXS)
 
-$(OBJS): $(srcdir)/babelfish.h $(srcdir)/pltsql.h
+$(OBJS): $(wildcard $(srcdir)/*.h)

@@ -12,34 +12,19 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
-#include "varatt.h"
 
-#include "babelfish.h"
+#include "batches.h"
+#include "catalog.h"
 #include "pltsql.h"
+#include "properties.h"
+#include "send.h"
+#include "util.h"
 
 static StatementCallback next_statement_begins;
 static StatementCallback next_statement_ends;
 
 /* Set from its beginning to that of the next statement. */
 static const FullTextStatement *full_text;
-
-/* Asks the library, as the extension's version may lag.  A query would take a snapshot. */
-bool
-pltsql_layout_is_known(void)
-{
-	Datum release = DirectFunctionCall1(tsql_function("serverproperty"),
-										CStringGetTextDatum("BabelfishVersion"));
-	bytea *variant = DatumGetByteaPP(release);
-	const char *end = VARDATA_ANY(variant) + VARSIZE_ANY_EXHDR(variant);
-	const char *digits = end;
-
-	/* A sql_variant is a binary header and then its value. */
-	while (digits > VARDATA_ANY(variant) &&
-		   (isdigit((unsigned char) digits[-1]) || digits[-1] == '.'))
-		digits--;
-	return end - digits > strlen(KNOWN_RELEASE) &&
-		   strncmp(digits, KNOWN_RELEASE, strlen(KNOWN_RELEASE)) == 0;
-}
 
 static char *
 connect_text(const ConnectStatement *statement)
@@ -64,7 +49,10 @@ owner_text(const DatabaseStatement *statement)
 					tsql_quote_name(statement->database), tsql_quote_name(statement->new_value));
 }
 
-/* The boundaries may have been expressions, so they are read back from the catalog. */
+/*
+ * Write CREATE or DROP PARTITION FUNCTION.  The boundaries may have been
+ * expressions, so their values are read back from the catalog.
+ */
 static char *
 partition_function_text(const PartitionFunctionStatement *statement)
 {
@@ -81,7 +69,7 @@ partition_function_text(const PartitionFunctionStatement *statement)
 					partition_function_boundaries(statement->name));
 }
 
-/* Babelfish keeps only the number of filegroups. */
+/* Write CREATE or DROP PARTITION SCHEME.  Babelfish keeps only the number of filegroups. */
 static char *
 partition_scheme_text(const PartitionSchemeStatement *statement)
 {
@@ -99,7 +87,10 @@ partition_scheme_text(const PartitionSchemeStatement *statement)
 	return sql.data;
 }
 
-/* The running CREATE or DROP FULLTEXT INDEX, or NULL if we do not listen to this session. */
+/*
+ * Write the CREATE or DROP FULLTEXT INDEX that is running, or return NULL if
+ * this session's batches are not listened to.
+ */
 char *
 full_text_statement(void)
 {
@@ -124,7 +115,7 @@ full_text_statement(void)
 	return sql.data;
 }
 
-/* Takes quoted names. */
+/* Write the statement that renames a database.  Both names are quoted already. */
 char *
 rename_database_text(const char *database, const char *new_name)
 {
@@ -158,8 +149,11 @@ send_finished(BatchStatement *statement)
 }
 
 /*
- * Between statements, PL/tsql rolls nothing back for an error: a CATCH block
- * could go on to commit a change that was not sent.  So an error ends the session.
+ * Queue a statement from a callback of the TDS listener, ending the session if
+ * that fails.
+ *
+ * PL/tsql rolls nothing back for an error between two statements, so a CATCH
+ * block could go on to commit a change that was not sent.
  */
 static void
 between_statements(void (*send)(BatchStatement *statement), BatchStatement *statement)
@@ -190,7 +184,10 @@ statement_begins(void *estate, BatchStatement *statement)
 		between_statements(send_rename, statement);
 }
 
-/* A batch may go on after an error, and then this is called too. */
+/*
+ * Return true if @@ERROR is 0.  The listener also hears of the end of a
+ * statement that failed.
+ */
 static bool
 succeeded(void)
 {
@@ -212,7 +209,10 @@ statement_ends(void *estate, BatchStatement *statement)
 	next_statement_ends(estate, statement);
 }
 
-/* Call this when a batch begins. */
+/*
+ * Put our callbacks before the TDS listener's, once a session.  Call this when
+ * a batch begins.
+ */
 void
 batches_listen(void)
 {

@@ -14,15 +14,21 @@
 #include "postgres.h"
 
 #include "commands/extension.h"
-#include "libpq/libpq-be.h"
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
 #include "parser/analyze.h"
 #include "parser/parser.h"
 #include "tcop/utility.h"
-#include "utils/inval.h"
 
-#include "babelfish.h"
+#include "batches.h"
+#include "capture.h"
+#include "catalog.h"
+#include "defaults.h"
+#include "plan.h"
+#include "properties.h"
+#include "send.h"
+#include "statements.h"
+#include "util.h"
+#include "variants.h"
 
 /* PL/tsql's plugin interface is PL/pgSQL's; it fills in the last fields itself. */
 typedef struct PLtsqlPlugin
@@ -40,68 +46,15 @@ static void (*next_func_setup)(void *estate, void *function);
 /* The innermost statement, if it is T-SQL DDL. */
 static TsqlStatement *running;
 
-/* Is send_tsql in progress? */
-static bool sending;
-
 /* Was this library not preloaded? */
 static bool loaded_late;
 
-bool
-is_tds_session(void)
-{
-	return MyProcPort != NULL && MyProcPort->is_tds_conn && !replaying;
-}
-
-DefElem *
-make_property(const char *name, const char *value)
-{
-	return makeDefElem(pstrdup(name), (Node *) makeString(pstrdup(value)), -1);
-}
-
-static void
-describe(ReplayCapture *capture, const char *sql, const char *form, const char *kind)
-{
-	char *login = GetUserNameFromId(GetSessionUserId(), false);
-
-	capture->dialect = REPLAY_DIALECT_TSQL;
-	capture->sql = sql;
-	if (kind != NULL)
-		capture->kind = kind;
-	capture->properties = list_concat(
-		list_make2(make_property(PROPERTY_LOGIN, login), make_property(PROPERTY_FORM, form)),
-		settings_as_properties());
-}
-
-/* Queues a statement for which ddl_sync gets no event. */
-void
-send_tsql(const char *sql, const char *form, const char *kind)
-{
-	ReplayCapture capture = {.finished = true};
-	int dialect;
-
-	describe(&capture, sql, form, kind);
-	capture.properties =
-		lappend(capture.properties, make_property(PROPERTY_EVENTLESS, kind ? kind : ""));
-
-	/* Have the stream name the tables anew, since their schemas are about to be renamed. */
-	if (strcmp(form, FORM_RENAME_DATABASE) == 0)
-		CacheInvalidateRelcacheAll();
-
-	dialect = switch_dialect(SQL_DIALECT_PG);
-	sending = true;
-	PG_TRY();
-	{
-		ReplaySendStatement(&capture);
-	}
-	PG_FINALLY();
-	{
-		sending = false;
-		switch_dialect(dialect);
-	}
-	PG_END_TRY();
-}
-
-/* Babelfish stores a module's original text, and on replay it must get that again. */
+/*
+ * Take a view's or routine's text from Babelfish's catalog, once the statement
+ * has run.
+ *
+ * That is the text as its author wrote it, which the subscriber must store too.
+ */
 static void
 prefer_stored_text(TsqlStatement *statement)
 {
@@ -117,7 +70,10 @@ prefer_stored_text(TsqlStatement *statement)
 	}
 }
 
-/* The statement has passed us by, and ddl_sync would take it for PostgreSQL's dialect. */
+/*
+ * Refuse DDL in a TDS session that loaded this library too late to see the
+ * statement start.  ddl_sync would send it as PostgreSQL's dialect.
+ */
 static void
 refuse_unwatched(ReplayCapture *capture)
 {
@@ -131,6 +87,12 @@ refuse_unwatched(ReplayCapture *capture)
 						 "restart the server.")));
 }
 
+/*
+ * Tell ddl_sync how to send the running statement; this is replay_capture_hook.
+ *
+ * One T-SQL statement may fire several events.  Only the first is sent, since
+ * replaying it repeats the others.
+ */
 static void
 capture_tsql(ReplayCapture *capture)
 {
@@ -146,11 +108,13 @@ capture_tsql(ReplayCapture *capture)
 		if (capture->dialect == REPLAY_DIALECT_TSQL)
 		{
 			prefer_stored_text(running);
-			describe(capture, running->sql, running->form, running->kind);
+			fill_capture(capture, running->sql, running->form, running->kind);
 
 			/* ddl_sync may be about to send the values of the table's rows. */
 			(void) variants_write_images(IsA(running->parsetree, AlterTableStmt));
-			capture->properties = list_concat(capture->properties, defaults_as_properties(running));
+			capture->properties =
+				list_concat(capture->properties,
+							defaults_as_properties(running->parsetree, running->defaulted));
 			if (variants_concern(running->parsetree))
 				capture->properties =
 					lappend(capture->properties, make_property(PROPERTY_NEEDS_SESSION, "on"));
@@ -166,7 +130,7 @@ capture_tsql(ReplayCapture *capture)
 
 	/* Any event after the first is for work that replay will do again. */
 	if (!running->seen && (running->when == SEND_AT_EVENT || running->when == SEND_AT_LATEST))
-		describe(capture, running->sql, running->form, running->kind);
+		fill_capture(capture, running->sql, running->form, running->kind);
 	else if (running->seen || running->when != SEND_BY_CORE)
 		capture->keep_local = true;
 	running->seen = true;
@@ -175,14 +139,18 @@ capture_tsql(ReplayCapture *capture)
 static char *
 capture_dbname(void)
 {
-	if (running != NULL || sending)
+	if (running != NULL || send_is_in_progress())
 		return current_logical_database();
 	return next_dbname ? next_dbname() : NULL;
 }
 
 /*
+ * Let ddl_sync look at an object in PostgreSQL's dialect; this is
+ * run_as_postgres_hook.
+ *
  * Babelfish keeps #temp tables and table variables in memory, where only T-SQL
- * finds them.  To look in another dialect would even cache that they are missing.
+ * finds them, so they are passed over.  A lookup in the other dialect would
+ * even cache that they are missing.
  */
 static void
 show_object(const ObjectAddress *object, void (*work)(void *argument), void *argument)
@@ -199,7 +167,11 @@ announce_tables(void *tables)
 	ReplayAnnounceTables(tables);
 }
 
-/* The subscriber has the new table's rows in the same order, and so numbers them alike. */
+/*
+ * Queue the ALTER TABLE that adds the column of a SELECT IDENTITY(...) INTO.
+ * The subscriber has the new table's rows in the same order, and so numbers
+ * them alike.
+ */
 static void
 send_identity(void *sql)
 {
@@ -207,6 +179,7 @@ send_identity(void *sql)
 		ReplaySendStatement(&(ReplayCapture){.finished = true, .sql = sql, .kind = "table"});
 }
 
+/* Queue what ddl_sync's events have not sent of a statement that has just run. */
 static void
 send_what_is_left(TsqlStatement *statement)
 {
@@ -225,6 +198,7 @@ send_what_is_left(TsqlStatement *statement)
 		in_postgres_dialect(send_identity, add_identity_text(statement->gains_identity));
 }
 
+/* Note the T-SQL statement that is running, for capture_tsql; this is ProcessUtility_hook. */
 static void
 watch_statement(PlannedStmt *pstmt, const char *source, bool read_only_tree,
 				ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
@@ -266,7 +240,7 @@ watch_statement(PlannedStmt *pstmt, const char *source, bool read_only_tree,
 	PG_END_TRY();
 }
 
-/* Call this only once Babelfish has installed its own hook. */
+/* Install our ProcessUtility hook, once.  Babelfish must have installed its own by now. */
 void
 capture_watch_statements(void)
 {
@@ -276,7 +250,10 @@ capture_watch_statements(void)
 	ProcessUtility_hook = watch_statement;
 }
 
-/* A batch or procedure is starting.  Some of its statements are never analyzed. */
+/*
+ * Start watching when a batch or procedure starts, since not all its statements
+ * are analyzed.
+ */
 static void
 before_batch(void *estate, void *function)
 {
@@ -286,7 +263,10 @@ before_batch(void *estate, void *function)
 		next_func_setup(estate, function);
 }
 
-/* A session on PostgreSQL's port can choose the dialect, and then has no batches. */
+/*
+ * Start watching in a session on PostgreSQL's port that has chosen T-SQL, and
+ * has no batches.
+ */
 static void
 after_analysis(ParseState *pstate, Query *query, JumbleState *jstate)
 {

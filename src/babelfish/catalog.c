@@ -19,19 +19,14 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "babelfish.h"
+#include "catalog.h"
+#include "util.h"
 
 /* Babelfish's string types compare without regard to case or accents. */
 #define SAME(left, right)                                                                          \
 	left "::pg_catalog.text COLLATE pg_catalog.\"C\" OPERATOR(pg_catalog.=) " right
 
-PGFunction
-tsql_function(const char *name)
-{
-	return (PGFunction) load_external_function(TSQL_LIBRARY, name, true, NULL);
-}
-
-/* Returns NULL if the session has none, as on PostgreSQL's port. */
+/* Return the session's logical database, or NULL if it has none, as on PostgreSQL's port. */
 char *
 current_logical_database(void)
 {
@@ -46,7 +41,7 @@ current_logical_database(void)
 	return fcinfo->isnull ? NULL : TextDatumGetCString(name);
 }
 
-/* Covers a table and the objects that come with one. */
+/* Return true for a temporary table, and for its indexes, types, defaults and constraints. */
 bool
 is_temporary_object(const ObjectAddress *object)
 {
@@ -72,7 +67,7 @@ is_temporary_object(const ObjectAddress *object)
 	}
 }
 
-/* The first value that a query with two text parameters returns, or NULL. */
+/* Run a query with two text parameters, and return its first value or NULL. */
 static char *
 look_up(const char *query, const char *first, const char *second)
 {
@@ -108,6 +103,7 @@ look_up(const char *query, const char *first, const char *second)
 
 /* clang-format off */
 
+/* Return the CREATE VIEW that Babelfish has stored, or NULL. */
 char *
 stored_view_text(const RangeVar *view)
 {
@@ -119,7 +115,12 @@ stored_view_text(const RangeVar *view)
 				   get_namespace_name(RangeVarGetCreationNamespace(view)), view->relname);
 }
 
-/* T-SQL has no overloading, but ALTER PROCEDURE leaves the rows of old signatures behind. */
+/*
+ * Return the CREATE statement that Babelfish has stored for a routine, or NULL.
+ *
+ * T-SQL has no overloading, but ALTER PROCEDURE leaves the rows of old
+ * signatures behind, so the signature is compared too.
+ */
 char *
 stored_routine_text(List *name)
 {
@@ -137,7 +138,13 @@ stored_routine_text(List *name)
 				   get_namespace_name(schema), routine);
 }
 
-/* In PostgreSQL's dialect, since SELECT INTO can give a column a name that T-SQL would fold. */
+/*
+ * Write the ALTER TABLE that adds a table's identity column, or return NULL if
+ * it has none.
+ *
+ * The text is in PostgreSQL's dialect, since SELECT INTO can give a column a
+ * name that T-SQL would fold.
+ */
 char *
 add_identity_text(const RangeVar *table)
 {
@@ -152,7 +159,7 @@ add_identity_text(const RangeVar *table)
 				   get_namespace_name(RangeVarGetCreationNamespace(table)), table->relname);
 }
 
-/* A schema that all logical databases share has only the one name. */
+/* Return T-SQL's name for a schema.  One that all logical databases share has only one name. */
 char *
 logical_schema_name(const char *schema)
 {
@@ -162,6 +169,7 @@ logical_schema_name(const char *schema)
 	return name != NULL ? name : pstrdup(schema);
 }
 
+/* Return T-SQL's name for the user or role that a PostgreSQL role stands for. */
 char *
 logical_user_name(const char *role)
 {
@@ -171,7 +179,7 @@ logical_user_name(const char *role)
 	return name != NULL ? name : pstrdup(role);
 }
 
-/* The physical name of a database's user dbo, or NULL. */
+/* Return the name of the role that is a logical database's user dbo, or NULL. */
 char *
 database_owner_user(const char *database)
 {
@@ -184,7 +192,10 @@ database_owner_user(const char *database)
 	" WHERE dbid OPERATOR(pg_catalog.=) (SELECT dbid FROM sys.babelfish_sysdatabases" \
 	" WHERE " SAME("name", "$2") ") AND " SAME("partition_function_name", "$1")
 
-/* Only its owner can read this catalog. */
+/*
+ * Run a query about a partition function as a superuser, since only its owner
+ * can read that catalog.
+ */
 static char *
 look_up_partition_function(const char *query, const char *function)
 {
@@ -208,7 +219,7 @@ look_up_partition_function(const char *query, const char *function)
 	return result != NULL ? result : "";
 }
 
-/* T-SQL's name for it, without a modifier. */
+/* Return T-SQL's name for a partition function's type, without a modifier. */
 char *
 partition_function_type(const char *function)
 {
@@ -217,7 +228,7 @@ partition_function_type(const char *function)
 									  function);
 }
 
-/* As a list of T-SQL constants. */
+/* Return a partition function's boundaries as a list of T-SQL constants. */
 char *
 partition_function_boundaries(const char *function)
 {
@@ -232,10 +243,3 @@ partition_function_boundaries(const char *function)
 }
 
 /* clang-format on */
-
-Oid
-sys_type(const char *name)
-{
-	return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name),
-						   ObjectIdGetDatum(get_namespace_oid("sys", false)));
-}

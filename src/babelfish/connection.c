@@ -12,8 +12,11 @@
 #include "miscadmin.h"
 #include "tcop/utility.h"
 
-#include "babelfish.h"
+#include "connection.h"
+#include "defaults.h"
 #include "pltsql.h"
+#include "session.h"
+#include "util.h"
 
 static ProtocolPlugin feigned_plugin = {.is_tds_client = true};
 
@@ -25,7 +28,10 @@ static Port feigned_port = {
 static ProcessUtility_hook_type next_process_utility;
 static ExecutorRun_hook_type next_executor_run;
 
-/* For most of these, Babelfish does not check that there is a port before it looks. */
+/*
+ * Return true if Babelfish looks at MyProcPort for this statement, mostly
+ * without checking that there is one.
+ */
 static bool
 needs_port(const Node *stmt)
 {
@@ -35,6 +41,7 @@ needs_port(const Node *stmt)
 		   IsA(stmt, GrantRoleStmt) || IsA(stmt, RenameStmt) || IsA(stmt, DropdbStmt);
 }
 
+/* Give a replayed statement the parts of a TDS connection that it looks for. */
 static void
 feign_connection(PlannedStmt *pstmt, const char *source, bool read_only_tree,
 				 ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
@@ -66,14 +73,20 @@ feign_connection(PlannedStmt *pstmt, const char *source, bool read_only_tree,
 	PG_END_TRY();
 }
 
-/* Each session holds a lock on its database, which a rename goes on to check. */
+/*
+ * Answer that no TDS session uses a database.  That is safe, because each
+ * session also holds a lock on its database, which a rename goes on to check.
+ */
 static bool
 has_no_sessions(int16 database, bool besides_ours)
 {
 	return false;
 }
 
-/* Babelfish asks the TDS listener whether the database is in use. */
+/*
+ * Run ALTER DATABASE ...  MODIFY NAME, which asks the TDS listener whether the
+ * database is in use.
+ */
 void
 run_database_rename(const char *sql)
 {
@@ -97,7 +110,10 @@ run_database_rename(const char *sql)
 	PG_END_TRY();
 }
 
-/* PL/tsql would write the rows to a socket that is not there. */
+/*
+ * Stop a replayed query whose rows PL/tsql would write to a socket that the
+ * worker does not have.
+ */
 static void
 refuse_result_set(QueryDesc *query, ScanDirection direction, uint64 count, bool execute_once)
 {
@@ -108,7 +124,7 @@ refuse_result_set(QueryDesc *query, ScanDirection direction, uint64 count, bool 
 	next_executor_run(query, direction, count, execute_once);
 }
 
-/* Call this only once Babelfish has installed its own hooks. */
+/* Install our hooks, once.  Babelfish must have installed its own by now. */
 void
 connection_init(void)
 {

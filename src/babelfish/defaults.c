@@ -25,7 +25,10 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "babelfish.h"
+#include "defaults.h"
+#include "properties.h"
+#include "util.h"
+#include "variants.h"
 
 /* The column's name follows each of these. */
 #define PROPERTY_VALUE "value of "
@@ -44,7 +47,7 @@ default_of(const AlterTableCmd *command)
 	return NULL;
 }
 
-/* Casts and operators do not count. */
+/* Return true if an expression calls a function.  Casts and operators do not count. */
 static bool
 calls_function(Node *node, void *context)
 {
@@ -56,7 +59,10 @@ calls_function(Node *node, void *context)
 	return expression_tree_walker(node, calls_function, context);
 }
 
-/* From any row, or else from the catalog.  Returns false if neither has it. */
+/*
+ * Read a new column's value from any row of a table, or else from the catalog.
+ * Return false if neither has it.  *text is NULL for a null.
+ */
 static bool
 stored_value(Oid relid, const char *column, char **text)
 {
@@ -86,6 +92,7 @@ stored_value(Oid relid, const char *column, char **text)
 	return found;
 }
 
+/* Return the properties that carry one new column's value, or NIL if it needs none. */
 static List *
 value_properties(Oid relid, const char *column)
 {
@@ -122,28 +129,32 @@ value_properties(Oid relid, const char *column)
 	return NIL;
 }
 
-/* Call this once the statement has run, in PostgreSQL's dialect. */
+/*
+ * Return the properties that carry the values of the columns that an ALTER
+ * TABLE has added.  Call this on the publisher once the statement has run, in
+ * PostgreSQL's dialect.
+ */
 List *
-defaults_as_properties(const TsqlStatement *statement)
+defaults_as_properties(const Node *alter_table, List *columns)
 {
 	List *properties = NIL;
 	ListCell *cell;
 	Oid relid;
 	int nest_level;
 
-	if (statement->defaulted == NIL)
+	if (columns == NIL)
 		return NIL;
-	relid = RangeVarGetRelid(((AlterTableStmt *) statement->parsetree)->relation, NoLock, true);
+	relid = RangeVarGetRelid(((const AlterTableStmt *) alter_table)->relation, NoLock, true);
 	nest_level = NewGUCNestLevel();
 	(void) set_config_option("extra_float_digits", "3", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
 							 true, 0, false);
-	foreach(cell, statement->defaulted)
+	foreach(cell, columns)
 		properties = list_concat(properties, value_properties(relid, lfirst(cell)));
 	AtEOXact_GUC(false, nest_level);
 	return properties;
 }
 
-/* The names of the columns that the statement adds with a default. */
+/* Return the names of the columns that the statement adds with a default. */
 List *
 defaulted_columns(const AlterTableStmt *stmt)
 {
@@ -160,7 +171,12 @@ defaulted_columns(const AlterTableStmt *stmt)
 	return names;
 }
 
-/* T-SQL would read a string's characters, and not its hexadecimal digits, as binary data. */
+/*
+ * Make the parse tree of a constant from a value's text, which may be NULL.
+ *
+ * Binary data becomes a hexadecimal literal, since T-SQL would take a string's
+ * characters for the bytes.
+ */
 static Node *
 constant(const char *text, const TypeName *type)
 {
@@ -181,7 +197,10 @@ constant(const char *text, const TypeName *type)
 	return (Node *) value;
 }
 
-/* Makes ADD c DEFAULT f() into ADD c DEFAULT 'value', ALTER c SET DEFAULT f(). */
+/*
+ * Turn ADD c DEFAULT f() into ADD c DEFAULT 'value', ALTER c SET DEFAULT f(),
+ * on the subscriber.
+ */
 void
 defaults_substitute(AlterTableStmt *stmt, const ReplayExecContext *ctx)
 {

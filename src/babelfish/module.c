@@ -8,7 +8,11 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 
-#include "babelfish.h"
+#include "capture.h"
+#include "catalog.h"
+#include "properties.h"
+#include "replay.h"
+#include "send.h"
 
 PG_MODULE_MAGIC;
 
@@ -27,7 +31,10 @@ _PG_init(void)
 	capture_init();
 }
 
-/* The event trigger.  To be called, it loads the library, which can then refuse T-SQL. */
+/*
+ * Do nothing, as an event trigger.  Calling it loads the library, which can
+ * then refuse T-SQL.
+ */
 Datum
 ddl_sync_babelfish_load(PG_FUNCTION_ARGS)
 {
@@ -35,8 +42,11 @@ ddl_sync_babelfish_load(PG_FUNCTION_ARGS)
 }
 
 /*
+ * Queue a batch with the current database's dbo as its author.
+ *
  * A member of sysadmin is dbo in every database, but Babelfish runs a procedure
- * whose name begins with sp_ as the login, which would then own what is created.
+ * whose name begins with sp_ as the login, which would then own what is
+ * created.
  */
 static void
 send_as_dbo(const char *batch)
@@ -60,8 +70,10 @@ send_as_dbo(const char *batch)
 }
 
 /*
- * sys.sp_sync_ddl.  A batch that fails stops every subscription that takes it,
- * so this is not for every login.
+ * Queue a batch without running it; this is sys.sp_sync_ddl.
+ *
+ * A batch that fails stops every subscription that takes it, so only members of
+ * sysadmin may send one.
  */
 Datum
 ddl_sync_babelfish_sync_ddl(PG_FUNCTION_ARGS)

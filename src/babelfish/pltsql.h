@@ -5,8 +5,10 @@
  * Babelfish installs no header for them, and they change between its releases.
  * Nothing here may be used unless pltsql_layout_is_known() says so.
  */
-#ifndef DDL_SYNC_PLTSQL_H
-#define DDL_SYNC_PLTSQL_H
+#ifndef DDL_SYNC_BABELFISH_PLTSQL_H
+#define DDL_SYNC_BABELFISH_PLTSQL_H
+
+#include "nodes/pg_list.h"
 
 #define KNOWN_RELEASE "4.3."
 
@@ -98,4 +100,6 @@ typedef struct ProtocolPlugin
 
 #define protocol_plugin (*(ProtocolPlugin **) find_rendezvous_variable("PLtsql_protocol_plugin"))
 
-#endif /* DDL_SYNC_PLTSQL_H */
+extern bool pltsql_layout_is_known(void);
+
+#endif /* DDL_SYNC_BABELFISH_PLTSQL_H */

@@ -16,7 +16,11 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "babelfish.h"
+#include "batches.h"
+#include "plan.h"
+#include "procedures.h"
+#include "properties.h"
+#include "util.h"
 
 /* sp_rename resolves its object and then calls this, with the new name's letter case intact. */
 #define RENAME_PROCEDURE "babelfish_sp_rename_internal"
@@ -42,7 +46,10 @@ static const struct
 	const char *kind;
 } rename_kinds[] = {{"TR", "trigger"}, {"AL", "type"}, {"TT", "type"}};
 
-/* EXEC takes only constants and variables, so a second evaluation does no harm. */
+/*
+ * Evaluate an argument of EXEC to text, or NULL.  EXEC takes only constants and
+ * variables, so a second evaluation has no side effect.
+ */
 static char *
 argument_value(Node *argument, ParamListInfo params)
 {
@@ -111,7 +118,10 @@ rename_kind(const char *code)
 	return NULL;
 }
 
-/* As sp_renamedb reads it: with its own delimiters or none, and without trailing spaces. */
+/*
+ * Quote an argument of sp_renamedb as that procedure reads it: with its own
+ * delimiters or none, and without trailing spaces.
+ */
 static char *
 database_argument(Node *argument, ParamListInfo params)
 {
@@ -125,7 +135,10 @@ database_argument(Node *argument, ParamListInfo params)
 	return tsql_quote_name(length > 0 ? pnstrdup(name, length) : "");
 }
 
-/* In a transaction block the call fails, and might leave its message behind. */
+/*
+ * Plan a call of sp_renamedb.  In a transaction block it is not sent, since it
+ * fails there and might leave its message behind.
+ */
 static void
 plan_rename_database(TsqlStatement *statement, List *arguments, ParamListInfo params)
 {
@@ -135,7 +148,10 @@ plan_rename_database(TsqlStatement *statement, List *arguments, ParamListInfo pa
 	statement->when = IsTransactionBlock() ? SEND_NEVER : SEND_BEFORE;
 }
 
-/* Returns false for any other procedure, whose DDL is captured as it runs. */
+/*
+ * Plan the call of a system procedure that stands for DDL.  Return false for
+ * any other procedure, whose DDL is captured as it runs.
+ */
 bool
 plan_procedure_call(TsqlStatement *statement, ParamListInfo params)
 {

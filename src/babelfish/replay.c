@@ -15,10 +15,16 @@
 #include "utils/guc.h"
 #include "utils/resowner.h"
 
-#include "babelfish.h"
+#include "capture.h"
+#include "connection.h"
+#include "properties.h"
+#include "replay.h"
+#include "send.h"
+#include "session.h"
+#include "util.h"
+#include "variants.h"
 
-const ReplayExecContext *replaying;
-
+/* Run a statement that ANTLR has rewritten already, and might reject if it saw it again. */
 static void
 run_rewritten(const char *sql)
 {
@@ -31,6 +37,7 @@ run_rewritten(const char *sql)
 	SPI_finish();
 }
 
+/* Run the text through the parser that its form calls for. */
 static void
 run_in_form(const ReplayExecContext *ctx, const char *sql)
 {
@@ -58,8 +65,11 @@ run_in_form(const ReplayExecContext *ctx, const char *sql)
 }
 
 /*
- * If this node publishes, ddl_sync passes a statement on at its first event.
- * One that had no event of its own on the publisher is ours to pass on, whole.
+ * Queue a replayed statement for the next node of a chain, if it fires no event
+ * of its own.
+ *
+ * ddl_sync passes any other statement on at its first event.  Capture is then
+ * switched off, so that the parts of this one are not sent as well.
  */
 static void
 pass_on(const ReplayExecContext *ctx, const char *sql)
@@ -87,8 +97,10 @@ tsql_init_context(ReplayExecContext *ctx)
 }
 
 /*
- * Babelfish allows this in no subtransaction, and commits nothing for it.  We
- * run it from master, since the author's database and user may lose their names.
+ * Replay the renaming of a database.
+ *
+ * Babelfish allows it in no subtransaction, and commits nothing for it.  It
+ * runs from master, since the author's database and user may lose their names.
  */
 static void
 rename_database(ReplayExecContext *ctx, const char *sql)

@@ -18,7 +18,10 @@
 #include "parser/parser.h"
 #include "utils/guc_tables.h"
 
-#include "babelfish.h"
+#include "properties.h"
+#include "session.h"
+#include "settings.h"
+#include "util.h"
 
 struct TsqlSession
 {
@@ -39,7 +42,7 @@ struct TsqlSession
 	MemoryContext message_context;
 };
 
-/* Runs T-SQL as the TDS listener does, but within our transaction. */
+/* Run a batch as the TDS listener does, but within the worker's transaction. */
 void
 run_batch(const char *sql)
 {
@@ -82,7 +85,7 @@ check_server(const ReplayExecContext *ctx)
 								"babelfishpg_tsql.migration_mode.")));
 }
 
-/* Checks that the session can be set up, and changes nothing yet. */
+/* Check that the subscriber can set the author's session up, and save the worker's state. */
 TsqlSession *
 session_prepare(ReplayExecContext *ctx)
 {
@@ -124,7 +127,10 @@ log_in(TsqlSession *session)
 	session->authorization->context = PGC_INTERNAL;
 }
 
-/* Call session_restore whatever comes of this. */
+/*
+ * Become the author's login and user, in the author's logical database or else
+ * in master.  Call session_restore afterwards, also if this fails.
+ */
 void
 session_enter(TsqlSession *session, bool in_master)
 {
@@ -154,8 +160,11 @@ session_enter(TsqlSession *session, bool in_master)
 }
 
 /*
+ * Move the worker to master, which every login can use and which is never
+ * dropped.
+ *
  * USE holds a lock that would block DROP DATABASE, and Babelfish has no way to
- * be in no database.  Every login can use master, which is never dropped.
+ * be in no database.
  */
 void
 session_leave_database(TsqlSession *session)
@@ -168,7 +177,10 @@ session_leave_database(TsqlSession *session)
 	run_batch("USE master");
 }
 
-/* This runs during error recovery too, so it raises no error and reads no catalog. */
+/*
+ * Put the worker's own state back.  This also runs during error recovery, so it
+ * raises no error and reads no catalog.
+ */
 void
 session_restore(TsqlSession *session)
 {

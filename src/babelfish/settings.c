@@ -7,11 +7,11 @@
  */
 #include "postgres.h"
 
-#include "parser/parser.h"
-#include "utils/guc_hooks.h"
 #include "utils/guc_tables.h"
 
-#include "babelfish.h"
+#include "properties.h"
+#include "settings.h"
+#include "util.h"
 
 #define ESCAPE_HATCH_PREFIX TSQL_SETTING_PREFIX "escape_hatch_"
 
@@ -25,33 +25,6 @@ static const char *const meaningful[] = {
 	TSQL_SETTING_PREFIX "enable_tsql_information_schema",
 	TSQL_SETTING_PREFIX "quoted_identifier",
 };
-
-/* As Babelfish itself does it around a function call.  Returns the old dialect. */
-int
-switch_dialect(int dialect)
-{
-	int previous = sql_dialect;
-
-	sql_dialect = dialect;
-	assign_sql_dialect(dialect, NULL);
-	return previous;
-}
-
-void
-in_postgres_dialect(void (*work)(void *argument), void *argument)
-{
-	int dialect = switch_dialect(SQL_DIALECT_PG);
-
-	PG_TRY();
-	{
-		work(argument);
-	}
-	PG_FINALLY();
-	{
-		switch_dialect(dialect);
-	}
-	PG_END_TRY();
-}
 
 static bool
 has_prefix(const char *name, const char *prefix)
@@ -68,7 +41,10 @@ is_meaningful(const char *name)
 	return false;
 }
 
-/* An escape hatch lets a statement through that Babelfish would otherwise reject. */
+/*
+ * Return true for an escape hatch that is not at its default.  Such a setting
+ * lets a statement through that Babelfish would otherwise reject.
+ */
 static bool
 is_changed_escape_hatch(struct config_generic *setting)
 {
@@ -84,6 +60,7 @@ current_value(const char *label, struct config_generic *setting)
 	return make_property(label, ShowGUCOption(setting, false));
 }
 
+/* Return the author's settings that the subscriber needs, as properties of a message. */
 List *
 settings_as_properties(void)
 {
@@ -105,7 +82,7 @@ settings_as_properties(void)
 	return properties;
 }
 
-/* Saves all that a user may set, since a batch can have SET statements of its own. */
+/* Return all T-SQL settings that a user may set, since a batch can have SET statements. */
 List *
 settings_save(void)
 {
@@ -131,6 +108,7 @@ set_if_different(const DefElem *setting, int elevel)
 								 GUC_ACTION_SET, true, elevel, false);
 }
 
+/* Put the settings among a message's properties into effect on the subscriber. */
 void
 settings_apply(List *properties)
 {
@@ -150,7 +128,10 @@ settings_apply(List *properties)
 	}
 }
 
-/* This runs during error recovery too, so it raises no error. */
+/*
+ * Undo all changes since settings_save.  This also runs during error recovery,
+ * so it raises no error.
+ */
 void
 settings_restore(List *saved)
 {

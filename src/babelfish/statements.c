@@ -15,29 +15,19 @@
 #include "nodes/queryjumble.h"
 #include "utils/lsyscache.h"
 
-#include "babelfish.h"
+#include "batches.h"
+#include "catalog.h"
+#include "defaults.h"
+#include "plan.h"
+#include "procedures.h"
+#include "properties.h"
+#include "statements.h"
+#include "util.h"
 
 /* Babelfish passes a label in parentheses as the source of a statement that it made up. */
 #define SOURCE_IS_LABEL(source) ((source)[0] == '(')
 #define GRANT_SCHEMA_LABEL "(GRANT SCHEMA )"
 #define FULL_TEXT_LABEL " FULLTEXT INDEX "
-
-char *
-tsql_quote_name(const char *name)
-{
-	StringInfoData quoted;
-
-	initStringInfo(&quoted);
-	appendStringInfoChar(&quoted, '[');
-	for (; *name != '\0'; name++)
-	{
-		if (*name == ']')
-			appendStringInfoChar(&quoted, ']');
-		appendStringInfoChar(&quoted, *name);
-	}
-	appendStringInfoChar(&quoted, ']');
-	return quoted.data;
-}
 
 static char *
 logical_relation_name(const RangeVar *relation)
@@ -98,7 +88,7 @@ plan_select_into(TsqlStatement *statement)
 	keep_if_temporary(statement, castNode(CreateTableAsStmt, statement->parsetree)->into->rel);
 }
 
-/* DROP TABLE may list temporary tables among the others. */
+/* Cut the temporary tables from the list of a DROP TABLE. */
 static void
 plan_drop_tables(TsqlStatement *statement, const DropStmt *stmt)
 {
@@ -158,7 +148,10 @@ option_named(List *options, const char *name)
 	return NULL;
 }
 
-/* A trigger is a function that carries a CREATE TRIGGER as an option. */
+/*
+ * Give CREATE TRIGGER its kind.  Babelfish parses it as a function with the
+ * trigger as an option.
+ */
 static void
 plan_create_routine(TsqlStatement *statement)
 {
@@ -178,7 +171,7 @@ created_routine_text(Node *parsetree)
 	return stored_routine_text(castNode(CreateFunctionStmt, parsetree)->funcname);
 }
 
-/* Babelfish stores the text with its first word changed. */
+/* Return an ALTER PROCEDURE's text, which Babelfish stores with its first word changed. */
 static char *
 altered_routine_text(Node *parsetree)
 {
@@ -197,8 +190,8 @@ plan_alter_routine(TsqlStatement *statement)
 }
 
 /*
- * Logins belong to the server and have passwords, so they stay local.  Users
- * and roles belong to a logical database.
+ * Keep CREATE LOGIN local, since logins belong to the server and have
+ * passwords.  Users and roles belong to a logical database, and are sent.
  */
 static void
 plan_create_role(TsqlStatement *statement)
@@ -233,8 +226,10 @@ plan_membership(TsqlStatement *statement)
 }
 
 /*
- * GRANT ON SCHEMA reaches us only as a pair of made-up statements for each
- * privilege and grantee.  The first of a pair tells all that we need.
+ * Write GRANT or REVOKE ...  ON SCHEMA again from its parts.
+ *
+ * It reaches the hook only as a pair of generated statements for each privilege
+ * and grantee.  The first of a pair tells all that is needed.
  */
 static void
 plan_grant_on_schema(TsqlStatement *statement)
@@ -261,7 +256,10 @@ plan_grant_on_schema(TsqlStatement *statement)
 				 stmt->grant_option ? " WITH GRANT OPTION" : "");
 }
 
-/* Babelfish only updates its own catalog for a REVOKE that a grant on the schema outweighs. */
+/*
+ * Give a GRANT its kind, for the case that it fires no event: Babelfish only
+ * updates its own catalog for a REVOKE that a grant on the schema outweighs.
+ */
 static void
 plan_grant(TsqlStatement *statement)
 {
@@ -304,7 +302,7 @@ static const StatementRule rules[] = {
 	{T_GrantRoleStmt, SEND_BEFORE, FORM_COMMAND, NULL, plan_membership},
 };
 
-/* Fills in the statement.  Returns false if it is no DDL, but may run some. */
+/* Decide how a statement is sent.  Return false if it is no DDL itself, but may run some. */
 bool
 plan_statement(TsqlStatement *statement, const PlannedStmt *pstmt, const char *source,
 			   ParamListInfo params)
@@ -354,7 +352,7 @@ plan_statement(TsqlStatement *statement, const PlannedStmt *pstmt, const char *s
 	return !IsA(statement->parsetree, TruncateStmt) && !IsA(statement->parsetree, CopyStmt);
 }
 
-/* Is this a statement that is never sent, such as one on a #temp table? */
+/* Return true for a statement that is never sent, such as one on a #temp table. */
 bool
 stays_local(Node *parsetree)
 {
@@ -364,7 +362,10 @@ stays_local(Node *parsetree)
 	return !plan_statement(&statement, &pstmt, "", NULL) || statement.when == SEND_NEVER;
 }
 
-/* SELECT IDENTITY(...) INTO adds its column once the rows are in. */
+/*
+ * Take note of a subcommand of the statement: SELECT IDENTITY(...) INTO adds
+ * its column with an ALTER TABLE, once the rows are in.
+ */
 void
 plan_part(TsqlStatement *statement, Node *part)
 {
@@ -378,7 +379,10 @@ plan_part(TsqlStatement *statement, Node *part)
 		statement->gains_identity = ((AlterTableStmt *) part)->relation;
 }
 
-/* Babelfish creates the partitions of a table on a partition scheme after the end event. */
+/*
+ * Return the partitions of a new table on a partition scheme.  Babelfish
+ * creates them after the end event, so ddl_sync has not seen them.
+ */
 List *
 implied_tables(const TsqlStatement *statement)
 {

@@ -18,7 +18,8 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "babelfish.h"
+#include "util.h"
+#include "variants.h"
 
 static WalSnd feigned_sender = {.kind = REPLICATION_KIND_LOGICAL};
 
@@ -29,7 +30,7 @@ static PGFunction input_function;
 /* Set by the current replay, and in its memory. */
 static const char *expected_image;
 
-/* Has this process write images, or stop doing so.  Returns whether it did. */
+/* Make this process write sql_variant values as images, or stop that.  Return the old state. */
 bool
 variants_write_images(bool on)
 {
@@ -40,7 +41,7 @@ variants_write_images(bool on)
 	return before;
 }
 
-/* This one constant of the replayed statement is an image. */
+/* Declare that this one constant of the replayed statement is an image. */
 void
 variants_expect_image(const char *image)
 {
@@ -108,7 +109,10 @@ variants_begin_replay(void)
 	(void) variants_write_images(false);
 }
 
-/* Might the statement, which has run, hold a constant of the type?  Views are not covered. */
+/*
+ * Return true if a statement that has run might hold a sql_variant constant,
+ * because its table has such a column.  Views are not covered.
+ */
 bool
 variants_concern(const Node *parsetree)
 {

@@ -1,0 +1,15 @@
+/*
+ * settings.h
+ *	  The T-SQL settings that give a statement its meaning.
+ */
+#ifndef DDL_SYNC_BABELFISH_SETTINGS_H
+#define DDL_SYNC_BABELFISH_SETTINGS_H
+
+#include "nodes/pg_list.h"
+
+extern List *settings_as_properties(void);
+extern List *settings_save(void);
+extern void settings_apply(List *properties);
+extern void settings_restore(List *saved);
+
+#endif /* DDL_SYNC_BABELFISH_SETTINGS_H */
