@@ -5,8 +5,9 @@ MODULE_big = ddl_sync_babelfish
 DATA = ddl_sync_babelfish--1.0.sql
 
 # A file calls only those that come before it.
-OBJS = util.o pltsql.o catalog.o settings.o send.o variants.o defaults.o batches.o procedures.o \
-	statements.o capture.o session.o connection.o replay.o module.o
+OBJS = util.o pltsql.o catalog.o settings.o send.o showplan.o unsent.o variants.o \
+	constants.o defaults.o batches.o procedures.o statements.o capture.o session.o \
+	connection.o replay.o module.o
 PG_CPPFLAGS = -I$(includedir_server)/extension
 
 PG_CONFIG ?= pg_config

@@ -18,6 +18,7 @@
 #include "pltsql.h"
 #include "properties.h"
 #include "send.h"
+#include "unsent.h"
 #include "util.h"
 
 static StatementCallback next_statement_begins;
@@ -123,13 +124,19 @@ rename_database_text(const char *database, const char *new_name)
 }
 
 static void
+send_generated(const char *sql, const char *form)
+{
+	send_tsql(&(TsqlText){.sql = sql, .form = form, .generated = true});
+}
+
+static void
 send_rename(BatchStatement *statement)
 {
 	const DatabaseStatement *rename = (DatabaseStatement *) statement;
 
-	send_tsql(
+	send_generated(
 		rename_database_text(tsql_quote_name(rename->database), tsql_quote_name(rename->new_value)),
-		FORM_RENAME_DATABASE, NULL);
+		FORM_RENAME_DATABASE);
 }
 
 static void
@@ -145,7 +152,7 @@ send_finished(BatchStatement *statement)
 		sql = partition_function_text((PartitionFunctionStatement *) statement);
 	else
 		sql = partition_scheme_text((PartitionSchemeStatement *) statement);
-	send_tsql(sql, FORM_BATCH, NULL);
+	send_generated(sql, FORM_BATCH);
 }
 
 /*
@@ -229,5 +236,7 @@ batches_listen(void)
 		next_statement_ends = plugin->statement_ends;
 		plugin->statement_ends = statement_ends;
 	}
+	else
+		unsent_start_counting();
 	tried = true;
 }

@@ -14,6 +14,7 @@
 #include "postgres.h"
 
 #include "commands/extension.h"
+#include "executor/executor.h"
 #include "miscadmin.h"
 #include "parser/analyze.h"
 #include "parser/parser.h"
@@ -22,11 +23,15 @@
 #include "batches.h"
 #include "capture.h"
 #include "catalog.h"
+#include "constants.h"
 #include "defaults.h"
 #include "plan.h"
+#include "procedures.h"
 #include "properties.h"
 #include "send.h"
+#include "showplan.h"
 #include "statements.h"
+#include "unsent.h"
 #include "util.h"
 #include "variants.h"
 
@@ -38,6 +43,7 @@ typedef struct PLtsqlPlugin
 } PLtsqlPlugin;
 
 static ProcessUtility_hook_type next_process_utility;
+static ExecutorRun_hook_type next_executor_run;
 static post_parse_analyze_hook_type next_post_parse_analyze;
 static replay_capture_hook_type next_capture;
 static get_current_dbname_hook_type next_dbname;
@@ -65,8 +71,8 @@ prefer_stored_text(TsqlStatement *statement)
 	text = statement->stored_text(statement->parsetree);
 	if (text != NULL)
 	{
-		statement->sql = text;
-		statement->form = FORM_MODULE;
+		statement->text.sql = text;
+		statement->text.form = FORM_MODULE;
 	}
 }
 
@@ -98,6 +104,8 @@ capture_tsql(ReplayCapture *capture)
 {
 	if (next_capture)
 		next_capture(capture);
+	if (is_tds_session() && is_about_scratch_view(capture->parsetree))
+		capture->keep_local = true;
 	if (loaded_late && is_tds_session() && !capture->keep_local && !capture->finished)
 		refuse_unwatched(capture);
 	if (running == NULL || capture->keep_local)
@@ -108,14 +116,14 @@ capture_tsql(ReplayCapture *capture)
 		if (capture->dialect == REPLAY_DIALECT_TSQL)
 		{
 			prefer_stored_text(running);
-			fill_capture(capture, running->sql, running->form, running->kind);
+			fill_capture(capture, &running->text);
 
 			/* ddl_sync may be about to send the values of the table's rows. */
 			(void) variants_write_images(IsA(running->parsetree, AlterTableStmt));
 			capture->properties =
 				list_concat(capture->properties,
 							defaults_as_properties(running->parsetree, running->defaulted));
-			if (variants_concern(running->parsetree))
+			if (constants_may_differ(running->parsetree))
 				capture->properties =
 					lappend(capture->properties, make_property(PROPERTY_NEEDS_SESSION, "on"));
 		}
@@ -130,7 +138,7 @@ capture_tsql(ReplayCapture *capture)
 
 	/* Any event after the first is for work that replay will do again. */
 	if (!running->seen && (running->when == SEND_AT_EVENT || running->when == SEND_AT_LATEST))
-		fill_capture(capture, running->sql, running->form, running->kind);
+		fill_capture(capture, &running->text);
 	else if (running->seen || running->when != SEND_BY_CORE)
 		capture->keep_local = true;
 	running->seen = true;
@@ -192,10 +200,55 @@ send_what_is_left(TsqlStatement *statement)
 	if (statement->when == SEND_AFTER || (statement->when == SEND_AT_LATEST && !statement->seen))
 	{
 		prefer_stored_text(statement);
-		send_tsql(statement->sql, statement->form, statement->kind);
+		send_tsql(&statement->text);
 	}
 	if (statement->gains_identity != NULL)
 		in_postgres_dialect(send_identity, add_identity_text(statement->gains_identity));
+}
+
+/* What a statement in progress has displaced. */
+typedef struct Outer
+{
+	TsqlStatement *running;
+	bool wrote_images;
+	int catalog_writes;
+} Outer;
+
+/* Make a planned statement the running one, or none.  Call leave_statement, also on error. */
+static Outer
+enter_statement(TsqlStatement *statement)
+{
+	Outer outer = {running, variants_write_images(false), unsent_count_writes()};
+
+	/* Under SHOWPLAN it will return as if it had run. */
+	if (statement != NULL && statement->when != SEND_NEVER && showplan_is_on())
+		statement->when = SEND_NEVER;
+	running = statement;
+	return outer;
+}
+
+static void
+leave_statement(Outer outer)
+{
+	running = outer.running;
+	(void) variants_write_images(outer.wrote_images);
+}
+
+static void
+send_beforehand(void)
+{
+	if (running != NULL && running->when == SEND_BEFORE && !replaying)
+		send_tsql(&running->text);
+}
+
+static void
+send_afterwards(Outer outer)
+{
+	if (running == NULL)
+		return;
+	send_what_is_left(running);
+	if (outer.running == NULL)
+		unsent_account(outer.catalog_writes);
 }
 
 /* Note the T-SQL statement that is running, for capture_tsql; this is ProcessUtility_hook. */
@@ -204,43 +257,73 @@ watch_statement(PlannedStmt *pstmt, const char *source, bool read_only_tree,
 				ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
 				DestReceiver *dest, QueryCompletion *qc)
 {
-	TsqlStatement *outer = running;
-	bool wrote_images;
 	TsqlStatement statement = {.parsetree = pstmt->utilityStmt};
 	bool tsql = sql_dialect == SQL_DIALECT_TSQL && !creating_extension;
+	Outer outer;
 
 	/*
 	 * What runs within T-SQL DDL is a part of it.  The exception is a complete
 	 * statement in PostgreSQL's dialect, which comes from an event trigger.
 	 */
-	if (outer != NULL && (tsql || context == PROCESS_UTILITY_SUBCOMMAND))
+	if (running != NULL && (tsql || context == PROCESS_UTILITY_SUBCOMMAND))
 	{
 		if (context == PROCESS_UTILITY_SUBCOMMAND)
-			plan_part(outer, pstmt->utilityStmt);
+			plan_part(running, pstmt->utilityStmt);
 		next_process_utility(pstmt, source, read_only_tree, context, params, environment, dest, qc);
 		return;
 	}
 
 	tsql = tsql && plan_statement(&statement, pstmt, source, params);
-	running = tsql ? &statement : NULL;
-	wrote_images = variants_write_images(false);
+	outer = enter_statement(tsql ? &statement : NULL);
 	PG_TRY();
 	{
-		if (tsql && statement.when == SEND_BEFORE && !replaying)
-			send_tsql(statement.sql, statement.form, statement.kind);
+		send_beforehand();
 		next_process_utility(pstmt, source, read_only_tree, context, params, environment, dest, qc);
-		if (tsql)
-			send_what_is_left(&statement);
+		send_afterwards(outer);
 	}
 	PG_FINALLY();
 	{
-		running = outer;
-		(void) variants_write_images(wrote_images);
+		leave_statement(outer);
 	}
 	PG_END_TRY();
 }
 
-/* Install our ProcessUtility hook, once.  Babelfish must have installed its own by now. */
+/*
+ * Do the same for the procedure of an INSERT ... EXEC; this is ExecutorRun_hook.
+ *
+ * The executor calls that itself, so it passes no ProcessUtility hook.
+ */
+static void
+watch_insert_exec(QueryDesc *query, ScanDirection direction, uint64 count, bool execute_once)
+{
+	Plan *plan = query->plannedstmt->planTree;
+	TsqlStatement statement = {0};
+	Outer outer;
+
+	if (IsA(plan, ModifyTable))
+		statement.parsetree = ((ModifyTable *) plan)->callStmt;
+	if (running != NULL || statement.parsetree == NULL || !IsA(statement.parsetree, CallStmt) ||
+		!plan_procedure_call(&statement, query->params))
+	{
+		next_executor_run(query, direction, count, execute_once);
+		return;
+	}
+
+	outer = enter_statement(&statement);
+	PG_TRY();
+	{
+		send_beforehand();
+		next_executor_run(query, direction, count, execute_once);
+		send_afterwards(outer);
+	}
+	PG_FINALLY();
+	{
+		leave_statement(outer);
+	}
+	PG_END_TRY();
+}
+
+/* Install our hooks on statements, once.  Babelfish must have installed its own by now. */
 void
 capture_watch_statements(void)
 {
@@ -248,6 +331,8 @@ capture_watch_statements(void)
 		return;
 	next_process_utility = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
 	ProcessUtility_hook = watch_statement;
+	next_executor_run = ExecutorRun_hook ? ExecutorRun_hook : standard_ExecutorRun;
+	ExecutorRun_hook = watch_insert_exec;
 }
 
 /*

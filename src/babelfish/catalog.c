@@ -188,6 +188,15 @@ database_owner_user(const char *database)
 				   database, "dbo");
 }
 
+/* Return true if a publication carries the DDL that has no kind of its own. */
+bool
+some_publication_carries_all(void)
+{
+	return OidIsValid(get_namespace_oid("ddl_sync", true)) &&
+		   look_up("SELECT publication FROM ddl_sync.publications WHERE " SAME("ddl", "$1"),
+				   "all", "") != NULL;
+}
+
 #define PARTITION_FUNCTION \
 	" WHERE dbid OPERATOR(pg_catalog.=) (SELECT dbid FROM sys.babelfish_sysdatabases" \
 	" WHERE " SAME("name", "$2") ") AND " SAME("partition_function_name", "$1")

@@ -17,5 +17,6 @@ extern char *logical_user_name(const char *role);
 extern char *database_owner_user(const char *database);
 extern char *partition_function_type(const char *function);
 extern char *partition_function_boundaries(const char *function);
+extern bool some_publication_carries_all(void);
 
 #endif /* DDL_SYNC_BABELFISH_CATALOG_H */

@@ -15,6 +15,7 @@
 #include "connection.h"
 #include "defaults.h"
 #include "pltsql.h"
+#include "procedures.h"
 #include "session.h"
 #include "util.h"
 
@@ -27,6 +28,9 @@ static Port feigned_port = {
 
 static ProcessUtility_hook_type next_process_utility;
 static ExecutorRun_hook_type next_executor_run;
+
+/* Set by run_rewritten_in_batch, until its batch reaches feign_connection. */
+static const char *substitute;
 
 /*
  * Return true if Babelfish looks at MyProcPort for this statement, mostly
@@ -50,11 +54,24 @@ feign_connection(PlannedStmt *pstmt, const char *source, bool read_only_tree,
 	ProtocolPlugin *real_plugin = protocol_plugin;
 	Port *real_port = MyProcPort;
 
+	if (substitute != NULL && IsA(pstmt->utilityStmt, DropStmt))
+	{
+		const char *sql = substitute;
+
+		substitute = NULL;
+		run_rewritten(sql);
+		return;
+	}
 	if (replaying && IsA(pstmt->utilityStmt, AlterTableStmt) &&
 		context != PROCESS_UTILITY_SUBCOMMAND)
 	{
 		pstmt = copyObject(pstmt);
 		defaults_substitute((AlterTableStmt *) pstmt->utilityStmt, replaying);
+	}
+	if (replaying && IsA(pstmt->utilityStmt, CallStmt))
+	{
+		pstmt = copyObject(pstmt);
+		substitute_argument((CallStmt *) pstmt->utilityStmt, replaying);
 	}
 	if (replaying && IsA(pstmt->utilityStmt, AlterFunctionStmt))
 		protocol_plugin = &feigned_plugin;
@@ -69,6 +86,30 @@ feign_connection(PlannedStmt *pstmt, const char *source, bool read_only_tree,
 	{
 		protocol_plugin = real_plugin;
 		MyProcPort = real_port;
+	}
+	PG_END_TRY();
+}
+
+/*
+ * Run a rewritten statement that needs a running batch.
+ *
+ * Babelfish computes the bounds of a partition scheme in the state of the
+ * current batch.  The text cannot be the batch, since ANTLR rejects its own
+ * output, as the NULLS FIRST that it adds to a UNIQUE constraint.  So a batch
+ * that does nothing is run, and the statement takes the place of its DROP.
+ */
+void
+run_rewritten_in_batch(const char *sql)
+{
+	substitute = sql;
+	PG_TRY();
+	{
+		run_batch("DROP TABLE IF EXISTS #ddl_sync_placeholder");
+		Assert(substitute == NULL);
+	}
+	PG_FINALLY();
+	{
+		substitute = NULL;
 	}
 	PG_END_TRY();
 }

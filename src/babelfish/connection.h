@@ -6,6 +6,7 @@
 #define DDL_SYNC_BABELFISH_CONNECTION_H
 
 extern void connection_init(void);
+extern void run_rewritten_in_batch(const char *sql);
 extern void run_database_rename(const char *sql);
 
 #endif /* DDL_SYNC_BABELFISH_CONNECTION_H */

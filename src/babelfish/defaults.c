@@ -25,10 +25,10 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "constants.h"
 #include "defaults.h"
 #include "properties.h"
 #include "util.h"
-#include "variants.h"
 
 /* The column's name follows each of these. */
 #define PROPERTY_VALUE "value of "
@@ -184,7 +184,7 @@ constant(const char *text, const TypeName *type)
 	Oid base = getBaseType(typenameTypeId(NULL, type));
 
 	if (text != NULL && base == sys_type("sql_variant"))
-		variants_expect_image(text);
+		constants_expect_image(text);
 	value->location = -1;
 	value->isnull = text == NULL;
 	if (text != NULL)

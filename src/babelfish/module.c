@@ -10,9 +10,12 @@
 
 #include "capture.h"
 #include "catalog.h"
+#include "constants.h"
+#include "pltsql.h"
 #include "properties.h"
 #include "replay.h"
 #include "send.h"
+#include "unsent.h"
 
 PG_MODULE_MAGIC;
 
@@ -28,6 +31,8 @@ _PG_init(void)
 						errmsg("dialect \"tsql\" already has adapter \"%s\"",
 							   GetReplayAdapter(REPLAY_DIALECT_TSQL)->name),
 						errhint("Load only one library that replays T-SQL.")));
+	pltsql_init();
+	constants_init();
 	capture_init();
 }
 
@@ -60,7 +65,7 @@ send_as_dbo(const char *batch)
 		SetUserIdAndSecContext(get_role_oid(dbo, false), context | SECURITY_LOCAL_USERID_CHANGE);
 	PG_TRY();
 	{
-		send_tsql(batch, FORM_BATCH, NULL);
+		send_tsql(&(TsqlText){.sql = batch, .form = FORM_BATCH});
 	}
 	PG_FINALLY();
 	{
@@ -91,5 +96,6 @@ ddl_sync_babelfish_sync_ddl(PG_FUNCTION_ARGS)
 						errhint("Call it over the TDS port, or use ddl_sync.pg_sync_ddl().")));
 
 	send_as_dbo(text_to_cstring(PG_GETARG_TEXT_PP(0)));
+	unsent_forgive();
 	PG_RETURN_VOID();
 }

@@ -7,6 +7,8 @@
 
 #include "nodes/primnodes.h"
 
+#include "send.h"
+
 typedef enum SendTime
 {
 	SEND_NEVER,		/* it stays on the publisher */
@@ -23,9 +25,7 @@ typedef struct TsqlStatement
 {
 	Node *parsetree;
 	SendTime when;
-	const char *form;
-	const char *kind; /* NULL leaves it to ddl_sync */
-	const char *sql;
+	TsqlText text;
 	const RangeVar *gains_identity; /* the table of a SELECT IDENTITY(...) INTO */
 	List *defaulted;				/* the names of the columns that it adds with a default */
 

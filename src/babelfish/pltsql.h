@@ -10,8 +10,6 @@
 
 #include "nodes/pg_list.h"
 
-#define KNOWN_RELEASE "4.3."
-
 /* How every statement of a compiled batch begins. */
 typedef struct BatchStatement
 {
@@ -100,6 +98,7 @@ typedef struct ProtocolPlugin
 
 #define protocol_plugin (*(ProtocolPlugin **) find_rendezvous_variable("PLtsql_protocol_plugin"))
 
+extern void pltsql_init(void);
 extern bool pltsql_layout_is_known(void);
 
 #endif /* DDL_SYNC_BABELFISH_PLTSQL_H */

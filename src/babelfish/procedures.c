@@ -11,7 +11,9 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -47,31 +49,41 @@ static const struct
 } rename_kinds[] = {{"TR", "trigger"}, {"AL", "type"}, {"TT", "type"}};
 
 /*
- * Evaluate an argument of EXEC to text, or NULL.  EXEC takes only constants and
- * variables, so a second evaluation has no side effect.
+ * Evaluate an argument of EXEC.  That takes only constants and variables, so a
+ * second evaluation has no side effect.
  */
+static NullableDatum
+evaluate(Node *argument, ParamListInfo params)
+{
+	ExprContext *context = CreateStandaloneExprContext();
+	NullableDatum result;
+
+	context->ecxt_param_list_info = params;
+	result.value =
+		ExecEvalExpr(ExecInitExprWithParams(expression_planner((Expr *) argument), params), context,
+					 &result.isnull);
+	FreeExprContext(context, true);
+	return result;
+}
+
+/* Return an argument's value as text, or NULL. */
 static char *
 argument_value(Node *argument, ParamListInfo params)
 {
-	EState *estate = CreateExecutorState();
-	char *text = NULL;
-	ExprState *state;
-	Datum value;
-	bool isnull;
+	NullableDatum datum = evaluate(argument, params);
+	Oid output;
+	bool varlena;
 
-	estate->es_param_list_info = params;
-	state = ExecPrepareExpr((Expr *) argument, estate);
-	value = ExecEvalExprSwitchContext(state, GetPerTupleExprContext(estate), &isnull);
-	if (!isnull)
-	{
-		Oid output;
-		bool varlena;
+	if (datum.isnull)
+		return NULL;
+	getTypeOutputInfo(exprType(argument), &output, &varlena);
+	return OidOutputFunctionCall(output, datum.value);
+}
 
-		getTypeOutputInfo(exprType(argument), &output, &varlena);
-		text = OidOutputFunctionCall(output, value);
-	}
-	FreeExecutorState(estate);
-	return text;
+static bool
+is_variant(const Node *argument)
+{
+	return exprType(argument) == sys_type("sql_variant");
 }
 
 static void
@@ -142,9 +154,10 @@ database_argument(Node *argument, ParamListInfo params)
 static void
 plan_rename_database(TsqlStatement *statement, List *arguments, ParamListInfo params)
 {
-	statement->sql = rename_database_text(database_argument(linitial(arguments), params),
-										  database_argument(lsecond(arguments), params));
-	statement->form = FORM_RENAME_DATABASE;
+	statement->text.sql = rename_database_text(database_argument(linitial(arguments), params),
+											   database_argument(lsecond(arguments), params));
+	statement->text.form = FORM_RENAME_DATABASE;
+	statement->text.generated = true;
 	statement->when = IsTransactionBlock() ? SEND_NEVER : SEND_BEFORE;
 }
 
@@ -179,12 +192,39 @@ plan_procedure_call(TsqlStatement *statement, ParamListInfo params)
 
 		appendStringInfoString(&sql, foreach_current_index(cell) > 0 ? ", " : " ");
 		append_argument(&sql, lfirst(cell), value);
+		if (value != NULL && is_variant(lfirst(cell)))
+			statement->text.properties = list_make1(make_property(
+				PROPERTY_ARGUMENT, DatumGetCString(DirectFunctionCall1(
+									   byteaout, evaluate(lfirst(cell), params).value))));
 		if (renames && foreach_current_index(cell) == RENAME_TYPE_ARGUMENT)
-			statement->kind = rename_kind(value);
+			statement->text.kind = rename_kind(value);
 	}
 
-	statement->sql = sql.data;
-	statement->form = FORM_BATCH;
+	statement->text.sql = sql.data;
+	statement->text.form = FORM_BATCH;
 	statement->when = renames ? SEND_AT_EVENT : SEND_BEFORE;
 	return true;
+}
+
+/*
+ * Give a replayed call the publisher's sql_variant argument, if one was sent.
+ *
+ * That is an extended property's value.  The text of the EXEC has it as a number
+ * or a string, whatever its base type.
+ */
+void
+substitute_argument(CallStmt *call, const ReplayExecContext *ctx)
+{
+	const char *image = ReplayGetProperty(ctx, PROPERTY_ARGUMENT);
+	ListCell *cell;
+
+	if (image == NULL)
+		return;
+	foreach(cell, call->funcexpr->args)
+	{
+		if (is_variant(lfirst(cell)))
+			lfirst(cell) =
+				makeConst(exprType(lfirst(cell)), -1, exprCollation(lfirst(cell)), -1,
+						  DirectFunctionCall1(byteain, CStringGetDatum(image)), false, false);
+	}
 }

@@ -10,5 +10,6 @@
 #include "plan.h"
 
 extern bool plan_procedure_call(TsqlStatement *statement, ParamListInfo params);
+extern void substitute_argument(CallStmt *call, const ReplayExecContext *ctx);
 
 #endif /* DDL_SYNC_BABELFISH_PROCEDURES_H */

@@ -11,6 +11,8 @@
 #define PROPERTY_EVENTLESS "eventless" /* its kind, if send_tsql queued it */
 #define PROPERTY_MIGRATION_MODE "migration_mode"
 #define PROPERTY_CHECK_BODIES "check_function_bodies"
+#define PROPERTY_REWRITTEN "rewritten"		   /* a batch that is one rewritten statement */
+#define PROPERTY_ARGUMENT "argument"		   /* the image of an EXEC's sql_variant argument */
 #define PROPERTY_NEEDS_SESSION "needs_session" /* tsql-simple would get other values */
 
 /*

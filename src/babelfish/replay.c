@@ -10,32 +10,19 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/guc.h"
 #include "utils/resowner.h"
 
 #include "capture.h"
 #include "connection.h"
+#include "constants.h"
 #include "properties.h"
 #include "replay.h"
 #include "send.h"
 #include "session.h"
 #include "util.h"
 #include "variants.h"
-
-/* Run a statement that ANTLR has rewritten already, and might reject if it saw it again. */
-static void
-run_rewritten(const char *sql)
-{
-	int result;
-
-	SPI_connect();
-	result = SPI_execute(sql, false, 0);
-	if (result < 0)
-		elog(ERROR, "could not run T-SQL statement: %s", SPI_result_code_string(result));
-	SPI_finish();
-}
 
 /* Run the text through the parser that its form calls for. */
 static void
@@ -53,6 +40,8 @@ run_in_form(const ReplayExecContext *ctx, const char *sql)
 	}
 	else if (strcmp(form, FORM_COMMAND) == 0 && ctx->dbname != NULL)
 		run_rewritten(sql);
+	else if (ReplayGetProperty(ctx, PROPERTY_REWRITTEN) != NULL && ctx->dbname != NULL)
+		run_rewritten_in_batch(sql);
 	else if ((strcmp(form, FORM_MODULE) == 0 || strcmp(form, FORM_BATCH) == 0) &&
 			 ctx->dbname != NULL)
 		run_batch(sql);
@@ -75,10 +64,16 @@ static void
 pass_on(const ReplayExecContext *ctx, const char *sql)
 {
 	const char *kind = ReplayGetProperty(ctx, PROPERTY_EVENTLESS);
+	const char *argument = ReplayGetProperty(ctx, PROPERTY_ARGUMENT);
+	TsqlText text = {.sql = sql, .form = ReplayGetProperty(ctx, PROPERTY_FORM)};
 
 	if (kind == NULL)
 		return;
-	send_tsql(sql, ReplayGetProperty(ctx, PROPERTY_FORM), *kind != '\0' ? kind : NULL);
+	if (*kind != '\0')
+		text.kind = kind;
+	if (argument != NULL)
+		text.properties = list_make1(make_property(PROPERTY_ARGUMENT, argument));
+	send_tsql(&text);
 	(void) set_config_option("ddl_sync.capture", "off", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE,
 							 true, 0, false);
 }
@@ -92,6 +87,7 @@ tsql_init_context(ReplayExecContext *ctx)
 	capture_watch_statements();
 	connection_init();
 	variants_begin_replay();
+	constants_expect_image(NULL);
 	replaying = ctx;
 	return true;
 }

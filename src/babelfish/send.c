@@ -16,22 +16,21 @@
 /* Is send_tsql in progress? */
 static bool sending;
 
-/*
- * Mark a capture as T-SQL, and give it its text and the author's login and
- * settings.  A null kind keeps the one that ddl_sync has found.
- */
+/* Mark a capture as T-SQL, and give it its text and the author's login and settings. */
 void
-fill_capture(ReplayCapture *capture, const char *sql, const char *form, const char *kind)
+fill_capture(ReplayCapture *capture, const TsqlText *text)
 {
 	char *login = GetUserNameFromId(GetSessionUserId(), false);
 
+	Assert(text->sql != NULL && text->form != NULL);
 	capture->dialect = REPLAY_DIALECT_TSQL;
-	capture->sql = sql;
-	if (kind != NULL)
-		capture->kind = kind;
+	capture->sql = text->sql;
+	if (text->kind != NULL)
+		capture->kind = text->kind;
 	capture->properties = list_concat(
-		list_make2(make_property(PROPERTY_LOGIN, login), make_property(PROPERTY_FORM, form)),
-		settings_as_properties());
+		list_make2(make_property(PROPERTY_LOGIN, login), make_property(PROPERTY_FORM, text->form)),
+		settings_as_properties(text->generated));
+	capture->properties = list_concat(capture->properties, text->properties);
 }
 
 /*
@@ -41,17 +40,17 @@ fill_capture(ReplayCapture *capture, const char *sql, const char *form, const ch
  * "all" if the kind is NULL.
  */
 void
-send_tsql(const char *sql, const char *form, const char *kind)
+send_tsql(const TsqlText *text)
 {
 	ReplayCapture capture = {.finished = true};
 	int dialect;
 
-	fill_capture(&capture, sql, form, kind);
-	capture.properties =
-		lappend(capture.properties, make_property(PROPERTY_EVENTLESS, kind ? kind : ""));
+	fill_capture(&capture, text);
+	capture.properties = lappend(capture.properties,
+								 make_property(PROPERTY_EVENTLESS, text->kind ? text->kind : ""));
 
 	/* Have the stream name the tables anew, since their schemas are about to be renamed. */
-	if (strcmp(form, FORM_RENAME_DATABASE) == 0)
+	if (strcmp(text->form, FORM_RENAME_DATABASE) == 0)
 		CacheInvalidateRelcacheAll();
 
 	dialect = switch_dialect(SQL_DIALECT_PG);

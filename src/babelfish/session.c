@@ -14,6 +14,8 @@
 #include "postgres.h"
 
 #include "commands/extension.h"
+#include "executor/spi.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "parser/parser.h"
 #include "utils/guc_tables.h"
@@ -50,6 +52,9 @@ run_batch(const char *sql)
 	InlineCodeBlock *block = makeNode(InlineCodeBlock);
 	LOCAL_FCINFO(fcinfo, 1);
 
+	/* ANTLR answers a broken character with a C++ exception, which would crash the server. */
+	pg_verifymbstr(sql, (int) strlen(sql), false);
+
 	if (inline_handler == NULL)
 		inline_handler = tsql_function("pltsql_inline_handler");
 
@@ -59,6 +64,19 @@ run_batch(const char *sql)
 	InitFunctionCallInfoData(*fcinfo, NULL, 1, InvalidOid, NULL, NULL);
 	fcinfo->args[0] = (NullableDatum){.value = PointerGetDatum(block)};
 	(void) inline_handler(fcinfo);
+}
+
+/* Run a statement that ANTLR has rewritten already, and might reject if it saw it again. */
+void
+run_rewritten(const char *sql)
+{
+	int result;
+
+	SPI_connect();
+	result = SPI_execute(sql, false, 0);
+	if (result < 0)
+		elog(ERROR, "could not run T-SQL statement: %s", SPI_result_code_string(result));
+	SPI_finish();
 }
 
 static void
@@ -144,6 +162,7 @@ session_enter(TsqlSession *session, bool in_master)
 	if (OidIsValid(session->login))
 	{
 		log_in(session);
+		settings_apply(list_make1(make_property(QUOTED_IDENTIFIER_SETTING, "on")));
 		run_batch(psprintf("USE %s", tsql_quote_name(in_master ? "master" : ctx->dbname)));
 		session->in_database = !in_master;
 	}

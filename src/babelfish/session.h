@@ -13,6 +13,7 @@ extern TsqlSession *session_prepare(ReplayExecContext *ctx);
 extern void session_enter(TsqlSession *session, bool in_master);
 extern void session_leave_database(TsqlSession *session);
 extern void session_restore(TsqlSession *session);
+extern void run_rewritten(const char *sql);
 extern void run_batch(const char *sql);
 
 #endif /* DDL_SYNC_BABELFISH_SESSION_H */

@@ -23,7 +23,7 @@ static const char *const meaningful[] = {
 	TSQL_SETTING_PREFIX "concat_null_yields_null",
 	TSQL_SETTING_PREFIX "datefirst",
 	TSQL_SETTING_PREFIX "enable_tsql_information_schema",
-	TSQL_SETTING_PREFIX "quoted_identifier",
+	QUOTED_IDENTIFIER_SETTING,
 };
 
 static bool
@@ -60,9 +60,13 @@ current_value(const char *label, struct config_generic *setting)
 	return make_property(label, ShowGUCOption(setting, false));
 }
 
-/* Return the author's settings that the subscriber needs, as properties of a message. */
+/*
+ * Return the author's settings that the subscriber needs, as properties of a
+ * message.  Text that this library has written needs QUOTED_IDENTIFIER on,
+ * whatever its author had.
+ */
 List *
-settings_as_properties(void)
+settings_as_properties(bool quoted_identifier)
 {
 	List *properties = NIL;
 	int count;
@@ -72,8 +76,10 @@ settings_as_properties(void)
 	{
 		const char *name = settings[i]->name;
 
-		if (is_meaningful(name) || is_changed_escape_hatch(settings[i]) ||
-			strcmp(name, PROPERTY_CHECK_BODIES) == 0)
+		if (quoted_identifier && strcmp(name, QUOTED_IDENTIFIER_SETTING) == 0)
+			properties = lappend(properties, make_property(name, "on"));
+		else if (is_meaningful(name) || is_changed_escape_hatch(settings[i]) ||
+				 strcmp(name, PROPERTY_CHECK_BODIES) == 0)
 			properties = lappend(properties, current_value(name, settings[i]));
 		else if (strcmp(name, TSQL_SETTING_PREFIX PROPERTY_MIGRATION_MODE) == 0)
 			properties = lappend(properties, current_value(PROPERTY_MIGRATION_MODE, settings[i]));

@@ -7,7 +7,9 @@
 
 #include "nodes/pg_list.h"
 
-extern List *settings_as_properties(void);
+#define QUOTED_IDENTIFIER_SETTING "babelfishpg_tsql.quoted_identifier"
+
+extern List *settings_as_properties(bool quoted_identifier);
 extern List *settings_save(void);
 extern void settings_apply(List *properties);
 extern void settings_restore(List *saved);

@@ -21,13 +21,19 @@
 #include "plan.h"
 #include "procedures.h"
 #include "properties.h"
+#include "send.h"
+#include "showplan.h"
 #include "statements.h"
+#include "unsent.h"
 #include "util.h"
 
 /* Babelfish passes a label in parentheses as the source of a statement that it made up. */
 #define SOURCE_IS_LABEL(source) ((source)[0] == '(')
 #define GRANT_SCHEMA_LABEL "(GRANT SCHEMA )"
 #define FULL_TEXT_LABEL " FULLTEXT INDEX "
+
+/* A random number follows this. */
+#define SCRATCH_VIEW_PREFIX "sp_describe_first_result_set_view_"
 
 static char *
 logical_relation_name(const RangeVar *relation)
@@ -38,12 +44,21 @@ logical_relation_name(const RangeVar *relation)
 					tsql_quote_name(relation->relname));
 }
 
-/* A #temp table or table variable, whether or not it exists. */
+/*
+ * Return true if a name means a #temp table, whether or not that exists, or a
+ * table variable.  A permanent table's name may begin with an at sign too.
+ */
 static bool
 is_temporary(const RangeVar *relation)
 {
-	return relation->relpersistence == RELPERSISTENCE_TEMP || relation->relname[0] == '#' ||
-		   relation->relname[0] == '@';
+	Oid relid;
+
+	if (relation->relpersistence == RELPERSISTENCE_TEMP || relation->relname[0] == '#')
+		return true;
+	if (relation->relname[0] != '@')
+		return false;
+	relid = RangeVarGetRelid(relation, NoLock, true);
+	return OidIsValid(relid) && get_rel_persistence(relid) == RELPERSISTENCE_TEMP;
 }
 
 static void
@@ -59,12 +74,16 @@ plan_create_table(TsqlStatement *statement)
 	CreateStmt *stmt = castNode(CreateStmt, statement->parsetree);
 
 	if (stmt->tsql_tabletype)
-		statement->kind = "type";
+		statement->text.kind = "type";
 
 	/* Babelfish computes the partitions' bounds in the running batch's state. */
 	if (stmt->partspec != NULL)
-		statement->form = FORM_BATCH;
-	keep_if_temporary(statement, stmt->relation);
+	{
+		statement->text.form = FORM_BATCH;
+		statement->text.properties = list_make1(make_property(PROPERTY_REWRITTEN, "on"));
+	}
+	if (stmt->relation->relpersistence == RELPERSISTENCE_TEMP)
+		statement->when = SEND_NEVER;
 }
 
 static void
@@ -85,7 +104,9 @@ plan_create_index(TsqlStatement *statement)
 static void
 plan_select_into(TsqlStatement *statement)
 {
-	keep_if_temporary(statement, castNode(CreateTableAsStmt, statement->parsetree)->into->rel);
+	if (castNode(CreateTableAsStmt, statement->parsetree)->into->rel->relpersistence ==
+		RELPERSISTENCE_TEMP)
+		statement->when = SEND_NEVER;
 }
 
 /* Cut the temporary tables from the list of a DROP TABLE. */
@@ -113,7 +134,8 @@ plan_drop_tables(TsqlStatement *statement, const DropStmt *stmt)
 	foreach(cell, permanent)
 		appendStringInfo(&sql, "%s %s", foreach_current_index(cell) > 0 ? "," : "",
 						 logical_relation_name(lfirst(cell)));
-	statement->sql = sql.data;
+	statement->text.sql = sql.data;
+	statement->text.generated = true;
 }
 
 static void
@@ -124,9 +146,9 @@ plan_drop(TsqlStatement *statement)
 	if (stmt->removeType == OBJECT_TABLE)
 		plan_drop_tables(statement, stmt);
 	else if (stmt->removeType == OBJECT_TRIGGER)
-		statement->kind = "trigger";
+		statement->text.kind = "trigger";
 	else if (stmt->removeType == OBJECT_TYPE)
-		statement->kind = "type";
+		statement->text.kind = "type";
 	else if (stmt->removeType == OBJECT_INDEX)
 	{
 		RangeVar *name = makeRangeVarFromNameList(linitial(stmt->objects));
@@ -156,7 +178,7 @@ static void
 plan_create_routine(TsqlStatement *statement)
 {
 	if (option_named(castNode(CreateFunctionStmt, statement->parsetree)->options, "trigStmt"))
-		statement->kind = "trigger";
+		statement->text.kind = "trigger";
 }
 
 static char *
@@ -241,11 +263,13 @@ plan_grant_on_schema(TsqlStatement *statement)
 	if (!IsA(stmt, GrantStmt) || stmt->objtype == OBJECT_PROCEDURE)
 		return;
 
+	showplan_check_grant_on_schema();
 	grantee = linitial(stmt->grantees);
 	statement->when = SEND_AFTER;
-	statement->form = FORM_BATCH;
-	statement->kind = "schema";
-	statement->sql =
+	statement->text.form = FORM_BATCH;
+	statement->text.kind = "schema";
+	statement->text.generated = true;
+	statement->text.sql =
 		psprintf("%s %s ON SCHEMA::%s %s %s%s", stmt->is_grant ? "GRANT" : "REVOKE",
 				 linitial_node(AccessPriv, stmt->privileges)->priv_name,
 				 tsql_quote_name(logical_schema_name(strVal(linitial(stmt->objects)))),
@@ -266,9 +290,21 @@ plan_grant(TsqlStatement *statement)
 	ObjectType type = castNode(GrantStmt, statement->parsetree)->objtype;
 
 	if (type == OBJECT_FUNCTION || type == OBJECT_PROCEDURE)
-		statement->kind = "function";
+		statement->text.kind = "function";
 	else if (type == OBJECT_TYPE)
-		statement->kind = "type";
+		statement->text.kind = "type";
+}
+
+/* Write CREATE or DROP FULLTEXT INDEX from the running batch, if this release lets us read that. */
+static void
+plan_full_text(TsqlStatement *statement)
+{
+	statement->text =
+		(TsqlText){.sql = full_text_statement(), .form = FORM_BATCH, .generated = true};
+	if (statement->text.sql != NULL)
+		statement->when = SEND_AT_EVENT;
+	else
+		unsent_note();
 }
 
 typedef struct StatementRule
@@ -302,6 +338,36 @@ static const StatementRule rules[] = {
 	{T_GrantRoleStmt, SEND_BEFORE, FORM_COMMAND, NULL, plan_membership},
 };
 
+/*
+ * Return true if a statement creates or drops the view by which
+ * sp_describe_first_result_set learns a query's columns.
+ *
+ * Drivers call that procedure by themselves, and so does SET FMTONLY ON.  The
+ * view is created in T-SQL, dropped in either dialect, and stored with the text
+ * of whatever view or routine the session created last.
+ */
+bool
+is_about_scratch_view(const Node *parsetree)
+{
+	const DropStmt *drop = (const DropStmt *) parsetree;
+	const RangeVar *view;
+	const char *number;
+
+	if (IsA(parsetree, ViewStmt))
+		view = ((const ViewStmt *) parsetree)->view;
+	else if (IsA(parsetree, DropStmt) && drop->removeType == OBJECT_VIEW &&
+			 list_length(drop->objects) == 1)
+		view = makeRangeVarFromNameList(linitial(drop->objects));
+	else
+		return false;
+
+	if (view->schemaname != NULL ||
+		strncmp(view->relname, SCRATCH_VIEW_PREFIX, strlen(SCRATCH_VIEW_PREFIX)) != 0)
+		return false;
+	number = view->relname + strlen(SCRATCH_VIEW_PREFIX);
+	return *number != '\0' && number[strspn(number, "0123456789")] == '\0';
+}
+
 /* Decide how a statement is sent.  Return false if it is no DDL itself, but may run some. */
 bool
 plan_statement(TsqlStatement *statement, const PlannedStmt *pstmt, const char *source,
@@ -321,27 +387,23 @@ plan_statement(TsqlStatement *statement, const PlannedStmt *pstmt, const char *s
 		statement->when = SEND_BY_HAND;
 		if (strcmp(source, GRANT_SCHEMA_LABEL) == 0)
 			plan_grant_on_schema(statement);
-		else if (strstr(source, FULL_TEXT_LABEL) != NULL &&
-				 (statement->sql = full_text_statement()) != NULL)
-		{
-			statement->when = SEND_AT_EVENT;
-			statement->form = FORM_BATCH;
-		}
+		else if (strstr(source, FULL_TEXT_LABEL) != NULL)
+			plan_full_text(statement);
 		return true;
 	}
 
 	source = CleanQuerytext(source, &start, &length);
-	statement->sql = pnstrdup(source, length);
+	statement->text.sql = pnstrdup(source, length);
 	statement->when = SEND_AT_EVENT;
-	statement->form = FORM_STATEMENT;
+	statement->text.form = FORM_STATEMENT;
 
 	for (int i = 0; i < lengthof(rules); i++)
 	{
 		if (rules[i].tag != nodeTag(statement->parsetree))
 			continue;
 		statement->when = rules[i].when;
-		statement->form = rules[i].form;
-		statement->kind = rules[i].kind;
+		statement->text.form = rules[i].form;
+		statement->text.kind = rules[i].kind;
 		statement->stored_text = rules[i].stored_text;
 		if (rules[i].refine != NULL)
 			rules[i].refine(statement);

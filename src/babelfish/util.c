@@ -10,11 +10,11 @@
 
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
-#include "lib/stringinfo.h"
 #include "libpq/libpq-be.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "parser/parser.h"
+#include "utils/builtins.h"
 #include "utils/guc_hooks.h"
 #include "utils/syscache.h"
 
@@ -35,21 +35,18 @@ make_property(const char *name, const char *value)
 	return makeDefElem(pstrdup(name), (Node *) makeString(pstrdup(value)), -1);
 }
 
+/*
+ * Delimit a name.  The text must be parsed with QUOTED_IDENTIFIER on.
+ *
+ * Babelfish takes the delimiters off a name but leaves "]]" doubled, so a name
+ * with a closing bracket can only be written in double quotes.
+ */
 char *
 tsql_quote_name(const char *name)
 {
-	StringInfoData quoted;
-
-	initStringInfo(&quoted);
-	appendStringInfoChar(&quoted, '[');
-	for (; *name != '\0'; name++)
-	{
-		if (*name == ']')
-			appendStringInfoChar(&quoted, ']');
-		appendStringInfoChar(&quoted, *name);
-	}
-	appendStringInfoChar(&quoted, ']');
-	return quoted.data;
+	if (strchr(name, ']') == NULL)
+		return psprintf("[%s]", name);
+	return pstrdup(quote_identifier(name));
 }
 
 /* Find a C function that Babelfish's library exports, loading that if need be. */

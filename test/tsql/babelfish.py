@@ -53,6 +53,10 @@ class Server:
             "password_encryption": "md5",
         }
         self.node = sandbox.node(name, settings, extension=False)
+        self._initialize(mode)
+        self.sql(f"CREATE EXTENSION {ADAPTER} CASCADE")
+
+    def _initialize(self, mode: str) -> None:
         (self.node.data / "pg_hba.conf").write_text(
             f"local all all trust\nhost all all {HOST}/32 md5\n"
         )
@@ -63,7 +67,7 @@ class Server:
                 ALTER DATABASE {DATABASE} SET babelfishpg_tsql.migration_mode = '{mode}';"""
         )
         self.sql("CREATE EXTENSION babelfishpg_tds CASCADE; GRANT ALL ON SCHEMA sys TO sa")
-        self.sql(f"CALL sys.initialize_babelfish('sa'); CREATE EXTENSION {ADAPTER} CASCADE")
+        self.sql("CALL sys.initialize_babelfish('sa')")
 
     def sql(self, script: str) -> str:
         return self.node.sql(script, DATABASE)

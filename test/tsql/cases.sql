@@ -247,6 +247,17 @@ EXEC sp_babelfish_configure 'escape_hatch_rowversion', 'ignore'
 GO
 CREATE TABLE Versioned (Id int PRIMARY KEY, Version rowversion)
 
+-- views: a string that is cast to rowversion
+EXEC sp_babelfish_configure 'escape_hatch_rowversion', 'ignore'
+GO
+CREATE VIEW FirstVersion AS SELECT CAST('ab' AS rowversion) AS Version
+
+-- tables: a permanent one whose name begins like a variable's
+CREATE TABLE [@Spare] (Id int PRIMARY KEY)
+CREATE TABLE [@Passing] (Id int PRIMARY KEY)
+ALTER TABLE [@Spare] ADD Size int
+DROP TABLE [@Passing]
+
 -- batches: several statements, with control flow
 CREATE TABLE First (Id int PRIMARY KEY); CREATE TABLE Second (Id int PRIMARY KEY)
 IF OBJECT_ID('First') IS NULL CREATE TABLE Never (Id int) ELSE ALTER TABLE Second ADD Reached bit
@@ -340,6 +351,15 @@ EXEC sp_addrolemember 'Writers', 'Clerk'
 EXEC sp_droprolemember 'Writers', 'Clerk'
 DROP ROLE Writers
 
+-- users and rights: system procedures that INSERT EXEC calls
+DECLARE @Nothing TABLE (N int)
+DECLARE @Role sysname = 'Auditors'
+INSERT @Nothing EXEC sp_addrole @Role
+INSERT @Nothing EXEC sp_addrolemember @Role, 'Clerk'
+INSERT @Nothing EXEC sp_addrole 'Visitors'
+INSERT @Nothing EXEC sp_addrolemember 'Visitors', 'Clerk'
+INSERT @Nothing EXEC sp_droprolemember 'Visitors', 'Clerk'
+
 -- other logins: a table in the user's default schema @clerk
 CREATE TABLE Notes (Id int IDENTITY PRIMARY KEY, Body nvarchar(40))
 INSERT INTO Notes (Body) VALUES (N'mine')
@@ -357,6 +377,21 @@ EXEC sp_addextendedproperty @name = 'Revision', @value = 3
 -- extended properties: update and drop
 EXEC sp_updateextendedproperty 'Purpose', N'buyers', 'SCHEMA', 'dbo', 'TABLE', 'Customers'
 EXEC sp_dropextendedproperty 'Revision'
+
+-- extended properties: values keep their types
+DECLARE @Day datetime = '2020-01-02', @Price money = 1.5
+EXEC sp_addextendedproperty 'Reviewed', @Day
+EXEC sp_addextendedproperty 'Cost', @Price
+EXEC sp_addextendedproperty 'Digest', 0xCAFE
+
+-- extended properties: added by INSERT EXEC
+DECLARE @Nothing TABLE (N int)
+INSERT @Nothing EXEC sp_addextendedproperty 'Meaning', 'full name', 'SCHEMA', 'dbo', 'TABLE', 'Customers', 'COLUMN', 'Name'
+
+-- functions: sp_babelfish_volatility
+CREATE FUNCTION Answer() RETURNS int AS BEGIN RETURN 42 END
+GO
+EXEC sp_babelfish_volatility 'Answer', 'immutable'
 
 -- partitioning: a function and its schemes
 DECLARE @Step int = 10
@@ -484,6 +519,27 @@ CREATE TABLE Shop.dbo.Spelt (Id int PRIMARY KEY)
 -- tables: on a partition scheme
 CREATE TABLE Readings (Id int PRIMARY KEY, Reading int) ON Tens (Id)
 INSERT INTO Readings VALUES (5, 1), (15, 2), (25, 3)
+
+-- partitioning: a table with UNIQUE constraints and an index
+CREATE TABLE Berths (Deck int NOT NULL PRIMARY KEY, Code int, Side int, UNIQUE (Deck, Code)) ON Tens (Deck)
+ALTER TABLE Berths ADD UNIQUE (Side, Deck)
+CREATE INDEX IX_Berths ON Berths (Code) ON Tens (Deck)
+INSERT INTO Berths VALUES (5, 1, 1), (25, NULL, 2)
+
+-- tables: a descending key, a LIKE check and binary defaults
+CREATE TABLE Sales.Vouchers (
+    Serial int NOT NULL,
+    Code varchar(9) CHECK (Code LIKE 'v%') UNIQUE,
+    Seal varbinary(4) DEFAULT 0x0102,
+    Extra sql_variant DEFAULT 'none',
+    CONSTRAINT PK_Vouchers PRIMARY KEY (Serial DESC))
+INSERT INTO Sales.Vouchers (Serial, Code) VALUES (1, 'V1'), (2, 'v2')
+
+-- schemas: names with a closing bracket
+CREATE SCHEMA "Bin]1"
+GO
+CREATE ROLE "Crew]1"
+GRANT SELECT ON SCHEMA::"Bin]1" TO "Crew]1"
 
 -- views: DROP VIEW
 DROP VIEW Dynamic

@@ -83,6 +83,91 @@ def failed_statements_stay(tap, _box, pair, mode):
     tap.equal(pair.pub.sql(QUEUE_SIZE), before, f"{mode}: a statement that fails sends nothing")
 
 
+def explained_statements_stay(tap, _box, pair, mode):
+    statements = [
+        "DROP DATABASE Shop",
+        "CREATE ROLE Imagined",
+        "DROP USER Clerk",
+        "GRANT SELECT ON Orders TO guest",
+        "EXEC sp_droprolemember 'Auditors', 'Clerk'",
+        "DECLARE @T TABLE (N int) INSERT @T EXEC sp_dropextendedproperty 'Cost'",
+        "EXEC sp_renamedb 'Shop', 'Stall'",
+        "EXEC sp_sync_ddl N'DROP TABLE Orders'",
+        "ALTER PROCEDURE ReadNotes AS SELECT 1",
+        "CREATE TABLE Imagined (Id int) ON Tens (Id)",
+        "SELECT Name INTO Imagined FROM Customers",
+        "DROP TABLE Lines",
+    ]
+    before = pair.pub.sql(QUEUE_SIZE)
+    hatch = "EXEC sp_babelfish_configure 'escape_hatch_showplan_all', 'ignore'"
+    for switch in [
+        "SET BABELFISH_SHOWPLAN_ALL ON",
+        f"{hatch}\nGO\nSET SHOWPLAN_ALL ON",
+        "SET PARSEONLY ON",
+    ]:
+        pair.pub.tds("\nGO\n".join([switch, *statements]), "shop")
+        setting = switch.splitlines()[-1]
+        tap.equal(pair.pub.sql(QUEUE_SIZE), before, f"{mode}: nothing is sent after {setting}")
+
+    for statement, expected in [
+        ("ALTER DATABASE Shop MODIFY NAME = Stall", "not yet supported"),
+        ("GRANT CONNECT TO guest", "not yet supported"),
+        ("GRANT DELETE ON SCHEMA::dbo TO Auditors", "cannot show the plan"),
+    ]:
+        error = pair.pub.tds_error(f"SET BABELFISH_SHOWPLAN_ALL ON\nGO\n{statement}", "shop")
+        tap.ok(expected in error, f"{mode}: no plan is shown for {statement}", error)
+    tap.equal(pair.pub.sql(QUEUE_SIZE), before, f"{mode}: and nothing is sent for those")
+    tap.empty(pair.differences(), f"{mode}: explaining leaves the nodes alike")
+
+
+def scratch_views_stay(tap, _box, pair, mode):
+    """Babelfish stores the scratch view with the freed text of the session's last module."""
+    before = int(pair.pub.sql(QUEUE_SIZE))
+    described = pair.pub.tds(
+        """CREATE PROCEDURE Earlier AS SELECT 1
+           GO
+           EXEC sp_describe_first_result_set N'SELECT Name AS Described FROM Customers'
+           GO
+           SET FMTONLY ON
+           GO
+           SELECT * FROM Customers""",
+        "shop",
+    )
+    sent = int(pair.pub.sql(QUEUE_SIZE)) - before
+    tap.ok(
+        "described" in described.lower() and sent == 1,
+        f"{mode}: sp_describe_first_result_set and FMTONLY work, and send nothing",
+        f"{sent} messages; {described}",
+    )
+
+
+def _use_private_structures(server, value):
+    name = "ddl_sync_babelfish.use_private_structures"
+    server.node.sql(f"ALTER SYSTEM SET {name} = {value}; SELECT pg_reload_conf()")
+    server.node.wait_for(f"SELECT current_setting('{name}') = '{value}'")
+
+
+def unknown_release_refuses(tap, _box, pair, mode):
+    function = "CREATE PARTITION FUNCTION Unread (int) AS RANGE RIGHT FOR VALUES (1)"
+    _use_private_structures(pair.pub, "off")
+    for statement, database in [
+        (function, "shop"),
+        (f"BEGIN TRAN {function} CREATE ROLE Cover COMMIT", "shop"),
+        (f"BEGIN TRAN SAVE TRAN S CREATE ROLE Cover ROLLBACK TRAN S {function} COMMIT", "shop"),
+        ("CREATE PARTITION SCHEME Unread AS PARTITION ByTens ALL TO ([PRIMARY])", "shop"),
+        ("GRANT CONNECT TO guest", "shop"),
+        ("ALTER AUTHORIZATION ON DATABASE::Shop TO sa", "master"),
+    ]:
+        error = pair.pub.tds_error(statement, database)
+        tap.ok(
+            "sp_sync_ddl" in error, f"{mode}: on an unknown release: refused: {statement}", error
+        )
+    pair.pub.tds(f"BEGIN TRAN {function} EXEC sp_sync_ddl N'{function}' COMMIT", "shop")
+    pair.pub.tds("CREATE ROLE Passing DROP ROLE Passing", "shop")
+    _use_private_structures(pair.pub, "on")
+    tap.empty(pair.differences(), f"{mode}: there it commits together with sp_sync_ddl")
+
+
 def postgres_dialect_too(tap, _box, pair, mode):
     pair.pub.sql(
         """CREATE TABLE public."Plain" (id int PRIMARY KEY);
@@ -257,10 +342,21 @@ def parallel_apply(tap, _box, pair, mode):
     tap.empty(differences, f"{mode}: a parallel apply worker replays T-SQL")
 
 
-def cascade_and_drop_database(tap, box, pair, mode):
+def databases_come_and_go(tap, _box, pair, mode):
     pair.pub.tds("DROP DATABASE Shop")
     tap.empty(pair.differences(), f"{mode}: DROP DATABASE, which the worker does not block")
 
+    pair.pub.tds(
+        """CREATE DATABASE "Aisle]7"
+           GO
+           USE "Aisle]7" CREATE TABLE Racks (Id int PRIMARY KEY) INSERT Racks VALUES (1) USE master
+           ALTER AUTHORIZATION ON DATABASE::"Aisle]7" TO clerk"""
+    )
+    tap.empty(pair.differences(), f"{mode}: a database whose name has a closing bracket")
+    pair.pub.tds('DROP DATABASE "Aisle]7"')
+
+
+def chain(tap, box, pair, mode):
     third = Server(box, "third", mode)
     for login in "clerk", "newcomer":
         third.tds(f"CREATE LOGIN {login} WITH PASSWORD = '{PASSWORD}'")
@@ -281,6 +377,9 @@ def cascade_and_drop_database(tap, box, pair, mode):
            ALTER TABLE Batons ADD Host sysname NOT NULL DEFAULT host_name()
            ALTER TABLE Batons ADD Since sql_variant DEFAULT getdate()
            CREATE PARTITION FUNCTION Legs (int) AS RANGE RIGHT FOR VALUES (1)
+           CREATE PARTITION SCHEME Stages AS PARTITION Legs ALL TO ([PRIMARY])
+           CREATE TABLE Splits (Leg int NOT NULL UNIQUE) ON Stages (Leg)
+           EXEC sp_addextendedproperty 'Lane', 0x07
            GO
            CREATE PROCEDURE Pass AS SELECT 1
            GO
@@ -309,6 +408,9 @@ ALL = [
     objects_work,
     local_objects_stay,
     failed_statements_stay,
+    explained_statements_stay,
+    scratch_views_stay,
+    unknown_release_refuses,
     postgres_dialect_too,
     worker_is_restored,
     failures_stop_and_resume,
@@ -316,5 +418,6 @@ ALL = [
     bad_batches_stop,
     narrow_publication,
     parallel_apply,
-    cascade_and_drop_database,
+    databases_come_and_go,
+    chain,
 ]

@@ -15,7 +15,9 @@ WITH schemas AS (
               WHERE (nspname, funcname) IN (SELECT nspname, proname
                                             FROM pg_proc JOIN schemas s ON s.oid = pronamespace)
     UNION ALL SELECT 'permission', to_jsonb(t) FROM sys.babelfish_schema_permissions t
-    UNION ALL SELECT 'property', to_jsonb(t) FROM sys.babelfish_extended_properties t
+    UNION ALL SELECT 'property', to_jsonb(t) || jsonb_build_object(
+                  'base type', sys.sql_variant_property(value, 'BaseType'))
+              FROM sys.babelfish_extended_properties t
     UNION ALL SELECT 'partition function', to_jsonb(t) FROM sys.babelfish_partition_function t
     UNION ALL SELECT 'partition scheme', to_jsonb(t) FROM sys.babelfish_partition_scheme t
     UNION ALL SELECT 'partitioned', to_jsonb(t) FROM sys.babelfish_partition_depend t
