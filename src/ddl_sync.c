@@ -17,6 +17,7 @@
 #include "admin/fence.h"
 #include "admin/labels.h"
 #include "apply/column_values.h"
+#include "apply/view_changes.h"
 #include "capture/ordering.h"
 #include "capture/used_objects.h"
 #include "dialects/framework.h"
@@ -60,5 +61,6 @@ _PG_init(void)
 	tablesync_init();
 	foreign_keys_init();
 	column_values_init();
+	view_changes_init();
 	dialects_init();
 }

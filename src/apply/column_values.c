@@ -45,14 +45,6 @@
 #include "subscription/worker.h"
 #include "util/strings.h"
 
-/* A table that is out of the subscription. */
-typedef struct HeldTable
-{
-	SubTransactionId subxact;
-	Oid relid;
-	XLogRecPtr position; /* that it was registered with */
-} HeldTable;
-
 /* A table whose rows were moved out before its statement ran. */
 typedef struct EmptiedTable
 {
@@ -73,9 +65,11 @@ typedef struct Arrival
 } Arrival;
 
 /* The lists are in TopTransactionContext, and their entries in the context of their subxact. */
-static List *held_tables = NIL;
 static List *emptied_tables = NIL;
 static List *arrivals = NIL;
+
+/* The subtransaction of the first statement whose ROWS_END is still to come, if any. */
+static SubTransactionId announced_in = InvalidSubTransactionId;
 
 static void
 keep(List **list, void *entry)
@@ -148,38 +142,13 @@ column_values_begin(const Message *statement)
 	ListCell *cell;
 	ListCell *name;
 
+	if (announced_in == InvalidSubTransactionId)
+		announced_in = GetCurrentSubTransactionId();
 	foreach(cell, stored_tables(statement))
 	{
 		foreach(name, with_ancestors(lfirst_oid(cell)))
-		{
-			Oid relid = lfirst_oid(name);
-			XLogRecPtr position;
-			HeldTable *table;
-
-			if (GetSubscriptionRelState(MySubscription->oid, relid, &position) !=
-				SUBREL_STATE_READY)
-				continue;
-			table = MemoryContextAlloc(CurTransactionContext, sizeof(HeldTable));
-			*table = (HeldTable){GetCurrentSubTransactionId(), relid, position};
-			keep(&held_tables, table);
-			RemoveSubscriptionRel(MySubscription->oid, relid);
-			CommandCounterIncrement();
-		}
+			table_hold(MySubscription, lfirst_oid(name));
 	}
-}
-
-/* Return true if the table is ready, and only out of the subscription until ROWS_END. */
-bool
-column_values_holds(Oid relid)
-{
-	ListCell *cell;
-
-	foreach(cell, held_tables)
-	{
-		if (((HeldTable *) lfirst(cell))->relid == relid)
-			return true;
-	}
-	return false;
 }
 
 /* Return those of a statement's tables that have rows and will get values for them. */
@@ -196,7 +165,7 @@ tables_expecting_values(const Message *statement)
 		bool held = false;
 
 		foreach(name, with_ancestors(relid))
-			held |= column_values_holds(lfirst_oid(name));
+			held |= table_is_held(MySubscription->oid, lfirst_oid(name));
 		if (held && can_set_role(MySubscription->owner, object_owner(relation_address(relid))) &&
 			relation_has_rows(relid))
 			tables = lappend_oid(tables, relid);
@@ -532,7 +501,7 @@ column_values_add(Message *chunk, Oid relid, bool is_repeat)
 		spool_add(spool, chunk->data);
 
 	/* A table that stands in for several of the publisher's partitions waits for them all. */
-	if (chunk->last && !(stands_in && held_tables != NIL))
+	if (chunk->last && !(stands_in && announced_in != InvalidSubTransactionId))
 		store_arrival(arrival, chunk);
 }
 
@@ -541,7 +510,6 @@ void
 column_values_end(Message *message)
 {
 	Message end = *message;
-	ListCell *cell;
 
 	/* An error must name the series, since skipping ROWS_END would mend nothing. */
 	while (arrivals != NIL)
@@ -555,28 +523,20 @@ column_values_end(Message *message)
 		restore_without_values(linitial(emptied_tables), message);
 	}
 	*message = end;
-
-	foreach(cell, held_tables)
-	{
-		const HeldTable *table = lfirst(cell);
-
-		if (table_state(MySubscription->oid, table->relid) == SUBREL_STATE_UNKNOWN)
-			add_relation_state_at(MySubscription->oid, table->relid, SUBREL_STATE_READY,
-								  table->position);
-	}
-	held_tables = NIL;
-	CommandCounterIncrement();
+	tables_release();
+	announced_in = InvalidSubTransactionId;
 }
 
 static void
 transaction_event(XactEvent event, void *argument)
 {
 	if ((event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) &&
-		(held_tables != NIL || emptied_tables != NIL || arrivals != NIL))
+		(announced_in != InvalidSubTransactionId || arrivals != NIL))
 		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
 				errmsg("the transaction ends before the values that its statement announced"),
 				errhint("Pass over it with ALTER SUBSCRIPTION ... SKIP, and see ddl_sync.diff()."));
-	held_tables = emptied_tables = arrivals = NIL;
+	announced_in = InvalidSubTransactionId;
+	emptied_tables = arrivals = NIL;
 }
 
 /* Drop the entries of an aborted subtransaction from a list.  Each begins with its subxact. */
@@ -594,7 +554,8 @@ subtransaction_event(SubXactEvent event, SubTransactionId subxact, SubTransactio
 {
 	if (event != SUBXACT_EVENT_ABORT_SUB)
 		return;
-	held_tables = forget_since(held_tables, subxact);
+	if (announced_in >= subxact)
+		announced_in = InvalidSubTransactionId;
 	emptied_tables = forget_since(emptied_tables, subxact);
 	arrivals = forget_since(arrivals, subxact);
 }

@@ -11,7 +11,6 @@ typedef void (*StatementRunner)(Message *message);
 
 extern void column_values_init(void);
 extern void column_values_begin(const Message *statement);
-extern bool column_values_holds(Oid relid);
 extern void column_values_run(Message *statement, StatementRunner run);
 extern void column_values_add(Message *chunk, Oid relid, bool is_repeat);
 extern void column_values_end(Message *message);

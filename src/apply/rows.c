@@ -2,7 +2,8 @@
  * rows.c
  *	  'R': decides what becomes of rows that PostgreSQL itself does not stream.
  *
- * Whole rows are stored at once.  Values by key go to column_values.c.
+ * Whole rows are stored at once.  Values by key go to column_values.c, and the
+ * changes of a materialized view to view_changes.c.
  */
 #include "postgres.h"
 
@@ -15,6 +16,7 @@
 #include "apply/column_values.h"
 #include "apply/replay.h"
 #include "apply/rows.h"
+#include "apply/view_changes.h"
 #include "message/message.h"
 #include "message/row_text.h"
 #include "message/write_rows.h"
@@ -48,7 +50,7 @@ takes_rows(Oid relid, Oid root)
 	{
 		char state = table_state(MySubscription->oid, lfirst_oid(cell));
 
-		if (state == SUBREL_STATE_READY || column_values_holds(lfirst_oid(cell)))
+		if (state == SUBREL_STATE_READY)
 			ready = true;
 		else if (state != SUBREL_STATE_UNKNOWN)
 		{
@@ -189,11 +191,14 @@ replay_chunk(Message *message)
 void
 replay_rows(Message *message)
 {
-	if (strcmp(message->rows, ROWS_END) != 0)
+	if (strcmp(message->rows, ROWS_END) == 0)
 	{
-		replay_chunk(message);
-		return;
+		column_values_end(message);
+		send_end_of_values(publications_carrying(publications_on(), message->kinds),
+						   message->kinds);
 	}
-	column_values_end(message);
-	send_end_of_values(publications_carrying(publications_on(), message->kinds), message->kinds);
+	else if (strcmp(message->rows, ROWS_REMOVED) == 0 || strcmp(message->rows, ROWS_ADDED) == 0)
+		view_changes_add(message);
+	else
+		replay_chunk(message);
 }

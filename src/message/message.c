@@ -105,6 +105,25 @@ read_strings(List *strings)
 }
 
 static const RecordForm fingerprint_form = {FINGERPRINT_WIDTH, write_strings, read_strings};
+static List *
+write_view_base(const void *record)
+{
+	const ViewBase *base = record;
+
+	return list_make5(base->digest, base->encoding, base->changes, base->oid, base->transaction);
+}
+
+static void *
+read_view_base(List *strings)
+{
+	ViewBase *base = palloc(sizeof(ViewBase));
+
+	*base = (ViewBase){linitial(strings), lsecond(strings), lthird(strings), lfourth(strings),
+					   llast(strings)};
+	return base;
+}
+
+static const RecordForm view_base_form = {5, write_view_base, read_view_base};
 static const RecordForm table_form = {2, table_name_strings, read_table_name};
 static const RecordForm name_form = {NAME_WIDTH, write_name, read_name};
 static const RecordForm step_form = {STEP_WIDTH, write_step, read_step};
@@ -169,15 +188,16 @@ static const Field fields[] = {
 	{"action", AT(action), OF_Q, 1, SHAPE_STRING},
 	{"through", AT(through), OF_Q | OF_A, 1, SHAPE_RECORD, &table_form},
 	{"gone", AT(gone), OF_D, 1, SHAPE_BOOL},
+	{"base", AT(base), OF_Q, 2, SHAPE_RECORD, &view_base_form},
 	{"part_of", AT(part_of), OF_Q | OF_R, 1, SHAPE_STRING},
-	{"table", AT(table), OF_R, 1, SHAPE_RECORD, &table_form},
+	{"table", AT(table), OF_Q | OF_R, 1, SHAPE_RECORD, &table_form},
 	{"root", AT(root), OF_A | OF_R, 1, SHAPE_RECORD, &table_form},
 	{"others", AT(others), OF_ANY, 1, SHAPE_STRINGS},
 	{"rows", AT(tablesync), OF_A, 1, SHAPE_STRING},
 	{"rows", AT(rows), OF_R, 1, SHAPE_STRING},
 	{"unlisted", AT(published_via_other), OF_A, 1, SHAPE_BOOL},
 	{"unserved", AT(pubs_without_ddl), OF_R, 1, SHAPE_STRINGS},
-	{"columns", AT(columns), OF_R, 1, SHAPE_STRINGS},
+	{"columns", AT(columns), OF_Q | OF_R, 1, SHAPE_STRINGS},
 	{"dropped", AT(dropped), OF_R, 1, SHAPE_STRINGS},
 	{"last", AT(last), OF_R, 1, SHAPE_BOOL},
 	{"owner", AT(owner), OF_S, 1, SHAPE_STRING},
@@ -381,6 +401,7 @@ message_decode_extra(Message *message)
 	require(message->kinds != 0, "ddl_type");
 	require(message->data != NULL, "message_data");
 	require(message->dialect != NULL, "dialect");
+	require(message->base == NULL || message->table != NULL, "table");
 	if (message->dependency != NULL || message->left_by != NULL)
 		require(message->action != NULL, "action");
 	if (message->left_by != NULL)

@@ -30,6 +30,8 @@
 #define ROWS_CLEAR "clear"
 #define ROWS_INSERT "insert"
 #define ROWS_UPDATE "update"
+#define ROWS_REMOVED "removed" /* from a materialized view, by the statement that follows */
+#define ROWS_ADDED "added"
 #define ROWS_END "end" /* of the values that a statement announced; it names no table */
 
 /* Message.action */
@@ -48,6 +50,16 @@ typedef struct Expectation
 	ObjectName *name;
 	char *definition;
 } Expectation;
+
+/* What REFRESH MATERIALIZED VIEW CONCURRENTLY started from on the publisher, all as text. */
+typedef struct ViewBase
+{
+	char *digest;	   /* of the view's rows before it */
+	char *encoding;	   /* in which that was taken */
+	char *changes;	   /* how many rows it removed and added, together */
+	char *oid;		   /* of the view */
+	char *transaction; /* an xid8 */
+} ViewBase;
 
 typedef struct Message
 {
@@ -81,7 +93,8 @@ typedef struct Message
 	bool values_follow; /* all that it puts in rows follows by key, up to a ROWS_END */
 	List *names;		/* ObjectNames of what it created */
 	ObjectName *unless; /* do nothing if this exists */
-	List *expect;		/* Expectations */
+	ViewBase *base; /* do not run it, but apply the ROWS_REMOVED and ROWS_ADDED that came before */
+	List *expect;	/* Expectations */
 
 	/* 'Q': what the subscriber checks its replay against */
 	List *fingerprints; /* each a list of strings; see define/fingerprint.h */
@@ -111,7 +124,7 @@ typedef struct Message
 	const char
 		*part_of; /* a statement's id.  'Q': do nothing if that was applied; 'R': its cause */
 
-	/* 'A', 'D' and 'R' */
+	/* 'A', 'D' and 'R'; "table" and "columns" also in a 'Q' with a base */
 	TableName *table;
 	TableName *root; /* the table that its rows are published as, if another */
 
@@ -137,6 +150,7 @@ typedef struct Message
 	Oid partitioned;	 /* publisher: it is about a partition of this table; gives "through" */
 	Oid local_role;		 /* subscriber: replay it as this role, and not as its author */
 	bool is_replacement; /* subscriber: its text is from ddl_sync.replace() */
+	bool compress;		 /* not sent: compress "data", which has values that were compressed */
 	bool forwarded;		 /* subscriber: capture has passed it on to the next node */
 } Message;
 

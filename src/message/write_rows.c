@@ -9,12 +9,15 @@
 
 #include "access/table.h"
 #include "access/tableam.h"
+#include "access/xact.h"
 #include "executor/executor.h"
+#include "mb/pg_wchar.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "define/view.h"
 #include "message/message.h"
 #include "message/queue.h"
 #include "message/row_text.h"
@@ -150,6 +153,7 @@ flush(const Sender *sender, Chunk *chunk)
 	}
 	appendStringInfoChar(&chunk->json, ']');
 	message.data = chunk->json.data;
+	message.compress = chunk->compressible;
 	if (chunk->json.len > MAX_VERSION_1_BYTES)
 		message.version = 2;
 	queue_send(&message, recipients);
@@ -298,6 +302,105 @@ send_rows(const Message *series, Oid relid, List *publications, List *changed, L
 		sender.message->last = true;
 		queue_send(sender.message, recipients);
 	}
+}
+
+/*
+ * Send the rows of a materialized view that the snapshot "in" sees and "not_in"
+ * does not, and return their number.  All that "in" sees are added to the
+ * digest, if there is one.
+ */
+static int64
+send_difference(Message *message, List *publications, Relation view, Snapshot in, Snapshot not_in,
+				RowDigest *digest)
+{
+	Sender sender = {message, publications, list_length(publications)};
+	Chunk *chunk = chunk_for(&sender, bms_add_range(NULL, 0, sender.recipients - 1));
+	MemoryContext row_memory =
+		AllocSetContextCreate(CurrentMemoryContext, "ddl_sync row", ALLOCSET_DEFAULT_SIZES);
+	RowWriter *writer = row_writer_create(view, message->columns);
+	TupleTableSlot *row = table_slot_create(view, NULL);
+	TableScanDesc scan = table_beginscan(view, in, 0, NULL);
+	StringInfoData json;
+	int64 count = 0;
+
+	initStringInfo(&json);
+	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(row_memory);
+
+		CHECK_FOR_INTERRUPTS();
+		if (digest != NULL)
+		{
+			resetStringInfo(&json);
+			row_write(writer, row, &json);
+			row_digest_add(digest, json.data, json.len);
+		}
+		if (!table_tuple_satisfies_snapshot(view, row, not_in))
+		{
+			add_row(&sender, chunk, writer, row);
+			count++;
+		}
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(row_memory);
+	}
+	flush(&sender, chunk);
+	table_endscan(scan);
+	ExecDropSingleTupleTableSlot(row);
+	MemoryContextDelete(row_memory);
+	return count;
+}
+
+/*
+ * Send what this transaction has changed in a materialized view from the command
+ * "since" on, and then the statement that did it; see apply/view_changes.c.
+ *
+ * The caller holds ExclusiveLock, so two snapshots that differ only in their
+ * command ID show the view before and after the statement.
+ */
+void
+send_view_changes(Message *statement, Oid view, CommandId since, List *publications)
+{
+	RowDigest digest = {0};
+	Relation relation;
+	Snapshot before;
+	Snapshot after;
+	Message *chunks;
+	int64 changes;
+	int level;
+
+	if (publications == NIL)
+		return;
+	chunks = rows_message(rows_series(statement), view, ROWS_REMOVED, NIL);
+	chunks->version = 2;
+	chunks->columns = view_columns(view);
+
+	level = pin_settings_for_rows();
+	relation = table_open(view, NoLock);
+	after = RegisterSnapshot(GetLatestSnapshot());
+	PushCopiedSnapshot(after);
+	before = GetActiveSnapshot();
+	before->curcid = since;
+	before = RegisterSnapshot(before);
+	PopActiveSnapshot();
+	changes = send_difference(chunks, publications, relation, before, after, &digest);
+	chunks->rows = ROWS_ADDED;
+	changes += send_difference(chunks, publications, relation, after, before, NULL);
+	UnregisterSnapshot(before);
+	UnregisterSnapshot(after);
+	table_close(relation, NoLock);
+	unpin_settings(level);
+
+	message_set_table(statement, view);
+	statement->columns = chunks->columns;
+	statement->base = palloc(sizeof(ViewBase));
+	*statement->base = (ViewBase){
+		.digest = row_digest_text(&digest),
+		.encoding = pstrdup(GetDatabaseEncodingName()),
+		.changes = psprintf(INT64_FORMAT, changes),
+		.oid = psprintf("%u", view),
+		.transaction = psprintf(UINT64_FORMAT, U64FromFullTransactionId(GetTopFullTransactionId())),
+	};
+	queue_send(statement, publications);
 }
 
 /*

@@ -12,6 +12,7 @@ extern List *row_key(Oid relid);
 extern Message *rows_series(const Message *cause);
 extern void send_rows(const Message *series, Oid relid, List *publications, List *changed,
 					  List *earlier);
+extern void send_view_changes(Message *statement, Oid view, CommandId since, List *publications);
 extern void send_clear(const Message *series, List *tables, List *publications, List *dropped);
 extern void send_end_of_values(List *publications, Kinds kinds);
 
