@@ -247,6 +247,12 @@ typedef struct ReplayDialectTraits
 
 	/* Returns more rows for preflight(), each a list of problem, object, detail and fix. */
 	List *(*preflight)(ReplayPublisher *publisher);
+
+	/*
+	 * Where the server prints a definition differently once that text has been
+	 * parsed again, returns one form for both.  It is only compared, never run.
+	 */
+	const char *(*comparable)(const char *definition);
 } ReplayDialectTraits;
 
 typedef struct ReplayFramework

@@ -18,6 +18,7 @@
 #include "sql/edit.h"
 #include "util/settings.h"
 #include "util/strings.h"
+#include "util/traits.h"
 
 typedef struct Scanned
 {
@@ -208,6 +209,11 @@ definitions_match(const char *publisher, const char *subscriber, int publisher_m
 	int i = 0;
 	int j = 0;
 
+	if (strcmp(publisher, subscriber) != 0 && server_traits()->comparable != NULL)
+	{
+		publisher = server_traits()->comparable(publisher);
+		subscriber = server_traits()->comparable(subscriber);
+	}
 	if (strcmp(publisher, subscriber) == 0)
 		return true;
 	if (publisher_major == LOCAL_MAJOR)

@@ -40,6 +40,7 @@
 #include "options/definitions.h"
 #include "options/publication.h"
 #include "options/scope.h"
+#include "sql/query.h"
 #include "util/arguments.h"
 #include "util/settings.h"
 #include "util/strings.h"
@@ -374,6 +375,26 @@ queries_to_run(bool everything)
 	return queries;
 }
 
+/* Add what the server's own dialect keeps in catalogs of its own. */
+static void
+add_dialect_facts(Description *description)
+{
+	ListCell *query;
+	ListCell *cell;
+
+	foreach(query, server_traits()->fact_queries())
+	{
+		foreach(cell, local_query(lfirst(query)))
+		{
+			List *row = lfirst(cell);
+
+			if (lthird(row) != NULL && lfourth(row) != NULL)
+				add_fact(description,
+						 (Fact){linitial(row), lsecond(row), lthird(row), lfourth(row)});
+		}
+	}
+}
+
 static List *
 describe(bool everything, List *tables, List *publications)
 {
@@ -415,6 +436,8 @@ describe(bool everything, List *tables, List *publications)
 		}
 		SPI_freetuptable(rows);
 	}
+	if (everything && server_traits()->fact_queries != NULL)
+		add_dialect_facts(&description);
 	SPI_finish();
 	PopActiveSnapshot();
 	unpin_settings(level);

@@ -165,6 +165,39 @@ add_options(StringInfo out, const char *keyword, List *options)
 		add(out, keyword, psprintf("(%s)", comma_join(options)));
 }
 
+static List *
+without_option(List *options, const char *prefix)
+{
+	ListCell *cell;
+
+	foreach(cell, options)
+	{
+		if (strncmp(lfirst(cell), prefix, strlen(prefix)) == 0)
+			options = foreach_delete_current(options, cell);
+	}
+	return options;
+}
+
+/* T-SQL gives a key an order, which the constraint's own text leaves out. */
+static void
+add_key_order(StringInfo out, Oid index)
+{
+	int2vector *flags = (int2vector *) DatumGetPointer(
+		cached_value(cached_row(INDEXRELID, index), Anum_pg_index_indoption));
+	List *orders = NIL;
+	bool is_default = true;
+
+	for (int i = 0; flags != NULL && i < flags->dim1; i++)
+	{
+		is_default &= flags->values[i] == 0;
+		orders = lappend(orders,
+						 psprintf("%s NULLS %s", flags->values[i] & INDOPTION_DESC ? "DESC" : "ASC",
+								  flags->values[i] & INDOPTION_NULLS_FIRST ? "FIRST" : "LAST"));
+	}
+	if (!is_default)
+		add(out, "ORDER", psprintf("(%s)", comma_join(orders)));
+}
+
 static void
 add_tablespace(StringInfo out, Oid relid)
 {
@@ -281,7 +314,9 @@ describe_table_or_view(StringInfo out, CachedRow row, const DescribeScope *scope
 				cached_strings(cached_row(RELOID, class->reltoastrelid), Anum_pg_class_reloptions))
 			options = lappend(options, psprintf("toast.%s", (char *) lfirst(cell)));
 	}
-	add_options(out, "WITH", options);
+
+	/* Babelfish notes when each node created the table. */
+	add_options(out, "WITH", without_option(options, "bbf_rel_create_date="));
 	add_tablespace(out, class->oid);
 
 	if (class->relkind == RELKIND_FOREIGN_TABLE)
@@ -381,7 +416,6 @@ describe_column(StringInfo out, Form_pg_class class, AttrNumber number, const De
 	List *options = cached_strings(row, Anum_pg_attribute_attoptions);
 	Datum target;
 	bool isnull;
-	ListCell *cell;
 
 	if (row.tuple == NULL || number < 0)
 		return;
@@ -405,12 +439,7 @@ describe_column(StringInfo out, Form_pg_class class, AttrNumber number, const De
 		add(out, "STATISTICS", psprintf("%d", DatumGetInt32(target)));
 
 	/* pg_attver is private bookkeeping of some builds, and differs between nodes. */
-	foreach(cell, options)
-	{
-		if (strstr(lfirst(cell), "pg_attver=") == lfirst(cell))
-			options = foreach_delete_current(options, cell);
-	}
-	add_options(out, "WITH", options);
+	add_options(out, "WITH", without_option(options, "pg_attver="));
 	add_options(out, "OPTIONS", cached_strings(row, Anum_pg_attribute_attfdwoptions));
 }
 
@@ -467,6 +496,8 @@ describe_constraint(StringInfo out, Oid oid, const DescribeScope *scope)
 		scope_has_relation(scope, parent->conrelid))
 		return;
 	add(out, NULL, deparse_object(pg_get_constraintdef, oid));
+	if (constraint->contype == CONSTRAINT_PRIMARY || constraint->contype == CONSTRAINT_UNIQUE)
+		add_key_order(out, constraint->conindid);
 	if (constraint->contype != CONSTRAINT_FOREIGN && OidIsValid(constraint->conindid))
 	{
 		add_options(
