@@ -13,6 +13,7 @@
 #include "catalog/index.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_subscription_rel.h"
+#include "commands/event_trigger.h"
 #include "commands/tablecmds.h"
 #include "miscadmin.h"
 #include "replication/walreceiver.h"
@@ -71,6 +72,7 @@
 #define make_json_lexer(text, length, encoding)                                                    \
 	makeJsonLexContextCstringLen(NULL, text, length, encoding, true)
 #define REINDEX_FIRES_EVENTS true
+#define event_triggers_are_on() event_triggers
 #define my_local_xid() (MyProc->vxid.lxid)
 #define lock_is_held(tag, mode) LockHeldByMe(tag, mode, false)
 #else
@@ -80,6 +82,7 @@
 #define make_json_lexer(text, length, encoding)                                                    \
 	makeJsonLexContextCstringLen(text, length, encoding, true)
 #define REINDEX_FIRES_EVENTS false
+#define event_triggers_are_on() true
 #define my_local_xid() (MyProc->lxid)
 #define lock_is_held(tag, mode) LockHeldByMe(tag, mode)
 #define AT_SetExpression AT_DropExpression

@@ -15,19 +15,16 @@
 #include "parser/parse_type.h"
 #include "parser/parser.h"
 #include "utils/guc.h"
-#include "utils/lsyscache.h"
 
 #include "admin/pg_dump.h"
 #include "admin/pg_dump_filter.h"
 #include "admin/restore.h"
-#include "objects/catalog.h"
 #include "objects/kinds.h"
-#include "objects/object_kind.h"
 #include "objects/objects.h"
-#include "objects/relations.h"
 #include "options/role_map.h"
 #include "replay_adapter.h"
 #include "sql/edit.h"
+#include "sql/statement_kind.h"
 #include "sql/statement_types.h"
 #include "subscription/owner_code.h"
 #include "subscription/remote.h"
@@ -37,14 +34,21 @@
 #include "util/strings.h"
 #include "util/traits.h"
 
+/* The indexes that the publisher's tables need. */
+typedef struct TableIndexes
+{
+	KindSource source; /* first, so that its callback can get here */
+	List *names;	   /* rows of schema and name, sorted */
+} TableIndexes;
+
 typedef struct Selection
 {
 	ReplaySchemaCopy copy; /* first, so that its callbacks can get here */
 	Restore *restore;
 	const char *conninfo;
 	const char *grantor; /* whom the script has switched to, or NULL */
-	List *table_indexes; /* the schemas and names of the indexes that tables need, sorted */
-	List *new_schemas;	 /* the names of those that the script has created */
+	TableIndexes table_indexes;
+	List *new_schemas; /* the names of those that the script has created */
 } Selection;
 
 /*
@@ -79,109 +83,36 @@ table_indexes(Remote *remote)
 	return names;
 }
 
+/* KindSource.table_needs_index */
 static bool
-table_needs_index(const Selection *selection, char *schema, char *name)
+table_needs_index(const KindSource *source, const char *schema, const char *name)
 {
-	List *names = selection->table_indexes;
-	ListCell key = {.ptr_value = list_make2(schema, name)};
+	List *names = ((const TableIndexes *) source)->names;
+	ListCell key = {.ptr_value = list_make2(unconstify(char *, schema), unconstify(char *, name))};
 
 	return names != NIL && bsearch(&key, names->elements, list_length(names), sizeof(ListCell),
 								   compare_names) != NULL;
 }
 
-/* Zero for one that we have left out, as in the functions below. */
-static Kinds
-relation_kind(const Selection *selection, RangeVar *relation)
+/* Return the name of the schema that a statement gives an owner or privileges, or NULL. */
+static const char *
+schema_granted(Node *tree)
 {
-	Oid relid = RangeVarGetRelid(relation, NoLock, true);
-
-	if (!OidIsValid(relid))
-		return 0;
-	if (table_needs_index(selection, relation_schema(relid), relation->relname))
-		return KIND_TABLE;
-	return object_kind(relation_address(relid));
+	if (IsA(tree, AlterOwnerStmt) && ((AlterOwnerStmt *) tree)->objectType == OBJECT_SCHEMA)
+		return strVal(((AlterOwnerStmt *) tree)->object);
+	if (IsA(tree, GrantStmt) && ((GrantStmt *) tree)->objtype == OBJECT_SCHEMA)
+		return strVal(linitial(((GrantStmt *) tree)->objects));
+	return NULL;
 }
 
-static Kinds
-new_index_kind(const Selection *selection, const IndexStmt *tree)
+/* Return true if the statement creates ddl_sync, or comments on it. */
+static bool
+is_about_ddl_sync(Node *tree)
 {
-	Oid table = RangeVarGetRelid(tree->relation, NoLock, true);
-
-	if (!OidIsValid(table))
-		return 0;
-	if (get_rel_relkind(table) == RELKIND_MATVIEW)
-		return KIND_VIEW;
-	return table_needs_index(selection, relation_schema(table), tree->idxname) ? KIND_TABLE
-																			   : KIND_INDEX;
-}
-
-/* The subcommands of one statement of a dump are all of a kind. */
-static Kinds
-alter_table_kind(const Selection *selection, const AlterTableStmt *tree)
-{
-	const AlterTableCmd *command = linitial(tree->cmds);
-	Oid relid = RangeVarGetRelid(tree->relation, NoLock, true);
-	Kinds kind;
-
-	if (!OidIsValid(relid))
-		return 0;
-	if (command->subtype == AT_AttachPartition)
-		return relation_kind(selection, castNode(PartitionCmd, command->def)->name);
-	if (command->subtype == AT_ClusterOn)
-		return relation_kind(selection, makeRangeVar(relation_schema(relid), command->name, -1));
-	kind = subcommand_kind(command, relid);
-	return kind != KIND_TABLE ? kind : relation_kind(selection, tree->relation);
-}
-
-static Kinds
-type_kind(List *name)
-{
-	Oid type = LookupTypeNameOid(NULL, makeTypeNameFromNameList(name), true);
-
-	return OidIsValid(type) ? object_kind((ObjectAddress){TypeRelationId, type, 0}) : 0;
-}
-
-/* Tables need their schemas, and their authors the rights on them, whatever the kinds. */
-static Kinds
-schema_rights_kind(const Selection *selection, const char *schema)
-{
-	return list_has_string(selection->new_schemas, schema) ? KINDS_ALL : KIND_SCHEMA;
-}
-
-static Kinds
-grant_kind(const Selection *selection, const GrantStmt *tree)
-{
-	Node *object = linitial(tree->objects);
-
-	if (IsA(object, RangeVar))
-		return relation_kind(selection, (RangeVar *) object);
-	if (tree->objtype == OBJECT_TYPE)
-		return type_kind((List *) object);
-	if (tree->objtype == OBJECT_SCHEMA)
-		return schema_rights_kind(selection, strVal(object));
-	return object_type_kind(tree->objtype);
-}
-
-/* Of a comment, a security label, or a statement that needs no closer look. */
-static Kinds
-subject_kind(const Selection *selection, Subject subject)
-{
-	List *name = (List *) subject.object;
-
-	if (subject.type == OBJECT_INDEX && subject.relation != NULL)
-		return relation_kind(selection, subject.relation);
-	if (subject.object == NULL)
-		return object_type_kind(subject.type);
-	if (subject.type == OBJECT_INDEX)
-		return relation_kind(selection, makeRangeVarFromNameList(name));
-	if (subject.type == OBJECT_COLUMN || subject.type == OBJECT_TABCONSTRAINT)
-		return relation_kind(selection,
-							 makeRangeVarFromNameList(list_delete_last(list_copy(name))));
-	if (subject.type == OBJECT_TYPE)
-		return type_kind(castNode(TypeName, subject.object)->names);
-	if (subject.type == OBJECT_EXTENSION && strcmp(strVal(subject.object), EXTENSION_NAME) == 0)
-		return 0;
-	return object_type_kind(subject.type);
+	if (IsA(tree, CommentStmt) && ((CommentStmt *) tree)->objtype == OBJECT_EXTENSION)
+		return strcmp(strVal(((CommentStmt *) tree)->object), EXTENSION_NAME) == 0;
+	return IsA(tree, CreateExtensionStmt) &&
+		   strcmp(((CreateExtensionStmt *) tree)->extname, EXTENSION_NAME) == 0;
 }
 
 static bool
@@ -215,26 +146,20 @@ without_pg_attver(char *sql)
 static Kinds
 statement_kinds(const Selection *selection, Node *tree)
 {
-	const StatementType *command = statement_type_of(tree);
+	const char *schema = schema_granted(tree);
 
-	if (command == NULL ||
-		(IsA(tree, CreateExtensionStmt) &&
-		 strcmp(((CreateExtensionStmt *) tree)->extname, EXTENSION_NAME) == 0) ||
+	if (is_about_ddl_sync(tree) ||
 		(IsA(tree, AlterTableStmt) && only_sets_pg_attver((AlterTableStmt *) tree)))
 		return 0;
 	if (IsA(tree, CreateSchemaStmt))
 		return OidIsValid(get_namespace_oid(((CreateSchemaStmt *) tree)->schemaname, true))
 				   ? 0
 				   : KINDS_ALL;
-	if (IsA(tree, AlterOwnerStmt) && ((AlterOwnerStmt *) tree)->objectType == OBJECT_SCHEMA)
-		return schema_rights_kind(selection, strVal(((AlterOwnerStmt *) tree)->object));
-	if (IsA(tree, GrantStmt))
-		return grant_kind(selection, (GrantStmt *) tree);
-	if (IsA(tree, IndexStmt))
-		return new_index_kind(selection, (IndexStmt *) tree);
-	if (IsA(tree, AlterTableStmt))
-		return alter_table_kind(selection, (AlterTableStmt *) tree);
-	return subject_kind(selection, statement_subject(command, tree));
+
+	/* Tables need their schemas, and their authors the rights on them, whatever the kinds. */
+	if (schema != NULL && list_has_string(selection->new_schemas, schema))
+		return KINDS_ALL;
+	return statement_kind(tree, &selection->table_indexes.source);
 }
 
 /*
@@ -296,14 +221,10 @@ restore_if_selected(Selection *selection, const char *script, RawStmt *raw, cons
 static bool
 prepares_a_schema(Node *tree)
 {
-	Node *schema = NULL;
+	const char *schema = schema_granted(tree);
 
-	if (IsA(tree, AlterOwnerStmt) && ((AlterOwnerStmt *) tree)->objectType == OBJECT_SCHEMA)
-		schema = ((AlterOwnerStmt *) tree)->object;
-	else if (IsA(tree, GrantStmt) && ((GrantStmt *) tree)->objtype == OBJECT_SCHEMA)
-		schema = linitial(((GrantStmt *) tree)->objects);
 	return IsA(tree, CreateSchemaStmt) ||
-		   (schema != NULL && OidIsValid(get_namespace_oid(strVal(schema), true)));
+		   (schema != NULL && OidIsValid(get_namespace_oid(schema, true)));
 }
 
 /*
@@ -374,7 +295,8 @@ dump_publisher(ReplaySchemaCopy *copy, List *arguments, const char *options)
 
 	/* Among several hosts, only the one on which DDL is being held knows this snapshot. */
 	arguments = lappend(list_copy(arguments), psprintf("--snapshot=%s", (char *) linitial(row)));
-	return dump_schema(selection->conninfo, arguments, options);
+	return dump_schema(selection->conninfo, arguments,
+					   psprintf("%s %s", pinned_connection_options(), options ? options : ""));
 }
 
 /* Dump the publisher's schema and restore it, or let the server's own dialect do so. */
@@ -384,7 +306,7 @@ restore_dump(Restore *restore, const char *conninfo)
 	Selection selection = {.copy = {query_publisher, dump_publisher, restore_script},
 						   .restore = restore,
 						   .conninfo = conninfo,
-						   .table_indexes = table_indexes(restore->remote)};
+						   .table_indexes = {{table_needs_index}, table_indexes(restore->remote)}};
 
 	if (server_traits()->copy_schema != NULL)
 		server_traits()->copy_schema(&selection.copy);

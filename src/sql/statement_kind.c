@@ -25,7 +25,7 @@
 #include "sql/statement_kind.h"
 #include "sql/statement_types.h"
 
-/* "index" is NULL, or the name of an index of the relation, which need not exist yet. */
+/* The index need not exist yet, and its name is NULL if the server is to choose one. */
 static Kinds
 index_kind(const KindSource *source, Oid table, const char *index)
 {

@@ -11,6 +11,7 @@
 #include "catalog/pg_class.h"
 #include "commands/event_trigger.h"
 #include "commands/extension.h"
+#include "commands/prepare.h"
 #include "executor/executor.h"
 #include "tcop/utility.h"
 #include "utils/lsyscache.h"
@@ -19,6 +20,7 @@
 #include "capture/send.h"
 #include "capture/source_text.h"
 #include "capture/statement.h"
+#include "compat.h"
 #include "options/publication.h"
 #include "replay_adapter.h"
 #include "sql/statement_types.h"
@@ -77,20 +79,48 @@ ddl_sync_capture(PG_FUNCTION_ARGS)
 	PG_RETURN_NULL();
 }
 
-/* The DDL within a statement that fires no event trigger, or NULL. */
+/*
+ * Return the CREATE TABLE AS that an EXPLAIN may run, or NULL.  For one that
+ * was prepared, *source is set to where its text is.
+ */
 static Node *
-eventless_ddl(Node *tree)
+explained_ddl(const ExplainStmt *explain, Source *source)
+{
+	Node *tree = castNode(Query, explain->query)->utilityStmt;
+
+	if (tree != NULL && IsA(tree, ExecuteStmt))
+	{
+		CachedPlanSource *plan =
+			FetchPreparedStatement(((ExecuteStmt *) tree)->name, true)->plansource;
+
+		if (plan->query_list == NIL)
+			return NULL;
+		tree = copyObject(linitial_node(Query, plan->query_list)->utilityStmt);
+		*source = (Source){tree, plan->query_string, 0, 0, true};
+	}
+	return tree != NULL && IsA(tree, CreateTableAsStmt) ? tree : NULL;
+}
+
+/* Return true if event triggers would see a statement, had this session not switched them off. */
+static bool
+escapes_event_triggers(Node *tree, ProcessUtilityContext context)
+{
+	return !event_triggers_are_on() && context != PROCESS_UTILITY_SUBCOMMAND &&
+		   command_tag_event_trigger_ok(CreateCommandTag(tree)) &&
+		   OidIsValid(extension_relid(QUEUE_NAME, true));
+}
+
+/* Return the DDL within a statement that no event trigger will capture, or NULL. */
+static Node *
+eventless_ddl(Node *tree, ProcessUtilityContext context, Source *source)
 {
 	const StatementType *type;
 
 	if (IsA(tree, ExplainStmt))
-	{
-		Node *explained = castNode(Query, ((ExplainStmt *) tree)->query)->utilityStmt;
-
-		return explained != NULL && IsA(explained, CreateTableAsStmt) ? explained : NULL;
-	}
+		return explained_ddl((ExplainStmt *) tree, source);
 	type = statement_type_of(tree);
-	return type != NULL && type->fires_no_event ? tree : NULL;
+	return (type != NULL && type->fires_no_event) || escapes_event_triggers(tree, context) ? tree
+																						   : NULL;
 }
 
 static void
@@ -105,15 +135,20 @@ process_utility(PlannedStmt *planned, const char *script, bool read_only_tree,
 
 	PG_TRY();
 	{
-		Node *eventless = eventless_ddl(planned->utilityStmt);
+		Node *eventless = eventless_ddl(planned->utilityStmt, context, &source);
+		bool copies = read_only_tree && eventless == planned->utilityStmt;
+		PlannedStmt *run = copies ? copyObject(planned) : planned;
 
+		/* Capture takes ddl_sync's options out of the tree, which a cached plan must not see. */
+		if (copies)
+			source.tree = eventless = run->utilityStmt;
 		guard_own_event_triggers(planned->utilityStmt);
 		if (context != PROCESS_UTILITY_SUBCOMMAND)
 			hook_source = &source;
 		if (eventless != NULL)
 			statement_begin(eventless);
 		(previous_utility ? previous_utility : standard_ProcessUtility)(
-			planned, script, read_only_tree, context, parameters, environment, destination,
+			run, script, read_only_tree && !copies, context, parameters, environment, destination,
 			completion);
 		if (eventless != NULL)
 			statement_end(eventless);

@@ -13,6 +13,7 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "lib/stringinfo.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -179,6 +180,25 @@ pin_settings_for_rows(void)
 
 	set_local("lc_monetary", GetConfigOptionResetString("lc_monetary"));
 	return level;
+}
+
+/*
+ * Return libpq's "options" for pg_dump, whose script is read back under pinned
+ * settings.  It pins the others by itself.
+ */
+char *
+pinned_connection_options(void)
+{
+	StringInfoData options;
+	Setting setting;
+
+	initStringInfo(&options);
+	for (size_t i = 0; setting_at(i, &setting); i++)
+	{
+		if (setting.use & BOTH_WAYS)
+			appendStringInfo(&options, " -c %s=%s", setting.name, setting.standard);
+	}
+	return options.data;
 }
 
 void

@@ -13,6 +13,7 @@ extern void settings_apply(List *settings);
 extern int pin_settings(void);
 extern int pin_settings_for_author(void);
 extern int pin_settings_for_rows(void);
+extern char *pinned_connection_options(void);
 extern void unpin_settings(int level);
 extern char *search_path_capture(void);
 extern char *setting_as_sql(const char *name, const char *value);
