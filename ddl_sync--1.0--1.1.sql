@@ -26,6 +26,13 @@ CREATE OR REPLACE VIEW ddl_sync.subscriptions AS
     WHERE d.datname = pg_catalog.current_database();
 COMMENT ON VIEW ddl_sync.subscriptions IS 'the options of each subscription';
 
+-- Replacing a failed statement -----------------------------------------------
+
+CREATE FUNCTION ddl_sync.replace(subscription text, sql text) RETURNS text
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_replace';
+COMMENT ON FUNCTION ddl_sync.replace IS
+    'runs other DDL in the place of the failing statement, and returns that statement';
+
 -- Watching a subscription -----------------------------------------------------
 
 -- Like history_store, and for the same reasons, a materialized view that only the library writes.

@@ -15,8 +15,10 @@
 #include "utils/lsyscache.h"
 
 #include "admin/labels.h"
+#include "define/dependencies.h"
 #include "options/definitions.h"
 #include "options/publication.h"
+#include "options/scope.h"
 #include "options/store.h"
 #include "options/subscription.h"
 #include "util/extension.h"
@@ -36,8 +38,15 @@ check_label(const ObjectAddress *object, const char *label)
 	(void) get_extension_oid(EXTENSION_NAME, false);
 	options = options_from_label(object->classId, label);
 	if (object->classId == PublicationRelationId)
-		publication_check_kinds(publication_by_name(get_publication_name(object->objectId, false)),
-								options.kinds);
+	{
+		DdlPublication *publication =
+			publication_by_name(get_publication_name(object->objectId, false));
+
+		publication_check_kinds(publication, options.kinds);
+		publication->options = options;
+		if (options.ddl_dependencies)
+			check_may_see_dependencies(publication, publication_tables(publication));
+	}
 	CacheInvalidateRelcacheByRelid(extension_relid(QUEUE_NAME, false));
 }
 

@@ -15,6 +15,7 @@
 
 #include "admin/restore.h"
 #include "compat.h"
+#include "define/object.h"
 #include "define/step.h"
 #include "dialects/framework.h"
 #include "objects/objects.h"
@@ -22,6 +23,7 @@
 #include "options/role_map.h"
 #include "replay_adapter.h"
 #include "sql/run.h"
+#include "subscription/missing_roles.h"
 #include "subscription/owner_code.h"
 #include "subscription/remote.h"
 #include "subscription/remote_rows.h"
@@ -53,9 +55,17 @@ run_as_grantor(RawStmt *statement, const char *sql, const char *grantor)
 }
 
 static void
-run_postgres(const char *sql, const char *grantor)
+run_postgres(const Restore *restore, const char *sql, const char *grantor)
 {
 	RawStmt *statement = parse_one(sql);
+
+	if (restore->creates_roles)
+	{
+		ListCell *cell;
+
+		foreach(cell, create_missing_roles(statement->stmt, GetUserId()))
+			ereport(NOTICE, errmsg("copy_schema: created role \"%s\"", (char *) lfirst(cell)));
+	}
 
 	if (grantor != NULL)
 		run_as_grantor(statement, sql, grantor);
@@ -79,7 +89,7 @@ run_restored(const void *argument, Oid role)
 		become_role(role, &ctx.ucxt);
 	ctx.dialect = dialect_take_prefix(&sql);
 	if (ctx.dialect == REPLAY_DIALECT_PG)
-		run_postgres(map_roles(sql, role_map),
+		run_postgres(restored->restore, map_roles(sql, role_map),
 					 restored->grantor ? role_map_apply(role_map, restored->grantor) : NULL);
 	else
 		dialect_execute(&ctx, sql);
@@ -108,12 +118,16 @@ restore_statement(const Restored *restored)
 				errmsg("copy_schema: %lld statements so far", (long long) restore->statements));
 }
 
-/* Whether the schema or relation that a row of table_definitions() is about exists. */
+/* Return true if the subscriber has the schema, relation or dependency that a row of
+ * table_definitions() is about. */
 static bool
 is_here(List *row)
 {
-	return OidIsValid(lsecond(row) == NULL ? get_namespace_oid(linitial(row), true)
-										   : relation_in_row(row));
+	if (lsecond(row) == NULL)
+		return OidIsValid(get_namespace_oid(linitial(row), true));
+	if (strcmp(linitial(row), "") == 0)
+		return OidIsValid(object_by_reference(lsecond(row)).objectId);
+	return OidIsValid(relation_in_row(row));
 }
 
 static bool

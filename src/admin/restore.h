@@ -15,9 +15,10 @@
 typedef struct Restore
 {
 	Remote *remote;
-	Kinds kinds;	  /* of the objects to create */
-	Jsonb *role_map;  /* or NULL */
-	int64 statements; /* run so far */
+	Kinds kinds;		/* of the objects to create */
+	Jsonb *role_map;	/* or NULL */
+	bool creates_roles; /* that are missing */
+	int64 statements;	/* run so far */
 } Restore;
 
 /* One statement to run. */

@@ -160,6 +160,15 @@ lost_definition(ObjectAddress object)
 	return steps != NIL ? ((Step *) linitial(steps))->sql : NULL;
 }
 
+static bool
+is_key(ObjectAddress object)
+{
+	Form_pg_constraint form =
+		object.classId == ConstraintRelationId ? constraint_form(object.objectId) : NULL;
+
+	return form != NULL && OidIsValid(form->conindid) && form->contype != CONSTRAINT_FOREIGN;
+}
+
 static void
 note_if_own(DropWatch *watch, ObjectAddress object)
 {
@@ -168,12 +177,14 @@ note_if_own(DropWatch *watch, ObjectAddress object)
 	char *definition;
 	UserContext user;
 
-	/* A view can be described only as long as it has its rule, which goes first. */
-	if (object.classId == RewriteRelationId && is_view(whole))
+	/* A view can be described only while it has its rule, and a key while it has its index. */
+	if ((object.classId == RewriteRelationId && is_view(whole)) ||
+		(object.classId == RelationRelationId && whole.classId == ConstraintRelationId))
 		object = whole;
-	else if (is_view(object) || whole.objectId != object.objectId ||
-			 object.classId == AttrDefaultRelationId || object_kind(object) == 0 ||
-			 is_inherited_part(object))
+	else if (is_view(object) || is_key(object) || whole.objectId != object.objectId)
+		return;
+	if (object.classId == AttrDefaultRelationId || object_kind(object) == 0 ||
+		is_inherited_part(object))
 		return;
 	become_role(MySubscription->owner, &user);
 	(void) pin_settings();

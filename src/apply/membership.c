@@ -13,6 +13,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "apply/departures.h"
 #include "apply/membership.h"
 #include "apply/namesakes.h"
 #include "apply/replay.h"
@@ -127,5 +128,7 @@ replay_leave(const Message *message)
 		if (state != SUBREL_STATE_UNKNOWN)
 			note_partition_move(relid, state == SUBREL_STATE_READY);
 		table_unregister(MySubscription, relid);
+		if (message->gone)
+			departure_begin(message, relid);
 	}
 }

@@ -22,11 +22,14 @@
 #include "utils/rel.h"
 
 #include "capture/backfill.h"
+#include "capture/departures.h"
+#include "capture/dependencies.h"
 #include "capture/membership.h"
 #include "capture/ordering.h"
 #include "capture/send.h"
 #include "capture/shown.h"
 #include "compat.h"
+#include "define/dependencies.h"
 #include "define/grants.h"
 #include "define/table.h"
 #include "message/message.h"
@@ -46,6 +49,7 @@
 typedef struct PublishedState
 {
 	DdlPublication *publication;
+	bool carries_ddl;
 	Oid published_as;
 	Node *filter;
 
@@ -101,9 +105,10 @@ membership_note(Membership *membership, List *tables)
 			if (!publishes_rows_of(lfirst(publication), table))
 				continue;
 			state = palloc(sizeof(PublishedState));
-			*state = (PublishedState){lfirst(publication),
-									  publication_publishes_as(lfirst(publication), table),
-									  publication_row_filter(lfirst(publication), table)};
+			*state =
+				(PublishedState){lfirst(publication), carries_ddl_for(lfirst(publication), table),
+								 publication_publishes_as(lfirst(publication), table),
+								 publication_row_filter(lfirst(publication), table)};
 			member->states = lappend(member->states, state);
 		}
 	}
@@ -263,6 +268,8 @@ send_join(Membership *before, DdlPublication *publication, Oid table, Joining jo
 	message->published_via_other = publication_publishes_as(publication, table) != table;
 	if (message->published_via_other && (joining.known || !carries_ddl_for(publication, table)))
 		return false;
+	if (message->published_via_other)
+		message->partitioned = partition_parent(table);
 	if (!joining.known)
 		message->steps = definition_steps(table, publication, joining);
 	if (message->published_via_other && get_rel_relispartition(table) && publication->via_root)
@@ -288,15 +295,23 @@ send_join(Membership *before, DdlPublication *publication, Oid table, Joining jo
 	return message->tablesync != NULL;
 }
 
-void
-send_leave(TableName *name, List *publications, List *others)
+static Message *
+leave_message(TableName *name, List *others)
 {
 	Message *message = message_new(MESSAGE_LEAVE, KIND_TABLE);
 
 	message->table = name;
 	message->target_table = table_name_text(name);
 	message->others = publication_names(others);
-	queue_send(message, publications);
+	return message;
+}
+
+/* Queue a 'D' for a table that is to be dropped, or whose rows will come again or under another
+ * name. */
+void
+send_leave(TableName *name, List *publications, List *others)
+{
+	queue_send(leave_message(name, others), publications);
 }
 
 /* Sends the 'A's of one publication, and returns the tables whose rows must follow. */
@@ -307,8 +322,14 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 	List *joined = NIL;
 
 	List *streamed = NIL;
+	Needs needs = {.publication = publication, .strict = true};
 	ListCell *cell;
 
+	foreach(cell, tables)
+	{
+		if (!membership_had(before, publication, lfirst_oid(cell)))
+			needs.absent = lappend_oid(needs.absent, lfirst_oid(cell));
+	}
 	foreach(cell, tables)
 	{
 		Oid table = lfirst_oid(cell);
@@ -317,6 +338,9 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 
 		if (!publishes_rows_of(publication, table))
 			continue;
+		if (!joining.known)
+			send_table_needs(&needs, table);
+		needs.absent = list_delete_oid(needs.absent, table);
 		if (state == NULL || (published_as == table && state->published_as != table))
 		{
 			if (!joining.is_new)
@@ -345,6 +369,7 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 	}
 	if (joining.known)
 		return streamed;
+	send_reference_needs(&needs, joined);
 	foreach(cell, joined)
 		send_links(before, publication, lfirst_oid(cell));
 	foreach(cell, joined)
@@ -352,37 +377,71 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 	return streamed;
 }
 
-static void
-send_leaves(Membership *before, List *publications)
+/* Return true if a table still exists, but the publication has lost it for good. */
+static bool
+is_gone(Membership *before, const DdlPublication *publication, Oid table)
 {
-	List *all = before ? publications_all() : NIL;
+	const PublishedState *state = find_state(before, publication, table);
+
+	return state != NULL && state->carries_ddl && relation_exists(table) &&
+		   !carries_ddl_for(publication, table);
+}
+
+/* Return the publications that go on sending a table's rows under the name that it had. */
+static List *
+staying_senders(Membership *before, Oid table)
+{
+	List *staying = NIL;
+	ListCell *cell;
+
+	foreach(cell, publications_all())
+	{
+		if (publication_publishes_as(lfirst(cell), table) == table &&
+			(membership_had(before, lfirst(cell), table) ||
+			 table_by_name(find_member(before, table)->name) == table))
+			staying = lappend(staying, lfirst(cell));
+	}
+	return staying;
+}
+
+/*
+ * Queue the 'D's: either those that say "gone", or all the others.
+ *
+ * Only the highest table of a partition tree says it, and after its partitions'
+ * own messages, so that a subscriber can retire the tree in one piece.
+ */
+static void
+send_leaves(Membership *before, List *publications, bool gone)
+{
 	ListCell *cell;
 	ListCell *publication;
 
-	foreach(cell, before ? before->tables : NIL)
+	foreach(cell, before->tables)
 	{
 		Oid table = lfirst_oid(cell);
 		List *left = NIL;
-		List *staying = NIL;
+		Message *message;
 
 		foreach(publication, publications)
 		{
-			PublishedState *state = find_state(before, lfirst(publication), table);
+			const PublishedState *state = find_state(before, lfirst(publication), table);
+			bool says_gone = is_gone(before, lfirst(publication), table) &&
+							 !is_gone(before, lfirst(publication), partition_parent(table));
+			bool stops = state != NULL && state->published_as == table &&
+						 publication_publishes_as(lfirst(publication), table) != table;
 
-			if (state != NULL && state->published_as == table &&
-				publication_publishes_as(lfirst(publication), table) != table)
+			if (gone ? says_gone : stops && !says_gone)
 				left = lappend(left, lfirst(publication));
 		}
-		foreach(publication, left != NIL ? all : NIL)
-		{
-			if (publication_publishes_as(lfirst(publication), table) == table &&
-				(membership_had(before, lfirst(publication), table) ||
-				 table_by_name(find_member(before, table)->name) == table))
-				staying = lappend(staying, lfirst(publication));
-		}
-		if (left != NIL && relation_exists(table))
+		if (left == NIL)
+			continue;
+		if (relation_exists(table))
 			order_after_writers(relation_with_descendants(table, NoLock));
-		send_leave(find_member(before, table)->name, left, staying);
+		message = leave_message(find_member(before, table)->name, staying_senders(before, table));
+		message->gone = gone;
+		queue_send(message, left);
+		if (gone)
+			departures_note(message, table, left);
 	}
 }
 
@@ -421,7 +480,10 @@ membership_send(Membership *before, List *tables, List *publications, Joining jo
 		send_rows(series, lfirst_oid(cell), recipients, NIL,
 				  earlier_senders(before, lfirst_oid(cell), &filtered));
 	}
-	send_leaves(before, publications);
+	if (before == NULL)
+		return;
+	send_leaves(before, publications, false);
+	send_leaves(before, publications, true);
 }
 
 /* Children that were published before their parent stand alone on the subscriber. */

@@ -166,6 +166,7 @@ send_variants(Statement *statement, List *variants)
 				message.others = list_concat(
 					message.others, publication_names(((Variant *) lfirst(other))->publications));
 		}
+		message.drops = dropped_identities(statement, variant->publications);
 		queue_send(&message, variant->publications);
 	}
 }
@@ -214,6 +215,7 @@ step_message(Step *step, Oid table)
 		message->role = acting_role(object_owner(relation_address(table)));
 		message->target_table = relation_name(table);
 		message->tables = list_make1(table_name_of(table));
+		message->partitioned = partition_parent(table);
 	}
 	if (step->grantor != NULL)
 		message->role = step->grantor;

@@ -15,6 +15,7 @@
 
 #include "capture/statement.h"
 #include "capture/used_objects.h"
+#include "define/object.h"
 #include "dialects/framework.h"
 #include "message/message.h"
 #include "objects/catalog.h"
@@ -89,6 +90,18 @@ qualify_subject(Statement *statement, Oid relid)
 	statement->capture.sql = editor_result(editor);
 }
 
+/* Return true for ATTACH and DETACH PARTITION, which stand alone in their statement. */
+static bool
+moves_partition(Node *tree)
+{
+	AlterTableType type;
+
+	if (tree == NULL || !IsA(tree, AlterTableStmt) || ((AlterTableStmt *) tree)->cmds == NIL)
+		return false;
+	type = linitial_node(AlterTableCmd, ((AlterTableStmt *) tree)->cmds)->subtype;
+	return type == AT_AttachPartition || type == AT_DetachPartition;
+}
+
 /* From the object that a statement is about come its table, its kind and its audience. */
 void
 statement_locate(Statement *statement, ObjectAddress address)
@@ -114,9 +127,15 @@ statement_locate(Statement *statement, ObjectAddress address)
 	{
 		message->target_table = relation_name(statement->table);
 		message->tables = list_make1(table_name_of(statement->table));
+		message->partitioned = moves_partition(statement->capture.parsetree)
+								   ? statement->table
+								   : partition_parent(statement->table);
 	}
 	statement->recipients = publications_for_table(
 		publications_carrying(statement->publications, message->kinds), statement->table);
+	if (statement->recipients != NIL && class == RelationRelationId &&
+		(message->kinds & KIND_TABLE) && addresses_include(statement->tracker.created, address))
+		message->schemas = define_schema_for(object_schema(address));
 }
 
 /* Before the statement runs, with the lock that it would take itself. */
@@ -263,4 +282,21 @@ message_adopt_dialect(Message *message, const Statement *statement)
 		return;
 	message->dialect = dialect_name(statement->capture.dialect);
 	message->settings = statement->message->settings;
+}
+
+/* Return what a CASCADE dropped, as far as all of these publications may be told. */
+List *
+dropped_identities(const Statement *statement, List *publications)
+{
+	List *identities = NIL;
+	ListCell *cell;
+
+	foreach(cell, statement->cascade)
+	{
+		const DroppedName *dropped = lfirst(cell);
+
+		if (list_difference_ptr(publications, dropped->publications) == NIL)
+			identities = lappend(identities, dropped->identity);
+	}
+	return identities;
 }

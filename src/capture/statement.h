@@ -15,6 +15,13 @@
 
 typedef struct Statement Statement;
 
+/* An object that a statement dropped. */
+typedef struct DroppedName
+{
+	char *identity;
+	List *publications; /* that may be told */
+} DroppedName;
+
 /* A statement between its start and its end. */
 struct Statement
 {
@@ -37,6 +44,9 @@ struct Statement
 
 	List *dropped;
 	struct Membership *membership;
+	struct DependencyWatch *dependencies; /* NULL unless a publication has ddl_dependencies */
+	List *lost_parts;					  /* OIDs of the tables that it dropped something from */
+	List *cascade;						  /* DroppedNames, if it says CASCADE */
 	List *shown;		   /* what publications showed of some tables before it ran; see shown.c */
 	bool ran_unsafe_query; /* a function wrote a table, or read a local one */
 	void (*before_write)(Statement *statement, Oid relid);
@@ -71,5 +81,6 @@ extern const char *statement_sql(const Statement *statement);
 extern List *created_relations(const Statement *statement, const char *relkinds);
 extern List *created_tables(const Statement *statement);
 extern void expect_object(Statement *statement, ObjectName *name);
+extern List *dropped_identities(const Statement *statement, List *publications);
 
 #endif /* DDL_SYNC_CAPTURE_STATEMENT_H */

@@ -21,12 +21,15 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "define/dependencies.h"
 #include "define/grants.h"
+#include "define/object.h"
 #include "define/step.h"
 #include "define/table.h"
 #include "define/table_parts.h"
 #include "objects/catalog.h"
 #include "objects/kinds.h"
+#include "objects/marks.h"
 #include "objects/names.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
@@ -141,14 +144,21 @@ contents_of(List *names)
 	return contents;
 }
 
+/* Return the schemas that hold anything to be created, and those that are published even if empty.
+ */
 static List *
-schemas_of(List *relations)
+schemas_of(const Contents *contents, List *objects)
 {
 	List *schemas = NIL;
 	ListCell *cell;
 
-	foreach(cell, relations)
+	foreach(cell, list_concat_copy(contents->tables, contents->sequences))
 		schemas = lappend_oid(schemas, get_rel_namespace(lfirst_oid(cell)));
+	foreach(cell, objects)
+		schemas = lappend_oid(schemas, object_home(*(ObjectAddress *) lfirst(cell)));
+	foreach(cell, contents->publications)
+		schemas =
+			list_concat(schemas, GetPublicationSchemas(((DdlPublication *) lfirst(cell))->oid));
 	return distinct_oids(schemas);
 }
 
@@ -248,6 +258,66 @@ reference_steps(Oid table, List *publications)
 	return steps;
 }
 
+/*
+ * Return what the publications' tables need under ddl_dependencies, and what has
+ * been sent for them before, as the stream may speak of that too.  With
+ * "before_tables", leave out what rests on a table.
+ */
+static List *
+dependencies(const Contents *contents, bool before_tables)
+{
+	List *objects = NIL;
+	ListCell *publication;
+	ListCell *cell;
+
+	foreach(publication, contents->publications)
+	{
+		Needs needs = {.publication = lfirst(publication),
+					   .objects = objects,
+					   .absent = before_tables ? contents->tables : NIL};
+
+		if (!publication_sends_dependencies(needs.publication))
+			continue;
+		foreach(cell, contents->tables)
+		{
+			if (publishes_rows_of(needs.publication, lfirst_oid(cell)))
+				needs_add_table(&needs, lfirst_oid(cell));
+		}
+		foreach(cell, marked_objects(needs.publication->oid))
+		{
+			if (can_define_object(*(ObjectAddress *) lfirst(cell)))
+				needs_add_object(&needs, *(ObjectAddress *) lfirst(cell));
+		}
+		objects = needs.objects;
+	}
+	return objects;
+}
+
+/* Add the rows for the dependencies that are not among "done".  They have "" for a schema. */
+static void
+emit_dependencies(ReturnSetInfo *result, const Contents *contents, List *objects, List *done)
+{
+	ListCell *cell;
+	ListCell *step;
+
+	foreach(cell, objects)
+	{
+		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
+		Datum values[3] = {CStringGetTextDatum(""), CStringGetTextDatum(object_reference(object))};
+		bool nulls[3] = {0};
+
+		if (addresses_include(done, object) ||
+			(object.classId == RelationRelationId &&
+			 list_member_oid(contents->sequences, object.objectId)))
+			continue;
+		foreach(step, define_object(object))
+		{
+			values[2] = strings_to_array(step_to_strings(lfirst(step)));
+			tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+		}
+	}
+}
+
 /* Adds the rows for some objects of one catalog to the function's result. */
 static void
 emit(ReturnSetInfo *result, Oid catalog, List *objects, Definer definer, List *publications)
@@ -285,14 +355,18 @@ ddl_sync_table_definitions(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	Contents contents = contents_of(array_to_strings(PG_GETARG_DATUM(0)));
-	List *schemas = schemas_of(list_concat_copy(contents.tables, contents.sequences));
+	List *early = dependencies(&contents, true);
+	List *needed = dependencies(&contents, false);
+	List *schemas = schemas_of(&contents, needed);
 	int level;
 
 	InitMaterializedSRF(fcinfo, 0);
 	level = pin_settings();
 	emit(result, NamespaceRelationId, schemas, schema_steps, contents.publications);
 	emit(result, RelationRelationId, contents.sequences, sequence_steps, contents.publications);
+	emit_dependencies(result, &contents, early, NIL);
 	emit(result, RelationRelationId, contents.tables, table_steps, contents.publications);
+	emit_dependencies(result, &contents, needed, early);
 
 	/* Partitions first: a root's foreign key then adopts theirs, whatever their names. */
 	emit(result, RelationRelationId, reversed(contents.tables), reference_steps,

@@ -24,7 +24,6 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-#include "compat.h"
 #include "define/column.h"
 #include "define/grants.h"
 #include "define/step.h"
@@ -115,8 +114,6 @@ define_schema(Oid schema)
 	StringInfoData sql;
 	ListCell *cell;
 
-	if (!can_set_role(GetUserId(), owner))
-		owner = GetUserId();
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "CREATE SCHEMA %s AUTHORIZATION %s", quote_identifier(name),
 					 role_name(owner));

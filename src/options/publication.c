@@ -24,6 +24,7 @@
 
 #include "objects/catalog.h"
 #include "objects/kinds.h"
+#include "objects/marks.h"
 #include "objects/object_locks.h"
 #include "objects/objects.h"
 #include "options/definitions.h"
@@ -259,6 +260,22 @@ check_tables(const DdlPublication *publication)
 		server_traits()->check_table(lfirst_oid(cell));
 }
 
+/* Changes will now go unsent, so the subscriber must not be thought to have anything in step. */
+static void
+forget_sent_objects(Oid pubid)
+{
+	ListCell *cell;
+
+	foreach(cell, marked_objects(pubid))
+		set_mark(*(ObjectAddress *) lfirst(cell), pubid, false);
+}
+
+bool
+publication_sends_dependencies(const DdlPublication *publication)
+{
+	return publication->options.ddl_dependencies && (publication->options.kinds & KIND_TABLE) != 0;
+}
+
 /* Set the options that a list of DefElems names, and keep the others. */
 void
 publication_set_options(const char *name, List *given)
@@ -279,6 +296,9 @@ publication_set_options(const char *name, List *given)
 					options.ddl_dependencies > old.ddl_dependencies))
 		hold_back_ddl();
 	options_write(PublicationRelationId, publication->oid, options);
+	if (publication_sends_dependencies(publication) &&
+		!(options.ddl_dependencies && (options.kinds & KIND_TABLE)))
+		forget_sent_objects(publication->oid);
 	if (options_find(given, "ddl") == NULL)
 		return;
 	publication->kinds = options.kinds;

@@ -17,6 +17,7 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "capture/departures.h"
 #include "capture/membership.h"
 #include "capture/send.h"
 #include "capture/statement.h"
@@ -37,6 +38,7 @@
 #include "options/scope.h"
 #include "sql/edit.h"
 #include "statements/create_table.h"
+#include "statements/dependencies.h"
 #include "util/settings.h"
 #include "util/strings.h"
 
@@ -81,10 +83,11 @@ add_definition(List **variants, Statement *statement, DdlPublication *publicatio
 	Oid table = statement->table;
 	List *steps =
 		list_concat(define_table(table, publication), define_references(table, publication));
+	List *surroundings = define_surroundings(table, publication);
 
-	/* Its schema is no more ours to create than for any other CREATE TABLE. */
-	send_steps(list_delete_first(define_surroundings(table, publication)), InvalidOid,
-			   list_make1(publication));
+	/* The statement brings the table's schema, but sequences go before it. */
+	if (list_length(surroundings) > 1)
+		send_steps(surroundings, InvalidOid, list_make1(publication));
 	unpin_settings(level);
 	add_variant(variants, statement, publication, NULL, steps);
 }
@@ -227,6 +230,8 @@ table_appeared(Tracker *tracker, ObjectAccessType access, ObjectAddress object)
 	if (!relation_is_table(object.objectId))
 		return;
 	statement_locate(statement, object);
+	departures_free_names();
+	dependencies_send_needed(statement);
 	foreach(cell, statement->recipients)
 		add_definition(&variants, statement, lfirst(cell));
 	send_variants(statement, variants);

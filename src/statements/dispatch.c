@@ -10,11 +10,14 @@
 
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_constraint.h"
 #include "commands/extension.h"
 #include "tcop/utility.h"
 #include "utils/inval.h"
 #include "utils/snapmgr.h"
 
+#include "capture/auto_identity.h"
+#include "capture/departures.h"
 #include "capture/ordering.h"
 #include "capture/refuse.h"
 #include "capture/send.h"
@@ -27,10 +30,12 @@
 #include "objects/kinds.h"
 #include "objects/object_kind.h"
 #include "objects/object_locks.h"
+#include "objects/objects.h"
 #include "objects/tracker.h"
 #include "options/publication.h"
 #include "replay_adapter.h"
 #include "sql/statement_types.h"
+#include "statements/dependencies.h"
 #include "statements/dispatch.h"
 #include "statements/dispatch_table.h"
 #include "statements/drop.h"
@@ -70,9 +75,15 @@ pop(void)
 static void
 object_changed(Tracker *tracker, ObjectAccessType access, ObjectAddress object)
 {
+	Statement *statement = (Statement *) tracker;
+
 	note_change_in_progress(access, object);
-	if (access == OAT_DROP)
-		note_drop((Statement *) tracker, object);
+	if (access != OAT_DROP)
+		return;
+	note_drop(statement, object);
+	dependencies_note_drop(statement, object);
+	if (object.classId == RelationRelationId || object.classId == ConstraintRelationId)
+		statement->lost_parts = list_append_unique_oid(statement->lost_parts, object_table(object));
 }
 
 /* Gives an adapter's library its say. */
@@ -162,7 +173,7 @@ statement_begin(Node *tree)
 	}
 	AcceptInvalidationMessages();
 	sends = sends && (manual != NIL || any_publication_is_on());
-	if (!configures && !sends)
+	if (!configures && !sends && !any_publication_sets_identity())
 		return;
 
 	context =
@@ -176,7 +187,9 @@ statement_begin(Node *tree)
 	MemoryContextSetParent(context, TopMemoryContext);
 	set_current(statement);
 
-	if (is_in_chain(statement))
+	if (!configures && !sends)
+		statement->capture.keep_local = true;
+	else if (is_in_chain(statement))
 		continue_chain(statement);
 	else if (!configures && !(type != NULL && type->textless))
 		ask_dialect(statement);
@@ -192,6 +205,7 @@ statement_begin(Node *tree)
 		if (!configures)
 		{
 			source_capture(statement);
+			dependencies_before(statement);
 			use_schemas_of_names(subject.new_relation ? subject.new_relation : subject.relation);
 		}
 		if (handlers_for(tree)->before != NULL)
@@ -223,13 +237,18 @@ finish(Statement *statement)
 		refuse_unrepeatable(statement);
 		if (statement->message->kinds != 0)
 			note_uses_and_changes(&statement->tracker, statement->capture.parsetree);
+		departures_free_names();
+		dependencies_send_needed(statement);
 		if (handlers->after != NULL)
 			handlers->after(statement);
 		else
 			send_text(statement);
 		send_default_grants(statement);
+		dependencies_send_changes(statement);
 		order_wait_early();
 	}
+	departures_send_drops();
+	auto_identity_after(statement);
 	if (needs_snapshot)
 		PopActiveSnapshot();
 	MemoryContextSwitchTo(caller);
@@ -300,6 +319,7 @@ subtransaction_event(SubXactEvent event, SubTransactionId subxact, SubTransactio
 void
 statements_init(void)
 {
+	departures_init();
 	RegisterXactCallback(transaction_event, NULL);
 
 	/* Callbacks run newest first, and this one queues messages that order_commit() must see. */

@@ -32,6 +32,7 @@
 #include "message/message.h"
 #include "message/queue.h"
 #include "objects/catalog.h"
+#include "objects/dependents.h"
 #include "objects/kinds.h"
 #include "objects/object_kind.h"
 #include "objects/objects.h"
@@ -40,6 +41,7 @@
 #include "options/scope.h"
 #include "replay_adapter.h"
 #include "sql/qualify.h"
+#include "sql/statement_types.h"
 #include "statements/drop.h"
 #include "statements/grant.h"
 #include "statements/recreated_publication.h"
@@ -53,6 +55,7 @@ typedef struct Dropped
 	Kinds kind;
 	Oid table;
 	TableName *table_name;
+	Oid parent;		   /* of its table, if that is a partition */
 	AttrNumber column; /* of a default */
 	Oid owner;
 	char *identity;
@@ -79,20 +82,6 @@ is_subordinate(ObjectAddress object)
 			return true;
 	}
 	return false;
-}
-
-static bool
-is_inherited(ObjectAddress object)
-{
-	if (object.classId == ConstraintRelationId)
-		return constraint_form(object.objectId)->coninhcount > 0;
-	if (object.classId != RelationRelationId)
-		return false;
-	if (object.objectSubId == 0)
-		return object_table(object) != object.objectId && get_rel_relispartition(object.objectId);
-	return ((Form_pg_attribute) GETSTRUCT(
-				SearchSysCacheCopyAttNum(object.objectId, (int16) object.objectSubId)))
-			   ->attinhcount > 0;
 }
 
 static bool
@@ -223,18 +212,29 @@ note_drop(Statement *statement, ObjectAddress object)
 	dropped->sql = drop_alone(dropped);
 	unpin_settings(level);
 	if (relation_is_table(dropped->table))
+	{
 		dropped->table_name = table_name_of(dropped->table);
+		dropped->parent = partition_parent(dropped->table);
+	}
 	foreach(cell, publications_carrying(statement->publications, kind))
 	{
 		DdlPublication *publication = lfirst(cell);
 
-		if (is_table ? publication->all_tables ||
-						   (membership_had(statement->membership, publication, object.objectId) &&
-							!publication_hides_partition(publication, object.objectId))
-					 : carries_ddl_for(publication, dropped->table) &&
-						   !publication_hides(publication, dropped->table, object) &&
-						   !(is_inherited(object) && holds_a_parent(publication, dropped->table)))
+		if (is_table
+				? publication->all_tables ||
+					  (membership_had(statement->membership, publication, object.objectId) &&
+					   !publication_hides_partition(publication, object.objectId))
+				: carries_ddl_for(publication, dropped->table) &&
+					  !publication_hides(publication, dropped->table, object) &&
+					  !(is_inherited_part(object) && holds_a_parent(publication, dropped->table)))
 			dropped->publications = lappend(dropped->publications, publication);
+	}
+	if (statement_cascades(statement->capture.parsetree))
+	{
+		DroppedName *name = palloc(sizeof(DroppedName));
+
+		*name = (DroppedName){dropped->identity, dropped->publications};
+		statement->cascade = lappend(statement->cascade, name);
 	}
 	if (statement->spans_commits && dropped->publications != NIL)
 		order_after_writers(list_make1_oid(dropped->table));
@@ -245,6 +245,10 @@ aim_at(Message *message, const Dropped *dropped)
 {
 	if (dropped->table_name == NULL)
 		return;
+	if (message->tables == NIL)
+		message->partitioned = dropped->parent;
+	else if (message->partitioned != dropped->parent)
+		message->partitioned = InvalidOid;
 	message->tables = lappend(message->tables, dropped->table_name);
 	message->removes_names |=
 		dropped->kind == KIND_TABLE && dropped->address.classId == RelationRelationId;
@@ -342,6 +346,7 @@ send_drop(Statement *statement, DdlPublication *publication, List **verbatim, Li
 			statement->message->kinds = message->kinds;
 		statement->message->target_table = message->target_table;
 		statement->message->tables = message->tables;
+		statement->message->partitioned = message->partitioned;
 		return;
 	}
 	message->data = repaired_sql(psprintf("%s IF EXISTS %s%s", command, comma_join(identities),
@@ -353,6 +358,7 @@ send_drop(Statement *statement, DdlPublication *publication, List **verbatim, Li
 		message->data = fragment_for_author(message->data);
 		message_adopt_dialect(message, statement);
 	}
+	message->drops = dropped_identities(statement, list_make1(publication));
 	queue_send(message, list_make1(publication));
 }
 

@@ -12,10 +12,13 @@
 #include "commands/defrem.h"
 #include "miscadmin.h"
 
+#include "capture/auto_identity.h"
+#include "capture/dependencies.h"
 #include "capture/membership.h"
 #include "capture/ordering.h"
 #include "capture/shown.h"
 #include "capture/statement.h"
+#include "define/dependencies.h"
 #include "objects/object_locks.h"
 #include "objects/relations.h"
 #include "options/definitions.h"
@@ -218,6 +221,7 @@ after_publication(Statement *statement)
 	const char *name = alter ? alter->pubname : ((CreatePublicationStmt *) tree)->pubname;
 	const PublicationChange *change = statement->state.publication;
 	DdlPublication *publication;
+	List *tables = NIL;
 	ListCell *cell;
 
 	if (change == NULL)
@@ -228,12 +232,27 @@ after_publication(Statement *statement)
 	publication_check_kinds(publication, publication->kinds);
 	if (change->touches_queue)
 		publication_add_queue(publication);
+	if (publication->options.ddl_dependencies || publication->options.auto_replica_identity)
+		tables = alter == NULL || change->given != NIL || alter->options != NIL
+					 ? publication_tables(publication)
+					 : affected_tables(alter, publication);
+	if (alter == NULL || alter->action != AP_DropObjects)
+		check_may_see_dependencies(publication, tables);
+	send_all_needs(publication, true);
 	if (statement->membership != NULL && statement->publications != NIL)
 	{
+		Needs needs = {.publication = publication};
+
 		foreach(cell, statement->shown)
+		{
 			lfirst(cell) = shown_for(lfirst(cell), publication);
+
+			/* A column that enters its table's column list may need a type. */
+			send_table_needs(&needs, ((Shown *) lfirst(cell))->table);
+		}
 		send_publication_change(statement->membership, statement->shown,
 								affected_tables(alter, publication), publication);
 	}
 	send_recreated_publications();
+	auto_identity_adjust(tables, ddl_sync_capture_enabled ? publications_on() : NIL);
 }

@@ -1,0 +1,14 @@
+/*
+ * auto_identity.h
+ *	  Gives keyless tables REPLICA IDENTITY FULL, under auto_replica_identity.
+ */
+#ifndef DDL_SYNC_CAPTURE_AUTO_IDENTITY_H
+#define DDL_SYNC_CAPTURE_AUTO_IDENTITY_H
+
+#include "capture/statement.h"
+
+extern bool any_publication_sets_identity(void);
+extern void auto_identity_adjust(List *tables, List *recipients);
+extern void auto_identity_after(const Statement *statement);
+
+#endif /* DDL_SYNC_CAPTURE_AUTO_IDENTITY_H */
