@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/table.h"
 #include "access/transam.h"
 #include "catalog/dependency.h"
@@ -18,6 +19,7 @@
 #include "catalog/pg_publication_rel.h"
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -30,40 +32,200 @@
 #include "options/scope.h"
 #include "util/extension.h"
 
-static bool
-names_schema(const DdlPublication *publication, Oid table)
+/* How a publication lists one table. */
+typedef enum Listing
 {
-	return publication->all_tables ||
-		   SearchSysCacheExists2(PUBLICATIONNAMESPACEMAP,
-								 ObjectIdGetDatum(get_rel_namespace(table)),
-								 ObjectIdGetDatum(publication->oid));
+	LISTING_NONE,
+	LISTING_WHOLE,		/* by its schema, or by name */
+	LISTING_RESTRICTED, /* by name, with a row filter or a column list */
+} Listing;
+
+/* A table that a ScopeTest has asked about, and the answer. */
+typedef struct Lookup
+{
+	Oid table;
+	Oid schema;
+	Listing listing;
+} Lookup;
+
+/* Beyond this many tables, comparing two publications costs as much as testing both. */
+#define MAX_LOOKUPS 16
+
+/* While publications_passing() runs a test: its lookups so far.  MAX_LOOKUPS + 1 means more. */
+static Lookup lookups[MAX_LOOKUPS];
+static int lookup_count = MAX_LOOKUPS + 1;
+
+/* What was last read from pg_class about a table, since each publication asks the same. */
+static struct
+{
+	Oid table; /* invalid once pg_class has changed */
+	Oid schema;
+	bool publishable;
+	bool is_partition;
+} last_table;
+
+static void
+forget_last_table(Datum argument, int cache, uint32 hash)
+{
+	last_table.table = InvalidOid;
 }
 
-static bool
-names_table(const DdlPublication *publication, Oid table)
+static void
+look_at_table(Oid table)
 {
-	return names_schema(publication, table) ||
-		   SearchSysCacheExists2(PUBLICATIONRELMAP, ObjectIdGetDatum(table),
-								 ObjectIdGetDatum(publication->oid));
+	static bool registered = false;
+	Oid own_schema;
+	HeapTuple tuple;
+
+	if (table == last_table.table && OidIsValid(table))
+		return;
+	if (!registered)
+		CacheRegisterSyscacheCallback(RELOID, forget_last_table, (Datum) 0);
+	registered = true;
+	own_schema = extension_schema();
+	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
+	last_table.table = table;
+	last_table.publishable = false;
+	if (HeapTupleIsValid(tuple))
+	{
+		Form_pg_class class = (Form_pg_class) GETSTRUCT(tuple);
+
+		last_table.schema = class->relnamespace;
+		last_table.is_partition = class->relispartition;
+		last_table.publishable =
+			table >= FirstNormalObjectId && class->relnamespace != own_schema &&
+			class->relpersistence == RELPERSISTENCE_PERMANENT &&
+			(class->relkind == RELKIND_RELATION || class->relkind == RELKIND_PARTITIONED_TABLE);
+		ReleaseSysCache(tuple);
+	}
 }
 
-/* The highest of the table and its partition ancestors that the publication names. */
+static Listing
+listing_of(const DdlPublication *publication, Oid table, Oid schema)
+{
+	HeapTuple tuple;
+	bool whole;
+
+	if (publication->all_tables ||
+		SearchSysCacheExists2(PUBLICATIONNAMESPACEMAP, ObjectIdGetDatum(schema),
+							  ObjectIdGetDatum(publication->oid)))
+		return LISTING_WHOLE;
+	tuple = SearchSysCache2(PUBLICATIONRELMAP, ObjectIdGetDatum(table),
+							ObjectIdGetDatum(publication->oid));
+	if (!HeapTupleIsValid(tuple))
+		return LISTING_NONE;
+	whole = heap_attisnull(tuple, Anum_pg_publication_rel_prqual, NULL) &&
+			heap_attisnull(tuple, Anum_pg_publication_rel_prattrs, NULL);
+	ReleaseSysCache(tuple);
+	return whole ? LISTING_WHOLE : LISTING_RESTRICTED;
+}
+
+/* Look a table up in a publication, and note that for publications_passing(). */
+static Listing
+look_up(const DdlPublication *publication, Oid table, Oid schema)
+{
+	Listing listing = listing_of(publication, table, schema);
+
+	if (lookup_count > MAX_LOOKUPS)
+		return listing;
+	for (int i = 0; i < lookup_count; i++)
+	{
+		if (lookups[i].table == table)
+			return listing;
+	}
+	if (lookup_count < MAX_LOOKUPS)
+		lookups[lookup_count] = (Lookup){table, schema, listing};
+	lookup_count++;
+	return listing;
+}
+
+/* Return the highest of the table and its partition ancestors that the publication names. */
 static Oid
 highest_named(const DdlPublication *publication, Oid table)
 {
 	Oid highest = InvalidOid;
 	ListCell *cell;
 
-	if (table < FirstNormalObjectId || !relation_is_table(table) ||
-		get_rel_persistence(table) != RELPERSISTENCE_PERMANENT ||
-		get_rel_namespace(table) == extension_schema())
+	look_at_table(table);
+	if (!last_table.publishable)
 		return InvalidOid;
+	if (!last_table.is_partition)
+		return look_up(publication, table, last_table.schema) != LISTING_NONE ? table : InvalidOid;
 	foreach(cell, with_ancestors(table))
 	{
-		if (names_table(publication, lfirst_oid(cell)))
-			highest = lfirst_oid(cell);
+		Oid member = lfirst_oid(cell);
+
+		if (look_up(publication, member, get_rel_namespace(member)) != LISTING_NONE)
+			highest = member;
 	}
 	return highest;
+}
+
+/* Return true if the last test, which was of "tested", must give the same for "other". */
+static bool
+would_test_alike(const DdlPublication *tested, const DdlPublication *other)
+{
+	if (lookup_count > MAX_LOOKUPS || tested->all_tables != other->all_tables ||
+		tested->via_root != other->via_root)
+		return false;
+	for (int i = 0; i < lookup_count; i++)
+	{
+		if (lookups[i].listing == LISTING_RESTRICTED ||
+			listing_of(other, lookups[i].table, lookups[i].schema) != lookups[i].listing)
+			return false;
+	}
+	return true;
+}
+
+/*
+ * Return the publications for which a test is true.
+ *
+ * A test may scan the catalogs, and a database may have hundreds of publications.
+ * So a publication is not tested if it lists, in the same way as the one tested
+ * last, every table which that test asked about.  The test must therefore have no
+ * side effect, know the publication only through this file's functions and
+ * all_tables and via_root, and not call this function.
+ */
+List *
+publications_passing(List *publications, ScopeTest test, const void *argument)
+{
+	const DdlPublication *tested = NULL;
+	bool passes = false;
+	List *result = NIL;
+	ListCell *cell;
+
+	foreach(cell, publications)
+	{
+		if (tested == NULL || !would_test_alike(tested, lfirst(cell)))
+		{
+			tested = lfirst(cell);
+			lookup_count = 0;
+			passes = test(tested, argument);
+		}
+		if (passes)
+			result = lappend(result, lfirst(cell));
+	}
+	lookup_count = MAX_LOOKUPS + 1;
+	return result;
+}
+
+/* Return the publications that are not in a subset, which must be in the same order. */
+List *
+publications_except(List *publications, List *subset)
+{
+	List *rest = NIL;
+	int next = 0;
+	ListCell *cell;
+
+	foreach(cell, publications)
+	{
+		if (next < list_length(subset) && list_nth(subset, next) == lfirst(cell))
+			next++;
+		else
+			rest = lappend(rest, lfirst(cell));
+	}
+	Assert(next == list_length(subset));
+	return rest;
 }
 
 /* Return true if the table's rows are published, under its own name or an ancestor's. */
@@ -197,9 +359,14 @@ restriction(const DdlPublication *publication, Oid table, AttrNumber column, Dat
 	if (publication->all_tables)
 		return false;
 	*listed = publication_publishes_as(publication, table);
+	if (!OidIsValid(*listed))
+		return false;
+	look_at_table(*listed);
+	if (look_up(publication, *listed, last_table.schema) != LISTING_RESTRICTED)
+		return false;
 	tuple = SearchSysCacheCopy2(PUBLICATIONRELMAP, ObjectIdGetDatum(*listed),
 								ObjectIdGetDatum(publication->oid));
-	if (HeapTupleIsValid(tuple) && !names_schema(publication, *listed))
+	if (HeapTupleIsValid(tuple))
 		*value = SysCacheGetAttr(PUBLICATIONRELMAP, tuple, column, &isnull);
 	return !isnull;
 }

@@ -12,10 +12,15 @@
 #include "objects/tracker.h"
 #include "options/publication.h"
 
+/* A question about what a publication shows; see publications_passing(). */
+typedef bool (*ScopeTest)(const DdlPublication *publication, const void *argument);
+
 extern bool publishes_rows_of(const DdlPublication *publication, Oid table);
 extern bool publication_hides_partition_key(const DdlPublication *publication, Oid table);
 extern bool publication_hides_partition(const DdlPublication *publication, Oid table);
 extern bool carries_ddl_for(const DdlPublication *publication, Oid table);
+extern List *publications_passing(List *publications, ScopeTest test, const void *argument);
+extern List *publications_except(List *publications, List *subset);
 extern List *publications_for_table(List *publications, Oid table);
 extern Oid publication_publishes_as(const DdlPublication *publication, Oid table);
 extern List *publication_tables(const DdlPublication *publication);
