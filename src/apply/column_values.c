@@ -340,7 +340,8 @@ column_values_run(Message *statement, StatementRunner run)
 	caller = MemoryContextSwitchTo(CurTransactionContext);
 	common.statement = remember(statement);
 	plan = NULL;
-	if (dialect_by_name(statement->dialect) == REPLAY_DIALECT_PG && !statement->adds_key)
+	if (dialect_by_name(statement->dialect) == REPLAY_DIALECT_PG && !statement->adds_key &&
+		!statement->is_replacement)
 		plan = fill_plan_begin(common.statement);
 	MemoryContextSwitchTo(caller);
 	if (plan == NULL)

@@ -13,12 +13,14 @@
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 
+#include "apply/author.h"
 #include "apply/column_values.h"
 #include "apply/drops.h"
 #include "apply/rebuild.h"
 #include "apply/replay.h"
 #include "apply/roles.h"
 #include "apply/verify_names.h"
+#include "apply/view_changes.h"
 #include "compat.h"
 #include "define/step.h"
 #include "dialects/framework.h"
@@ -36,8 +38,6 @@
 #include "subscription/owner_code.h"
 #include "subscription/tablesync.h"
 #include "subscription/worker.h"
-#include "util/clock.h"
-#include "util/settings.h"
 #include "util/strings.h"
 #include "util/traits.h"
 #include "util/user.h"
@@ -59,7 +59,7 @@ execute(const void *argument, Oid role)
 {
 	const Message *message = argument;
 	ReplayExecContext ctx = {0};
-	TimestampTz clock = GetCurrentTransactionStartTimestamp();
+	TimestampTz clock;
 	const char *sql = message->data;
 	Node *tree = NULL;
 	List *own_objects = NIL;
@@ -78,10 +78,8 @@ execute(const void *argument, Oid role)
 	if (message == message_in_replay)
 		message_in_replay->forwarded = false;
 	dialects_load_libraries();
-	become_role(ctx.user_oid, &ctx.ucxt);
+	clock = author_enter(message, ctx.user_oid, &ctx.ucxt);
 	ctx.switched_user = true;
-	set_local("search_path", ctx.search_path);
-	settings_apply(message->settings);
 	if (message->schema != NULL)
 		check_creation_schema(message->schema);
 	if (ctx.dialect == REPLAY_DIALECT_PG)
@@ -94,11 +92,8 @@ execute(const void *argument, Oid role)
 		provide_named_roles(message, tree);
 		own_objects = rebuild_begin(tree);
 	}
-	if (message->clock != NULL)
-		clock_set(DatumGetInt64(DirectFunctionCall1(int8in, CStringGetDatum(message->clock))));
 	execute_watching_drops(message, &ctx, sql, tree);
-	clock_set(clock);
-	leave_role(&ctx.ucxt);
+	author_leave(&ctx.ucxt, clock);
 	CommandCounterIncrement();
 	rebuild_finish(message, own_objects);
 }
@@ -278,7 +273,9 @@ replay_statement(Message *message)
 		return;
 	if (!message->keeps_tablesync_valid)
 		fire_deferred_triggers(message->tables);
-	if (message->values_follow)
+	if (message->base != NULL && !message->is_replacement)
+		view_changes_replay(message);
+	else if (message->values_follow)
 		column_values_run(message, run_statement);
 	else
 		run_statement(message);

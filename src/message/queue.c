@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/heapam.h"
+#include "access/toast_internals.h"
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "miscadmin.h"
@@ -86,6 +87,22 @@ common_root(Oid table, List *publications)
 	return table_name_of(root);
 }
 
+/*
+ * Return the value of message_data.  The column's storage is EXTERNAL, because
+ * compressing a chunk costs more than all else that is done to its rows.  What a
+ * table keeps compressed would take far more WAL than in a streamed row, though.
+ */
+static Datum
+data_value(const Message *message)
+{
+	Datum plain = CStringGetTextDatum(message->data);
+	Datum compressed = PointerGetDatum(NULL);
+
+	if (message->compress)
+		compressed = toast_compress_datum(plain, InvalidCompressionMethod);
+	return DatumGetPointer(compressed) != NULL ? compressed : plain;
+}
+
 /* Queues a message for a list of DdlPublications; for none, does nothing. */
 void
 queue_send(const Message *message, List *publications)
@@ -122,7 +139,7 @@ queue_send(const Message *message, List *publications)
 	values[COLUMN_LSN] = LSNGetDatum(GetXLogInsertRecPtr());
 	values[COLUMN_TIMESTAMP] = TimestampTzGetDatum(GetCurrentTransactionStartTimestamp());
 	values[COLUMN_TYPE] = CharGetDatum(sent.type);
-	values[COLUMN_DATA] = CStringGetTextDatum(sent.data);
+	values[COLUMN_DATA] = data_value(&sent);
 	values[COLUMN_NAMESPACE] = CStringGetTextDatum(sent.search_path);
 	values[COLUMN_PUBLICATION] = strings_to_array(publication_names(publications));
 	values[COLUMN_DDL_TYPE] = strings_to_array(kind_names(sent.kinds));
