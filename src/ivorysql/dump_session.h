@@ -1,0 +1,12 @@
+/*
+ * dump_session.h
+ *	  The publisher's side of the pg_dump that copy_schema runs.
+ */
+#ifndef DDL_SYNC_IVORYSQL_DUMP_SESSION_H
+#define DDL_SYNC_IVORYSQL_DUMP_SESSION_H
+
+#define DUMP_SESSION_SETTING "ddl_sync_ivorysql.dump_session"
+
+extern void dump_session_init(void);
+
+#endif /* DDL_SYNC_IVORYSQL_DUMP_SESSION_H */

@@ -1,0 +1,81 @@
+/*
+ * module.c
+ *	  ddl_sync_ivorysql: the adapter for Oracle's dialect, as IvorySQL speaks it.
+ *
+ * IvorySQL parses that dialect into PostgreSQL's trees, with a few additions, and
+ * which dialect it parses is a setting.  So the adapter has little to run.  It
+ * mostly tells ddl_sync about those additions, and the other files make up for
+ * the places where the two modes do not understand each other.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/guc.h"
+
+#include "capture.h"
+#include "connection.h"
+#include "copy_schema.h"
+#include "definitions.h"
+#include "deparsed.h"
+#include "dump_session.h"
+#include "force_views.h"
+#include "mode.h"
+#include "mode_switch.h"
+#include "scan.h"
+#include "spelling.h"
+
+PG_MODULE_MAGIC;
+
+/* An author's statement brings the mode among its settings, but a generated one has none. */
+static bool
+execute_ddl(ReplayExecContext *ctx, const char *sql)
+{
+	int level = enter_mode("oracle");
+
+	ReplayRunStatement(ctx, sql);
+	leave_mode(level);
+	return true;
+}
+
+static ReplayDialectAdapter oracle_adapter = {.name = "oracle", .execute_ddl = execute_ddl};
+
+static const ReplayDialectTraits oracle_traits = {
+	.is_active = in_oracle_mode,
+	.postgres_trees = true,
+	.settings = ivorysql_settings,
+	.statement_types = ivorysql_statement_types,
+	.object_types = ivorysql_object_types,
+	.scan = scan_tokens,
+	.spell_fragment = spell_fragment,
+	.quote_path_name = quote_path_name,
+	.spell_value = spell_value,
+	.column_type = column_type,
+	.repair_deparsed = repair_deparsed,
+	.define_details = define_details,
+	.define_sequence = define_sequence,
+	.check_table = refuse_rowid,
+	.describe_queries = ivorysql_describe_queries,
+	.copy_schema = copy_schema,
+};
+
+void
+_PG_init(void)
+{
+	if (!process_shared_preload_libraries_in_progress)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("ddl_sync_ivorysql must be preloaded"),
+				errdetail("It has to act before a subscription's worker gets its first row."),
+				errhint("Add it to the end of shared_preload_libraries, and restart the server."));
+	ReplayFrameworkInit();
+	if (!RegisterReplayDialectAdapter(REPLAY_DIALECT_ORACLE, &oracle_adapter) ||
+		!RegisterReplayDialectTraits(REPLAY_DIALECT_ORACLE, &oracle_traits))
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+				errmsg("another library already serves this server's dialect"),
+				errhint("Load only one adapter for it."));
+	capture_init();
+	connection_init();
+	dump_session_init();
+	force_views_init();
+	mode_switch_init();
+	MarkGUCPrefixReserved("ddl_sync_ivorysql");
+}
