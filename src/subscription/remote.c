@@ -15,12 +15,15 @@
 #include "subscription/remote.h"
 #include "util/strings.h"
 
-/* The publisher's defaults are meant for its applications.  Not every major has each setting. */
+/*
+ * The publisher's defaults are meant for its applications.  Not every major has
+ * each setting, and Babelfish lets only SET change the isolation level.
+ */
 #define OVERRIDE_DEFAULTS                                                                          \
+	"SET default_transaction_isolation = 'read committed';"                                        \
 	"SELECT pg_catalog.set_config(name, value, false) FROM (VALUES"                                \
 	" ('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'),"                \
 	" ('statement_timeout', '0'), ('transaction_timeout', '0'), ('lock_timeout', '0'),"            \
-	" ('default_transaction_isolation', 'read committed'),"                                        \
 	" ('default_transaction_read_only', 'off'), ('standard_conforming_strings', 'on'))"            \
 	" wanted (name, value) WHERE pg_catalog.current_setting(name, true) IS NOT NULL"
 
