@@ -37,7 +37,10 @@ was_just_created(Oid relid)
 	return created;
 }
 
-/* With a key, the copy fails on rows from before.  Without one it would double them. */
+/*
+ * Stop if a joining table has old rows and no key.  With a key its tablesync
+ * fails on them, which status shows; without one it would double them.
+ */
 static void
 check_no_silent_doubles(Oid relid)
 {
@@ -53,7 +56,10 @@ check_no_silent_doubles(Oid relid)
 				errhint("Call ddl_sync.resync() for it, or empty it."));
 }
 
-/* For a table whose rows follow in the stream, or with the copy of its root. */
+/*
+ * Make sure that no old rows get in the way of a table whose rows follow as
+ * chunks, or with the tablesync of its root.
+ */
 static void
 expect_empty(Oid relid, Oid published_as)
 {
@@ -67,6 +73,7 @@ expect_empty(Oid relid, Oid published_as)
 		note_partition_move(relid, true);
 }
 
+/* Create a joining table if it is missing, and register it as ready or for tablesync. */
 void
 replay_join(const Message *message)
 {
@@ -116,6 +123,10 @@ replay_join(const Message *message)
 	table_copy(MySubscription, relid);
 }
 
+/*
+ * Unregister a table that has left, unless another of the subscription's
+ * publications still has it.
+ */
 void
 replay_leave(const Message *message)
 {

@@ -42,7 +42,11 @@
 #include "util/traits.h"
 #include "util/user.h"
 
-/* PostgreSQL would pass over a schema that is missing, and create in the next one. */
+/*
+ * Raise an error unless the author can create in the schema that the statement
+ * created in on the publisher.  PostgreSQL would pass over it, and use the next
+ * in the search path.
+ */
 static void
 check_creation_schema(const char *schema)
 {
@@ -146,7 +150,7 @@ execute_step(const Message *cause, const Step *step, const char *owner, const Ta
 	run_for_owner(&(OwnedStatement){replaying_role(&message), owner, table, execute, &message});
 }
 
-/* Run a message's steps.  Those of an 'A' create its table, and give it to its owner last. */
+/* Run those of a message's steps that are of the subscription's kinds and not needless. */
 void
 replay_steps(const Message *message, List *steps)
 {
@@ -171,8 +175,8 @@ replay_steps(const Message *message, List *steps)
 }
 
 /*
- * A copy that is under way may be of a later moment than this statement, and
- * so hold its effect already.
+ * Start the tablesyncs of a statement's tables again.  A copy that is under way
+ * may be of a later moment than the statement, and so hold its effect already.
  */
 void
 restart_touched_copies(const Message *message)
@@ -191,12 +195,15 @@ restart_touched_copies(const Message *message)
 		Oid relid = table_by_name(lfirst(cell));
 		ListCell *member;
 
-		foreach(member, OidIsValid(relid) ? relation_with_descendants(relid, NoLock) : NIL)
-			table_restart_copy(MySubscription, lfirst_oid(member));
+		if (OidIsValid(relid))
+		{
+			foreach(member, relation_with_descendants(relid, NoLock))
+				table_restart_copy(MySubscription, lfirst_oid(member));
+		}
 	}
 }
 
-/* With the rights that they would have at commit. */
+/* Fire a table's deferred triggers now, with the rights that they would have at commit. */
 static void
 fire_deferred_on(Oid relid)
 {
@@ -224,8 +231,11 @@ fire_deferred_on(Oid relid)
 }
 
 /*
- * A table cannot be altered while triggers on it are due.  If the publisher has
- * them too, its author has run SET CONSTRAINTS, which is not streamed.
+ * Fire the deferred triggers that are due on these tables, which cannot be
+ * altered before.
+ *
+ * If the publisher has such triggers too, the author has run SET CONSTRAINTS,
+ * which is not streamed.
  */
 void
 fire_deferred_triggers(List *tables)
@@ -237,10 +247,13 @@ fire_deferred_triggers(List *tables)
 	{
 		Oid relid = table_by_name(lfirst(cell));
 
-		foreach(member, OidIsValid(relid) ? relation_with_descendants(relid, NoLock) : NIL)
+		if (OidIsValid(relid))
 		{
-			if (AfterTriggerPendingOnRel(lfirst_oid(member)))
-				fire_deferred_on(lfirst_oid(member));
+			foreach(member, relation_with_descendants(relid, NoLock))
+			{
+				if (AfterTriggerPendingOnRel(lfirst_oid(member)))
+					fire_deferred_on(lfirst_oid(member));
+			}
 		}
 	}
 }

@@ -43,9 +43,11 @@ rename_sql(const ObjectName *object, const char *from, const char *to)
 }
 
 /*
- * The statements that give our new objects the publisher's names; one fails if
- * a name is taken.  Both nodes create in the same order.  Where their counts
- * differ, as between majors, only the names that one side alone has are paired.
+ * Return the statements that give the objects which a replay created the
+ * publisher's names.  One of them fails if its name is taken on the subscriber.
+ *
+ * Both nodes create objects in the same order.  Where their numbers differ, as
+ * between majors, only the names that one node alone has are paired.
  */
 List *
 renames_needed(List *theirs, List *ours)
@@ -94,6 +96,10 @@ renames_needed(List *theirs, List *ours)
 	return list_concat(aside, renames);
 }
 
+/*
+ * Stop unless each object has the publisher's definition.  IF NOT EXISTS may
+ * have found another one of its name.
+ */
 void
 check_expected(List *expected)
 {

@@ -51,7 +51,10 @@ refuse_temporary(const char *object, const char *temporary)
 			errhint("Use a permanent object, or a statement of its own for the temporary one."));
 }
 
-/* An object that depends on a temporary one vanishes with the session, and no event tells. */
+/*
+ * Refuse a published object that depends on a temporary one.  It would vanish
+ * with the author's session, and no event would tell subscribers.
+ */
 static void
 check_dependencies(const Statement *statement, ObjectAddress object)
 {
@@ -77,7 +80,10 @@ check_dependencies(const Statement *statement, ObjectAddress object)
 	}
 }
 
-/* The subscriber would compute it from its own table's OID. */
+/*
+ * Refuse a generated column that uses tableoid, which the subscriber would
+ * compute from its own table's OID.
+ */
 static void
 check_generated_column(ObjectAddress object)
 {
@@ -97,7 +103,7 @@ check_generated_column(ObjectAddress object)
 				errhint("Use a plain column, and fill it with a trigger."));
 }
 
-/* What only shows once a statement has run. */
+/* After a statement has run, refuse it if it made something that no subscriber could have. */
 void
 refuse_unrepeatable(const Statement *statement)
 {
@@ -122,7 +128,11 @@ refuse_unrepeatable(const Statement *statement)
 		check_dependencies(statement, *(ObjectAddress *) lfirst(cell));
 }
 
-/* The subscriber never heard of the invalid index, and would build what could not be built here. */
+/*
+ * Refuse a statement that has attached an invalid index to a partitioned one.
+ * The subscriber never heard of that index, and would try to build what the
+ * publisher could not.
+ */
 void
 refuse_attached_invalid_indexes(const Statement *statement)
 {

@@ -13,7 +13,7 @@
  * them by its own text, which is what fills the subscriber's rows.
  *
  * The subscriber may have a part already, through another publication, so every
- * step that is sent from here does no harm if it runs twice.
+ * step that is sent by this file does no harm if it runs twice.
  */
 #include "postgres.h"
 

@@ -23,7 +23,13 @@
 
 Source *hook_source = NULL;
 
-/* The error context callbacks of SPI and SQL functions put their text into a syntax error. */
+/*
+ * Return the script that the running statement is part of, if SPI or a SQL
+ * function runs it, or else NULL.
+ *
+ * Nothing exposes that text.  But their error context callbacks put it into any
+ * error that has a position, so we raise one and catch it.
+ */
 static char *
 innermost_script(void)
 {
@@ -46,6 +52,7 @@ innermost_script(void)
 	return script;
 }
 
+/* Return true if a statement of a script is the one that has this tree. */
 static bool
 is_source_of(RawStmt *raw, Node *tree)
 {
@@ -56,6 +63,10 @@ is_source_of(RawStmt *raw, Node *tree)
 	return equal(raw->stmt, tree);
 }
 
+/*
+ * Find the text of a statement that passed the utility hook before the library
+ * was loaded.  Return NULL if there is none.
+ */
 static char *
 text_without_hook(Node *tree)
 {
@@ -73,17 +84,24 @@ text_without_hook(Node *tree)
 		}
 		return NULL;
 	}
-	foreach(cell, ActivePortal ? ActivePortal->stmts : NIL)
+	if (ActivePortal)
 	{
-		PlannedStmt *planned = lfirst(cell);
+		foreach(cell, ActivePortal->stmts)
+		{
+			PlannedStmt *planned = lfirst(cell);
 
-		if (planned->utilityStmt != NULL && nodeTag(planned->utilityStmt) == nodeTag(tree))
-			return statement_text(ActivePortal->sourceText, planned->stmt_location,
-								  planned->stmt_len);
+			if (planned->utilityStmt != NULL && nodeTag(planned->utilityStmt) == nodeTag(tree))
+				return statement_text(ActivePortal->sourceText, planned->stmt_location,
+									  planned->stmt_len);
+		}
 	}
 	return NULL;
 }
 
+/*
+ * Cut the statement's text out of the script that the utility hook was given.
+ * Return NULL if that script is not its source.
+ */
 static char *
 text_from_hook(Node *tree)
 {
@@ -102,6 +120,7 @@ text_from_hook(Node *tree)
 	return text;
 }
 
+/* Return true if the text, read under the current settings, gives this tree. */
 static bool
 parses_to(const char *text, Node *tree)
 {
@@ -127,7 +146,13 @@ parses_to(const char *text, Node *tree)
 	return same;
 }
 
-/* A script is parsed before any of it runs, so a SET within it did not apply to this text. */
+/*
+ * Make the message carry the value of standard_conforming_strings under which
+ * the text was really read.
+ *
+ * A query string is parsed before any of it runs, so a SET earlier in the same
+ * string did not apply to it.
+ */
 static void
 correct_string_syntax(Statement *statement)
 {
@@ -155,7 +180,7 @@ session_user_name(const RoleSpec *role, void *argument)
 												   : NULL;
 }
 
-/* In an apply worker, SESSION_USER would be the subscription's owner. */
+/* Replace SESSION_USER by its name.  In an apply worker it would be the subscription's owner. */
 void
 source_spell_out_roles(Statement *statement)
 {
@@ -180,6 +205,10 @@ source_find(const ReplayCapture *capture)
 	return text != NULL ? text : text_without_hook(capture->parsetree);
 }
 
+/*
+ * Set the statement's text, with whatever would mean something else on the
+ * subscriber spelled out.  Refuse the statement if it has none.
+ */
 void
 source_capture(Statement *statement)
 {

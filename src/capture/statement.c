@@ -33,7 +33,10 @@
 #include "util/settings.h"
 #include "util/traits.h"
 
-/* In the current memory context, with the session's state as it is now. */
+/*
+ * Make a Statement in the current memory context, with the author and the
+ * session's settings as they are now.
+ */
 Statement *
 statement_new(Node *tree, const StatementType *type, List *publications)
 {
@@ -56,7 +59,10 @@ statement_new(Node *tree, const StatementType *type, List *publications)
 	return statement;
 }
 
-/* The token of the relation's name, or -1 if the statement gives its schema too. */
+/*
+ * Return the token of the name of the statement's relation, or -1 if the text
+ * gives its schema too.
+ */
 static int
 unqualified_name(const Statement *statement, const Editor *editor)
 {
@@ -73,6 +79,10 @@ unqualified_name(const Statement *statement, const Editor *editor)
 																						 : token;
 }
 
+/*
+ * Spell out the schema of the statement's relation, if the subscriber could
+ * find a namesake earlier in the search path.
+ */
 static void
 qualify_subject(Statement *statement, Oid relid)
 {
@@ -102,7 +112,10 @@ moves_partition(Node *tree)
 	return type == AT_AttachPartition || type == AT_DetachPartition;
 }
 
-/* From the object that a statement is about come its table, its kind and its audience. */
+/*
+ * Set the object that a statement is about.  Its table, its kind and its
+ * recipients follow from that.
+ */
 void
 statement_locate(Statement *statement, ObjectAddress address)
 {
@@ -138,7 +151,12 @@ statement_locate(Statement *statement, ObjectAddress address)
 		message->schemas = define_schema_for(object_schema(address));
 }
 
-/* Before the statement runs, with the lock that it would take itself. */
+/*
+ * Before a statement runs, lock and locate its relation.
+ *
+ * The lock is the one that the statement would take itself, so it adds no wait.
+ * If IF EXISTS finds no relation, nothing is sent.
+ */
 void
 statement_lock_subject(Statement *statement, LOCKMODE lock)
 {
@@ -172,7 +190,7 @@ named_object(const Subject *subject)
 	return OidIsValid(address.objectId) ? address : InvalidObjectAddress;
 }
 
-/* The first object of the statement's own kind that it touched. */
+/* Return the first object of the statement's own kind that it created or altered. */
 static ObjectAddress
 touched_object(const Statement *statement)
 {
@@ -191,7 +209,7 @@ touched_object(const Statement *statement)
 	return InvalidObjectAddress;
 }
 
-/* After the statement has run, and holds its locks. */
+/* Locate a statement that has run, and so holds its locks, unless that is done already. */
 void
 statement_locate_subject(Statement *statement)
 {
@@ -221,6 +239,7 @@ statement_locate_subject(Statement *statement)
 	statement->message->keeps_tablesync_valid = subject->object != NULL;
 }
 
+/* Return the statement's text, or refuse it if its dialect's adapter has found none. */
 const char *
 statement_sql(const Statement *statement)
 {
@@ -233,6 +252,7 @@ statement_sql(const Statement *statement)
 	return statement->capture.sql;
 }
 
+/* Return the OIDs of the relations of these relkinds that the statement created. */
 List *
 created_relations(const Statement *statement, const char *relkinds)
 {
@@ -259,7 +279,7 @@ created_tables(const Statement *statement)
 
 /*
  * Have the subscriber check an object's definition after the replay.  There,
- * IF NOT EXISTS may find another object of the name than was created here.
+ * IF NOT EXISTS may find another object of the name than the publisher created.
  */
 void
 expect_object(Statement *statement, ObjectName *name)

@@ -58,10 +58,13 @@ comes_with_table(Oid sequence, List *publications)
 	Oid table = object_table(address);
 	ListCell *cell;
 
-	foreach(cell, relation_is_table(table) ? publications_for_table(publications, table) : NIL)
+	if (relation_is_table(table))
 	{
-		if (!publication_hides(lfirst(cell), table, address))
-			return true;
+		foreach(cell, publications_for_table(publications, table))
+		{
+			if (!publication_hides(lfirst(cell), table, address))
+				return true;
+		}
 	}
 	return false;
 }
@@ -169,12 +172,15 @@ fullest_holders(List *publications, Oid table)
 	List *holders = publications_for_table(publications, table);
 	ListCell *cell;
 
-	foreach(cell, holders != NIL ? relation_parents(table) : NIL)
+	if (holders != NIL)
 	{
-		List *with_parent = fullest_holders(holders, lfirst_oid(cell));
+		foreach(cell, relation_parents(table))
+		{
+			List *with_parent = fullest_holders(holders, lfirst_oid(cell));
 
-		if (with_parent != NIL)
-			holders = with_parent;
+			if (with_parent != NIL)
+				holders = with_parent;
+		}
 	}
 	return holders;
 }

@@ -117,8 +117,11 @@ define_schema(Oid schema)
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "CREATE SCHEMA %s AUTHORIZATION %s", quote_identifier(name),
 					 role_name(owner));
-	foreach(cell, isnull ? NIL : define_grants(address, NULL, acl))
-		appendStringInfo(&sql, " %s", ((Step *) lfirst(cell))->sql);
+	if (!isnull)
+	{
+		foreach(cell, define_grants(address, NULL, acl))
+			appendStringInfo(&sql, " %s", ((Step *) lfirst(cell))->sql);
+	}
 	return make_step(KIND_TABLE, make_name(NAME_SCHEMA, "", "", name), sql.data);
 }
 

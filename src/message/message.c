@@ -203,7 +203,7 @@ static const Field fields[] = {
 	{"owner", AT(owner), OF_S, 1, SHAPE_STRING},
 };
 
-/* A message from the current user, in the PostgreSQL dialect and with default settings. */
+/* Make a message from the current user, in PostgreSQL's dialect and under pinned settings. */
 Message *
 message_new(char type, Kinds kinds)
 {
@@ -218,7 +218,10 @@ message_new(char type, Kinds kinds)
 	return message;
 }
 
-/* Random for each process and then counted, which is kind to the history's index. */
+/*
+ * Give a message a new id.  Ids start at random in each process and are then
+ * counted, so that the history's index gets them in order.
+ */
 void
 message_renew_id(Message *message)
 {
@@ -246,7 +249,10 @@ message_set_table(Message *message, Oid relid)
 	message->target_table = relation_name(relid);
 }
 
-/* Whether it changes a table under the feet of other subscriptions that bring it too. */
+/*
+ * Return true if the message changes a table in a way that other subscriptions,
+ * which bring rows of it too, must be lined up for.
+ */
 bool
 message_needs_turn(const Message *message)
 {
@@ -365,7 +371,10 @@ decode_field(const Field *field, const JsonbValue *value, void *place)
 	}
 }
 
-/* Fills in the rest of a message that queue_read returned, or says what is wrong with it. */
+/*
+ * Fill in the rest of a message that queue_read() returned, or raise an error
+ * that says what is wrong with it.
+ */
 void
 message_decode_extra(Message *message)
 {

@@ -103,7 +103,7 @@ data_value(const Message *message)
 	return DatumGetPointer(compressed) != NULL ? compressed : plain;
 }
 
-/* Queues a message for a list of DdlPublications; for none, does nothing. */
+/* Queue a message for a list of DdlPublications.  For an empty list, do nothing. */
 void
 queue_send(const Message *message, List *publications)
 {
@@ -160,7 +160,10 @@ queue_send(const Message *message, List *publications)
 	table_close(queue, NoLock);
 }
 
-/* Takes the columns as they come, so that even a malformed message can be skipped. */
+/*
+ * Read the columns of a row of the queue.  They are not checked, so that even a
+ * malformed message can be shown and skipped.
+ */
 Message *
 queue_read(HeapTuple tuple, TupleDesc descriptor)
 {
@@ -191,7 +194,7 @@ queue_read(HeapTuple tuple, TupleDesc descriptor)
 	return message;
 }
 
-/* Grants do not stop pg_write_all_data.  A superuser could switch this trigger off anyway. */
+/* Refuse SQL that writes the queue, which grants alone would allow to pg_write_all_data. */
 Datum
 ddl_sync_guard_queue(PG_FUNCTION_ARGS)
 {

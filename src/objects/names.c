@@ -101,7 +101,10 @@ generated_relation_name(ObjectAddress object)
 	}
 }
 
-/* A constraint with an index has the index's name, and an inherited one its parent's. */
+/*
+ * Return a constraint's name if the server may have chosen it.  One with an
+ * index has that index's name, and an inherited one its parent's.
+ */
 static ObjectName *
 generated_constraint_name(Form_pg_constraint constraint)
 {
@@ -124,7 +127,7 @@ generated_constraint_name(Form_pg_constraint constraint)
 					 NameStr(((Form_pg_type) GETSTRUCT(domain))->typname), name);
 }
 
-/* The name of an object of a sort for which the server may pick one, else NULL. */
+/* Return an object's name if it is of a class whose names the server may choose, or else NULL. */
 ObjectName *
 generated_name(ObjectAddress object)
 {
@@ -223,6 +226,7 @@ has_parent_named(Oid table, const char *name)
 	return found;
 }
 
+/* Return true if this node has an object of this name. */
 bool
 name_exists(const ObjectName *name)
 {
@@ -250,7 +254,10 @@ name_exists(const ObjectName *name)
 	return class == NAME_SEQUENCE && get_rel_relkind(relid) == RELKIND_SEQUENCE;
 }
 
-/* A column's type or an index's definition, the same on every node; NULL if there is none. */
+/*
+ * Return a column's type or an index's definition, spelled the same on every
+ * node, or NULL if there is no such object.
+ */
 char *
 name_definition(const ObjectName *name)
 {

@@ -288,6 +288,7 @@ carries_ddl_for(const DdlPublication *publication, Oid table)
 									   !publication_hides_partition(publication, table));
 }
 
+/* Return those of the publications that carry DDL for the table. */
 List *
 publications_for_table(List *publications, Oid table)
 {
@@ -302,7 +303,7 @@ publications_for_table(List *publications, Oid table)
 	return result;
 }
 
-/* The table under whose name this one's rows are sent, if they are. */
+/* Return the table under whose name this one's rows are sent, or InvalidOid if none are. */
 Oid
 publication_publishes_as(const DdlPublication *publication, Oid table)
 {
@@ -555,7 +556,11 @@ highest_published_below(const DdlPublication *publication, Oid table)
 	return tables;
 }
 
-/* The picked names of what is new, not just rebuilt, and not hidden by the publication. */
+/*
+ * Return the generated names of the objects that a statement created.  Those
+ * that it only rebuilt are left out, as are those that the publication, which
+ * may be NULL, hides.
+ */
 List *
 created_names(const Tracker *tracker, const DdlPublication *publication)
 {

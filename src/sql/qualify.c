@@ -64,7 +64,7 @@ collect(Node *node, References *found)
 	return raw_expression_tree_walker(node, collect, found);
 }
 
-/* The relations that a statement refers to, beside the one that it is about. */
+/* Return the relations that a statement refers to, beside the one that it is about. */
 static References
 references(Node *tree)
 {
@@ -77,18 +77,21 @@ references(Node *tree)
 		(void) collect((Node *) ((CreateStatsStmt *) tree)->relations, &found);
 	else if (IsA(tree, CreateTableAsStmt) && IsA(((CreateTableAsStmt *) tree)->query, SelectStmt))
 		(void) collect(((CreateTableAsStmt *) tree)->query, &found);
-	foreach(cell, IsA(tree, AlterTableStmt) ? ((AlterTableStmt *) tree)->cmds : NIL)
+	if (IsA(tree, AlterTableStmt))
 	{
-		Node *definition = lfirst_node(AlterTableCmd, cell)->def;
+		foreach(cell, ((AlterTableStmt *) tree)->cmds)
+		{
+			Node *definition = lfirst_node(AlterTableCmd, cell)->def;
 
-		if (definition != NULL && (IsA(definition, RangeVar) || IsA(definition, PartitionCmd) ||
-								   IsA(definition, ColumnDef) || IsA(definition, Constraint)))
-			(void) collect(definition, &found);
+			if (definition != NULL && (IsA(definition, RangeVar) || IsA(definition, PartitionCmd) ||
+									   IsA(definition, ColumnDef) || IsA(definition, Constraint)))
+				(void) collect(definition, &found);
+		}
 	}
 	return found;
 }
 
-/* Would the subscriber look in another schema first? */
+/* Return true if the subscriber would look for this relation's name in another schema first. */
 bool
 name_needs_schema(Oid relid)
 {
@@ -99,7 +102,7 @@ name_needs_schema(Oid relid)
 		   !isAnyTempNamespace(get_rel_namespace(relid));
 }
 
-/* Replaces the unqualified name at a token. */
+/* Replace the unqualified name at a token by the relation's qualified one. */
 void
 qualify_name(Editor *editor, int token, Oid relid)
 {
@@ -107,7 +110,7 @@ qualify_name(Editor *editor, int token, Oid relid)
 				   relation_name(relid));
 }
 
-/* Before the statement runs. */
+/* Before a statement runs, return its text with a schema for each relation that needs one. */
 char *
 qualify_references(const char *text)
 {

@@ -60,14 +60,17 @@ collect(List *roles, void *node)
 	}
 }
 
-/* The RoleSpecs of a statement. */
+/* Return the RoleSpec nodes of a statement. */
 List *
 statement_roles(Node *tree)
 {
 	return collect(NIL, tree);
 }
 
-/* The replacer returns a role's new name, or NULL to leave it. */
+/*
+ * Return the text with its roles replaced.  The replacer gives a role's new
+ * name, or NULL to leave it.
+ */
 char *
 replace_roles(const char *text, RoleReplacer replacer, void *argument)
 {

@@ -1,7 +1,6 @@
 /*
  * alter_table.h
- *	  ALTER TABLE, which may need cutting, invent values and change membership
- *	  all at once.  This file puts their messages in order.
+ *	  ALTER TABLE on the publisher.
  */
 #ifndef DDL_SYNC_STATEMENTS_ALTER_TABLE_H
 #define DDL_SYNC_STATEMENTS_ALTER_TABLE_H

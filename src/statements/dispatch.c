@@ -50,6 +50,7 @@ List *manual_publications = NIL;
 
 static Statement *current = NULL;
 
+/* Return the innermost statement that is being captured, or NULL. */
 Statement *
 statement_current(void)
 {
@@ -86,7 +87,7 @@ object_changed(Tracker *tracker, ObjectAccessType access, ObjectAddress object)
 		statement->lost_parts = list_append_unique_oid(statement->lost_parts, object_table(object));
 }
 
-/* Gives an adapter's library its say. */
+/* Let an adapter's library change the statement's dialect, text or kind, or keep it local. */
 static void
 ask_dialect(Statement *statement)
 {
@@ -101,9 +102,11 @@ ask_dialect(Statement *statement)
 }
 
 /*
- * In the middle of a cascade, the statement being replayed goes on under its
- * own id.  If it is in another dialect, it also goes on as it came, and once,
- * however many statements it turns into here.
+ * On a node in the middle of a chain, pass on the statement that is being
+ * replayed under its own id.
+ *
+ * If it is in another dialect than PostgreSQL's, it goes on as it came, and
+ * only once, however many statements it turns into on this node.
  */
 static void
 continue_chain(Statement *statement)
@@ -128,13 +131,14 @@ continue_chain(Statement *statement)
 	incoming->forwarded = true;
 }
 
+/* Return true if the statement is one that this node's apply worker is replaying. */
 static bool
 is_in_chain(const Statement *statement)
 {
 	return message_in_replay != NULL && statement->outer == NULL;
 }
 
-/* Refreshing the view that holds the history would wipe it. */
+/* Refuse to refresh the materialized view that holds the history, which would wipe it. */
 static void
 guard_history(Node *tree)
 {
@@ -146,6 +150,10 @@ guard_history(Node *tree)
 				errhint("Leave out schema ddl_sync when you refresh materialized views."));
 }
 
+/*
+ * Start to capture a statement that the server is about to run, if any
+ * publication may want it or it sets ddl_sync's options.
+ */
 void
 statement_begin(Node *tree)
 {
@@ -216,6 +224,7 @@ statement_begin(Node *tree)
 	MemoryContextSwitchTo(caller);
 }
 
+/* Queue the messages of a statement that has run. */
 static void
 finish(Statement *statement)
 {
@@ -254,6 +263,7 @@ finish(Statement *statement)
 	MemoryContextSwitchTo(caller);
 }
 
+/* Finish the statement with this tree, if it is being captured. */
 void
 statement_end(Node *tree)
 {

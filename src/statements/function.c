@@ -17,7 +17,7 @@
 #include "statements/function.h"
 #include "util/settings.h"
 
-/* SET ... FROM CURRENT would take the apply worker's value. */
+/* Replace SET ... FROM CURRENT by the author's value.  A replay would take the apply worker's. */
 void
 before_function(Statement *statement)
 {
@@ -53,7 +53,10 @@ borrows_type(const TypeName *type)
 	return type != NULL && type->pct_type;
 }
 
-/* %TYPE leaves no dependency, and may name a temporary table: send what it came to. */
+/*
+ * Send a new function.  If %TYPE in its text may name a temporary table, which
+ * leaves no dependency to tell by, send its definition instead.
+ */
 void
 after_function(Statement *statement)
 {

@@ -32,7 +32,10 @@
 
 PG_FUNCTION_INFO_V1(ddl_sync_capture);
 
-/* ReplaySendStatement */
+/*
+ * Queue a statement that fires no event trigger.  This is ReplaySendStatement()
+ * of the public header.
+ */
 void
 send_from_adapter(const ReplayCapture *capture)
 {
@@ -48,7 +51,10 @@ send_from_adapter(const ReplayCapture *capture)
 	send_text(statement);
 }
 
-/* ReplayAnnounceTables */
+/*
+ * Queue the 'A's of new tables that capture did not see.  This is
+ * ReplayAnnounceTables() of the public header.
+ */
 void
 announce_from_adapter(List *relids)
 {
@@ -160,7 +166,11 @@ process_utility(PlannedStmt *planned, const char *script, bool read_only_tree,
 	PG_END_TRY();
 }
 
-/* Notes what the functions and scripts that a DDL statement calls do to tables. */
+/*
+ * Note what the functions and scripts that a DDL statement calls do to tables.
+ * A replay must not repeat a write, and cannot repeat a read of an unpublished
+ * table.
+ */
 static void
 executor_start(QueryDesc *query, int flags)
 {

@@ -4,7 +4,7 @@
  *
  * With run_locally, the statement simply runs, and capture treats the chosen
  * publications as if they carried every kind that their form allows.  Without,
- * there are no effects to look at, and unrun.c goes by the text.
+ * there are no effects to look at, and send_only.c goes by the text.
  */
 #include "postgres.h"
 
@@ -34,7 +34,10 @@ typedef struct Effects
 	bool any;
 } Effects;
 
-/* The publications whose option is on, with the chosen ones marked and widened. */
+/*
+ * Return the publications whose option is on.  The chosen ones are marked, and
+ * given every kind that their form allows.
+ */
 static List *
 choose_publications(List *names, bool all)
 {
@@ -69,6 +72,7 @@ choose_publications(List *names, bool all)
 	return publications;
 }
 
+/* Refuse a statement that is no DDL, or is of a sort that ddl_sync never sends. */
 static void
 check_is_sendable(Node *tree)
 {
@@ -88,7 +92,10 @@ object_changed(Tracker *tracker, ObjectAccessType access, ObjectAddress object)
 	((Effects *) tracker)->any = true;
 }
 
-/* Returns whether it created, altered or dropped an object. */
+/*
+ * Run a statement on the publisher, with capture sending it to these
+ * publications.  Return true if it created, altered or dropped an object.
+ */
 static bool
 run_locally(RawStmt *raw, const char *script, List *publications)
 {
@@ -135,7 +142,10 @@ chosen_among(List *publications, bool reached)
 	return chosen;
 }
 
-/* A named publication must have got the statement, and by default at least one. */
+/*
+ * Raise an error unless each publication that the caller named has got the
+ * statement, or, if none was named, at least one has.
+ */
 static void
 check_was_sent(Node *tree, List *publications, bool to_all)
 {
@@ -186,7 +196,8 @@ ddl_sync_pg_sync_ddl(PG_FUNCTION_ARGS)
 		else if (!run_locally(raw, script, publications) && is_conditional(raw->stmt) &&
 				 chosen_among(publications, true) == NIL)
 		{
-			/* Capture withheld nothing: there was nothing to do here, but may be there. */
+			/* Capture withheld nothing: there was nothing to do on the publisher, but subscribers
+			 * may differ. */
 			send_only(raw->stmt, sql, chosen_among(publications, false), true);
 			continue;
 		}

@@ -204,7 +204,7 @@ before_publication(Statement *statement)
 							list_member_oid(tables, extension_relid(QUEUE_NAME, false));
 }
 
-/* The publication has a new name or option, which the queue's row filter must follow. */
+/* Bring the queue's row filter in line with a publication that has a new name or option. */
 void
 after_publication_named(const char *name)
 {

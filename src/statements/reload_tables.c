@@ -3,7 +3,7 @@
  *	  Statements whose streamed changes the subscriber must not apply as they are.
  *
  * The tables concerned leave the subscription for the length of the statement.
- * Then they join again, and get the content that they have here.
+ * Then they join again, and get the content that they have on the publisher.
  *
  * The script of CREATE EXTENSION or ALTER EXTENSION UPDATE runs on the
  * subscriber too, so the rows that it writes would be there twice.  That
@@ -39,7 +39,7 @@
 #include "statements/reload_tables.h"
 #include "util/extension.h"
 
-/* Adds the tables to the statement's state. */
+/* Queue a 'D' for each of the tables, and lock out their writers until finish_reload(). */
 static void
 begin_reload(Statement *statement, List *tables, List *publications)
 {
@@ -64,6 +64,7 @@ begin_reload(Statement *statement, List *tables, List *publications)
 	CommandCounterIncrement();
 }
 
+/* Have the tables join again, and replace the subscriber's rows with the publisher's. */
 static void
 finish_reload(List *tables, List *publications)
 {
@@ -82,7 +83,10 @@ finish_reload(List *tables, List *publications)
 		send_rows(series, lfirst_oid(cell), publications, NIL, NIL);
 }
 
-/* A table that the script creates has not joined yet. */
+/*
+ * Take a table out of the subscription before an extension's script first
+ * writes to it.  One that the script has created has not joined yet.
+ */
 static void
 script_writes(Statement *statement, Oid relid)
 {
@@ -126,7 +130,10 @@ after_extension_script(Statement *statement)
 				  publications_carrying(statement->publications, KIND_TABLE));
 }
 
-/* NIL if the statement is bound to fail for want of rights. */
+/*
+ * Return all the tables that a TRUNCATE will empty, or NIL if it is bound to
+ * fail for want of rights.
+ */
 static List *
 truncated_tables(const TruncateStmt *tree)
 {
@@ -149,7 +156,12 @@ truncated_tables(const TruncateStmt *tree)
 	return tables;
 }
 
-/* Would the subscriber miss, among the tables that it is told to truncate, one with a key to them?
+/*
+ * Return true if the streamed form of this TRUNCATE would fail on a subscriber.
+ *
+ * pgoutput names the partitions of a partitioned table, but not that table
+ * itself.  If it has a foreign key to another of the tables, the subscriber
+ * then refuses to truncate that one.
  */
 static bool
 strands_a_key(const DdlPublication *publication, List *tables)
@@ -164,11 +176,13 @@ strands_a_key(const DdlPublication *publication, List *tables)
 		if (list_member_oid(tables, publication_publishes_as(publication, lfirst_oid(cell))))
 			streamed = lappend_oid(streamed, lfirst_oid(cell));
 	}
-	foreach(cell, partitioned && publication->actions.pubtruncate ? heap_truncate_find_FKs(streamed)
-																  : NIL)
+	if (partitioned && publication->actions.pubtruncate)
 	{
-		if (publishes_rows_of(publication, lfirst_oid(cell)))
-			return true;
+		foreach(cell, heap_truncate_find_FKs(streamed))
+		{
+			if (publishes_rows_of(publication, lfirst_oid(cell)))
+				return true;
+		}
 	}
 	return false;
 }

@@ -29,13 +29,14 @@
 #include "statements/rename.h"
 #include "util/settings.h"
 
+/* Note that RENAME VALUE changes how rows of any table may be spelled. */
 void
 before_alter_enum(Statement *statement)
 {
 	statement->message->all_tables = statement_tree(AlterEnumStmt, statement)->oldVal != NULL;
 }
 
-/* Notes, under its old name, whether a publication hides what is renamed. */
+/* Locate what is renamed while it still has its old name. */
 void
 before_rename(Statement *statement)
 {
@@ -189,7 +190,10 @@ before_set_schema(Statement *statement)
 	}
 }
 
-/* A table that moves out of a publication stays where it is on the subscriber. */
+/*
+ * Send SET SCHEMA.  A table that moves out of a publication only leaves it, and
+ * stays in its old schema on the subscriber.
+ */
 void
 after_set_schema(Statement *statement)
 {

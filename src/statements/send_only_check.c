@@ -2,7 +2,7 @@
  * send_only_check.c
  *	  Whether a publication may carry a statement's text, judged by the text.
  *
- * The statement may have run here before, or run later, or never.  A publication
+ * The statement may have run on the publisher before, or run later, or never.  A publication
  * of some tables gets it only if the catalogs show that all it names is
  * published: a name that we cannot place may be a private table's, and the
  * subscriber may have a table of its own by that name.
@@ -42,7 +42,7 @@ is_part_of_table(ObjectType type)
 	return type == OBJECT_COLUMN || type == OBJECT_TABCONSTRAINT || type == OBJECT_POLICY;
 }
 
-/* Those that DROP, COMMENT and SECURITY LABEL give as lists. */
+/* Return the names that DROP, COMMENT and SECURITY LABEL give as lists of strings. */
 static List *
 object_names(const Statement *statement)
 {
@@ -57,7 +57,7 @@ relation_in_name(List *name, bool of_part)
 	return makeRangeVarFromNameList(of_part ? list_delete_last(list_copy(name)) : name);
 }
 
-/* The relations that a statement is about, as far as its tree names them. */
+/* Return the RangeVars of the relations that a statement is about. */
 List *
 named_relations(const Statement *statement)
 {
@@ -79,7 +79,10 @@ named_relations(const Statement *statement)
 	return relations;
 }
 
-/* One of those, also if the statement has renamed or moved it already.  Invalid if missing. */
+/*
+ * Look up one of those, also if the statement has run before and renamed or
+ * moved it.  Return InvalidOid if it is missing.
+ */
 Oid
 find_named_relation(const Statement *statement, const RangeVar *name)
 {
@@ -109,7 +112,7 @@ publishes_schema(const DdlPublication *publication, Oid schema)
 								 ObjectIdGetDatum(publication->oid));
 }
 
-/* Is every schema that the name could be found in published as a whole? */
+/* Return true if every schema in which the name could be found is published as a whole. */
 bool
 publishes_schema_of(const DdlPublication *publication, const RangeVar *name)
 {
@@ -125,7 +128,10 @@ publishes_schema_of(const DdlPublication *publication, const RangeVar *name)
 	return schemas != NIL;
 }
 
-/* Would a table that does not exist here yet be published, once it does? */
+/*
+ * Return true if a table that the publisher does not have yet would be
+ * published once it is created.
+ */
 bool
 would_cover(const DdlPublication *publication, Node *create, const RangeVar *name)
 {
@@ -140,7 +146,7 @@ would_cover(const DdlPublication *publication, Node *create, const RangeVar *nam
 			   RangeVarGetRelid(linitial(((CreateStmt *) create)->inhRelations), NoLock, true));
 }
 
-/* Of a table that the text draws on: may the subscriber lack it, or some of its columns? */
+/* Return true if the subscriber may lack a table that the text draws on, or some of its columns. */
 static bool
 hides_any_of(const DdlPublication *publication, const RangeVar *name)
 {
@@ -152,7 +158,7 @@ hides_any_of(const DdlPublication *publication, const RangeVar *name)
 		   publication_has_column_list(publication, table);
 }
 
-/* In a raw expression or query. */
+/* Return true if a raw expression or query reads such a table. */
 static bool
 reads_hidden_table(Node *node, DdlPublication *publication)
 {
@@ -170,7 +176,10 @@ hides_expression(const DdlPublication *publication, Oid table, Node *expression)
 		   reads_hidden_table(expression, unconstify(DdlPublication *, publication));
 }
 
-/* A part that does not exist may have been one of those that a column list hides. */
+/*
+ * Return true if a column, constraint or policy is hidden.  One that no longer
+ * exists may have been, if the table has a column list.
+ */
 static bool
 hides_part(const DdlPublication *publication, Oid table, ObjectType type, const char *name)
 {
@@ -196,7 +205,7 @@ part_exists(Oid table, ObjectType type, const char *name)
 											: get_relation_constraint_oid(table, name, true));
 }
 
-/* A column, constraint or LIKE clause of a new table. */
+/* Return true if a column, constraint or LIKE clause of a new table refers to something hidden. */
 static bool
 hides_element(const DdlPublication *publication, const CreateStmt *create, Node *element)
 {
@@ -274,7 +283,10 @@ hides_owning_column(const DdlPublication *publication, const AlterSeqStmt *alter
 		   publication_hides_column(publication, table, strVal(llast(name)));
 }
 
-/* Does the text name something hidden, beside the relation of this number that it is about? */
+/*
+ * Return true if the text names something hidden, beside the relation that it
+ * is about.  "number" is that relation's position among named_relations().
+ */
 static bool
 hides_detail(const DdlPublication *publication, const Statement *statement, int number, Oid table)
 {
@@ -319,10 +331,13 @@ hides_detail(const DdlPublication *publication, const Statement *statement, int 
 			   hides_expression(publication, table,
 								(Node *) list_make2(policy->qual, policy->with_check));
 	}
-	foreach(cell, IsA(tree, GrantStmt) ? ((GrantStmt *) tree)->privileges : NIL)
+	if (IsA(tree, GrantStmt))
 	{
-		if (lists_hidden(lfirst_node(AccessPriv, cell)->cols, publication, table))
-			return true;
+		foreach(cell, ((GrantStmt *) tree)->privileges)
+		{
+			if (lists_hidden(lfirst_node(AccessPriv, cell)->cols, publication, table))
+				return true;
+		}
 	}
 	if (!is_part_of_table(type))
 		return false;
@@ -360,6 +375,7 @@ relation_scope(const Statement *statement, const DdlPublication *publication, in
 	return hides_detail(publication, statement, number, table) ? TEXT_PARTLY_HIDDEN : TEXT_SHOWN;
 }
 
+/* Tell how a statement's text stands to what the publication shows. */
 TextScope
 text_scope(const Statement *statement, const DdlPublication *publication)
 {

@@ -5,7 +5,7 @@
  * A new table can be announced whenever its statement is sent, since rows that
  * come too early stop the subscription.  A table that moves cannot: a 'D' ahead
  * of the move would have its last rows ignored.  So the move must have happened
- * here, and since rows may have been ignored from then on, a table that joins is
+ * on the publisher, and since rows may have been ignored from then on, a table that joins is
  * copied anew.  Where the catalogs cannot show what moved, the statement is
  * refused.
  */
@@ -75,7 +75,10 @@ announce_existing(List *tables, DdlPublication *publication, Joining joining)
 	membership_send(NULL, tables, list_make1(publication), joining);
 }
 
-/* The table may have been created here before, or be created later. */
+/*
+ * Queue the 'A' of a table that a statement creates.  The publisher may have
+ * created it before, or may do so later.
+ */
 static void
 announce_new_table(Node *tree, const char *schema, const RangeVar *name,
 				   DdlPublication *publication)
@@ -138,7 +141,7 @@ announce_leave(Oid table, DdlPublication *publication)
 	send_leave(table_name_of(table), list_make1(publication), NIL);
 }
 
-/* ATTACH and DETACH */
+/* Queue the 'A' or 'D' of ATTACH or DETACH, or refuse it. */
 static void
 announce_partition(const Statement *statement, const AlterTableCmd *command,
 				   DdlPublication *publication)
@@ -172,7 +175,7 @@ announce_partition(const Statement *statement, const AlterTableCmd *command,
 		announce_rejoin(relation_with_descendants(partition, NoLock), publication);
 }
 
-/* SET LOGGED and SET UNLOGGED */
+/* Queue the 'A' or 'D' of SET LOGGED or SET UNLOGGED, or refuse it. */
 static void
 announce_persistence(const Statement *statement, bool logged, DdlPublication *publication)
 {
@@ -206,7 +209,7 @@ announce_alteration(const Statement *statement, DdlPublication *publication)
 	}
 }
 
-/* Is it, or a root above it, in the publication by name? */
+/* Return true if the table, or a root above it, is in the publication by name. */
 static bool
 is_listed(const DdlPublication *publication, Oid table)
 {
@@ -222,7 +225,7 @@ is_listed(const DdlPublication *publication, Oid table)
 	return false;
 }
 
-/* SET SCHEMA will do if the table is published in either place. */
+/* Refuse SET SCHEMA unless the table is published in both places, and so needs no 'A' or 'D'. */
 void
 announce_move(const Statement *statement, DdlPublication *publication)
 {
@@ -250,7 +253,11 @@ scripted_extension(Node *tree)
 	return IsA(tree, AlterExtensionStmt) ? ((AlterExtensionStmt *) tree)->extname : NULL;
 }
 
-/* The tables of an extension's script are filled on both nodes, which only capture sorts out. */
+/*
+ * Return true if the statement runs the script of an extension that has
+ * published tables.  The script would fill them on both nodes, which only
+ * capture can sort out.
+ */
 bool
 script_has_tables(Node *tree, const DdlPublication *publication)
 {
@@ -261,18 +268,24 @@ script_has_tables(Node *tree, const DdlPublication *publication)
 	if (name == NULL)
 		return false;
 	ObjectAddressSet(extension, ExtensionRelationId, get_extension_oid(name, true));
-	foreach(cell, OidIsValid(extension.objectId) ? dependents_of(extension) : NIL)
+	if (OidIsValid(extension.objectId))
 	{
-		Form_pg_depend link = lfirst(cell);
+		foreach(cell, dependents_of(extension))
+		{
+			Form_pg_depend link = lfirst(cell);
 
-		if (link->deptype == DEPENDENCY_EXTENSION && link->classid == RelationRelationId &&
-			publishes_rows_of(publication, link->objid))
-			return true;
+			if (link->deptype == DEPENDENCY_EXTENSION && link->classid == RelationRelationId &&
+				publishes_rows_of(publication, link->objid))
+				return true;
+		}
 	}
 	return false;
 }
 
-/* What is gone here already needs no 'D': on the subscriber, dropping it is enough. */
+/*
+ * Queue the 'D's of a DROP TABLE.  A table that the publisher has dropped
+ * already needs none, since dropping it on the subscriber unregisters it.
+ */
 void
 announce_drop(const Statement *statement, DdlPublication *publication)
 {
