@@ -21,6 +21,7 @@
 #include "define/definition_text.h"
 #include "define/describe.h"
 #include "objects/kinds.h"
+#include "objects/node_local.h"
 #include "objects/relations.h"
 #include "options/store.h"
 #include "options/subscription.h"
@@ -173,7 +174,7 @@ check_subscribed(const Preflight *check)
 		Oid table = relation_by_name(linitial(row), lsecond(row));
 
 		/* A table that is missing altogether is reported as drift. */
-		if (OidIsValid(table) && !is_subscribed(check, table))
+		if (OidIsValid(table) && !is_subscribed(check, table) && !relation_is_node_local(table))
 			report(check, "table not subscribed",
 				   quote_qualified_identifier(linitial(row), lsecond(row)),
 				   "It is published, but the subscription ignores its rows.",

@@ -30,6 +30,7 @@
 #include "admin/refresh.h"
 #include "compat.h"
 #include "objects/kinds.h"
+#include "objects/node_local.h"
 #include "objects/relations.h"
 #include "options/store.h"
 #include "options/subscription.h"
@@ -134,16 +135,19 @@ look_on_publisher(HTAB *look, Remote *remote, List *publications, int seen)
 	if (publications == NIL)
 		return;
 	foreach(cell,
-			remote_query(remote, 3,
-						 psprintf("SELECT n.nspname, c.relname, "
-								  "c.oid IN (SELECT srrelid FROM pg_subscription_rel) "
-								  "FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
-								  "WHERE (n.nspname, c.relname) <> (%s, %s) AND c.oid IN ("
-								  "SELECT (pg_get_publication_tables(%s)).relid "
-								  "FROM pg_publication WHERE pubname = ANY (%s))",
-								  quote_string(EXTENSION_NAME), quote_string(QUEUE_NAME),
-								  together ? "VARIADIC array_agg(pubname::text)" : "pubname::text",
-								  remote_name_array(publications))))
+			remote_query(
+				remote, 3,
+				psprintf(
+					"SELECT n.nspname, c.relname, "
+					"c.oid IN (SELECT srrelid FROM pg_subscription_rel) "
+					"FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
+					"WHERE (n.nspname, c.relname) <> (%s, %s) AND c.oid IN ("
+					"SELECT relid FROM (SELECT %s FROM pg_publication "
+					"WHERE pubname = ANY (%s)) listed (names), pg_get_publication_tables(%s names) "
+					"WHERE names IS NOT NULL)",
+					quote_string(EXTENSION_NAME), quote_string(QUEUE_NAME),
+					together ? "array_agg(pubname::text)" : "pubname::text",
+					remote_name_array(publications), together ? "VARIADIC" : "")))
 	{
 		List *row = lfirst(cell);
 
@@ -172,7 +176,8 @@ differences(HTAB *look)
 	hash_seq_init(&scan, look);
 	while ((entry = hash_seq_search(&scan)) != NULL)
 	{
-		if (difference(entry) != 0)
+		if (difference(entry) != 0 && !relation_is_node_local(relation_by_name(
+										  NameStr(entry->name.schema), NameStr(entry->name.table))))
 			result = lappend(result, entry);
 	}
 	return result;

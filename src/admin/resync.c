@@ -11,6 +11,7 @@
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
+#include "objects/node_local.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
 #include "options/subscription.h"
@@ -148,6 +149,11 @@ ddl_sync_resync(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("argument \"table\" must be a table of the subscription"),
 				errhint("The catalog pg_subscription_rel lists them."));
+	if (relation_is_node_local(relid))
+		ereport(
+			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("each node keeps its own rows in \"%s\"", relation_name(relid)),
+			errhint("Take it out of ddl_sync.local_extensions or ddl_sync.local_schemas first."));
 	tables = tables_to_copy(subscription, relid);
 	level = NewGUCNestLevel();
 	limit_lock_waits();

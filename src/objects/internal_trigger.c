@@ -33,6 +33,28 @@ internal_trigger_function(const char *name)
 						  NULL, true);
 }
 
+/* Return the rows of pg_trigger for a table's triggers that call the function. */
+static List *
+triggers_calling(Oid relid, Oid function)
+{
+	List *rows =
+		catalog_rows(TriggerRelationId, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, relid);
+	ListCell *cell;
+
+	foreach(cell, rows)
+	{
+		if (((Form_pg_trigger) GETSTRUCT((HeapTuple) lfirst(cell)))->tgfoid != function)
+			rows = foreach_delete_current(rows, cell);
+	}
+	return rows;
+}
+
+bool
+internal_trigger_exists(Oid relid, Oid function)
+{
+	return triggers_calling(relid, function) != NIL;
+}
+
 /* Add the trigger.  This takes ShareRowExclusiveLock, and so waits for the table's writers. */
 void
 internal_trigger_create(Oid relid, Oid function)
@@ -67,14 +89,11 @@ internal_triggers_remove(Oid relid, Oid function)
 	Relation catalog = table_open(TriggerRelationId, RowExclusiveLock);
 	ListCell *cell;
 
-	foreach(cell, catalog_rows(TriggerRelationId, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid,
-							   relid))
+	foreach(cell, triggers_calling(relid, function))
 	{
 		HeapTuple tuple = lfirst(cell);
 		Form_pg_trigger trigger = (Form_pg_trigger) GETSTRUCT(tuple);
 
-		if (trigger->tgfoid != function)
-			continue;
 		CatalogTupleDelete(catalog, &tuple->t_self);
 		deleteDependencyRecordsFor(TriggerRelationId, trigger->oid, false);
 		CacheInvalidateRelcacheByRelid(relid);

@@ -11,14 +11,18 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_namespace.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_trigger.h"
 #include "commands/extension.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/varlena.h"
 
+#include "objects/catalog.h"
 #include "objects/node_local.h"
 #include "util/strings.h"
 
@@ -79,4 +83,18 @@ relation_is_node_local(Oid relid)
 {
 	return schema_is_node_local(get_rel_namespace(relid)) ||
 		   belongs_to_local_extension(RelationRelationId, relid);
+}
+
+/*
+ * Return whether a trigger feeds a listed extension's state from another table,
+ * as pg_repack's does while it works.  Such a trigger is not replicated.
+ */
+bool
+trigger_is_node_local(Oid trigger)
+{
+	List *rows = catalog_rows(TriggerRelationId, TriggerOidIndexId, Anum_pg_trigger_oid, trigger);
+
+	return rows != NIL && belongs_to_local_extension(
+							  ProcedureRelationId,
+							  ((Form_pg_trigger) GETSTRUCT((HeapTuple) linitial(rows)))->tgfoid);
 }

@@ -27,6 +27,7 @@
 
 #include "objects/catalog.h"
 #include "objects/kinds.h"
+#include "objects/node_local.h"
 #include "objects/object_kind.h"
 #include "objects/objects.h"
 #include "util/traits.h"
@@ -152,6 +153,8 @@ object_kind(ObjectAddress object)
 		case RelationRelationId:
 			break;
 		case TypeRelationId:
+			if (get_rel_relkind(get_typ_typrelid(object.objectId)) == RELKIND_COMPOSITE_TYPE)
+				return object_kind(relation_address(get_typ_typrelid(object.objectId)));
 			return get_typtype(object.objectId) == TYPTYPE_DOMAIN ? KIND_DOMAIN : KIND_TYPE;
 		case ConstraintRelationId:
 		case AttrDefaultRelationId:
@@ -174,7 +177,8 @@ object_kind(ObjectAddress object)
 					   ? KIND_TABLE
 					   : KIND_INDEX;
 		case RELKIND_COMPOSITE_TYPE:
-			return KIND_TYPE;
+			/* pg_repack makes one for each table of its own, which no operator could provide. */
+			return schema_is_node_local(get_rel_namespace(relid)) ? KIND_TABLE : KIND_TYPE;
 		default:
 			return object_type_kind(get_relkind_objtype(get_rel_relkind(relid)));
 	}

@@ -25,6 +25,7 @@
 #include "utils/syscache.h"
 
 #include "objects/catalog.h"
+#include "objects/node_local.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
 #include "util/extension.h"
@@ -169,6 +170,8 @@ object_stays_local(ObjectAddress object)
 {
 	if (object.classId == ExtensionRelationId)
 		return object.objectId == get_extension_oid(EXTENSION_NAME, true);
+	if (object.classId == TriggerRelationId && trigger_is_node_local(object.objectId))
+		return true;
 	return object_schema(object) == extension_schema() ||
 		   (session_has_temporary_objects() && object_is_temporary(object)) ||
 		   (object.classId == RelationRelationId && index_is_invalid(object.objectId));

@@ -324,3 +324,15 @@ partition_parent(Oid relid)
 
 	return parents != NIL ? linitial_oid(parents) : InvalidOid;
 }
+
+/* Return whether the current transaction has created the relation. */
+bool
+relation_is_new(Oid relid)
+{
+	Relation relation = RelationIdGetRelation(relid);
+	bool created = relation != NULL && relation->rd_createSubid != InvalidSubTransactionId;
+
+	if (relation != NULL)
+		RelationClose(relation);
+	return created;
+}

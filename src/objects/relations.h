@@ -18,6 +18,7 @@ typedef struct TableName
 
 extern bool relation_exists(Oid relid);
 extern bool relation_is_table(Oid relid);
+extern bool relation_is_new(Oid relid);
 extern bool relation_has_rows(Oid relid);
 extern int64 sequence_value(Oid sequence, bool *called);
 extern Form_pg_sequence sequence_form(Oid sequence);

@@ -20,6 +20,7 @@
 #include "catalog/catalog.h"
 #include "catalog/namespace.h"
 #include "commands/tablecmds.h"
+#include "commands/trigger.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -36,6 +37,7 @@
 #include "message/queue.h"
 #include "objects/kinds.h"
 #include "objects/names.h"
+#include "objects/node_local.h"
 #include "objects/object_kind.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
@@ -168,6 +170,23 @@ note_subcommand(Statement *statement, AlterTableCmd *command)
 	}
 }
 
+/* Return whether the statement only enables or disables triggers that were never sent. */
+static bool
+only_switches_local_triggers(const AlterTableStmt *tree, Oid table)
+{
+	ListCell *cell;
+
+	foreach(cell, tree->cmds)
+	{
+		const AlterTableCmd *command = lfirst(cell);
+
+		if (subcommand_kind(command, table) != KIND_TRIGGER || command->name == NULL ||
+			!trigger_is_node_local(get_trigger_oid(table, command->name, true)))
+			return false;
+	}
+	return true;
+}
+
 void
 before_alter_table(Statement *statement)
 {
@@ -178,6 +197,8 @@ before_alter_table(Statement *statement)
 	ListCell *cell;
 
 	statement_lock_subject(statement, AlterTableGetLockLevel(tree->cmds));
+	if (!statement->capture.keep_local && only_switches_local_triggers(tree, statement->table))
+		statement->capture.keep_local = true;
 	if (statement->capture.keep_local)
 		return;
 	statement->state.alteration = alteration = palloc0(sizeof(Alteration));

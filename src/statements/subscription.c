@@ -20,8 +20,10 @@
 #include "options/subscription.h"
 #include "statements/publication.h"
 #include "statements/subscription.h"
+#include "subscription/extensions.h"
 #include "subscription/failure.h"
 #include "subscription/remote.h"
+#include "subscription/tablesync.h"
 #include "util/arguments.h"
 
 typedef struct SubscriptionChange
@@ -103,8 +105,13 @@ after_create_subscription(Statement *statement)
 	failure_forget(subid);
 	options_write(SubscriptionRelationId, subid, change->options);
 	subscription_ready_queue(GetSubscription(subid, false));
+	if (change->options.kinds != 0 || change->copy != NULL)
+		tables_review(GetSubscription(subid, false));
 	if (change->copy != NULL)
+	{
+		extension_tables_make_room(GetSubscription(subid, false));
 		schema_copy_finish(change->copy, subid);
+	}
 	else if ((change->options.kinds & (KIND_TABLE | KIND_MANUAL)) != 0 &&
 			 options_flag(options, "connect", true) && options_flag(options, "create_slot", true))
 		refresh_new_subscription(GetSubscription(subid, false),
@@ -179,6 +186,8 @@ after_alter_subscription(Statement *statement)
 		subscription_set_options(subscription, change->given);
 	else
 		subscription_ready_queue(subscription);
+	if (change->refreshes && options_read(SubscriptionRelationId, subscription->oid).kinds != 0)
+		tables_review(subscription);
 }
 
 void

@@ -46,6 +46,7 @@
 #include "message/write_rows.h"
 #include "objects/catalog.h"
 #include "objects/kinds.h"
+#include "objects/node_local.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
 #include "options/publication.h"
@@ -53,6 +54,7 @@
 #include "options/subscription.h"
 #include "subscription/remote.h"
 #include "subscription/tablesync.h"
+#include "subscription/unproven_checks.h"
 #include "subscription/worker.h"
 #include "util/wait.h"
 
@@ -298,8 +300,11 @@ table_unregister(const Subscription *subscription, Oid relid)
 static void
 register_at(Oid subid, Oid relid, XLogRecPtr position)
 {
-	Owed *entry = owe(OWED_STATE, subid, relid, SUBREL_STATE_READY);
+	Owed *entry;
 
+	if (relation_is_node_local(relid))
+		return;
+	entry = owe(OWED_STATE, subid, relid, SUBREL_STATE_READY);
 	entry->position = position;
 	if (!entry->stale_row)
 		add_row(entry, SUBREL_STATE_READY);
@@ -317,6 +322,8 @@ table_register(const Subscription *subscription, Oid relid)
 void
 table_copy(const Subscription *subscription, Oid relid)
 {
+	if (relation_is_node_local(relid))
+		return;
 	if (subscription->twophasestate == LOGICALREP_TWOPHASE_STATE_ENABLED)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot copy table \"%s\" for subscription \"%s\", which has two_phase "
@@ -642,7 +649,10 @@ settle_state(Owed *entry)
 
 	/* In state DATASYNC, the next tablesync worker begins by dropping the old slot. */
 	if (copies)
+	{
+		unproven_checks_waive(entry->relid);
 		add_row(entry, entry->had_slot ? SUBREL_STATE_DATASYNC : SUBREL_STATE_INIT);
+	}
 	else if (entry->state == SUBREL_STATE_READY)
 		add_row(entry, SUBREL_STATE_READY);
 	if (entry->had_slot && !copies)
@@ -709,4 +719,30 @@ tablesync_init(void)
 {
 	RegisterXactCallback(transaction_event, NULL);
 	RegisterSubXactCallback(subtransaction_event, NULL);
+}
+
+/*
+ * Look over the tables that CREATE or ALTER SUBSCRIPTION has registered, and do
+ * for them what table_register() and table_copy() would have done.
+ */
+void
+tables_review(const Subscription *subscription)
+{
+	ListCell *cell;
+
+	foreach(cell, all_relations(subscription->oid))
+	{
+		const SubscriptionRelState *table = lfirst(cell);
+
+		if (relation_is_node_local(table->relid))
+		{
+			ereport(NOTICE,
+					errmsg("subscription \"%s\" leaves the rows of \"%s\" to each node",
+						   subscription->name, relation_name(table->relid)),
+					errdetail("ddl_sync.local_extensions or ddl_sync.local_schemas names it."));
+			table_unregister(subscription, table->relid);
+		}
+		else if (table->state == SUBREL_STATE_INIT)
+			unproven_checks_waive(table->relid);
+	}
 }

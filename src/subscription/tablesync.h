@@ -27,6 +27,7 @@ extern void table_empty_storage(Oid relid);
 extern void table_clear(const Subscription *subscription, Oid relid);
 extern void note_partition_move(Oid relid, bool filled);
 extern void expect_rows_from_peers(Oid relid);
+extern void tables_review(const Subscription *subscription);
 extern void tablesync_init(void);
 
 #endif /* DDL_SYNC_SUBSCRIPTION_TABLESYNC_H */
