@@ -235,3 +235,8 @@ CREATE FUNCTION ddl_sync.copy_trigger() RETURNS trigger
 REVOKE ALL ON FUNCTION ddl_sync.fence_arm, ddl_sync.fence_table, ddl_sync.fence_pause,
     ddl_sync.fence_close, ddl_sync.sequence_values, ddl_sync.reaches_slot,
     ddl_sync.start_subscription_at, ddl_sync.fence_trigger, ddl_sync.copy_trigger FROM PUBLIC;
+
+-- Row chunks -----------------------------------------------------------------
+
+-- The library compresses those chunks for which that pays.
+ALTER TABLE ddl_sync.pg_publication_sync ALTER message_data SET STORAGE EXTERNAL;

@@ -29,6 +29,7 @@
 #include "apply/column_values.h"
 #include "apply/local_values.h"
 #include "apply/merge_values.h"
+#include "apply/roles.h"
 #include "apply/spool.h"
 #include "compat.h"
 #include "dialects/framework.h"
@@ -325,7 +326,8 @@ column_values_run(Message *statement, StatementRunner run)
 {
 	EmptiedTable common = {.subxact = GetCurrentSubTransactionId()};
 	MemoryContext caller;
-	FillPlan *plan;
+	FillPlan *plan = NULL;
+	Message *kept;
 	ErrorData *error;
 	List *tables;
 	ListCell *cell;
@@ -338,11 +340,13 @@ column_values_run(Message *statement, StatementRunner run)
 	}
 
 	caller = MemoryContextSwitchTo(CurTransactionContext);
-	common.statement = remember(statement);
-	plan = NULL;
+	common.statement = kept = remember(statement);
 	if (dialect_by_name(statement->dialect) == REPLAY_DIALECT_PG && !statement->adds_key &&
 		!statement->is_replacement)
-		plan = fill_plan_begin(common.statement);
+	{
+		kept->local_role = replaying_role(statement);
+		plan = fill_plan_begin(kept);
+	}
 	MemoryContextSwitchTo(caller);
 	if (plan == NULL)
 	{

@@ -32,7 +32,6 @@
 #include "replay_adapter.h"
 #include "sql/fill_expressions.h"
 #include "sql/run.h"
-#include "subscription/worker.h"
 #include "util/strings.h"
 
 /* One table that the statement reaches. */
@@ -100,7 +99,8 @@ plan_subcommand(FillPlan *plan, const AlterTableCmd *command)
  * Work out, before a statement runs, how it will fill columns.  Return NULL if
  * only running it on the real rows can tell, or checks all that it should.
  *
- * The plan is made in the current memory context, and points to the message.
+ * The plan is made in the current memory context, and points to the message,
+ * whose local_role must be set.
  */
 FillPlan *
 fill_plan_begin(const Message *statement)
@@ -113,7 +113,7 @@ fill_plan_begin(const Message *statement)
 	ListCell *cell;
 
 	plan->statement = statement;
-	clock = author_enter(statement, resolve_role(statement->role), &user);
+	clock = author_enter(statement, statement->local_role, &user);
 	tree = (AlterTableStmt *) parse_one(statement->data)->stmt;
 	if (IsA(tree, AlterTableStmt) && tree->objtype == OBJECT_TABLE)
 		plan->named = AlterTableLookupRelation(tree, AccessExclusiveLock);
@@ -172,7 +172,7 @@ void
 fill_plan_complete(FillPlan *plan)
 {
 	UserContext user;
-	TimestampTz clock = author_enter(plan->statement, resolve_role(plan->statement->role), &user);
+	TimestampTz clock = author_enter(plan->statement, plan->statement->local_role, &user);
 	ListCell *cell;
 	ListCell *member;
 
@@ -264,7 +264,7 @@ fill_plan_apply(const FillPlan *plan, SavedRows *saved)
 	EState *estate = CreateExecutorState();
 	ExprContext *context = GetPerTupleExprContext(estate);
 	UserContext user;
-	TimestampTz clock = author_enter(plan->statement, resolve_role(plan->statement->role), &user);
+	TimestampTz clock = author_enter(plan->statement, plan->statement->local_role, &user);
 	List *states = NIL;
 	ListCell *cell;
 	ListCell *state;

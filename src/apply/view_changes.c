@@ -31,6 +31,7 @@
 #include "utils/tuplesort.h"
 #include "utils/typcache.h"
 
+#include "apply/roles.h"
 #include "apply/spool.h"
 #include "apply/view_changes.h"
 #include "compat.h"
@@ -355,7 +356,7 @@ lock_view(const Message *statement, Oid author)
 void
 view_changes_replay(const Message *statement)
 {
-	Oid author = resolve_role(statement->role);
+	Oid author = replaying_role(statement);
 	Oid relid = lock_view(statement, author);
 	Message onward = *statement;
 	CommandId before;

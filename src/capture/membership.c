@@ -445,6 +445,33 @@ send_leaves(Membership *before, List *publications, bool gone)
 	}
 }
 
+/*
+ * Queue the 'A' of a new, empty table that its own statement has created on the
+ * subscriber.  It is the same for all publications, so they share one message.
+ */
+static void
+send_birth(Oid table, List *publications)
+{
+	Message *message = message_new(MESSAGE_JOIN, KIND_TABLE);
+	List *recipients = NIL;
+	bool published = false;
+	ListCell *cell;
+
+	foreach(cell, publications)
+	{
+		published = published || publishes_rows_of(lfirst(cell), table);
+		if (publication_publishes_as(lfirst(cell), table) == table)
+			recipients = lappend(recipients, lfirst(cell));
+	}
+	if (published && server_traits()->check_table != NULL)
+		server_traits()->check_table(table);
+	if (recipients == NIL)
+		return;
+	message_set_table(message, table);
+	expect_rows_from_peers(table);
+	queue_send(message, recipients);
+}
+
 /* "tables" may have joined; any that were noted before may have left. */
 void
 membership_send(Membership *before, List *tables, List *publications, Joining joining)
@@ -458,6 +485,12 @@ membership_send(Membership *before, List *tables, List *publications, Joining jo
 		return;
 	publications = publications_carrying(publications, KIND_TABLE);
 	tables = parents_first(tables);
+	if (before == NULL && joining.is_new && joining.known)
+	{
+		foreach(cell, tables)
+			send_birth(lfirst_oid(cell), publications);
+		return;
+	}
 	foreach(publication, publications)
 		streamed = lappend(streamed, send_joins(before, tables, lfirst(publication), joining));
 	foreach(cell, tables)

@@ -64,27 +64,78 @@ same_names(List *a, List *b)
 	return list_length(a) == list_length(b);
 }
 
-void
-add_variant(List **variants, Statement *statement, DdlPublication *publication, const char *sql,
-			List *steps)
+/* Add publications to the variant with this text, these steps and these names, or start one. */
+static void
+join_variant(List **variants, Variant wanted)
 {
-	List *names = sql ? created_names(&statement->tracker, publication) : NIL;
-	Variant *variant;
 	ListCell *cell;
 
 	foreach(cell, *variants)
 	{
-		variant = lfirst(cell);
-		if ((sql == variant->sql || (sql && variant->sql && strcmp(sql, variant->sql) == 0)) &&
-			steps_equal(steps, variant->steps) && same_names(names, variant->names))
+		Variant *variant = lfirst(cell);
+
+		if ((wanted.sql == variant->sql ||
+			 (wanted.sql && variant->sql && strcmp(wanted.sql, variant->sql) == 0)) &&
+			steps_equal(wanted.steps, variant->steps) && same_names(wanted.names, variant->names))
 		{
-			variant->publications = lappend(variant->publications, publication);
+			variant->publications = list_concat(variant->publications, wanted.publications);
 			return;
 		}
 	}
-	variant = palloc(sizeof(Variant));
-	*variant = (Variant){sql, steps, names, list_make1(publication)};
-	*variants = lappend(*variants, variant);
+	*variants = lappend(*variants, memcpy(palloc(sizeof(wanted)), &wanted, sizeof(wanted)));
+}
+
+/* Note the text and steps that a publication is to get, for send_variants(). */
+void
+add_variant(List **variants, Statement *statement, DdlPublication *publication, const char *sql,
+			List *steps)
+{
+	join_variant(variants, (Variant){sql, steps, NIL, list_make1(publication)});
+}
+
+static bool
+shows_all_created_names(const DdlPublication *publication, const void *tracker)
+{
+	return list_length(created_names(tracker, publication)) ==
+		   list_length(created_names(tracker, NULL));
+}
+
+/* Give each variant the generated names that its publications may hear of, which can split it. */
+static List *
+with_created_names(const Statement *statement, List *variants)
+{
+	const Tracker *tracker = &statement->tracker;
+	List *names = created_names(tracker, NULL);
+	List *named = NIL;
+	ListCell *cell;
+	ListCell *publication;
+
+	if (names == NIL)
+		return variants;
+	foreach(cell, variants)
+	{
+		const Variant *variant = lfirst(cell);
+		List *rest = variant->publications;
+
+		if (variant->sql == NULL)
+		{
+			join_variant(&named, *variant);
+			continue;
+		}
+		if (list_length(rest) > 1)
+		{
+			List *all = publications_passing(rest, shows_all_created_names, tracker);
+
+			rest = publications_except(rest, all);
+			if (all != NIL)
+				join_variant(&named, (Variant){variant->sql, variant->steps, names, all});
+		}
+		foreach(publication, rest)
+			join_variant(&named, (Variant){variant->sql, variant->steps,
+										   created_names(tracker, lfirst(publication)),
+										   list_make1(lfirst(publication))});
+	}
+	return named;
 }
 
 static int
@@ -133,6 +184,7 @@ send_variants(Statement *statement, List *variants)
 	if (variants == NIL)
 		return;
 	describe_effects(statement);
+	variants = with_created_names(statement, variants);
 	list_sort(variants, fullest_first);
 	foreach(cell, variants)
 	{
@@ -171,21 +223,30 @@ send_variants(Statement *statement, List *variants)
 	}
 }
 
+static bool
+shows_subject(const DdlPublication *publication, const void *argument)
+{
+	const Statement *statement = argument;
+
+	return !publication_hides(publication, statement->table, statement->address);
+}
+
 /* What most statements need: their own text, to all who may see their object. */
 void
 send_text(Statement *statement)
 {
 	List *variants = NIL;
+	List *showing;
 	ListCell *cell;
 
 	statement_locate_subject(statement);
-	foreach(cell, statement->capture.keep_local ? NIL : statement->recipients)
-	{
-		if (publication_hides(lfirst(cell), statement->table, statement->address))
-			notice_cut(lfirst(cell), "this statement");
-		else
-			add_variant(&variants, statement, lfirst(cell), statement_sql(statement), NIL);
-	}
+	if (statement->capture.keep_local)
+		return;
+	showing = publications_passing(statement->recipients, shows_subject, statement);
+	foreach(cell, publications_except(statement->recipients, showing))
+		notice_cut(lfirst(cell), "this statement");
+	foreach(cell, showing)
+		add_variant(&variants, statement, lfirst(cell), statement_sql(statement), NIL);
 	send_variants(statement, variants);
 }
 
@@ -253,6 +314,30 @@ send_needed_index(Oid index, List *publications)
 	unpin_settings(level);
 }
 
+/* Return the sequences in the shown defaults of a table, except those that "owner" owns. */
+static List *
+borrowed_sequences(Oid table, Oid owner, const DdlPublication *publication)
+{
+	List *sequences = publication->all_tables ? NIL : default_sequences(table, publication);
+	ListCell *cell;
+
+	foreach(cell, sequences)
+	{
+		if (object_table(relation_address(lfirst_oid(cell))) == owner)
+			sequences = foreach_delete_current(sequences, cell);
+	}
+	return sequences;
+}
+
+/* The argument is the table and the owner. */
+static bool
+shows_borrowed_sequence(const DdlPublication *publication, const void *argument)
+{
+	const Oid *tables = argument;
+
+	return borrowed_sequences(tables[0], tables[1], publication) != NIL;
+}
+
 /* What a table's new keys and defaults rest on, but was not sent when it was made. */
 void
 send_prerequisites(Statement *statement, Oid table, List *publications)
@@ -273,17 +358,17 @@ send_prerequisites(Statement *statement, Oid table, List *publications)
 			!OidIsValid(constraint->conparentid))
 			send_needed_index(constraint->conindid, publications);
 	}
-	foreach(cell, has_default ? publications : NIL)
+	if (!has_default)
+		return;
+	foreach(cell, publications_passing(publications, shows_borrowed_sequence,
+									   (Oid[]){table, statement->table}))
 	{
 		DdlPublication *publication = lfirst(cell);
 
-		foreach(sequence, publication->all_tables ? NIL : default_sequences(table, publication))
+		foreach(sequence, borrowed_sequences(table, statement->table, publication))
 		{
-			int level;
+			int level = pin_settings();
 
-			if (object_table(relation_address(lfirst_oid(sequence))) == statement->table)
-				continue;
-			level = pin_settings();
 			send_steps(list_make1(define_sequence(lfirst_oid(sequence))), InvalidOid,
 					   list_make1(publication));
 			unpin_settings(level);

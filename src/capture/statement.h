@@ -62,8 +62,9 @@ struct Statement
 		List *invalid_indexes;					 /* REINDEX: their TableNames */
 		List *moving; /* SET SCHEMA: OIDs of the table and its partitions */
 
-		List *revoked;	/* DROP OWNED: rows of pg_shdepend */
-		List *reloaded; /* OIDs of the tables whose rows are sent afresh */
+		List *revoked;			 /* DROP OWNED: rows of pg_shdepend */
+		List *reloaded;			 /* OIDs of the tables whose rows are sent afresh */
+		CommandId first_command; /* REFRESH MATERIALIZED VIEW */
 	} state;
 };
 

@@ -26,8 +26,6 @@
 #include "define/step.h"
 #include "define/table.h"
 #include "define/table_parts.h"
-#include "dialects/postgres_adapter.h"
-#include "message/write_rows.h"
 #include "objects/catalog.h"
 #include "objects/kinds.h"
 #include "objects/names.h"
@@ -39,6 +37,7 @@
 #include "sql/edit.h"
 #include "statements/create_table.h"
 #include "statements/dependencies.h"
+#include "statements/matview.h"
 #include "util/settings.h"
 #include "util/strings.h"
 
@@ -49,10 +48,31 @@ is_shown_whole(const DdlPublication *publication, Oid table)
 		   carries_ddl_for(publication, table) && !publication_has_column_list(publication, table);
 }
 
-/* Does the subscriber have, and may it see, all that the text refers to? */
-static bool
-text_will_do(const Statement *statement, const DdlPublication *publication)
+/* Return the new table's constraints that a publication hides. */
+static List *
+hidden_constraints(const Statement *statement, const DdlPublication *publication)
 {
+	List *hidden = NIL;
+	ListCell *cell;
+
+	if (publication->all_tables)
+		return NIL;
+	foreach(cell, statement->tracker.created)
+	{
+		ObjectAddress *object = lfirst(cell);
+
+		if (object->classId == ConstraintRelationId && object_table(*object) == statement->table &&
+			publication_hides(publication, statement->table, *object))
+			hidden = lappend(hidden, object);
+	}
+	return hidden;
+}
+
+/* Return true if a publication's subscribers have, and may see, all that the text refers to. */
+static bool
+text_will_do(const DdlPublication *publication, const void *argument)
+{
+	const Statement *statement = argument;
 	bool will_do = true;
 	ListCell *cell;
 
@@ -62,18 +82,21 @@ text_will_do(const Statement *statement, const DdlPublication *publication)
 		return will_do;
 	foreach(cell, relation_parents(statement->table))
 		will_do &= is_shown_whole(publication, lfirst_oid(cell));
-	foreach(cell, statement->tracker.created)
-	{
-		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
+	return will_do && hidden_constraints(statement, publication) == NIL;
+}
 
-		if (object.classId != ConstraintRelationId || object_table(object) != statement->table ||
-			!publication_hides(publication, statement->table, object))
-			continue;
-		if (constraint_form(object.objectId)->coninhcount == 0)
-			notice_cut(publication, getObjectDescription(&object, false));
-		will_do = false;
+static void
+notice_hidden_constraints(const Statement *statement, const DdlPublication *publication)
+{
+	ListCell *cell;
+
+	foreach(cell, hidden_constraints(statement, publication))
+	{
+		const ObjectAddress *constraint = lfirst(cell);
+
+		if (constraint_form(constraint->objectId)->coninhcount == 0)
+			notice_cut(publication, getObjectDescription(constraint, false));
 	}
-	return will_do;
 }
 
 static void
@@ -186,6 +209,7 @@ void
 after_create_table(Statement *statement)
 {
 	List *tables = created_tables(statement);
+	List *verbatim;
 	List *variants = NIL;
 	ListCell *cell;
 	Oid table;
@@ -202,12 +226,13 @@ after_create_table(Statement *statement)
 		expect_object(statement, part_name(NAME_COLUMN, table, get_attname(table, i, false)));
 
 	send_prerequisites(statement, table, statement->recipients);
-	foreach(cell, statement->recipients)
+	verbatim = publications_passing(statement->recipients, text_will_do, statement);
+	foreach(cell, verbatim)
+		add_variant(&variants, statement, lfirst(cell), statement_sql(statement), NIL);
+	foreach(cell, publications_except(statement->recipients, verbatim))
 	{
-		if (text_will_do(statement, lfirst(cell)))
-			add_variant(&variants, statement, lfirst(cell), statement_sql(statement), NIL);
-		else
-			add_definition(&variants, statement, lfirst(cell));
+		notice_hidden_constraints(statement, lfirst(cell));
+		add_definition(&variants, statement, lfirst(cell));
 	}
 	send_variants(statement, variants);
 	membership_send(NULL, tables, statement->recipients, (Joining){.is_new = true, .known = true});
@@ -266,21 +291,6 @@ after_create_table_as(Statement *statement)
 										psprintf("ALTER TABLE %s SET (%s)",
 												 relation_name(statement->table), options))),
 				   statement->table, statement->recipients);
-}
-
-/*
- * The subscriber does not run the view's query, which may be volatile, read
- * what is not published, or see other transactions than it saw here.
- */
-void
-after_matview(Statement *statement)
-{
-	statement->capture.properties =
-		lappend(statement->capture.properties, make_string_option(PROPERTY_NO_DATA, "on"));
-	send_text(statement);
-	if (statement->recipients != NIL && matview_is_populated(statement->table))
-		send_rows(rows_series(statement->message), statement->table, statement->recipients, NIL,
-				  NIL);
 }
 
 /* Its tables come with definitions, for subscribers that take tables but no schemas. */

@@ -12,7 +12,6 @@ extern void before_create_table(Statement *statement);
 extern void after_create_table(Statement *statement);
 extern void before_create_table_as(Statement *statement);
 extern void after_create_table_as(Statement *statement);
-extern void after_matview(Statement *statement);
 extern void after_create_schema(Statement *statement);
 extern void after_import_schema(Statement *statement);
 

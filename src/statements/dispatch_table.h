@@ -14,6 +14,7 @@
 #include "statements/function.h"
 #include "statements/grant.h"
 #include "statements/index.h"
+#include "statements/matview.h"
 #include "statements/owner.h"
 #include "statements/policy.h"
 #include "statements/publication.h"

@@ -176,12 +176,24 @@ note_membership(Statement *statement, ObjectAddress object)
 	return object.classId == RelationRelationId;
 }
 
+/* Return true if a publication's subscribers must hear that an object other than a table goes. */
+static bool
+shows_dropped_part(const DdlPublication *publication, const void *argument)
+{
+	const Dropped *dropped = argument;
+
+	return carries_ddl_for(publication, dropped->table) &&
+		   !publication_hides(publication, dropped->table, dropped->address) &&
+		   !(is_inherited_part(dropped->address) && holds_a_parent(publication, dropped->table));
+}
+
 /* Called for each object just before it goes. */
 void
 note_drop(Statement *statement, ObjectAddress object)
 {
 	bool is_table = note_membership(statement, object);
 	Kinds kind = object_kind(object);
+	List *publications;
 	Dropped *dropped;
 	ListCell *cell;
 	int level;
@@ -216,19 +228,21 @@ note_drop(Statement *statement, ObjectAddress object)
 		dropped->table_name = table_name_of(dropped->table);
 		dropped->parent = partition_parent(dropped->table);
 	}
-	foreach(cell, publications_carrying(statement->publications, kind))
+	publications = publications_carrying(statement->publications, kind);
+	if (is_table)
 	{
-		DdlPublication *publication = lfirst(cell);
+		foreach(cell, publications)
+		{
+			DdlPublication *publication = lfirst(cell);
 
-		if (is_table
-				? publication->all_tables ||
-					  (membership_had(statement->membership, publication, object.objectId) &&
-					   !publication_hides_partition(publication, object.objectId))
-				: carries_ddl_for(publication, dropped->table) &&
-					  !publication_hides(publication, dropped->table, object) &&
-					  !(is_inherited_part(object) && holds_a_parent(publication, dropped->table)))
-			dropped->publications = lappend(dropped->publications, publication);
+			if (publication->all_tables ||
+				(membership_had(statement->membership, publication, object.objectId) &&
+				 !publication_hides_partition(publication, object.objectId)))
+				dropped->publications = lappend(dropped->publications, publication);
+		}
 	}
+	else
+		dropped->publications = publications_passing(publications, shows_dropped_part, dropped);
 	if (statement_cascades(statement->capture.parsetree))
 	{
 		DroppedName *name = palloc(sizeof(DroppedName));

@@ -1,0 +1,61 @@
+/*
+ * matview.c
+ *	  Statements that fill a materialized view.
+ *
+ * The subscriber does not run the view's query, which may be volatile, read
+ * what is not published, or see other transactions than it saw on the publisher.
+ * It gets the resulting rows instead.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+
+#include "capture/send.h"
+#include "capture/statement.h"
+#include "dialects/framework.h"
+#include "dialects/postgres_adapter.h"
+#include "message/message.h"
+#include "message/write_rows.h"
+#include "objects/relations.h"
+#include "statements/matview.h"
+#include "util/strings.h"
+
+/* Send a statement that the subscriber runs WITH NO DATA, and then all of the view's rows. */
+void
+after_matview(Statement *statement)
+{
+	statement->capture.properties =
+		lappend(statement->capture.properties, make_string_option(PROPERTY_NO_DATA, "on"));
+	send_text(statement);
+	if (statement->recipients != NIL && matview_is_populated(statement->table))
+		send_rows(rows_series(statement->message), statement->table, statement->recipients, NIL,
+				  NIL);
+}
+
+/* Note the first command whose changes to the view will be the refresh's own. */
+void
+before_refresh(Statement *statement)
+{
+	CommandCounterIncrement();
+	statement->state.first_command = GetCurrentCommandId(false);
+}
+
+/* Send a refresh: a concurrent one with the rows that it changed, any other with all. */
+void
+after_refresh(Statement *statement)
+{
+	Message *message = statement->message;
+
+	if (!statement_tree(RefreshMatViewStmt, statement)->concurrent)
+	{
+		after_matview(statement);
+		return;
+	}
+	statement_locate_subject(statement);
+	if (statement->capture.keep_local)
+		return;
+	message->data = statement_sql(statement);
+	message->dialect = dialect_name(statement->capture.dialect);
+	send_view_changes(message, statement->table, statement->state.first_command,
+					  statement->recipients);
+}
