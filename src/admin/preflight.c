@@ -16,7 +16,9 @@
 #include "utils/timestamp.h"
 
 #include "admin/diff.h"
+#include "admin/gaps.h"
 #include "admin/left_behind.h"
+#include "admin/preflight_tables.h"
 #include "admin/sequence_lag.h"
 #include "define/definition_text.h"
 #include "define/describe.h"
@@ -184,30 +186,16 @@ check_subscribed(const Preflight *check)
 	}
 }
 
-/* The queue has no replica identity on purpose. */
 static void
 check_replica_identity(const Preflight *check)
 {
-	report_rows(
-		check, "no replica identity",
-		remote_query(
-			check->remote, 3,
-			psprintf(
-				"SELECT DISTINCT c.oid::regclass::text,"
-				" 'UPDATE and DELETE on it fail on the publisher.',"
-				" format('Add a primary key on the publisher, or run there:"
-				" ALTER TABLE %%s REPLICA IDENTITY FULL', c.oid::regclass)"
-				" FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t,"
-				"  LATERAL (SELECT t.relid UNION"
-				"           SELECT relid::oid FROM pg_partition_tree(t.relid)) leaf, pg_class c"
-				" WHERE p.pubname = ANY (%s) AND (p.pubupdate OR p.pubdelete)"
-				"  AND c.oid = leaf.relid AND c.relkind = 'r' AND c.relreplident <> 'f'"
-				"  AND c.relnamespace <> 'ddl_sync'::regnamespace"
-				"  AND NOT EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid"
-				"   AND i.indimmediate AND CASE c.relreplident WHEN 'd' THEN i.indisprimary"
-				"                          WHEN 'i' THEN i.indisreplident END)"
-				" ORDER BY 1",
-				check->publications)));
+	const char *tables = psprintf("SELECT t.relid FROM pg_publication p,"
+								  " pg_get_publication_tables(p.pubname::text) t (relid)"
+								  " WHERE p.pubname = ANY (%s) AND (p.pubupdate OR p.pubdelete)",
+								  check->publications);
+
+	report_rows(check, "no replica identity",
+				remote_query(check->remote, 3, keyless_tables_query(tables)));
 }
 
 /* The distinct names that follow a keyword in the definitions that the subscription takes. */
@@ -357,6 +345,28 @@ check_left_behind(const Preflight *check)
 					list_make1(list_delete_first(list_copy(lfirst(cell)))));
 }
 
+/* Check the tables and the rights to them, and then for lost changes, which may take those rights.
+ */
+static void
+check_tables(const Preflight *check)
+{
+	List *findings = table_findings(check->remote, check->subscription);
+	bool can_verify = local_query(psprintf("SELECT FROM ddl_sync.status"
+										   " WHERE subscription = %s AND state = 'streaming'",
+										   quote_string(check->subscription->name))) != NIL;
+	ListCell *cell;
+
+	foreach(cell, findings)
+		can_verify &= strcmp(linitial((List *) lfirst(cell)), PROBLEM_LOGIN_RIGHTS) != 0;
+	foreach(cell,
+			list_concat(findings, gap_findings(check->remote, check->subscription, can_verify)))
+	{
+		List *finding = lfirst(cell);
+
+		report(check, linitial(finding), lsecond(finding), lthird(finding), lfourth(finding));
+	}
+}
+
 Datum
 ddl_sync_preflight(PG_FUNCTION_ARGS)
 {
@@ -383,6 +393,7 @@ ddl_sync_preflight(PG_FUNCTION_ARGS)
 	check_extensions(&check);
 	check_sequences(&check);
 	check_drift(&check);
+	check_tables(&check);
 	check_left_behind(&check);
 
 	remote_close(check.remote);

@@ -11,6 +11,7 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "admin/gaps.h"
 #include "admin/set_options.h"
 #include "compat.h"
 #include "objects/catalog.h"
@@ -152,10 +153,13 @@ subscription_set_options(Subscription *subscription, List *given)
 
 		options.kinds = subscription_accept_offer(
 			options.kinds, remote_offered_kinds(remote, subscription->publications));
+		gaps_note_start(subscription->oid, publication_epochs(remote, subscription->publications));
 		remote_close(remote);
 		subscription_check_owner(subscription->name, subscription->owner,
 								 applies_rows_as_owner(subscription));
 	}
+	if (options.kinds == 0)
+		gaps_note_stop(subscription->oid);
 	options_write(SubscriptionRelationId, subscription->oid, options);
 	subscription_ready_queue(subscription);
 }

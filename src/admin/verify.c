@@ -53,7 +53,9 @@
 
 #include "admin/row_hash.h"
 #include "admin/verify.h"
+#include "define/view.h"
 #include "objects/kinds.h"
+#include "objects/node_local.h"
 #include "objects/relations.h"
 #include "options/store.h"
 #include "options/subscription.h"
@@ -654,7 +656,8 @@ published_tables(Remote *remote, const Subscription *subscription)
 		table->is_view = *(char *) lthird(row) == RELKIND_MATVIEW;
 		table->gets_changes = strcmp(lfourth(row), "t") == 0;
 		table->gets_deletes = strcmp(list_nth(row, 4), "t") == 0;
-		if (!table->is_view || (kinds & KIND_VIEW) != 0)
+		if ((!table->is_view || (kinds & KIND_VIEW) != 0) &&
+			!relation_is_node_local(relation_in_row(row)))
 			tables = lappend(tables, table);
 	}
 	return tables;

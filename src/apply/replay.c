@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 
 #include "apply/author.h"
+#include "apply/check_replay.h"
 #include "apply/column_values.h"
 #include "apply/drops.h"
 #include "apply/rebuild.h"
@@ -282,14 +283,18 @@ run_statement(Message *message)
 void
 replay_statement(Message *message)
 {
+	List *drift;
+
 	if (message->unless != NULL && name_exists(message->unless))
 		return;
 	if (!message->keeps_tablesync_valid)
 		fire_deferred_triggers(message->tables);
+	drift = check_replay_begin();
 	if (message->base != NULL && !message->is_replacement)
 		view_changes_replay(message);
 	else if (message->values_follow)
 		column_values_run(message, run_statement);
 	else
 		run_statement(message);
+	check_replay_end(message, drift);
 }

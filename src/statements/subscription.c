@@ -9,6 +9,7 @@
 #include "utils/lsyscache.h"
 
 #include "admin/copy_schema.h"
+#include "admin/gaps.h"
 #include "admin/refresh.h"
 #include "admin/set_options.h"
 #include "capture/send.h"
@@ -30,6 +31,7 @@ typedef struct SubscriptionChange
 {
 	List *given;	 /* ddl_sync's own options, as DefElems */
 	Options options; /* of a new subscription */
+	List *epochs;	 /* of its publications; see gaps.c */
 	SchemaCopy *copy;
 	bool refreshes;
 	Refresh *refresh; /* if we do it in the server's place */
@@ -88,6 +90,8 @@ before_create_subscription(Statement *statement)
 		tree->conninfo, !superuser(), tree->subname);
 	change->options.kinds = subscription_accept_offer(
 		change->options.kinds, remote_offered_kinds(remote, tree->publication));
+	if (change->options.kinds != 0)
+		change->epochs = publication_epochs(remote, tree->publication);
 	if (copies)
 		change->copy = schema_copy_begin(remote, tree, change->options);
 	else
@@ -104,6 +108,7 @@ after_create_subscription(Statement *statement)
 
 	failure_forget(subid);
 	options_write(SubscriptionRelationId, subid, change->options);
+	gaps_note_start(subid, change->epochs);
 	subscription_ready_queue(GetSubscription(subid, false));
 	if (change->options.kinds != 0 || change->copy != NULL)
 		tables_review(GetSubscription(subid, false));
