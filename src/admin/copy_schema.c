@@ -119,7 +119,10 @@ schema_copy_begin(Remote *remote, CreateSubscriptionStmt *statement, Options opt
 {
 	SchemaCopy *copy = palloc0(sizeof(SchemaCopy));
 	Kinds kinds = options.kinds & KINDS_ALL ? options.kinds : KINDS_ALL;
-	Restore restore = {.remote = remote, .kinds = kinds, .role_map = options.role_map};
+	Restore restore = {.remote = remote,
+					   .kinds = kinds,
+					   .role_map = options.role_map,
+					   .creates_roles = options.missing_roles == MISSING_ROLES_CREATE};
 	bool all_tables =
 		remote_query(
 			remote, 1,

@@ -166,8 +166,12 @@ drop_tied_parts(Oid table)
 	{
 		ObjectAddress part = *(ObjectAddress *) lfirst(cell);
 
-		if (object_exists(part) && is_tie(part, parts))
-			drop_as_owner(whole_object(part));
+		if (!object_exists(part) || !is_tie(part, parts))
+			continue;
+
+		/* A constraint's index or trigger can go only with the constraint. */
+		drop_as_owner(whole_object(part).classId == ConstraintRelationId ? whole_object(part)
+																		 : part);
 	}
 }
 

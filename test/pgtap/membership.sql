@@ -68,8 +68,7 @@ SELECT pub('ALTER TABLE ready RENAME TO steady', 'ALTER TABLE steady SET SCHEMA 
 SELECT pg_temp.same('a renamed and moved table stays');
 SELECT pub('CREATE SCHEMA fresh', 'ALTER TABLE crm.steady SET SCHEMA fresh',
            'INSERT INTO fresh.steady VALUES (6)');
-SELECT stalls('schema "fresh"', 'a schema that the subscriber lacks is named');
-SELECT sub('CREATE SCHEMA fresh');
+SELECT pg_temp.same('a schema that the subscriber lacks is created');
 
 SELECT pub('CREATE SCHEMA mart', 'CREATE TABLE mart.old (id int PRIMARY KEY)',
            'INSERT INTO mart.old VALUES (1)', 'ALTER PUBLICATION pub ADD TABLES IN SCHEMA mart',
