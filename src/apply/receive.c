@@ -23,6 +23,7 @@
 #include "apply/sequences.h"
 #include "apply/wait_subscriptions.h"
 #include "apply/wait_tablesync.h"
+#include "dialects/reach.h"
 #include "message/message.h"
 #include "message/queue.h"
 #include "message/replaying.h"
@@ -67,6 +68,9 @@ handle(Message *message)
 		case MESSAGE_STATEMENT:
 			if (history_of_whole(MySubscription->oid, message) != OUTCOME_NONE)
 				return OUTCOME_NONE;
+			if (earlier == OUTCOME_NONE &&
+				owns_more_than_publisher(message, worker_options().role_map))
+				return OUTCOME_FILTERED;
 			if (earlier == OUTCOME_NONE && !adapt_message(message, &outcome))
 				return outcome;
 			restart_touched_copies(message);

@@ -20,6 +20,7 @@
 #include "utils/lsyscache.h"
 
 #include "dialects/postgres_adapter.h"
+#include "dialects/reach.h"
 #include "dialects/restore_mode.h"
 #include "message/message.h"
 #include "objects/catalog.h"
@@ -157,6 +158,8 @@ void
 postgres_run_statement(ReplayExecContext *ctx, const char *sql)
 {
 	RawStmt *statement = parse_one(sql);
+	const char *reached = ReplayGetProperty(ctx, PROPERTY_REACHED);
+	List *own_triggers;
 
 	/* Capture sends nothing else, and a COMMIT, say, would wreck the worker's transaction. */
 	if (!command_tag_event_trigger_ok(CreateCommandTag(statement->stmt)) &&
@@ -165,7 +168,11 @@ postgres_run_statement(ReplayExecContext *ctx, const char *sql)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("%s is not DDL", CreateCommandName(statement->stmt)));
 	adapt(statement->stmt, ctx);
+	if (!limit_to_reached_routines(statement->stmt, reached))
+		return;
+	own_triggers = unreached_triggers(statement->stmt, reached);
 	run_utility(statement, sql);
+	restore_triggers(own_triggers);
 }
 
 static bool

@@ -18,6 +18,7 @@
 #include "parser/parse_clause.h"
 #include "parser/parse_collate.h"
 #include "parser/parse_relation.h"
+#include "replication/slot.h"
 #include "utils/acl.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
@@ -241,6 +242,25 @@ warn_about_bystanders(void)
 	}
 }
 
+/*
+ * Warn that the subscribers of an existing publication need the extension from
+ * now on.  The publisher cannot tell who they are, only whether it has any.
+ */
+static void
+warn_about_subscribers(const DdlPublication *publication)
+{
+	int slots;
+	int active;
+
+	if (ReplicationSlotsCountDBSlots(MyDatabaseId, &slots, &active))
+		ereport(WARNING,
+				errmsg("subscribers of publication \"%s\" need ddl_sync from now on",
+					   publication->name),
+				errdetail("A subscriber without the extension fails at its next refresh or at the "
+						  "first message."),
+				errhint("Run CREATE EXTENSION ddl_sync on each of its subscribers."));
+}
+
 /* Let the server's own dialect refuse the tables whose rows it could not replicate. */
 static void
 check_tables(const DdlPublication *publication)
@@ -295,6 +315,8 @@ publication_set_options(const char *name, List *given)
 	if (!is_new && ((options.kinds & ~(old.kinds | KIND_MANUAL)) != 0 ||
 					options.ddl_dependencies > old.ddl_dependencies))
 		hold_back_ddl();
+	if (publication->kinds == 0 && options.kinds != 0 && !is_new)
+		warn_about_subscribers(publication);
 	options_write(PublicationRelationId, publication->oid, options);
 	if (publication_sends_dependencies(publication) &&
 		!(options.ddl_dependencies && (options.kinds & KIND_TABLE)))

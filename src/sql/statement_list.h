@@ -72,7 +72,7 @@ STATEMENT(DefineStmt, (ABOUT_ANY(DefineStmt, kind), IF_NOT_EXISTS(DefineStmt)), 
 STATEMENT(DropOwnedStmt, (ABOUT(OBJECT_DEFACL)),
 		  (.before = before_drop_owned, .after = after_drop_owned))
 STATEMENT(ReassignOwnedStmt, (ABOUT(OBJECT_DEFACL), .fires_no_event = true),
-		  (.after = after_reassign_owned))
+		  (.before = before_reassign_owned, .after = after_reassign_owned))
 STATEMENT(AlterDefaultPrivilegesStmt, (ABOUT(OBJECT_DEFACL)), ())
 
 /* The other named kinds */
@@ -85,7 +85,9 @@ STATEMENT(CreateRangeStmt, (ABOUT(OBJECT_TYPE)), ())
 STATEMENT(AlterEnumStmt, (ABOUT(OBJECT_TYPE)), (.before = before_alter_enum))
 STATEMENT(AlterTypeStmt, (ABOUT(OBJECT_TYPE)), ())
 STATEMENT(CreateDomainStmt, (ABOUT(OBJECT_DOMAIN)), ())
-STATEMENT(AlterDomainStmt, (ABOUT(OBJECT_DOMAIN), OBJECT(AlterDomainStmt, typeName)), ())
+STATEMENT(AlterDomainStmt,
+		  (ABOUT(OBJECT_DOMAIN), OBJECT(AlterDomainStmt, typeName), MISSING_OK(AlterDomainStmt)),
+		  (.after = send_unless_no_op))
 STATEMENT(CreateFunctionStmt, (ABOUT(OBJECT_FUNCTION)),
 		  (.before = before_function, .after = after_function))
 STATEMENT(AlterFunctionStmt, (ABOUT_ANY(AlterFunctionStmt, objtype)), (.before = before_function))
@@ -120,7 +122,8 @@ STATEMENT(AlterOperatorStmt, (ABOUT(OBJECT_OPERATOR)), ())
 STATEMENT(CreateOpFamilyStmt, (ABOUT(OBJECT_OPFAMILY)), ())
 STATEMENT(AlterOpFamilyStmt, (ABOUT(OBJECT_OPFAMILY)), ())
 STATEMENT(CreateStatsStmt, (ABOUT(OBJECT_STATISTIC_EXT), IF_NOT_EXISTS(CreateStatsStmt)), ())
-STATEMENT(AlterStatsStmt, (ABOUT(OBJECT_STATISTIC_EXT)), ())
+STATEMENT(AlterStatsStmt, (ABOUT(OBJECT_STATISTIC_EXT), MISSING_OK(AlterStatsStmt)),
+		  (.after = send_unless_no_op))
 STATEMENT(CreateTransformStmt, (ABOUT(OBJECT_TRANSFORM)), ())
 STATEMENT(AlterTSConfigurationStmt, (ABOUT(OBJECT_TSCONFIGURATION)), ())
 STATEMENT(AlterTSDictionaryStmt, (ABOUT(OBJECT_TSDICTIONARY)), ())

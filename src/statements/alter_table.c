@@ -27,12 +27,14 @@
 #include "capture/column_values.h"
 #include "capture/filter_alter_table.h"
 #include "capture/membership.h"
+#include "capture/no_ops.h"
 #include "capture/refuse.h"
 #include "capture/send.h"
 #include "capture/shown.h"
 #include "capture/statement.h"
 #include "define/step.h"
 #include "define/table_parts.h"
+#include "dialects/reach.h"
 #include "message/message.h"
 #include "message/queue.h"
 #include "objects/kinds.h"
@@ -67,6 +69,7 @@ typedef struct Alteration
 	PartitionBoundSpec *bound;
 	List *moving; /* tables that may join or leave a publication */
 	List *optional_columns;
+	List *no_ops; /* subcommands that are left out of the text */
 	bool becomes_logged;
 } Alteration;
 
@@ -202,6 +205,18 @@ before_alter_table(Statement *statement)
 	if (statement->capture.keep_local)
 		return;
 	statement->state.alteration = alteration = palloc0(sizeof(Alteration));
+	alteration->no_ops = find_no_ops(statement);
+	if (list_length(alteration->no_ops) == list_length(tree->cmds))
+	{
+		statement->capture.keep_local = true;
+		return;
+	}
+
+	/* Another dialect's text cannot be cut. */
+	if (!statement_is_postgres(statement))
+		alteration->no_ops = NIL;
+	statement->capture.properties =
+		note_reached_triggers(statement->capture.properties, tree, statement->address.objectId);
 	if (!relation_is_table(statement->address.objectId))
 	{
 		if (statement->table == statement->address.objectId && statement->recipients != NIL)
@@ -326,7 +341,8 @@ send_texts(Statement *statement, Editor *editor, List *notes)
 
 	foreach(cell, alteration->whole)
 		add_variant(&variants, statement, lfirst(cell),
-					editor ? editor_result(editor) : statement_sql(statement),
+					without_no_ops(editor ? editor_result(editor) : statement_sql(statement),
+								   alteration->no_ops),
 					following_steps(statement, lfirst(cell), statement->table));
 	statement->message->others = publication_names(cut_for);
 	send_variants(statement, variants);
@@ -342,8 +358,9 @@ send_texts(Statement *statement, Editor *editor, List *notes)
 		const AlterTarget *target = lfirst(cell);
 		DdlPublication *publication = target->shown->publication;
 		Oid table = target->shown->table;
-		char *sql =
-			cut_alter_table(editor, target->kept, table != statement->table ? target->shown : NULL);
+		const char *sql = without_no_ops(
+			cut_alter_table(editor, target->kept, table != statement->table ? target->shown : NULL),
+			alteration->no_ops);
 
 		if (sql != NULL && table != statement->table)
 			send_for_child(statement, publication, table, sql,
@@ -377,6 +394,8 @@ after_alter_other(Statement *statement, Values *values)
 	values_decide(values, &editor);
 	if (editor != NULL)
 		statement->capture.sql = editor_result(editor);
+	statement->capture.sql =
+		without_no_ops(statement->capture.sql, statement->state.alteration->no_ops);
 	values_send_before(values);
 	send_text(statement);
 	values_send_after(values);

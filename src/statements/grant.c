@@ -27,6 +27,7 @@
 #include "define/grants.h"
 #include "define/step.h"
 #include "dialects/postgres_adapter.h"
+#include "dialects/reach.h"
 #include "message/message.h"
 #include "message/queue.h"
 #include "objects/catalog.h"
@@ -199,10 +200,15 @@ send_for_relations(Statement *statement, List *objects)
 	ListCell *cell;
 	ListCell *relation;
 
+	foreach(relation, relations)
+	{
+		/* GRANT does not lock them, so one may have been dropped by the time that this returns. */
+		use_object(*(ObjectAddress *) lfirst(relation));
+		if (!relation_exists(((ObjectAddress *) lfirst(relation))->objectId))
+			relations = foreach_delete_current(relations, relation);
+	}
 	if (relations == NIL)
 		return;
-	foreach(relation, relations)
-		use_object(*(ObjectAddress *) lfirst(relation));
 	statement_locate(statement, *(ObjectAddress *) linitial(relations));
 	foreach(cell, statement->publications)
 	{
@@ -262,6 +268,7 @@ after_grant(Statement *statement)
 	statement_locate(statement, shared ? *shared : InvalidObjectAddress);
 	if (local != NULL && object_is_temporary(*local) && statement->recipients != NIL)
 		refuse_temporary("this statement", getObjectDescription(local, false));
+	statement->capture.properties = note_reached_routines(statement->capture.properties, tree);
 	send_text(statement);
 }
 

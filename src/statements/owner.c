@@ -6,8 +6,19 @@
 
 #include "catalog/dependency.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_conversion.h"
+#include "catalog/pg_foreign_data_wrapper.h"
+#include "catalog/pg_foreign_server.h"
+#include "catalog/pg_language.h"
 #include "catalog/pg_namespace.h"
+#include "catalog/pg_opclass.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_opfamily.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_statistic_ext.h"
+#include "catalog/pg_ts_config.h"
+#include "catalog/pg_ts_dict.h"
 #include "catalog/pg_type.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -16,6 +27,7 @@
 #include "capture/statement.h"
 #include "capture/used_objects.h"
 #include "define/step.h"
+#include "dialects/reach.h"
 #include "message/message.h"
 #include "message/queue.h"
 #include "objects/object_kind.h"
@@ -24,8 +36,10 @@
 #include "options/scope.h"
 #include "statements/owner.h"
 #include "util/settings.h"
+#include "util/strings.h"
 
-/* The word by which ALTER names it; NULL if it follows another's owner, or only "all" takes it. */
+/* Return the word by which ALTER names an object; NULL if it follows another's owner, or has none.
+ */
 static const char *
 owned_object_word(ObjectAddress object)
 {
@@ -46,13 +60,42 @@ owned_object_word(ObjectAddress object)
 		case RelationRelationId:
 			if (get_rel_relkind(oid) == RELKIND_SEQUENCE)
 				return OidIsValid(object_table(object)) ? NULL : "SEQUENCE";
-			return strchr("rpvm", get_rel_relkind(oid)) != NULL ? "TABLE" : NULL;
+			return strchr("rpvmf", get_rel_relkind(oid)) != NULL ? "TABLE" : NULL;
+		case ForeignDataWrapperRelationId:
+			return "FOREIGN DATA WRAPPER";
+		case StatisticExtRelationId:
+			return "STATISTICS";
+		case CollationRelationId:
+		case ConversionRelationId:
+		case ForeignServerRelationId:
+		case LanguageRelationId:
+		case OperatorClassRelationId:
+		case OperatorFamilyRelationId:
+		case OperatorRelationId:
+		case TSConfigRelationId:
+		case TSDictionaryRelationId:
+			return getObjectTypeDescription(&object, false);
 		default:
 			return NULL;
 	}
 }
 
-/* Subscribers that do not take the whole get the new owners of the objects of their kinds. */
+/* Count the roles' objects, so that a subscriber can tell whether they own more there. */
+void
+before_reassign_owned(Statement *statement)
+{
+	int64 count = count_owned(statement_tree(ReassignOwnedStmt, statement)->roles);
+
+	statement->capture.properties =
+		lappend(statement->capture.properties,
+				make_string_option(PROPERTY_REASSIGNED, psprintf(INT64_FORMAT, count)));
+}
+
+/*
+ * Send the statement, and then each object's new owner as a part of it.  The
+ * parts are for subscribers that take only some kinds, or on which the statement
+ * would reach objects of their own.
+ */
 void
 after_reassign_owned(Statement *statement)
 {

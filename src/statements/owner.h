@@ -7,6 +7,7 @@
 
 #include "capture/statement.h"
 
+extern void before_reassign_owned(Statement *statement);
 extern void after_reassign_owned(Statement *statement);
 
 #endif /* DDL_SYNC_STATEMENTS_OWNER_H */

@@ -1,0 +1,16 @@
+/*
+ * no_ops.h
+ *	  Finds the subcommands of an ALTER TABLE whose IF EXISTS finds nothing.
+ */
+#ifndef DDL_SYNC_CAPTURE_NO_OPS_H
+#define DDL_SYNC_CAPTURE_NO_OPS_H
+
+#include "nodes/pg_list.h"
+
+#include "capture/statement.h"
+
+extern List *find_no_ops(const Statement *statement);
+extern const char *without_no_ops(const char *sql, List *no_ops);
+extern void send_unless_no_op(Statement *statement);
+
+#endif /* DDL_SYNC_CAPTURE_NO_OPS_H */
