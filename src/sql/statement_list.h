@@ -78,7 +78,7 @@ STATEMENT(AlterDefaultPrivilegesStmt, (ABOUT(OBJECT_DEFACL)), ())
 /* The other named kinds */
 STATEMENT(ViewStmt, (ABOUT(OBJECT_VIEW), RELATION(ViewStmt, view), .creates_relation = true), ())
 STATEMENT(RefreshMatViewStmt, (ABOUT(OBJECT_MATVIEW), RELATION(RefreshMatViewStmt, relation)),
-		  (.after = after_matview))
+		  (.before = before_refresh, .after = after_refresh))
 STATEMENT(CompositeTypeStmt, (ABOUT(OBJECT_TYPE)), ())
 STATEMENT(CreateEnumStmt, (ABOUT(OBJECT_TYPE)), ())
 STATEMENT(CreateRangeStmt, (ABOUT(OBJECT_TYPE)), ())
