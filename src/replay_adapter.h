@@ -200,8 +200,8 @@ typedef struct ReplayDialectTraits
 	/* Turns a piece of PostgreSQL's dialect into one that can stand in the author's text. */
 	const char *(*spell_fragment)(const char *fragment);
 
-	/* Quotes a schema's name as the session reads it in search_path. */
-	const char *(*quote_path_name)(const char *name);
+	/* Returns how many tokens of a column's definition stand behind all of its constraints. */
+	int (*column_suffix)(const ColumnDef *column);
 
 	/*
 	 * For rewriting, in any dialect.  Takes a literal that was written under the

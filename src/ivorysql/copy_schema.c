@@ -29,7 +29,7 @@
 typedef struct Extras
 {
 	List *details;		  /* a statement for a table or sequence */
-	List *package_owners; /* the owner, for whom pg_dump writes an OID */
+	List *package_rights; /* the statements for its owner and grants, which pg_dump gets wrong */
 	List *force_views;	  /* of a view that is not compiled: text, case switch and rights */
 } Extras;
 
@@ -39,20 +39,28 @@ static const char *const details_query =
 	"  sys.ddl_sync_ivorysql_details(c.oid) WITH ORDINALITY d (statement, number)"
 	" WHERE c.oid >= 16384 AND relpersistence <> 't' ORDER BY c.oid, d.number";
 
-static const char *const package_owners_query =
-	"SELECT nspname, pkgname, pg_get_userbyid(pkgowner)"
-	" FROM pg_package JOIN pg_namespace n ON n.oid = pkgnamespace";
+/* An expression for the GRANTs that make up an ACL, each after a semicolon. */
+#define GRANTS(acl, owner, object)                                                                 \
+	" (SELECT string_agg(format('; GRANT %s ON %s TO %s%s', privilege_type, " object ","           \
+	"    coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'),"                                   \
+	"    CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END), '')"                               \
+	"  FROM aclexplode(" acl ") WHERE grantee <> " owner ")"
+
+/* clang-format off */
+static const char *const package_rights_query =
+	"SELECT nspname, pkgname, concat(format('ALTER %s OWNER TO %s', object, pkgowner::regrole),"
+	GRANTS("pkgacl", "pkgowner", "object") ")"
+	" FROM pg_package JOIN pg_namespace n ON n.oid = pkgnamespace,"
+	"  format('PACKAGE %I.%I', nspname, pkgname) object";
 
 static const char *const force_views_query =
 	"SELECT nspname, relname, source, ident_case,"
-	"  format('ALTER VIEW %s OWNER TO %s', c.oid::regclass, relowner::regrole) || concat("
-	"   (SELECT string_agg(format('; GRANT %s ON %s TO %s%s', privilege_type, c.oid::regclass,"
-	"      coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'),"
-	"      CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END), '')"
-	"    FROM aclexplode(relacl) WHERE grantee <> relowner),"
+	"  concat(format('ALTER VIEW %s OWNER TO %s', c.oid::regclass, relowner::regrole),"
+	GRANTS("relacl", "relowner", "c.oid::regclass") ","
 	"   format('; COMMENT ON VIEW %s IS %L', c.oid::regclass, obj_description(c.oid, 'pg_class')))"
 	" FROM pg_force_view JOIN pg_class c ON c.oid = fvoid"
 	"  JOIN pg_namespace n ON n.oid = relnamespace WHERE relpersistence <> 't'";
+/* clang-format on */
 
 /* Return the third column of the rows about the object that is named at a token. */
 static List *
@@ -73,15 +81,12 @@ extras_for(List *rows, const TokenScan *scan, int token)
 	return found;
 }
 
-/* Restore statements in Oracle's dialect.  "setting" is one more to change meanwhile, or NULL. */
+/* Restore statements in Oracle's dialect; "code_schema" is for enter_mode_for_generated(). */
 static void
-restore_oracle(ReplaySchemaCopy *copy, const char *sql, const char *setting, const char *value)
+restore_oracle(ReplaySchemaCopy *copy, const char *sql, const char *code_schema)
 {
-	int level = enter_mode("oracle");
+	int level = enter_mode_for_generated(code_schema);
 
-	set_for_level("search_path", "pg_catalog, sys, pg_temp");
-	if (setting != NULL)
-		set_for_level(setting, value);
 	copy->restore(copy, sql);
 	leave_mode(level);
 }
@@ -97,15 +102,19 @@ restore_force_view(ReplaySchemaCopy *copy, List *row)
 	TokenScan *scan = scan_generated(lthird(row));
 	char case_switch = *(char *) lfourth(row);
 	int name = 1;
+	int level;
 
 	while (pg_strcasecmp(scan_text(scan, name - 1, name), "view") != 0)
 		name++;
 	scan_replace(scan, name, name + (scan_matches(scan, name, "? .") ? 3 : 1),
 				 spell_fragment(quoted_name(linitial(row), lsecond(row))));
-	restore_oracle(copy, scan_result(scan), "ivorysql.identifier_case_switch",
-				   case_switch == IDENT_CASE_INTERCHANGE ? "interchange"
-				   : case_switch == IDENT_CASE_LOWERCASE ? "lowercase"
-														 : "normal");
+	level = enter_mode_for_generated(NULL);
+	set_for_level("ivorysql.identifier_case_switch",
+				  case_switch == IDENT_CASE_INTERCHANGE ? "interchange"
+				  : case_switch == IDENT_CASE_LOWERCASE ? "lowercase"
+														: "normal");
+	copy->restore(copy, scan_result(scan));
+	leave_mode(level);
 	copy->restore(copy, llast(row));
 }
 
@@ -125,7 +134,7 @@ restore_table(ReplaySchemaCopy *copy, const Extras *extras, TokenScan *scan)
 	}
 	copy->restore(copy, repair_deparsed(scan_result(scan)));
 	foreach(cell, extras_for(extras->details, scan, scan_find(scan, 0, "TABLE") + 1))
-		restore_oracle(copy, lfirst(cell), NULL, NULL);
+		restore_oracle(copy, lfirst(cell), NULL);
 }
 
 /* Return the token of the routine that a statement is about, if that is in PL/iSQL, or -1. */
@@ -138,7 +147,21 @@ plisql_routine(const TokenScan *scan)
 		return -1;
 	if (scan_matches(scan, 0, "CREATE"))
 		return scan_find(scan, word, "LANGUAGE \"plisql\"") >= 0 ? word + 1 : -1;
-	return scan_find(scan, word, "%") >= 0 || names_plisql_code(scan) ? word + 1 : -1;
+	return scan_find(scan, word, "%") >= 0 || plisql_code_schema(scan) != NULL ? word + 1 : -1;
+}
+
+static void
+restore_routine(ReplaySchemaCopy *copy, TokenScan *scan, int name)
+{
+	int language = scan_find(scan, name, "LANGUAGE");
+
+	/* pg_dump leaves out PostgreSQL's default, but Oracle's is to run with the owner's rights. */
+	if (scan_matches(scan, 0, "CREATE") && scan_find(scan, language, "SECURITY DEFINER") < 0)
+		scan_replace(scan, language, language + 1, "SECURITY INVOKER LANGUAGE");
+
+	/* The table of a %TYPE or %ROWTYPE is named as its author named it. */
+	restore_oracle(copy, scan_result(scan),
+				   scan_find(scan, name, "%") >= 0 ? scan_name(scan, name) : NULL);
 }
 
 static void
@@ -149,27 +172,20 @@ restore_one(ReplaySchemaCopy *copy, const Extras *extras, TokenScan *scan)
 
 	if (scan_matches(scan, 0, "CREATE SEQUENCE") || scan_matches(scan, 0, "CREATE ? SEQUENCE"))
 		replacement = extras_for(extras->details, scan, scan_find(scan, 0, "SEQUENCE") + 1);
-	if (scan_matches(scan, 0, "ALTER PACKAGE ? . ? OWNER TO ?"))
-		scan_replace(scan, 7, 8,
-					 quoted_name(NULL, linitial(extras_for(extras->package_owners, scan, 2))));
+	else if (scan_matches(scan, 0, "ALTER PACKAGE ? . ? OWNER"))
+		replacement = extras_for(extras->package_rights, scan, 2);
 
 	if (replacement != NIL)
-		restore_oracle(copy, linitial(replacement), NULL, NULL);
+		restore_oracle(copy, linitial(replacement), NULL);
 	else if (scan_matches(scan, 0, "CREATE TABLE") ||
 			 scan_matches(scan, 0, "CREATE UNLOGGED TABLE"))
 		restore_table(copy, extras, scan);
-	else if (routine >= 0 && scan_find(scan, routine, "%") >= 0)
-	{
-		/* The table of a %TYPE or %ROWTYPE is named as its author named it. */
-		restore_oracle(copy, scan->text, "search_path",
-					   psprintf("pg_catalog, sys, %s, public, pg_temp",
-								scan_text(scan, routine, routine + 1)));
-	}
-	else if (routine >= 0 || scan_find(scan, 0, "PACKAGE") >= 0 ||
-			 scan_find(scan, 0, "PACKAGES") >= 0)
-		restore_oracle(copy, scan_result(scan), NULL, NULL);
-	else if (scan_matches(scan, 0, "CREATE MATERIALIZED VIEW") && names_plisql_code(scan))
-		restore_oracle(copy, repair_deparsed(scan->text), NULL, NULL);
+	else if (routine >= 0)
+		restore_routine(copy, scan, routine);
+	else if (scan_find(scan, 0, "PACKAGE") >= 0 || scan_find(scan, 0, "PACKAGES") >= 0)
+		restore_oracle(copy, scan->text, NULL);
+	else if (scan_matches(scan, 0, "CREATE MATERIALIZED VIEW") && plisql_code_schema(scan) != NULL)
+		restore_oracle(copy, repair_deparsed(scan->text), plisql_code_schema(scan));
 	else if (!scan_matches(scan, 0, "ALTER TABLE ? . ? MODIFY"))
 		copy->restore(copy, repair_deparsed(scan->text));
 }
@@ -237,7 +253,11 @@ copy_schema(ReplaySchemaCopy *copy)
 		return;
 	}
 	extras.details = copy->query(copy, 3, details_query);
-	extras.package_owners = copy->query(copy, 3, package_owners_query);
+
+	/* Oracle's grammar has key words that PostgreSQL's mode would leave unquoted. */
+	(void) copy->query(copy, 0, "SET LOCAL quote_all_identifiers = on");
+	extras.package_rights = copy->query(copy, 3, package_rights_query);
+	(void) copy->query(copy, 0, "SET LOCAL quote_all_identifiers = off");
 	extras.force_views = copy->query(copy, 5, force_views_query);
 	foreach(cell, extras.force_views)
 		arguments = lappend(arguments,

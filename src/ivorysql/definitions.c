@@ -11,11 +11,14 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/dependency.h"
+#include "catalog/indexing.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_package.h"
 #include "catalog/pg_sequence.h"
 #include "catalog/pg_type.h"
 #include "commands/packagecmds.h"
 #include "commands/sequence.h"
+#include "commands/tablecmds.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -69,7 +72,7 @@ const char *const ivorysql_describe_queries[] = {
 	" FROM pg_force_view f JOIN pg_class c ON c.oid = f.fvoid WHERE c.oid = ANY ($1)",
 
 	"SELECT 'function', 0::oid, tableoid, oid, 0, pg_get_package_head(oid) || ' AS ' || pkgsrc,"
-	"  pkgowner, pkgacl, acldefault('f', pkgowner) FROM pg_package WHERE oid >= 16384",
+	"  pkgowner, pkgacl, acldefault('P', pkgowner) FROM pg_package WHERE oid >= 16384",
 
 	"SELECT 'function', 0::oid, tableoid, oid, 0, 'PACKAGE BODY AS ' || bodysrc" UNOWNED
 	" FROM pg_package_body WHERE oid >= 16384",
@@ -153,6 +156,12 @@ define_identity(Oid relid, Form_pg_attribute column)
 		sequence_clauses(sequence_form(sequence))));
 
 	table_close(table, NoLock);
+
+	/* LIKE gives a NUMBER column a sequence of another type. */
+	if (sequence_form(sequence)->seqtypid != column->atttypid)
+		statements = lappend(
+			statements, psprintf(ORACLE_PREFIX "ALTER SEQUENCE %s AS %s", quoted_relation(sequence),
+								 format_type_be_qualified(sequence_form(sequence)->seqtypid)));
 	if (column->attidentity == ATTRIBUTE_IDENTITY_DEFAULT_ON_NULL)
 		return statements;
 	return lappend(
@@ -188,4 +197,32 @@ define_details(const ObjectAddress *object)
 					psprintf(ORACLE_PREFIX "ALTER TABLE %s MODIFY %s INVISIBLE",
 							 quoted_relation(relid), quoted_name(NULL, NameStr(column->attname))));
 	return statements;
+}
+
+/*
+ * Run the MODIFY ... INVISIBLE of define_details() if it is for a partitioned
+ * table, and return whether it was.  IvorySQL lets such a table be created with
+ * an invisible column, but not altered to have one.
+ */
+bool
+hide_column_of_partitioned_table(const AlterTableStmt *statement)
+{
+	const AlterTableCmd *command = linitial(statement->cmds);
+	Relation catalog;
+	HeapTuple tuple;
+	Oid relid;
+
+	if (list_length(statement->cmds) != 1 || command->subtype != AT_SetInvisible)
+		return false;
+	relid = RangeVarGetRelidExtended(statement->relation, AccessExclusiveLock, 0,
+									 RangeVarCallbackOwnsRelation, NULL);
+	tuple = SearchSysCacheCopyAttName(relid, command->name);
+	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE || !HeapTupleIsValid(tuple) ||
+		((Form_pg_attribute) GETSTRUCT(tuple))->attnum <= 0)
+		return false;
+	((Form_pg_attribute) GETSTRUCT(tuple))->attisinvisible = true;
+	catalog = table_open(AttributeRelationId, RowExclusiveLock);
+	CatalogTupleUpdate(catalog, &tuple->t_self, tuple);
+	table_close(catalog, RowExclusiveLock);
+	return true;
 }

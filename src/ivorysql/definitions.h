@@ -15,6 +15,7 @@ extern const ReplayObjectType ivorysql_object_types[];
 extern const char *const ivorysql_describe_queries[];
 
 extern List *define_details(const ObjectAddress *object);
+extern bool hide_column_of_partitioned_table(const AlterTableStmt *statement);
 extern bool is_postgres_sequence_type(Oid type);
 extern const char *define_sequence(Oid sequence);
 

@@ -9,6 +9,7 @@
  *	 interval year(3) to month		 is a syntax error
  *	 interval year to month			 is PostgreSQL's type
  *	 DECODE(x, ...)					 is written as a CASE that compares x with a boolean
+ *	 a PL/iSQL routine				 is written in Oracle's dialect
  */
 #include "postgres.h"
 
@@ -16,6 +17,7 @@
 #include "utils/datetime.h"
 #include "utils/timestamp.h"
 
+#include "definitions.h"
 #include "deparsed.h"
 #include "scan.h"
 
@@ -120,12 +122,31 @@ repair_decode(TokenScan *scan, int token)
 	return when;
 }
 
+/* Is this what pg_get_functiondef() writes for PL/iSQL?  All others name their LANGUAGE first. */
+static bool
+is_plisql_definition(const char *sql)
+{
+	const char *const head = "CREATE OR REPLACE ";
+	TokenScan *scan;
+	int rights;
+	int language;
+
+	if (strncmp(sql, head, strlen(head)) != 0)
+		return false;
+	scan = scan_generated(sql);
+	rights = scan_find(scan, 0, "AUTHID");
+	language = scan_find(scan, 0, "LANGUAGE");
+	return rights >= 0 && (language < 0 || language > rights);
+}
+
 const char *
 repair_deparsed(const char *sql)
 {
 	TokenScan *scan;
 	int token = 0;
 
+	if (is_plisql_definition(sql))
+		return psprintf(ORACLE_PREFIX "%s", sql);
 	if (!strstr(sql, " char)") && !strstr(sql, "interval ") && !strstr(sql, "ELSE false"))
 		return sql;
 	scan = scan_generated(sql);

@@ -3,8 +3,8 @@
  *	  Tells subscribers when the publisher compiles a FORCE view.
  *
  * A FORCE view whose query does not work yet is only a name and a text, and so
- * is a view whose table was dropped in Oracle's mode.  The first query that
- * reads it compiles it, under that reader's search path, and no event trigger
+ * is a view whose table was dropped in Oracle's mode.  The first query of its
+ * owner that reads it compiles it, under that session's search path, and no event trigger
  * fires.  Only then does it have columns and dependencies, so a subscriber that
  * missed this would keep the view through a later DROP TABLE ... CASCADE.
  */
@@ -14,9 +14,7 @@
 #include "catalog/objectaccess.h"
 #include "catalog/pg_class.h"
 #include "commands/view.h"
-#include "miscadmin.h"
 #include "tcop/utility.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -55,42 +53,14 @@ process_utility(PlannedStmt *planned, const char *script, bool read_only_tree,
 	PG_END_TRY();
 }
 
-/* Return the reader's search path, with "$user" resolved. */
-static char *
-resolved_path(void)
-{
-	StringInfoData path;
-	ListCell *cell;
-
-	initStringInfo(&path);
-	foreach(cell, fetch_search_path(false))
-	{
-		if (!isAnyTempNamespace(lfirst_oid(cell)))
-			appendStringInfo(&path, "%s%s", path.len > 0 ? ", " : "",
-							 quote_path_name(get_namespace_name(lfirst_oid(cell))));
-	}
-	return path.data;
-}
-
-/* Send ALTER VIEW ... COMPILE in the name of the owner, since a reader may not run it. */
+/* The server lets only those compile a view who may also alter it. */
 static void
 send_compile(Oid view)
 {
-	ReplayCapture capture = {
+	ReplaySendStatement(&(ReplayCapture){
 		.dialect = REPLAY_DIALECT_ORACLE,
 		.kind = "view",
-		.sql = spell_fragment(psprintf("ALTER VIEW %s COMPILE", quoted_relation(view)))};
-	int level = NewGUCNestLevel();
-	Oid reader;
-	int restrictions;
-
-	set_for_level("search_path", resolved_path());
-	GetUserIdAndSecContext(&reader, &restrictions);
-	SetUserIdAndSecContext(GetSysCacheOid1(RELOID, Anum_pg_class_relowner, ObjectIdGetDatum(view)),
-						   restrictions | SECURITY_LOCAL_USERID_CHANGE);
-	ReplaySendStatement(&capture);
-	SetUserIdAndSecContext(reader, restrictions);
-	AtEOXact_GUC(false, level);
+		.sql = spell_fragment(psprintf("ALTER VIEW %s COMPILE", quoted_relation(view)))});
 }
 
 /*

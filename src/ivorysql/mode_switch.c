@@ -22,8 +22,10 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "definitions.h"
 #include "mode.h"
 #include "mode_switch.h"
+#include "spelling.h"
 
 static ProcessUtility_hook_type next_utility;
 static needs_fmgr_hook_type next_needs_call_hook;
@@ -45,24 +47,47 @@ has_plisql_function(Oid schema, const char *name)
 	return found;
 }
 
-/* Does generated SQL, whose names are all qualified, name a PL/iSQL function or a package's? */
-bool
-names_plisql_code(const TokenScan *scan)
+/*
+ * If generated SQL, whose names are all qualified, calls a PL/iSQL function or a
+ * package's, return that one's schema; else NULL.
+ */
+const char *
+plisql_code_schema(const TokenScan *scan)
 {
 	for (int token = 0; (token = scan_find(scan, token, "? . ? ?")) >= 0; token++)
 	{
-		Oid schema = get_namespace_oid(scan_name(scan, token), true);
+		const char *schema_name = scan_name(scan, token);
 		const char *name = scan_name(scan, token + 2);
+		Oid schema = get_namespace_oid(schema_name, true);
 
 		if (!OidIsValid(schema) || strlen(name) >= NAMEDATALEN)
 			continue;
-		if (scan_matches(scan, token + 3, "(") && has_plisql_function(schema, name))
-			return true;
-		if (scan_matches(scan, token + 3, ".") &&
-			SearchSysCacheExists2(PKGNAMEARGSNSP, CStringGetDatum(name), ObjectIdGetDatum(schema)))
-			return true;
+		if ((scan_matches(scan, token + 3, "(") && has_plisql_function(schema, name)) ||
+			(scan_matches(scan, token + 3, ".") &&
+			 SearchSysCacheExists2(PKGNAMEARGSNSP, CStringGetDatum(name),
+								   ObjectIdGetDatum(schema))))
+			return schema_name;
 	}
-	return false;
+	return NULL;
+}
+
+/*
+ * Switch to Oracle's mode for a generated statement, until leave_mode.
+ *
+ * Schema sys would come first there, and hide functions of pg_catalog.  PL/iSQL
+ * code looks its tables up when it is compiled, by names that were written for its
+ * author's search path; given the code's schema, this makes the best guess at that.
+ */
+int
+enter_mode_for_generated(const char *code_schema)
+{
+	int level = enter_mode("oracle");
+
+	set_for_level("search_path", code_schema == NULL
+									 ? "pg_catalog, sys, pg_temp"
+									 : psprintf("pg_catalog, sys, %s, public, pg_temp",
+												quoted_name(NULL, code_schema)));
+	return level;
 }
 
 static bool
@@ -83,41 +108,46 @@ is_own_statement(const Node *tree)
 		   IsA(tree, DropSubscriptionStmt);
 }
 
-/*
- * Is this a generated statement with an expression that calls PL/iSQL code?  Its
- * search path tells it from an author's.  It has been parsed by now, so that its
- * types stay PostgreSQL's when the mode changes.
- */
+/* Is this a statement that ddl_sync has generated?  Its search path tells it from an author's. */
 static bool
-is_generated_with_plisql(const Node *tree, const char *script, ProcessUtilityContext context)
+is_generated(ProcessUtilityContext context)
 {
-	return context == PROCESS_UTILITY_QUERY && script != NULL &&
+	return context == PROCESS_UTILITY_QUERY &&
 		   (strcmp(namespace_search_path, "pg_catalog") == 0 ||
-			strcmp(namespace_search_path, "pg_catalog, pg_temp") == 0) &&
-		   (IsA(tree, CreateStmt) || IsA(tree, AlterTableStmt) || IsA(tree, IndexStmt) ||
-			IsA(tree, CreatePolicyStmt) || IsA(tree, AlterPolicyStmt) ||
-			IsA(tree, CreateStatsStmt) || IsA(tree, CreateDomainStmt) ||
-			IsA(tree, AlterDomainStmt) || IsA(tree, ViewStmt) || IsA(tree, RuleStmt) ||
-			IsA(tree, CreateTrigStmt)) &&
-		   names_plisql_code(scan_generated(script));
+			strcmp(namespace_search_path, "pg_catalog, pg_temp") == 0 ||
+			strcmp(namespace_search_path, "pg_catalog, sys, pg_temp") == 0);
 }
 
+static bool
+may_have_expression(const Node *tree)
+{
+	return IsA(tree, CreateStmt) || IsA(tree, AlterTableStmt) || IsA(tree, IndexStmt) ||
+		   IsA(tree, CreatePolicyStmt) || IsA(tree, AlterPolicyStmt) ||
+		   IsA(tree, CreateStatsStmt) || IsA(tree, CreateDomainStmt) ||
+		   IsA(tree, AlterDomainStmt) || IsA(tree, ViewStmt) || IsA(tree, RuleStmt) ||
+		   IsA(tree, CreateTrigStmt);
+}
+
+/* A statement has been parsed by now, so its types stay what they are when the mode changes. */
 static void
 process_utility(PlannedStmt *planned, const char *script, bool read_only_tree,
 				ProcessUtilityContext context, ParamListInfo parameters,
 				QueryEnvironment *environment, DestReceiver *destination,
 				QueryCompletion *completion)
 {
+	const Node *tree = planned->utilityStmt;
+	const char *schema = NULL;
 	int level = 0;
 
-	if (in_oracle_mode() && is_own_statement(planned->utilityStmt))
+	if (in_oracle_mode() && is_generated(context) && IsA(tree, AlterTableStmt) &&
+		hide_column_of_partitioned_table((const AlterTableStmt *) tree))
+		return;
+	if (!in_oracle_mode() && is_generated(context) && may_have_expression(tree) && script != NULL)
+		schema = plisql_code_schema(scan_generated(script));
+	if (schema != NULL)
+		level = enter_mode_for_generated(schema);
+	else if (in_oracle_mode() && is_own_statement(tree))
 		level = enter_mode("pg");
-	else if (!in_oracle_mode() && is_generated_with_plisql(planned->utilityStmt, script, context))
-	{
-		/* Schema sys would otherwise come first, and hide functions of pg_catalog. */
-		level = enter_mode("oracle");
-		set_for_level("search_path", "pg_catalog, sys, pg_temp");
-	}
 	next_utility(planned, script, read_only_tree, context, parameters, environment, destination,
 				 completion);
 	if (level != 0)

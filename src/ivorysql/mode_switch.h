@@ -7,7 +7,8 @@
 
 #include "scan.h"
 
-extern bool names_plisql_code(const TokenScan *scan);
+extern const char *plisql_code_schema(const TokenScan *scan);
+extern int enter_mode_for_generated(const char *code_schema);
 extern void mode_switch_init(void);
 
 #endif /* DDL_SYNC_IVORYSQL_MODE_SWITCH_H */

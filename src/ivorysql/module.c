@@ -37,6 +37,13 @@ execute_ddl(ReplayExecContext *ctx, const char *sql)
 	return true;
 }
 
+/* INVISIBLE comes after all of a column's constraints. */
+static int
+column_suffix(const ColumnDef *column)
+{
+	return column->is_invisible ? 1 : 0;
+}
+
 static ReplayDialectAdapter oracle_adapter = {.name = "oracle", .execute_ddl = execute_ddl};
 
 static const ReplayDialectTraits oracle_traits = {
@@ -47,7 +54,7 @@ static const ReplayDialectTraits oracle_traits = {
 	.object_types = ivorysql_object_types,
 	.scan = scan_tokens,
 	.spell_fragment = spell_fragment,
-	.quote_path_name = quote_path_name,
+	.column_suffix = column_suffix,
 	.spell_value = spell_value,
 	.column_type = column_type,
 	.repair_deparsed = repair_deparsed,
@@ -56,6 +63,7 @@ static const ReplayDialectTraits oracle_traits = {
 	.check_table = refuse_rowid,
 	.describe_queries = ivorysql_describe_queries,
 	.copy_schema = copy_schema,
+	.comparable = repair_deparsed,
 };
 
 void

@@ -11,11 +11,7 @@
 
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "parser/scansup.h"
-#include "utils/builtins.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
-#include "utils/ora_compatible.h"
 #include "utils/typcache.h"
 
 #include "mode.h"
@@ -93,17 +89,6 @@ spell_fragment(const char *fragment)
 			scan_replace(scan, token, token + 1, "$$$$");
 	}
 	return scan_result(scan);
-}
-
-/* Quote a name for search_path, which has no U&"...": switch its case beforehand. */
-const char *
-quote_path_name(const char *name)
-{
-	const char *quoted = quote_identifier(name);
-
-	if (*quoted != '"' || !enable_case_switch || identifier_case_switch != INTERCHANGE)
-		return quoted;
-	return identifier_case_transform(quoted, (int) strlen(quoted));
 }
 
 /* Does the text of a type's values, or of some part of them, follow an NLS format? */

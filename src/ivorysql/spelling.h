@@ -8,7 +8,6 @@
 extern char *quoted_name(const char *schema, const char *name);
 extern char *quoted_relation(Oid relid);
 extern const char *spell_fragment(const char *fragment);
-extern const char *quote_path_name(const char *name);
 extern const char *spell_value(Oid type, const char *literal);
 
 #endif /* DDL_SYNC_IVORYSQL_SPELLING_H */

@@ -7,6 +7,7 @@
 #include "compat.h"
 #include "sql/edit.h"
 #include "sql/subcommands.h"
+#include "util/traits.h"
 
 int
 first_subcommand(const Editor *editor)
@@ -46,6 +47,8 @@ constraint_end(const Editor *editor, int number, Constraint *constraint)
 	int end = subcommand_end(editor, number);
 	ListCell *cell;
 
+	if (session_traits()->column_suffix != NULL)
+		end -= session_traits()->column_suffix(column);
 	foreach(cell, column->constraints)
 	{
 		Constraint *other = lfirst(cell);

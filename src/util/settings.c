@@ -224,8 +224,7 @@ search_path_capture(void)
 		if (name != NULL && !isAnyTempNamespace(lfirst_oid(cell)))
 			names = lappend(names, name);
 	}
-	return quoted_list(names, session_traits()->quote_path_name ? session_traits()->quote_path_name
-																: quote_identifier);
+	return quoted_list(names, quote_identifier);
 }
 
 /* Return a setting's value as SET takes it: a list such as search_path goes item by item. */
