@@ -30,6 +30,7 @@
 #include "objects/object_kind.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
+#include "objects/tracker.h"
 #include "options/publication.h"
 #include "options/scope.h"
 #include "util/settings.h"
@@ -175,6 +176,14 @@ describe_effects(Statement *statement)
 		message->schema = get_namespace_name(linitial_oid(path));
 }
 
+/* Have a message say what a statement made of everything, or of one table, for replay to check. */
+void
+add_fingerprints(Message *message, const Tracker *tracker, Oid table, List *publications)
+{
+	message->fingerprints = fingerprint_changes(tracker, message->kinds, table, publications);
+	message->major = message->fingerprints != NIL ? psprintf("%d", LOCAL_MAJOR) : NULL;
+}
+
 void
 send_variants(Statement *statement, List *variants)
 {
@@ -207,11 +216,10 @@ send_variants(Statement *statement, List *variants)
 			message.settings = message.expect = NIL;
 			message.schema = NULL;
 		}
-		if (statement_is_postgres(statement))
-			message.fingerprints =
-				fingerprint_changes(&statement->tracker, message.kinds, variant->publications);
-		if (message.fingerprints != NIL)
-			message.major = psprintf("%d", LOCAL_MAJOR);
+		if (statement_is_postgres(statement) &&
+			list_length(list_difference_ptr(variant->publications, statement->unfinished)) ==
+				list_length(variant->publications))
+			add_fingerprints(&message, &statement->tracker, InvalidOid, variant->publications);
 		foreach(other, variants)
 		{
 			if (other != cell)

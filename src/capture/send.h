@@ -8,11 +8,14 @@
 #include "capture/statement.h"
 #include "define/step.h"
 #include "message/message.h"
+#include "objects/tracker.h"
 #include "options/publication.h"
 
 extern void notice_cut(const DdlPublication *publication, const char *what);
 extern void add_variant(List **variants, Statement *statement, DdlPublication *publication,
 						const char *sql, List *steps);
+extern void add_fingerprints(Message *message, const Tracker *tracker, Oid table,
+							 List *publications);
 extern void send_variants(Statement *statement, List *variants);
 extern void send_text(Statement *statement);
 extern const char *acting_role(Oid owner);

@@ -35,6 +35,7 @@
 #include "objects/catalog.h"
 #include "objects/names.h"
 #include "objects/relations.h"
+#include "objects/tracker.h"
 #include "options/publication.h"
 #include "options/scope.h"
 #include "util/settings.h"
@@ -56,6 +57,7 @@ typedef struct Sending
 	Step *step;
 	Oid table;
 	List *publications;
+	const Tracker *tracker; /* set if it is the last step on its table for each publication */
 } Sending;
 
 static Listing *
@@ -289,6 +291,15 @@ shown_changes(const Shown *shown)
 	return list_length(shown->undone) + list_length(shown->added) + list_length(shown->references);
 }
 
+/* Return the last of the steps that follow the statement, or NULL if none does. */
+const Step *
+shown_last_step(const Shown *shown)
+{
+	List *steps = shown->references != NIL ? shown->references : shown->added;
+
+	return steps != NIL ? llast(steps) : NULL;
+}
+
 /* Publications that need the same step share its message, so that a subscriber runs it once. */
 static List *
 add_sendings(List *sendings, const Shown *shown, List *steps)
@@ -300,6 +311,7 @@ add_sendings(List *sendings, const Shown *shown, List *steps)
 	{
 		Step *step = lfirst(cell);
 		Sending *sending = NULL;
+		bool is_last = step == shown_last_step(shown);
 
 		/* Look only past the last match, so that each publication's steps keep their order. */
 		for (int i = position; sending == NULL && i < list_length(sendings); i++)
@@ -315,9 +327,11 @@ add_sendings(List *sendings, const Shown *shown, List *steps)
 		if (sending == NULL)
 		{
 			sending = palloc(sizeof(Sending));
-			*sending = (Sending){step, shown->table, NIL};
+			*sending = (Sending){step, shown->table, NIL, shown->tracker};
 			sendings = list_insert_nth(sendings, position, sending);
 		}
+		if (!is_last)
+			sending->tracker = NULL;
 		sending->publications = lappend(sending->publications, shown->publication);
 		position++;
 	}
@@ -353,6 +367,8 @@ send_each(List *notes, size_t list_at, const Message *cause)
 			message->data = with_only(message->data);
 		if (cause != NULL)
 			message->part_of = message_id_text(cause);
+		if (sending->tracker != NULL)
+			add_fingerprints(message, sending->tracker, sending->table, sending->publications);
 		queue_send(message, publications_carrying(sending->publications, message->kinds));
 	}
 }

@@ -5,7 +5,9 @@
 #ifndef DDL_SYNC_CAPTURE_SHOWN_H
 #define DDL_SYNC_CAPTURE_SHOWN_H
 
+#include "define/step.h"
 #include "message/message.h"
+#include "objects/tracker.h"
 #include "options/publication.h"
 
 typedef struct Shown
@@ -15,8 +17,9 @@ typedef struct Shown
 	struct Listing *before;
 
 	/* The caller may set these before shown_compare() */
-	bool cascades; /* drop what rests on a constraint or index that is undone */
-	bool only;	   /* the statement did not recurse to the table's children */
+	bool cascades;			/* drop what rests on a constraint or index that is undone */
+	const Tracker *tracker; /* the statement's, if the last step is to have its fingerprints */
+	bool only;				/* the statement did not recurse to the table's children */
 
 	/* Set by shown_compare() */
 	List *undone;	  /* Steps */
@@ -32,6 +35,7 @@ extern Shown *shown_for(const Shown *earlier, DdlPublication *publication);
 extern bool shown_had_column(const Shown *shown, AttrNumber column);
 extern void shown_compare(Shown *shown);
 extern List *shown_compare_each(List *notes);
+extern const Step *shown_last_step(const Shown *shown);
 extern int shown_changes(const Shown *shown);
 extern void shown_send_undone(List *notes, const Message *cause);
 extern void shown_send_added(List *notes);

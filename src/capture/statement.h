@@ -47,7 +47,8 @@ struct Statement
 	struct DependencyWatch *dependencies; /* NULL unless a publication has ddl_dependencies */
 	List *lost_parts;					  /* OIDs of the tables that it dropped something from */
 	List *cascade;						  /* DroppedNames, if it says CASCADE */
-	List *shown;		   /* what publications showed of some tables before it ran; see shown.c */
+	List *shown;	  /* what publications showed of some tables before it ran; see shown.c */
+	List *unfinished; /* publications for which steps will follow its text, and finish its work */
 	bool ran_unsafe_query; /* a function wrote a table, or read a local one */
 	void (*before_write)(Statement *statement, Oid relid);
 

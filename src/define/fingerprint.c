@@ -305,10 +305,11 @@ compare_addresses(const ListCell *a, const ListCell *b)
 
 /*
  * Return the fingerprints of what a statement created or altered, for a message
- * to these publications.  What an extension's script made is its own business.
+ * to these publications.  A valid "table" limits them to that table and its parts.
+ * What an extension's script made is its own business.
  */
 List *
-fingerprint_changes(const Tracker *tracker, Kinds statement_kinds, List *publications)
+fingerprint_changes(const Tracker *tracker, Kinds statement_kinds, Oid table, List *publications)
 {
 	List *changes = list_concat_copy(tracker->created, tracker->altered);
 	List *objects = NIL;
@@ -329,6 +330,7 @@ fingerprint_changes(const Tracker *tracker, Kinds statement_kinds, List *publica
 
 		if ((objects == NIL || compare_addresses(list_last_cell(objects), cell) != 0) &&
 			class_is_described(object->classId) && object->classId != DefaultAclRelationId &&
+			(!OidIsValid(table) || object_table(*object) == table) &&
 			(statement_kinds != KIND_EXTENSION || object->classId == ExtensionRelationId))
 			objects = lappend(objects, lfirst(cell));
 	}

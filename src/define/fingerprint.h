@@ -61,6 +61,7 @@ extern ObjectAddress fingerprint_find(const Fingerprint *fingerprint);
 extern Match fingerprint_compare(const Fingerprint *fingerprint, Counterpart *counterpart,
 								 bool waits);
 
-extern List *fingerprint_changes(const Tracker *tracker, Kinds statement_kinds, List *publications);
+extern List *fingerprint_changes(const Tracker *tracker, Kinds statement_kinds, Oid table,
+								 List *publications);
 
 #endif /* DDL_SYNC_FINGERPRINT_H */

@@ -286,6 +286,9 @@ compare_targets(Statement *statement)
 		{
 			if (is_cut)
 				notice_cut(publication, "a part of this statement");
+			target->shown->tracker = &statement->tracker;
+			if (shown_last_step(target->shown) != NULL)
+				statement->unfinished = lappend(statement->unfinished, publication);
 			notes = lappend(notes, target->shown);
 			continue;
 		}
