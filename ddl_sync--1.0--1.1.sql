@@ -156,6 +156,12 @@ CREATE FUNCTION ddl_sync.wait(subscription text, timeout interval DEFAULT '1 min
 COMMENT ON FUNCTION ddl_sync.wait IS
     'waits until a subscription has all that the publisher has now, and returns whether it has';
 
+CREATE FUNCTION ddl_sync.preflight_publisher(publication text DEFAULT NULL)
+    RETURNS TABLE (problem text, object text, detail text, fix text)
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_preflight_publisher';
+COMMENT ON FUNCTION ddl_sync.preflight_publisher IS
+    'lists what would go wrong on a publisher, before anything is published';
+
 -- Comparing rows --------------------------------------------------------------
 
 CREATE FUNCTION ddl_sync.verify(subscription text, tables regclass[] DEFAULT NULL)
