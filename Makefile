@@ -17,9 +17,14 @@ PG_MAJOR := $(shell $(PG_CONFIG) --version | sed 's/^PostgreSQL \([0-9]*\).*/\1/
 ifeq ($(PG_MAJOR),)
 $(error cannot run "$(PG_CONFIG)": install PostgreSQL's development files, or set PG_CONFIG)
 endif
-ifneq ($(shell test $(PG_MAJOR) -ge 15 && echo yes),yes)
-$(error ddl_sync needs PostgreSQL 15 or later, but "$(PG_CONFIG)" belongs to \
+ifneq ($(shell test $(PG_MAJOR) -ge 14 && echo yes),yes)
+$(error ddl_sync needs PostgreSQL 14 or later, but "$(PG_CONFIG)" belongs to \
 	$(shell $(PG_CONFIG) --version); set PG_CONFIG to a newer server's pg_config)
+endif
+ifneq ($(shell test $(PG_MAJOR) -le 18 && echo yes),yes)
+$(error this release of ddl_sync supports PostgreSQL up to 18, but "$(PG_CONFIG)" belongs to \
+	$(shell $(PG_CONFIG) --version). A later major can leave tables out of a publication in ways \
+	that this release does not know, so their DDL would leak; get a newer release of ddl_sync)
 endif
 
 # The adapters are libraries of their own, each with its own Makefile.
@@ -28,6 +33,9 @@ SOURCES := $(filter-out $(ADAPTERS),$(sort $(wildcard $(TOP)/src/*.c $(TOP)/src/
 OBJDIR = build/obj
 OBJS = $(SOURCES:$(TOP)/src/%.c=$(OBJDIR)/%.o)
 PG_CPPFLAGS = -I$(TOP)/src -I$(libpq_srcdir)
+ifeq ($(PG_MAJOR),14)
+PG_CPPFLAGS += -include postgres.h -include compat.h
+endif
 SHLIB_LINK_INTERNAL = $(libpq)
 EXTRA_CLEAN = $(OBJDIR) build/regress build/server build/exports.*
 

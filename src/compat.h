@@ -5,8 +5,9 @@
 #ifndef DDL_SYNC_COMPAT_H
 #define DDL_SYNC_COMPAT_H
 
-#if PG_VERSION_NUM < 150000
-#error "ddl_sync needs PostgreSQL 15 or later"
+/* A later major may have new ways to hide a table, which capture would not know to respect. */
+#if PG_VERSION_NUM < 140000 || PG_VERSION_NUM >= 190000
+#error "this release of ddl_sync supports PostgreSQL 14 to 18"
 #endif
 
 #include "access/tableam.h"
@@ -20,6 +21,37 @@
 #include "replication/worker_internal.h"
 #include "utils/acl.h"
 #include "utils/relcache.h"
+#include "utils/syscache.h"
+
+#if PG_VERSION_NUM >= 150000
+#include "access/xlogrecovery.h"
+#include "catalog/pg_publication_namespace.h"
+#define ONLY_PUBLISHES_ALL_TABLES false
+#define publication_has_schema(pubid, schema)                                                      \
+	SearchSysCacheExists2(PUBLICATIONNAMESPACEMAP, ObjectIdGetDatum(schema),                       \
+						  ObjectIdGetDatum(pubid))
+#define schema_of_membership(oid)                                                                  \
+	GetSysCacheOid1(PUBLICATIONNAMESPACE, Anum_pg_publication_namespace_pnnspid,                   \
+					ObjectIdGetDatum(oid))
+#define publication_action(statement) ((statement)->action)
+#define OPTIONS_MAY_BE_EMPTY true
+#define uses_two_phase(sub) ((sub)->twophasestate == LOGICALREP_TWOPHASE_STATE_ENABLED)
+#define disables_on_error(sub) ((sub)->disableonerr)
+#define delays_checkpoint_start(process) (((process)->delayChkptFlags & DELAY_CHKPT_START) != 0)
+#define CASES_OF_UNSENT_SINCE_15                                                                   \
+	case OBJECT_PARAMETER_ACL:                                                                     \
+	case OBJECT_PUBLICATION_NAMESPACE:
+#else
+#define ONLY_PUBLISHES_ALL_TABLES true
+#define publication_has_schema(pubid, schema) false
+#define schema_of_membership(oid) InvalidOid
+#define publication_action(statement) ((statement)->tableAction)
+#define OPTIONS_MAY_BE_EMPTY false
+#define uses_two_phase(sub) false
+#define disables_on_error(sub) false
+#define delays_checkpoint_start(process) ((process)->delayChkpt)
+#define CASES_OF_UNSENT_SINCE_15
+#endif
 
 #if PG_VERSION_NUM >= 160000
 #define can_set_role(member, role) member_can_set_role(member, role)
@@ -110,5 +142,174 @@
 
 #define add_relation_state(subid, relid, state)                                                    \
 	add_relation_state_at(subid, relid, state, InvalidXLogRecPtr)
+
+/*
+ * PostgreSQL 14, as a publisher.
+ *
+ * 14 has no schema publications, row filters or column lists.  Without a row
+ * filter the queue cannot be kept private to one publication, so only FOR ALL
+ * TABLES may carry DDL there, and no subscription may take it.  Most of what
+ * follows stands in for the missing features by saying that they are not in use.
+ * The Makefile has every file include this one on 14, as most need it nowhere else.
+ */
+#if PG_VERSION_NUM < 150000
+#include "access/genam.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "catalog/pg_attrdef.h"
+#include "catalog/pg_publication.h"
+#include "funcapi.h"
+#include "pgstat.h"
+#include "tcop/tcopprot.h"
+#include "utils/fmgroids.h"
+#include "utils/guc.h"
+#include "utils/int8.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+/* Functions that 15 renamed */
+#define MarkGUCPrefixReserved EmitWarningsOnPlaceholders
+#define pg_analyze_and_rewrite_fixedparams pg_analyze_and_rewrite
+#define strtou64 pg_strtouint64
+
+static inline int64
+pg_strtoint64(const char *text)
+{
+	int64 value;
+
+	(void) scanint8(text, false, &value);
+	return value;
+}
+
+/* Functions that 15 added */
+#define MAT_SRF_USE_EXPECTED_DESC 0x01
+
+static inline void
+InitMaterializedSRF(FunctionCallInfo fcinfo, bits32 flags)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	MemoryContext caller;
+
+	if (result == NULL || !IsA(result, ReturnSetInfo) || result->expectedDesc == NULL ||
+		!(result->allowedModes & SFRM_Materialize))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("set-valued function called in context that cannot accept a set"));
+	caller = MemoryContextSwitchTo(result->econtext->ecxt_per_query_memory);
+	result->returnMode = SFRM_Materialize;
+	result->setDesc = CreateTupleDescCopy(result->expectedDesc);
+	result->setResult =
+		tuplestore_begin_heap(result->allowedModes & SFRM_Materialize_Random, false, work_mem);
+	MemoryContextSwitchTo(caller);
+}
+
+/* Find a row of pg_attrdef by its OID or, if "column" is positive, by its table and column. */
+static inline FormData_pg_attrdef
+find_column_default(Oid oid, AttrNumber column)
+{
+	Relation catalog = table_open(AttrDefaultRelationId, AccessShareLock);
+	FormData_pg_attrdef found = {0};
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&keys[0], column > 0 ? Anum_pg_attrdef_adrelid : Anum_pg_attrdef_oid,
+				BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(oid));
+	ScanKeyInit(&keys[1], Anum_pg_attrdef_adnum, BTEqualStrategyNumber, F_INT2EQ,
+				Int16GetDatum(column));
+	scan = systable_beginscan(catalog, column > 0 ? AttrDefaultIndexId : AttrDefaultOidIndexId,
+							  true, NULL, column > 0 ? 2 : 1, keys);
+	if (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		found = *(Form_pg_attrdef) GETSTRUCT(tuple);
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return found;
+}
+
+#define GetAttrDefaultOid(relid, column) (find_column_default(relid, column).oid)
+
+static inline ObjectAddress
+GetAttrDefaultColumnAddress(Oid oid)
+{
+	FormData_pg_attrdef found = find_column_default(oid, 0);
+
+	return OidIsValid(found.oid) ? (ObjectAddress){RelationRelationId, found.adrelid, found.adnum}
+								 : InvalidObjectAddress;
+}
+
+/* In 14 this is a macro, which cannot be used twice in one expression. */
+static inline Datum
+heap_getattr_once(HeapTuple tuple, int column, TupleDesc descriptor, bool *isnull)
+{
+	return heap_getattr(tuple, column, descriptor, isnull);
+}
+#undef heap_getattr
+#define heap_getattr heap_getattr_once
+
+/* No publication has a schema, and no table a row filter or a column list. */
+#define Anum_pg_publication_rel_prqual (Natts_pg_publication_rel + 1)
+#define Anum_pg_publication_rel_prattrs (Natts_pg_publication_rel + 2)
+#define pub_collist_to_bitmapset(columns, value, context) ((void) (value), (Bitmapset *) NULL)
+#define GetAllSchemaPublicationRelations(pubid, partitions) NIL
+#define PublicationNamespaceRelationId PG_UINT32_MAX
+
+/* Return the tables in a schema that a publication could hold. */
+static inline List *
+GetSchemaPublicationRelations(Oid schema, PublicationPartOpt partitions)
+{
+	List *tables = list_concat(GetAllTablesPublicationRelations(true),
+							   GetAllTablesPublicationRelations(false));
+	ListCell *cell;
+
+	list_sort(tables, list_oid_cmp);
+	list_deduplicate_oid(tables);
+	foreach(cell, tables)
+	{
+		if (get_rel_namespace(lfirst_oid(cell)) != schema)
+			tables = foreach_delete_current(tables, cell);
+	}
+	return tables;
+}
+
+/* ALTER PUBLICATION.  Its objects are looked at only if it could carry DDL for chosen tables. */
+typedef struct PublicationTable
+{
+	RangeVar *relation;
+	List *columns;
+} PublicationTable;
+
+typedef struct PublicationObjSpec
+{
+	enum
+	{
+		PUBLICATIONOBJ_TABLE,
+		PUBLICATIONOBJ_TABLES_IN_SCHEMA
+	} pubobjtype;
+	char *name;
+	PublicationTable *pubtable;
+} PublicationObjSpec;
+
+typedef struct PublicationRelInfo
+{
+	Relation relation;
+	Node *whereClause;
+} PublicationRelInfo;
+
+#define pubobjects tables
+#define AP_SetObjects DEFELEM_SET
+#define AP_DropObjects DEFELEM_DROP
+#define publication_add_relation(pubid, member, if_not_exists)                                     \
+	publication_add_relation(pubid, (member)->relation, if_not_exists)
+
+/* Subscriptions count no errors. */
+typedef struct PgStat_StatSubEntry
+{
+	PgStat_Counter apply_error_count;
+	PgStat_Counter sync_error_count;
+} PgStat_StatSubEntry;
+
+#define pgstat_fetch_stat_subscription(subid) NULL
+
+#endif /* 14 */
 
 #endif /* DDL_SYNC_COMPAT_H */

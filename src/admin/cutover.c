@@ -125,7 +125,7 @@ static void
 connect_old(Cutover *cutover)
 {
 	cutover->old = remote_connect_subscription(cutover->subscription);
-	cutover_check_server(cutover->old);
+	cutover_check_server(cutover->old, cutover->reverse != NULL);
 	remote_query(cutover->old, 0,
 				 "SET default_transaction_read_only = off; SET ddl_sync.write_when_closed = on;"
 				 " SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0;"

@@ -23,9 +23,9 @@ static const char *const fatal[] = {
 	"missing slot", "table not subscribed", "schema drift", "lost changes", "missing extension",
 };
 
-/* Check that the old server can be fenced through this connection. */
+/* Check that the old server can be fenced through this connection, and can subscribe if it must. */
 void
-cutover_check_server(Remote *old)
+cutover_check_server(Remote *old, bool reverse)
 {
 	List *row = linitial(remote_query(old, 4,
 									  "SELECT pg_is_in_recovery(), current_setting('is_superuser'),"
@@ -35,6 +35,10 @@ cutover_check_server(Remote *old)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("cannot cut over from a standby"),
 				errhint("Subscribe to the primary, whose writes the cutover must stop."));
+	if (reverse && walrcv_server_version(remote_connection(old)) < 150000)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("there is no way back to PostgreSQL 14, which cannot subscribe to DDL"),
+				errhint("Leave out \"reverse\"."));
 	if (strcmp(lsecond(row), "on") != 0)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied for a cutover: role \"%s\" is not a superuser on the old "

@@ -9,7 +9,7 @@
 
 #include "subscription/remote.h"
 
-extern void cutover_check_server(Remote *old);
+extern void cutover_check_server(Remote *old, bool reverse);
 extern void cutover_check_scope(Remote *old, const Subscription *subscription);
 extern void cutover_check_preflight(const Subscription *subscription);
 

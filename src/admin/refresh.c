@@ -236,8 +236,7 @@ is_bound_to_fail(const AlterSubscriptionStmt *statement, const Subscription *sub
 	if (statement->kind != ALTER_SUBSCRIPTION_REFRESH)
 		(void) options_take(&options, "refresh");
 	return options != NIL || !subscription->enabled || IsInTransactionBlock(true) ||
-		   (subscription->twophasestate == LOGICALREP_TWOPHASE_STATE_ENABLED &&
-			options_flag(statement->options, "copy_data", true));
+		   (uses_two_phase(subscription) && options_flag(statement->options, "copy_data", true));
 }
 
 /*

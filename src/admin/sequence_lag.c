@@ -16,6 +16,7 @@
 
 #include "admin/diff.h"
 #include "admin/sequence_lag.h"
+#include "compat.h"
 #include "define/describe.h"
 #include "objects/catalog.h"
 #include "objects/objects.h"
@@ -54,6 +55,13 @@ described_objects(const PublisherSchema *schema)
 static List *
 published_sequences(Remote *remote, const PublisherSchema *schema, const char *publications)
 {
+	const char *schemas =
+		walrcv_server_version(remote_connection(remote)) < 150000
+			? "NULL"
+			: psprintf("SELECT pnnspid FROM pg_publication_namespace"
+					   " JOIN pg_publication p ON p.oid = pnpubid WHERE p.pubname = ANY (%s)",
+					   publications);
+
 	return remote_query(
 		remote, 3,
 		psprintf(
@@ -71,12 +79,11 @@ published_sequences(Remote *remote, const PublisherSchema *schema, const char *p
 			"  AND (%s OR c.oid IN (SELECT sequence"
 			"    FROM uses, pg_identify_object('pg_class'::regclass, relation, attnum) o"
 			"    WHERE o.type || ' ' || o.identity IN (SELECT label FROM described))"
-			"   OR n.oid IN (SELECT pnnspid FROM pg_publication_namespace"
-			"    JOIN pg_publication p ON p.oid = pnpubid WHERE p.pubname = ANY (%s))"
+			"   OR n.oid IN (%s)"
 			"   AND NOT EXISTS (SELECT FROM pg_depend d WHERE d.classid = c.tableoid"
 			"    AND d.objid = c.oid AND d.refclassid = c.tableoid AND d.deptype IN ('a', 'i')))"
 			" ORDER BY 1, 2",
-			described_objects(schema), schema->all_tables ? "true" : "false", publications));
+			described_objects(schema), schema->all_tables ? "true" : "false", schemas));
 }
 
 static bool

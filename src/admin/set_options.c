@@ -65,6 +65,11 @@ subscription_check_owner(const char *name, Oid role, bool runs_as_owner)
 	Oid queue_owner = object_owner(relation_address(queue));
 	const char *owner = GetUserNameFromId(role, false);
 
+	if (ONLY_PUBLISHES_ALL_TABLES)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("subscription \"%s\" cannot take DDL on PostgreSQL 14", name),
+				errdetail("ddl_sync supports PostgreSQL 14 only as a publisher."),
+				errhint("Subscribe from PostgreSQL 15 or later."));
 	if (!runs_as_owner)
 	{
 		if (!can_set_role(role, queue_owner))

@@ -184,7 +184,7 @@ look_at_apply(Look *look)
 	}
 	else if (!subscription->enabled || RecoveryInProgress())
 	{
-		if (failure == NULL && subscription->disableonerr)
+		if (failure == NULL && disables_on_error(subscription))
 			failure = counted_failure(look);
 	}
 	else if (!is_sound)

@@ -13,7 +13,6 @@
 #include "access/transam.h"
 #include "access/xact.h"
 #include "access/xlog.h"
-#include "access/xlogrecovery.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "funcapi.h"
@@ -32,6 +31,7 @@
 #include "utils/snapmgr.h"
 
 #include "admin/row_hash.h"
+#include "compat.h"
 #include "objects/catalog.h"
 #include "objects/kinds.h"
 #include "objects/relations.h"
@@ -165,7 +165,7 @@ ddl_sync_verify_tables(PG_FUNCTION_ARGS)
 static bool
 is_writing_commit(const volatile PGPROC *process)
 {
-	return (process->delayChkptFlags & DELAY_CHKPT_START) != 0;
+	return delays_checkpoint_start(process);
 }
 
 /*

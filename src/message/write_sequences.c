@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "define/table.h"
 #include "message/message.h"
 #include "message/queue.h"
@@ -121,9 +122,7 @@ send_sequences(DdlPublication *publication, List *sequences)
 		/* A free-standing one in a published schema is the operator's to create. */
 		if (!defined &&
 			(OidIsValid(table) ||
-			 !SearchSysCacheExists2(PUBLICATIONNAMESPACEMAP,
-									ObjectIdGetDatum(get_rel_namespace(sequence.objectId)),
-									ObjectIdGetDatum(publication->oid))))
+			 !publication_has_schema(publication->oid, get_rel_namespace(sequence.objectId))))
 			continue;
 		if (!lock_if_exists(sequence.objectId))
 			continue;

@@ -25,6 +25,7 @@
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "objects/catalog.h"
 #include "objects/kinds.h"
 #include "objects/node_local.h"
@@ -93,14 +94,13 @@ object_type_kind(ObjectType type)
 		case OBJECT_DATABASE:
 		case OBJECT_EVENT_TRIGGER:
 		case OBJECT_LARGEOBJECT:
-		case OBJECT_PARAMETER_ACL:
 		case OBJECT_PUBLICATION:
-		case OBJECT_PUBLICATION_NAMESPACE:
 		case OBJECT_PUBLICATION_REL:
 		case OBJECT_ROLE:
 		case OBJECT_SUBSCRIPTION:
 		case OBJECT_TABLESPACE:
 		case OBJECT_USER_MAPPING:
+			CASES_OF_UNSENT_SINCE_15
 			return 0;
 		default:
 			return dialect_object_type(type) ? kind_by_name(dialect_object_type(type)->kind)

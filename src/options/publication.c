@@ -23,6 +23,7 @@
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "objects/catalog.h"
 #include "objects/kinds.h"
 #include "objects/marks.h"
@@ -163,6 +164,14 @@ publication_check_kinds(const DdlPublication *publication, Kinds kinds)
 {
 	Kinds beyond = kinds & ~(KINDS_OF_TABLES | KIND_MANUAL);
 
+	if (ONLY_PUBLISHES_ALL_TABLES && kinds != 0 && !publication->all_tables)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("on PostgreSQL 14, option \"ddl\" needs a FOR ALL TABLES publication"),
+			errdetail("With no row filter on the queue, publication \"%s\" would send the DDL of "
+					  "other publications too.",
+					  publication->name),
+			errhint("Publish all tables, or upgrade the publisher first."));
 	if (beyond != 0 && !publication->all_tables)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("value \"%s\" of option \"ddl\" needs a FOR ALL TABLES publication",

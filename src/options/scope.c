@@ -23,6 +23,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "objects/catalog.h"
 #include "objects/names.h"
 #include "objects/objects.h"
@@ -106,9 +107,7 @@ listing_of(const DdlPublication *publication, Oid table, Oid schema)
 	HeapTuple tuple;
 	bool whole;
 
-	if (publication->all_tables ||
-		SearchSysCacheExists2(PUBLICATIONNAMESPACEMAP, ObjectIdGetDatum(schema),
-							  ObjectIdGetDatum(publication->oid)))
+	if (publication->all_tables || publication_has_schema(publication->oid, schema))
 		return LISTING_WHOLE;
 	tuple = SearchSysCache2(PUBLICATIONRELMAP, ObjectIdGetDatum(table),
 							ObjectIdGetDatum(publication->oid));

@@ -15,7 +15,6 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_proc.h"
-#include "catalog/pg_publication_namespace.h"
 #include "catalog/pg_publication_rel.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
@@ -29,6 +28,7 @@
 #include "capture/ordering.h"
 #include "capture/send.h"
 #include "capture/statement.h"
+#include "compat.h"
 #include "message/message.h"
 #include "message/queue.h"
 #include "objects/catalog.h"
@@ -162,10 +162,8 @@ note_membership(Statement *statement, ObjectAddress object)
 														   ObjectIdGetDatum(object.objectId)),
 										   NoLock);
 	else if (object.classId == PublicationNamespaceRelationId)
-		tables = GetSchemaPublicationRelations(
-			GetSysCacheOid1(PUBLICATIONNAMESPACE, Anum_pg_publication_namespace_pnnspid,
-							ObjectIdGetDatum(object.objectId)),
-			PUBLICATION_PART_ALL);
+		tables = GetSchemaPublicationRelations(schema_of_membership(object.objectId),
+											   PUBLICATION_PART_ALL);
 	else if (object.classId == RelationRelationId && object.objectSubId == 0 &&
 			 relation_is_table(object.objectId) &&
 			 get_rel_persistence(object.objectId) == RELPERSISTENCE_PERMANENT)

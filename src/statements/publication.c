@@ -18,6 +18,7 @@
 #include "capture/ordering.h"
 #include "capture/shown.h"
 #include "capture/statement.h"
+#include "compat.h"
 #include "define/dependencies.h"
 #include "objects/object_locks.h"
 #include "objects/relations.h"
@@ -28,6 +29,7 @@
 #include "statements/recreated_publication.h"
 #include "util/arguments.h"
 #include "util/extension.h"
+#include "util/strings.h"
 
 #define VIA_ROOT "publish_via_partition_root"
 
@@ -83,7 +85,7 @@ named_tables(const AlterPublicationStmt *tree)
 static List *
 affected_tables(const AlterPublicationStmt *tree, const DdlPublication *publication)
 {
-	if (tree->action == AP_SetObjects || options_find(tree->options, VIA_ROOT) != NULL)
+	if (publication_action(tree) == AP_SetObjects || options_find(tree->options, VIA_ROOT) != NULL)
 		return list_concat(named_tables(tree), publication_tables(publication));
 	return named_tables(tree);
 }
@@ -128,7 +130,7 @@ note_column_lists(const AlterPublicationStmt *tree, DdlPublication *publication)
 	List *tables = NIL;
 	ListCell *cell;
 
-	if (tree->action != AP_SetObjects)
+	if (publication_action(tree) != AP_SetObjects)
 		return NIL;
 	foreach(cell, tree->pubobjects)
 	{
@@ -189,9 +191,23 @@ before_publication(Statement *statement)
 		options_take_own(PublicationRelationId,
 						 alter ? &alter->options : &((CreatePublicationStmt *) tree)->options);
 	statement->state.publication = change;
-	if (alter == NULL || (publication = publication_owned(alter->pubname))->kinds == 0)
+	if (alter == NULL)
 		return;
-	if (alter->action != AP_DropObjects)
+	publication = publication_owned(alter->pubname);
+
+	/* PostgreSQL 14 takes a statement with no options left for a change of tables. */
+	if (!OPTIONS_MAY_BE_EMPTY && change->given != NIL && alter->options == NIL)
+	{
+		alter->options =
+			list_make1(make_string_option(VIA_ROOT, publication->via_root ? "on" : "off"));
+		lock_ddl_for_use();
+		return;
+	}
+
+	/* The server refuses to change the tables of FOR ALL TABLES. */
+	if (publication->kinds == 0 || (publication->all_tables && alter->pubobjects != NIL))
+		return;
+	if (publication_action(alter) != AP_DropObjects)
 		alter->pubobjects = without_queue(alter->pubobjects);
 	lock_scope(alter, publication);
 	publication = publication_by_name(alter->pubname);
@@ -200,7 +216,7 @@ before_publication(Statement *statement)
 	statement->shown = note_column_lists(alter, publication);
 
 	/* SET TABLE and DROP TABLE can take the queue out. */
-	change->touches_queue = alter->action == AP_SetObjects ||
+	change->touches_queue = publication_action(alter) == AP_SetObjects ||
 							list_member_oid(tables, extension_relid(QUEUE_NAME, false));
 }
 
@@ -236,7 +252,7 @@ after_publication(Statement *statement)
 		tables = alter == NULL || change->given != NIL || alter->options != NIL
 					 ? publication_tables(publication)
 					 : affected_tables(alter, publication);
-	if (alter == NULL || alter->action != AP_DropObjects)
+	if (alter == NULL || publication_action(alter) != AP_DropObjects)
 		check_may_see_dependencies(publication, tables);
 	send_all_needs(publication, true);
 	if (statement->membership != NULL && statement->publications != NIL)

@@ -19,6 +19,7 @@
 #include "utils/syscache.h"
 
 #include "capture/statement.h"
+#include "compat.h"
 #include "objects/catalog.h"
 #include "objects/kinds.h"
 #include "objects/object_kind.h"
@@ -108,8 +109,7 @@ find_named_relation(const Statement *statement, const RangeVar *name)
 static bool
 publishes_schema(const DdlPublication *publication, Oid schema)
 {
-	return SearchSysCacheExists2(PUBLICATIONNAMESPACEMAP, ObjectIdGetDatum(schema),
-								 ObjectIdGetDatum(publication->oid));
+	return publication_has_schema(publication->oid, schema);
 }
 
 /* Return true if every schema in which the name could be found is published as a whole. */

@@ -82,7 +82,8 @@ subscription_errors(Oid subid)
 	const PgStat_StatSubEntry *entry;
 	PgStat_StatSubEntry errors = {0};
 
-	set_local("stats_fetch_consistency", "none");
+	if (!ONLY_PUBLISHES_ALL_TABLES)
+		set_local("stats_fetch_consistency", "none");
 	entry = pgstat_fetch_stat_subscription(subid);
 	if (entry != NULL)
 		errors = *entry;

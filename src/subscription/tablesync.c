@@ -324,7 +324,7 @@ table_copy(const Subscription *subscription, Oid relid)
 {
 	if (relation_is_node_local(relid))
 		return;
-	if (subscription->twophasestate == LOGICALREP_TWOPHASE_STATE_ENABLED)
+	if (uses_two_phase(subscription))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot copy table \"%s\" for subscription \"%s\", which has two_phase "
 					   "enabled",
