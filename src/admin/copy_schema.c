@@ -114,6 +114,26 @@ create_objects(void *argument)
 		restore_view_rows(restore);
 }
 
+/*
+ * Begin a transaction on the publisher that holds back its DDL, and return the
+ * position from which it does.
+ *
+ * Nobody queues behind the wait for open DDL, so that may take a while.  After
+ * it, a table's lock may be held by a migration that waits for the hold, so the
+ * limit is as short as pg_dump's.
+ */
+static XLogRecPtr
+hold_publisher_ddl(Remote *remote)
+{
+	char *position;
+
+	remote_query(remote, 0, "BEGIN");
+	remote_query(remote, 0, "SET LOCAL lock_timeout = '1min'");
+	position = linitial(linitial(remote_query(remote, 1, "SELECT ddl_sync.hold_ddl()")));
+	remote_query(remote, 0, "SET LOCAL lock_timeout = '5s'");
+	return DatumGetLSN(DirectFunctionCall1(pg_lsn_in, CStringGetDatum(position)));
+}
+
 SchemaCopy *
 schema_copy_begin(Remote *remote, CreateSubscriptionStmt *statement, Options options)
 {
@@ -142,10 +162,7 @@ schema_copy_begin(Remote *remote, CreateSubscriptionStmt *statement, Options opt
 				errhint("Create it first, or leave out create_slot = false."));
 	ereport(NOTICE,
 			errmsg("copy_schema: reading the publisher's schema; DDL there waits meanwhile"));
-	remote_query(remote, 0, "BEGIN");
-	copy->start = DatumGetLSN(DirectFunctionCall1(
-		pg_lsn_in, CStringGetDatum(
-					   linitial(linitial(remote_query(remote, 1, "SELECT ddl_sync.hold_ddl()"))))));
+	copy->start = hold_publisher_ddl(remote);
 
 	dialects_load_libraries();
 	level = NewGUCNestLevel();

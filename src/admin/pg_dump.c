@@ -217,7 +217,7 @@ dump_schema(const char *conninfo, List *arguments, const char *options)
 
 	/* Without a limit it could wait for a session that waits for our hold on DDL. */
 	appendStringInfoString(&command, " --schema-only --no-password --no-publications"
-									 " --no-subscriptions --lock-wait-timeout=60s"
+									 " --no-subscriptions --lock-wait-timeout=5s"
 									 " --exclude-schema=" EXTENSION_NAME);
 	foreach(cell, arguments)
 		append_argument(&command, lfirst(cell));

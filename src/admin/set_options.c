@@ -4,12 +4,9 @@
  */
 #include "postgres.h"
 
-#include "access/table.h"
 #include "access/xact.h"
-#include "catalog/indexing.h"
 #include "utils/builtins.h"
 #include "utils/rel.h"
-#include "utils/syscache.h"
 
 #include "admin/gaps.h"
 #include "admin/set_options.h"
@@ -29,6 +26,7 @@
 
 PG_FUNCTION_INFO_V1(ddl_sync_set_subscription_ddl);
 PG_FUNCTION_INFO_V1(ddl_sync_set_role_map);
+PG_FUNCTION_INFO_V1(ddl_sync_amend_connections);
 
 /*
  * Return the kinds that a subscription is to take, or raise an error if its
@@ -98,29 +96,21 @@ subscription_check_owner(const char *name, Oid role, bool runs_as_owner)
 					"later with run_as_owner = false."));
 }
 
-/* The worker answers no keepalive while it replays, so the sender must not time out. */
-static void
-outlast_slow_statements(const Subscription *subscription)
+/* For the update script: version 1.0 lengthened wal_sender_timeout for good. */
+Datum
+ddl_sync_amend_connections(PG_FUNCTION_ARGS)
 {
-	char *conninfo = conninfo_add_sender_timeout(subscription->conninfo);
-	int column = Anum_pg_subscription_subconninfo;
-	bool isnull = false;
-	Relation catalog;
-	HeapTuple tuple;
-	Datum value;
+	ListCell *cell;
 
-	if (conninfo == NULL)
-		return;
-	value = CStringGetTextDatum(conninfo);
-	catalog = table_open(SubscriptionRelationId, RowExclusiveLock);
-	tuple = SearchSysCacheCopy1(SUBSCRIPTIONOID, ObjectIdGetDatum(subscription->oid));
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for subscription %u", subscription->oid);
-	tuple =
-		heap_modify_tuple_by_cols(tuple, RelationGetDescr(catalog), 1, &column, &value, &isnull);
-	CatalogTupleUpdate(catalog, &tuple->t_self, tuple);
-	table_close(catalog, RowExclusiveLock);
-	CommandCounterIncrement();
+	foreach(cell, database_subscriptions())
+	{
+		const Subscription *subscription = lfirst(cell);
+
+		if (conninfo_has_long_timeout(subscription->conninfo) ||
+			options_read(SubscriptionRelationId, subscription->oid).kinds != 0)
+			subscription_amend_conninfo(subscription, false);
+	}
+	PG_RETURN_VOID();
 }
 
 /*
@@ -140,8 +130,8 @@ subscription_ready_queue(Subscription *subscription)
 		table_unregister(subscription, queue);
 		table_register(subscription, queue);
 	}
-	if (takes_ddl)
-		outlast_slow_statements(subscription);
+	if (takes_ddl || conninfo_has_long_timeout(subscription->conninfo))
+		subscription_amend_conninfo(subscription, false);
 }
 
 /* Set the options that a list of DefElems names, and keep the others. */

@@ -31,6 +31,7 @@
 #include "options/subscription.h"
 #include "subscription/failure.h"
 #include "subscription/history.h"
+#include "subscription/sender_timeout.h"
 #include "subscription/worker.h"
 #include "util/extension.h"
 #include "util/settings.h"
@@ -148,6 +149,7 @@ receive(Message *message)
 	MemoryContext memory = CurrentMemoryContext;
 	TimestampTz clock = GetCurrentTransactionStartTimestamp();
 
+	note_replay_start();
 	PG_TRY();
 	{
 		int level = NewGUCNestLevel();

@@ -10,6 +10,7 @@
 #include "commands/trigger.h"
 #include "nodes/makefuncs.h"
 #include "parser/parser.h"
+#include "replication/slot.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 
@@ -39,6 +40,7 @@
 #include "subscription/owner_code.h"
 #include "subscription/tablesync.h"
 #include "subscription/worker.h"
+#include "util/arguments.h"
 #include "util/strings.h"
 #include "util/traits.h"
 #include "util/user.h"
@@ -176,31 +178,53 @@ replay_steps(const Message *message, List *steps)
 }
 
 /*
- * Start the tablesyncs of a statement's tables again.  A copy that is under way
- * may be of a later moment than the statement, and so hold its effect already.
+ * Have a table copied anew if its copy may be of a later moment than the
+ * statement: one that is still under way, or that was when the statement ran.
  */
+static void
+restart_copy(const Message *message, Oid relid)
+{
+	ListCell *cell;
+
+	table_restart_copy(MySubscription, relid);
+	if (message->properties == NIL)
+		return;
+	foreach(cell, with_ancestors(relid))
+	{
+		Oid table = lfirst_oid(cell);
+		char slot[NAMEDATALEN];
+
+		ReplicationSlotNameForTablesync(MySubscription->oid, table, slot, sizeof(slot));
+		if (options_find(message->properties, slot) == NULL ||
+			table_state(MySubscription->oid, table) != SUBREL_STATE_READY)
+			continue;
+		note_partition_move(table, false);
+		table_copy_again(MySubscription, table);
+	}
+}
+
+/* Start anew the copies that may hold the effect of a statement already. */
 void
 restart_touched_copies(const Message *message)
 {
 	ListCell *cell;
+	ListCell *member;
 
 	if (message->all_tables)
 	{
-		foreach(cell, unready_relations(MySubscription->oid))
-			table_restart_copy(MySubscription, ((SubscriptionRelState *) lfirst(cell))->relid);
+		foreach(cell, all_relations(MySubscription->oid))
+			restart_copy(message, ((SubscriptionRelState *) lfirst(cell))->relid);
 	}
 	if (message->keeps_tablesync_valid)
 		return;
 	foreach(cell, message->tables)
 	{
 		Oid relid = table_by_name(lfirst(cell));
-		ListCell *member;
 
-		if (OidIsValid(relid))
-		{
-			foreach(member, relation_with_descendants(relid, NoLock))
-				table_restart_copy(MySubscription, lfirst_oid(member));
-		}
+		if (!OidIsValid(relid))
+			continue;
+		foreach(member, relation_with_descendants(relid, NoLock))
+			restart_copy(message, lfirst_oid(member));
 	}
 }
 

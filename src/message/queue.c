@@ -13,7 +13,10 @@
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "miscadmin.h"
+#include "replication/slot.h"
 #include "storage/lmgr.h"
+#include "storage/proc.h"
+#include "storage/procarray.h"
 #include "storage/standby.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
@@ -103,6 +106,38 @@ data_value(const Message *message)
 	return DatumGetPointer(compressed) != NULL ? compressed : plain;
 }
 
+/*
+ * Return a property named after the slot of each tablesync worker that has its
+ * snapshot, or is getting it, and has not finished reading.
+ *
+ * Such a worker may read the table after this transaction has committed, and
+ * a rewritten table then looks empty.  Its subscriber cannot tell by itself.
+ */
+static List *
+open_tablesyncs(void)
+{
+	List *properties = NIL;
+
+	LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
+	for (int i = 0; i < max_replication_slots; i++)
+	{
+		const ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[i];
+		VirtualTransactionId transaction;
+		const PGPROC *sender;
+
+		if (!slot->in_use || slot->data.database != MyDatabaseId ||
+			strstr(NameStr(slot->data.name), "_sync_") == NULL ||
+			(sender = BackendPidGetProc(slot->active_pid)) == NULL)
+			continue;
+		GET_VXID_FROM_PGPROC(transaction, *sender);
+		if (VirtualTransactionIdIsValid(transaction))
+			properties = lappend(properties,
+								 make_string_option(pstrdup(NameStr(slot->data.name)), "copying"));
+	}
+	LWLockRelease(ReplicationSlotControlLock);
+	return properties;
+}
+
 /* Queue a message for a list of DdlPublications.  For an empty list, do nothing. */
 void
 queue_send(const Message *message, List *publications)
@@ -129,6 +164,9 @@ queue_send(const Message *message, List *publications)
 	sent.through = common_root(sent.partitioned, publications);
 	if (list_length(publications) > 1 || (message_needs_turn(&sent) && sent.others != NIL))
 		sent.xact = psprintf("%u", GetTopTransactionId());
+	if (sent.type == MESSAGE_STATEMENT && !sent.keeps_tablesync_valid &&
+		(sent.tables != NIL || sent.all_tables))
+		sent.properties = list_concat_copy(sent.properties, open_tablesyncs());
 	if (sent.type == MESSAGE_JOIN || sent.type == MESSAGE_LEAVE)
 	{
 		sent.data = membership_data(sent.table);

@@ -4,11 +4,21 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "common/string.h"
 #include "lib/stringinfo.h"
 #include "libpq-fe.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
 
 #include "subscription/conninfo.h"
 #include "util/strings.h"
+
+/* A table's copy then fails, rather than leave out the rows that a policy hides. */
+#define NO_ROW_SECURITY "-c row_security=off"
 
 /* TCP keepalives take over the timeout's job of noticing a dead subscriber. */
 #define SENDER_OPTIONS                                                                             \
@@ -51,7 +61,7 @@ conninfo_take(const char *conninfo, const char *keyword, char **value)
 	return rest.data;
 }
 
-/* After "password=", say, whatever follows would be the value. */
+/* Would a keyword that follows the string be taken for a value, as after "password="? */
 static bool
 ends_open(const char *conninfo)
 {
@@ -78,14 +88,97 @@ conninfo_add_options(const char *conninfo, const char *added)
 	return result.data + (result.data[0] == ' ');
 }
 
-/* NULL if the string sets wal_sender_timeout already. */
-char *
-conninfo_add_sender_timeout(const char *conninfo)
+/*
+ * Return the connection string without the server options that this file adds,
+ * which are the last ones.  Where they are all that it has, it is again as the
+ * user wrote it.
+ */
+static char *
+without_own_options(const char *conninfo)
+{
+	const char *own[] = {SENDER_OPTIONS, NO_ROW_SECURITY};
+	char *options;
+	char *rest = conninfo_take(conninfo, "options", &options);
+	StringInfoData keyword;
+	size_t before;
+
+	if (options == NULL)
+		return pstrdup(conninfo);
+	initStringInfo(&keyword);
+	append_setting(&keyword, "options", options);
+	before = strlen(options);
+	for (size_t i = 0; i < lengthof(own); i++)
+	{
+		if (pg_str_endswith(options, own[i]))
+			options = statement_text(pnstrdup(options, strlen(options) - strlen(own[i])), 0, 0);
+	}
+	if (strlen(options) == before)
+		return pstrdup(conninfo);
+	if (pg_str_endswith(conninfo, keyword.data))
+		rest = pnstrdup(conninfo, strlen(conninfo) - keyword.len);
+	return *options != '\0' ? conninfo_add_options(rest, options) : rest;
+}
+
+static bool
+sets_option(const char *conninfo, const char *text)
 {
 	char *options;
 
 	(void) conninfo_take(conninfo, "options", &options);
-	if (options != NULL && strstr(options, "wal_sender_timeout") != NULL)
-		return NULL;
-	return conninfo_add_options(conninfo, SENDER_OPTIONS);
+	return options != NULL && strstr(options, text) != NULL;
+}
+
+/*
+ * Return the connection string that a subscription's workers are to use, with or
+ * without the long timeout of sender_timeout.c.  The user's own options stand.
+ */
+char *
+conninfo_for_worker(const char *conninfo, bool long_timeout)
+{
+	char *users = without_own_options(conninfo);
+	const char *added = sets_option(users, "row_security") ? "" : NO_ROW_SECURITY;
+
+	if (long_timeout && !sets_option(users, "wal_sender_timeout"))
+		added = psprintf("%s%s" SENDER_OPTIONS, added, *added != '\0' ? " " : "");
+	return *added != '\0' ? conninfo_add_options(users, added) : users;
+}
+
+/* Has the long timeout been added, for one try or, by version 1.0, for good? */
+bool
+conninfo_has_long_timeout(const char *conninfo)
+{
+	return strstr(conninfo, SENDER_OPTIONS) != NULL;
+}
+
+/* Store conninfo_for_worker() in pg_subscription.  If it differs, the worker restarts. */
+void
+subscription_amend_conninfo(const Subscription *subscription, bool long_timeout)
+{
+	char *conninfo = conninfo_for_worker(subscription->conninfo, long_timeout);
+	int column = Anum_pg_subscription_subconninfo;
+	Datum value = CStringGetTextDatum(conninfo);
+	bool isnull = false;
+	Relation catalog;
+	HeapTuple tuple;
+
+	if (strcmp(conninfo, subscription->conninfo) == 0)
+		return;
+	catalog = table_open(SubscriptionRelationId, RowExclusiveLock);
+	tuple = SearchSysCacheCopy1(SUBSCRIPTIONOID, ObjectIdGetDatum(subscription->oid));
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for subscription %u", subscription->oid);
+	tuple =
+		heap_modify_tuple_by_cols(tuple, RelationGetDescr(catalog), 1, &column, &value, &isnull);
+	CatalogTupleUpdate(catalog, &tuple->t_self, tuple);
+	table_close(catalog, RowExclusiveLock);
+	CommandCounterIncrement();
+}
+
+/* Return the string with the long timeout, or NULL if the user has set a timeout in it. */
+char *
+conninfo_add_sender_timeout(const char *conninfo)
+{
+	char *amended = conninfo_for_worker(conninfo, true);
+
+	return conninfo_has_long_timeout(amended) ? amended : NULL;
 }

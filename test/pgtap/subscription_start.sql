@@ -50,7 +50,8 @@ SELECT converges('the option can be switched on under a running subscription');
 
 SELECT sub(format('ALTER SUBSCRIPTION sub CONNECTION %L',
                   conninfo('pub') || ' connect_timeout=30'));
-SELECT matches(val('sub', 'SELECT subconninfo FROM pg_subscription'), 'wal_sender_timeout=20d',
-               'a new connection string still lets a slow statement finish');
+SELECT is(val('sub', 'SELECT subconninfo FROM pg_subscription'),
+          conninfo('pub') || $$ connect_timeout=30 options='-c row_security=off'$$,
+          'a new connection string keeps its spelling, and lets no policy hide rows');
 
 SELECT * FROM finish();

@@ -60,20 +60,24 @@ SELECT sub('DROP SUBSCRIPTION sub');
 SELECT pub($$ALTER SYSTEM SET wal_sender_timeout = '300ms'$$, 'SELECT pg_reload_conf()');
 SELECT sub('ALTER SYSTEM SET ddl_sync.lock_timeout = 0', 'SELECT pg_reload_conf()');
 SELECT psql('sub', format($$CREATE SUBSCRIPTION sub CONNECTION %L PUBLICATION pub
-                            WITH (ddl = 'all', copy_data = false, enabled = false)$$, conninfo('pub'))) AS said \gset
+                            WITH (ddl = 'all', copy_data = false, enabled = false, streaming = off)$$, conninfo('pub'))) AS said \gset
 -- Older minor releases need the remedy that the warning names.
 SELECT pub(remedy) FROM substring(:'said' FROM 'run (ALTER ROLE .*) on the publisher') remedy WHERE remedy IS NOT NULL;
 SELECT sub('ALTER SUBSCRIPTION sub ENABLE');
 SELECT catch_up();
-SELECT val('pub', 'SELECT pid FROM pg_stat_replication') AS sender \gset
+SELECT val('sub', 'SELECT subconninfo FROM pg_subscription') AS usual \gset
 SELECT run('sub:gate', 'SELECT pg_advisory_lock(1)');
 SELECT pub('CREATE FUNCTION gate() RETURNS bool RETURN pg_advisory_xact_lock_shared(1) IS NOT NULL',
-           'ALTER TABLE kept ADD CHECK (gate()); INSERT INTO staged SELECT generate_series(2, 5000)');
+           'CREATE TABLE bulk (filler text)');
+SELECT catch_up(), sub('ALTER SUBSCRIPTION sub SET (disable_on_error)') WHERE :'said' !~ 'ALTER ROLE';
+-- Far more follows the statement than the sockets hold.
+SELECT pub($$ALTER TABLE kept ADD CHECK (gate());
+             INSERT INTO bulk SELECT repeat('x', 1000) FROM generate_series(1, 5000)$$);
 SELECT wait_for('sub',
                 $$SELECT clock_timestamp() - min(waitstart) > '600ms' FROM pg_locks WHERE NOT granted$$);
 SELECT run('sub:gate', 'SELECT pg_advisory_unlock(1)');
 SELECT converges('a statement may be slower than wal_sender_timeout');
-SELECT is(val('pub', 'SELECT pid FROM pg_stat_replication'), :'sender',
-          'the publisher did not hang up');
+SELECT is(val('sub', 'SELECT subconninfo FROM pg_subscription'), :'usual',
+          'the timeout is lengthened for that transaction only');
 
 SELECT * FROM finish();
