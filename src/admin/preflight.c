@@ -15,11 +15,13 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "admin/dialect_publisher.h"
 #include "admin/diff.h"
 #include "admin/gaps.h"
 #include "admin/left_behind.h"
 #include "admin/preflight_tables.h"
 #include "admin/sequence_lag.h"
+#include "compat.h"
 #include "define/definition_text.h"
 #include "define/describe.h"
 #include "objects/kinds.h"
@@ -32,6 +34,7 @@
 #include "util/arguments.h"
 #include "util/settings.h"
 #include "util/strings.h"
+#include "util/traits.h"
 #include "util/wait.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_preflight);
@@ -221,14 +224,38 @@ names_in_use(const Preflight *check, const char *keyword)
 	return names;
 }
 
+/* Report what the server's own dialect finds, and return the names of the objects. */
+static List *
+check_dialect(const Preflight *check)
+{
+	const Subscription *subscription = check->subscription;
+	List *objects = NIL;
+	ListCell *cell;
+
+	if (server_traits()->preflight == NULL)
+		return NIL;
+	foreach(cell, server_traits()->preflight(dialect_publisher(
+					  check->remote, subscription->publications, check->kinds,
+					  options_read(SubscriptionRelationId, subscription->oid).role_map)))
+	{
+		List *row = lfirst(cell);
+
+		report(check, linitial(row), lsecond(row), lthird(row), lfourth(row));
+		objects = lappend(objects, lsecond(row));
+	}
+	return objects;
+}
+
+/* A role that has been reported already, as a login of T-SQL's, has another fix. */
 static void
-check_roles(const Preflight *check)
+check_roles(const Preflight *check, List *reported)
 {
 	ListCell *cell;
 
 	foreach(cell, names_in_use(check, "ROLE"))
 	{
-		if (!OidIsValid(get_role_oid(lfirst(cell), true)))
+		if (!OidIsValid(get_role_oid(lfirst(cell), true)) &&
+			!list_has_string(reported, lfirst(cell)))
 			report(check, "missing role", lfirst(cell),
 				   "It owns published objects or has rights on them.",
 				   psprintf("CREATE ROLE %s, or map it with ddl_sync.set_role_map().",
@@ -388,7 +415,7 @@ ddl_sync_preflight(PG_FUNCTION_ARGS)
 	check.schema = publisher_schema(check.remote, check.subscription);
 	check_subscribed(&check);
 	check_replica_identity(&check);
-	check_roles(&check);
+	check_roles(&check, check_dialect(&check));
 	check_tablespaces(&check);
 	check_extensions(&check);
 	check_sequences(&check);

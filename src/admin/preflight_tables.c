@@ -86,6 +86,9 @@ keyless_tables_query(const char *tables)
 					"  SELECT relid::oid FROM pg_partition_tree(t.relid)) leaf, pg_class c"
 					" WHERE c.oid = leaf.relid AND c.relkind = 'r' AND c.relreplident <> 'f'"
 					"  AND c.relnamespace <> 'ddl_sync'::regnamespace"
+					/* T-SQL's table types are tables that never hold a row. */
+					"  AND NOT EXISTS (SELECT FROM pg_depend d WHERE d.classid = c.tableoid"
+					"   AND d.objid = c.oid AND d.refobjid = c.reltype AND d.deptype = 'i')"
 					"  AND NOT EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid"
 					"   AND i.indimmediate AND CASE c.relreplident WHEN 'd' THEN i.indisprimary"
 					"                          WHEN 'i' THEN i.indisreplident END)"

@@ -51,14 +51,16 @@ static bool
 owner_creates_schema(const Message *message)
 {
 	const CreateSchemaStmt *tree;
+	const char *sql = message->data;
 	const char *owner;
 
 	if (message->unless == NULL || message->unless->class != NAME_SCHEMA ||
+		dialect_take_prefix(&sql) != REPLAY_DIALECT_PG ||
 		!DatumGetBool(DirectFunctionCall3(
 			has_database_privilege_id_id, ObjectIdGetDatum(MySubscription->owner),
 			ObjectIdGetDatum(MyDatabaseId), CStringGetTextDatum("CREATE"))))
 		return false;
-	tree = (CreateSchemaStmt *) parse_one(message->data)->stmt;
+	tree = (CreateSchemaStmt *) parse_one(sql)->stmt;
 	if (!IsA(tree, CreateSchemaStmt) || tree->schemaname == NULL || tree->authrole == NULL ||
 		tree->authrole->rolename == NULL)
 		return false;
