@@ -503,7 +503,7 @@ values_steps(const Values *values, Oid table, const DdlPublication *publication)
 				continue;
 			level = pin_settings();
 			relation = table_open(relid, AccessShareLock);
-			expression = column_default(relation, get_attnum(relid, column->name));
+			expression = shown_default(relation, get_attnum(relid, column->name), publication);
 			table_close(relation, NoLock);
 			unpin_settings(level);
 			steps = lappend(

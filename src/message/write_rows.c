@@ -87,7 +87,9 @@ shown_columns(Oid relid, const DdlPublication *publication, List *only)
 		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), i);
 		char *name = pstrdup(NameStr(column->attname));
 
-		if (!column->attisdropped && !column->attgenerated &&
+		if (!column->attisdropped &&
+			(!column->attgenerated ||
+			 publication_hides_default(publication, relid, column->attnum)) &&
 			!publication_hides_column(publication, relid, name) &&
 			(only == NIL || list_has_string(only, name)))
 			names = lappend(names, name);

@@ -10,6 +10,7 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_attrdef.h"
 #include "commands/defrem.h"
 #include "foreign/foreign.h"
 #include "utils/builtins.h"
@@ -48,9 +49,9 @@ is_shown_whole(const DdlPublication *publication, Oid table)
 		   carries_ddl_for(publication, table) && !publication_has_column_list(publication, table);
 }
 
-/* Return the new table's constraints that a publication hides. */
+/* Return the new table's constraints and defaults that the publication hides. */
 static List *
-hidden_constraints(const Statement *statement, const DdlPublication *publication)
+hidden_parts(const Statement *statement, const DdlPublication *publication)
 {
 	List *hidden = NIL;
 	ListCell *cell;
@@ -63,6 +64,12 @@ hidden_constraints(const Statement *statement, const DdlPublication *publication
 
 		if (object->classId == ConstraintRelationId && object_table(*object) == statement->table &&
 			publication_hides(publication, statement->table, *object))
+			hidden = lappend(hidden, object);
+
+		/* The tracker names a default by its column. */
+		if (object->classId == AttrDefaultRelationId && object->objectId == statement->table &&
+			publication_hides_default(publication, statement->table,
+									  (AttrNumber) object->objectSubId))
 			hidden = lappend(hidden, object);
 	}
 	return hidden;
@@ -82,20 +89,22 @@ text_will_do(const DdlPublication *publication, const void *argument)
 		return will_do;
 	foreach(cell, relation_parents(statement->table))
 		will_do &= is_shown_whole(publication, lfirst_oid(cell));
-	return will_do && hidden_constraints(statement, publication) == NIL;
+	return will_do && hidden_parts(statement, publication) == NIL;
 }
 
 static void
-notice_hidden_constraints(const Statement *statement, const DdlPublication *publication)
+notice_hidden_parts(const Statement *statement, const DdlPublication *publication)
 {
 	ListCell *cell;
 
-	foreach(cell, hidden_constraints(statement, publication))
+	foreach(cell, hidden_parts(statement, publication))
 	{
-		const ObjectAddress *constraint = lfirst(cell);
+		const ObjectAddress *part = lfirst(cell);
 
-		if (constraint_form(constraint->objectId)->coninhcount == 0)
-			notice_cut(publication, getObjectDescription(constraint, false));
+		if (part->classId == AttrDefaultRelationId)
+			notice_cut(publication, "a default");
+		else if (constraint_form(part->objectId)->coninhcount == 0)
+			notice_cut(publication, getObjectDescription(part, false));
 	}
 }
 
@@ -231,7 +240,7 @@ after_create_table(Statement *statement)
 		add_variant(&variants, statement, lfirst(cell), statement_sql(statement), NIL);
 	foreach(cell, publications_except(statement->recipients, verbatim))
 	{
-		notice_hidden_constraints(statement, lfirst(cell));
+		notice_hidden_parts(statement, lfirst(cell));
 		add_definition(&variants, statement, lfirst(cell));
 	}
 	send_variants(statement, variants);
