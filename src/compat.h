@@ -128,6 +128,7 @@
 #define altered_constraint_name(node) castNode(ATAlterConstraint, node)->conname
 #define expand_virtual_columns(node, relation) expand_generated_columns_in_expr(node, relation, 1)
 #define ri_ConstraintExprs ri_CheckConstraintExprs
+#define publishes_generated_columns(form) ((form)->pubgencols == PUBLISH_GENCOLS_STORED)
 #define not_null_is_unproven(descriptor, i)                                                        \
 	(TupleDescCompactAttr(descriptor, i)->attnullability == ATTNULLABLE_INVALID)
 #else
@@ -137,6 +138,7 @@
 #define expand_virtual_columns(node, relation) (node)
 #define altered_constraint_name(node) castNode(Constraint, node)->conname
 #define CONSTRAINT_NOTNULL 'n'
+#define publishes_generated_columns(form) false
 #define not_null_is_unproven(descriptor, i) false
 #endif
 

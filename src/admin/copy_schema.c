@@ -174,6 +174,7 @@ schema_copy_begin(Remote *remote, CreateSubscriptionStmt *statement, Options opt
 			create_objects, &request);
 	else
 		create_objects(&request);
+	restore_plain_columns(&restore, statement->publication);
 	AtEOXact_GUC(false, level);
 	ereport(NOTICE, errmsg("copy_schema: done, %lld statements", (long long) restore.statements));
 	return copy;

@@ -18,6 +18,7 @@
 #include "define/object.h"
 #include "define/step.h"
 #include "dialects/framework.h"
+#include "objects/dependents.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
 #include "options/role_map.h"
@@ -217,5 +218,59 @@ restore_view_rows(Restore *restore)
 
 		if (get_rel_relkind(relid) == RELKIND_MATVIEW && !matview_is_populated(relid))
 			(void) remote_copy_rows(restore->remote, relid);
+	}
+}
+
+static Oid
+parent_with_column(Oid table, const char *column)
+{
+	ListCell *cell;
+
+	foreach(cell, relation_parents(table))
+	{
+		if (get_attnum(lfirst_oid(cell), column) > 0)
+			return lfirst_oid(cell);
+	}
+	elog(ERROR, "no parent of relation %u has column \"%s\"", table, column);
+}
+
+/*
+ * Make plain the generated columns whose values the publications send, as 18
+ * can; see generated_columns.c.  pg_dump knows nothing of that.  Before 18,
+ * pg_publication_tables may list generated columns that are not sent.
+ */
+void
+restore_plain_columns(Restore *restore, List *publications)
+{
+	ListCell *cell;
+
+	if (walrcv_server_version(remote_connection(restore->remote)) < 180000)
+		return;
+	foreach(
+		cell,
+		remote_query(
+			restore->remote, 3,
+			psprintf(
+				"SELECT DISTINCT t.schemaname, t.tablename, a.attname FROM pg_publication_tables t "
+				"JOIN pg_namespace n ON n.nspname = t.schemaname "
+				"JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = t.tablename "
+				"JOIN pg_attribute a ON a.attrelid = c.oid AND a.attname = ANY (t.attnames) "
+				"WHERE a.attgenerated = 's' AND t.pubname = ANY (%s)",
+				remote_name_array(publications))))
+	{
+		const char *column = lthird(lfirst(cell));
+		Oid table = relation_in_row(lfirst(cell));
+		char *sql;
+
+		if (get_attnum(table, column) <= 0 || !get_attgenerated(table, get_attnum(table, column)))
+			continue;
+
+		/* Only the table that a column is inherited from can drop its expression. */
+		while (is_inherited_part(
+			(ObjectAddress){RelationRelationId, table, get_attnum(table, column)}))
+			table = parent_with_column(table, column);
+		sql = psprintf("ALTER TABLE %s ALTER %s DROP EXPRESSION", relation_name(table),
+					   quote_identifier(column));
+		run_postgres(restore, sql, NULL);
 	}
 }

@@ -36,5 +36,6 @@ typedef struct Restored
 extern void restore_statement(const Restored *restored);
 extern void restore_definitions(Restore *restore, List *publications);
 extern void restore_view_rows(Restore *restore);
+extern void restore_plain_columns(Restore *restore, List *publications);
 
 #endif /* DDL_SYNC_ADMIN_RESTORE_H */

@@ -24,6 +24,7 @@
 #include "capture/backfill.h"
 #include "capture/departures.h"
 #include "capture/dependencies.h"
+#include "capture/generated_columns.h"
 #include "capture/membership.h"
 #include "capture/ordering.h"
 #include "capture/send.h"
@@ -347,6 +348,8 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 				order_join(list_make1_oid(table), NIL, NIL);
 			if (send_join(before, publication, table, joining))
 				copied = lappend_oid(copied, table);
+			if (!joining.known)
+				send_plain_columns(publication, table);
 		}
 		if (state != NULL)
 		{

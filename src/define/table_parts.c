@@ -20,6 +20,7 @@
 #include "define/step.h"
 #include "define/table_parts.h"
 #include "objects/catalog.h"
+#include "objects/dependents.h"
 #include "objects/kinds.h"
 #include "objects/names.h"
 #include "objects/object_kind.h"
@@ -239,6 +240,13 @@ names_another_table(ObjectAddress object, Oid table)
 
 		if (link->refclassid == RelationRelationId && link->refobjid != table &&
 			relation_is_table(link->refobjid))
+			return true;
+	}
+
+	/* A function that reads a table, even this one, can be created only after that table. */
+	foreach(cell, used_through_functions(object))
+	{
+		if (relation_is_table(whole_object(*(ObjectAddress *) lfirst(cell)).objectId))
 			return true;
 	}
 	return false;

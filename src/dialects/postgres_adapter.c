@@ -19,6 +19,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "dialects/postgres_adapter.h"
 #include "dialects/reach.h"
 #include "dialects/restore_mode.h"
@@ -107,6 +108,8 @@ adapt_alter_table(AlterTableStmt *statement, bool trust_keys)
 
 		if (command->subtype == AT_DetachPartition)
 			castNode(PartitionCmd, command->def)->concurrent = false;
+		else if (command->subtype == AT_DropExpression)
+			command->missing_ok = true; /* a column whose values are published is plain already */
 		else if (command->subtype == AT_SetIdentity)
 			adapt_identity(statement->relation, command);
 		else if (trust_keys && command->def != NULL)

@@ -13,6 +13,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_namespace.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_rewrite.h"
 #include "catalog/pg_type.h"
 #include "utils/lsyscache.h"
@@ -136,4 +137,28 @@ depends_on_outside(ObjectAddress part, List *parts)
 			return true;
 	}
 	return false;
+}
+
+/* Return what the functions that an object calls are recorded to use, however deeply they nest. */
+List *
+used_through_functions(ObjectAddress object)
+{
+	List *callers = list_make1(&object);
+	List *found = NIL;
+	ListCell *cell;
+
+	for (int i = 0; i < list_length(callers); i++)
+	{
+		foreach(cell, dependencies_of(*(ObjectAddress *) list_nth(callers, i)))
+		{
+			Form_pg_depend link = lfirst(cell);
+			ObjectAddress used = {link->refclassid, link->refobjid, link->refobjsubid};
+
+			if (used.classId == ProcedureRelationId && !addresses_include(callers, used))
+				callers = lappend(callers, copy_address(used));
+			else if (i > 0)
+				found = lappend(found, copy_address(used));
+		}
+	}
+	return found;
 }

@@ -76,6 +76,7 @@ refresh_cache(void)
 		publication->kinds = publication->options.kinds;
 		publication->all_tables = form->puballtables;
 		publication->via_root = form->pubviaroot;
+		publication->sends_generated = publishes_generated_columns(form);
 		publication->actions = (PublicationActions){form->pubinsert, form->pubupdate,
 													form->pubdelete, form->pubtruncate};
 		cache_any_on |= publication->kinds != 0;

@@ -20,6 +20,7 @@ typedef struct DdlPublication
 	bool reached;	 /* a message has been queued for it */
 	bool all_tables;
 	bool via_root;
+	bool sends_generated; /* publish_generated_columns = stored */
 	PublicationActions actions;
 } DdlPublication;
 

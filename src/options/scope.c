@@ -16,6 +16,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
+#include "catalog/pg_policy.h"
 #include "catalog/pg_publication_rel.h"
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
@@ -25,6 +26,7 @@
 
 #include "compat.h"
 #include "objects/catalog.h"
+#include "objects/dependents.h"
 #include "objects/names.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
@@ -500,23 +502,44 @@ publication_hides(const DdlPublication *publication, Oid table, ObjectAddress ob
 			publication_hides_key_to(publication, used.objectId))
 			return true;
 	}
+	if (object.classId != PolicyRelationId || !publication_sends_dependencies(publication))
+		return false;
+
+	/* Its functions would have to be sent too. */
+	foreach(cell, used_through_functions(object))
+	{
+		if (hides_used_object(publication, *(ObjectAddress *) lfirst(cell)))
+			return true;
+	}
 	return false;
+}
+
+/* Return true for a stored generated column whose values are published, by a column list or by
+ * option. */
+bool
+publication_sends_generated(const DdlPublication *publication, Oid table, AttrNumber column)
+{
+	if (get_attgenerated(table, column) != ATTRIBUTE_GENERATED_STORED)
+		return false;
+	if (publication_has_column_list(publication, table))
+		return !publication_hides_column(publication, table, get_attname(table, column, false));
+	return publication->sends_generated && publishes_rows_of(publication, table);
 }
 
 /*
  * Return true if a shown column arrives without its default or generation
- * expression.  A generated column in a column list always does: the publisher
- * sends its values, which the subscriber can only store in a plain column.
+ * expression.  A generated column whose values are published always does, as the
+ * subscriber can only store them in a plain column.
  */
 bool
 publication_hides_default(const DdlPublication *publication, Oid table, AttrNumber column)
 {
 	ObjectAddress expression = {AttrDefaultRelationId, InvalidOid, 0};
 
+	if (publication_sends_generated(publication, table, column))
+		return true;
 	if (publication->all_tables)
 		return false;
-	if (get_attgenerated(table, column) && publication_has_column_list(publication, table))
-		return true;
 	expression.objectId = GetAttrDefaultOid(table, column);
 	return OidIsValid(expression.objectId) && publication_hides(publication, table, expression);
 }

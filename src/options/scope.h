@@ -30,6 +30,8 @@ extern bool publication_hides_column(const DdlPublication *publication, Oid tabl
 									 const char *column);
 extern bool publication_hides_key_to(const DdlPublication *publication, Oid referenced);
 extern bool publication_hides(const DdlPublication *publication, Oid table, ObjectAddress object);
+extern bool publication_sends_generated(const DdlPublication *publication, Oid table,
+										AttrNumber column);
 extern bool publication_hides_default(const DdlPublication *publication, Oid table,
 									  AttrNumber column);
 extern List *highest_published_below(const DdlPublication *publication, Oid table);

@@ -18,6 +18,7 @@
 
 #include "capture/auto_identity.h"
 #include "capture/departures.h"
+#include "capture/generated_columns.h"
 #include "capture/ordering.h"
 #include "capture/refuse.h"
 #include "capture/send.h"
@@ -252,6 +253,7 @@ finish(Statement *statement)
 			handlers->after(statement);
 		else
 			send_text(statement);
+		follow_generated_columns(statement);
 		send_default_grants(statement);
 		dependencies_send_changes(statement);
 		order_wait_early();

@@ -14,6 +14,7 @@
 
 #include "capture/auto_identity.h"
 #include "capture/dependencies.h"
+#include "capture/generated_columns.h"
 #include "capture/membership.h"
 #include "capture/ordering.h"
 #include "capture/shown.h"
@@ -37,6 +38,7 @@ typedef struct PublicationChange
 {
 	List *given; /* ddl_sync's own options, as DefElems */
 	bool touches_queue;
+	DdlPublication *before; /* as it was, if its option was on */
 } PublicationChange;
 
 /* Return the schemas that the statement names. */
@@ -210,7 +212,7 @@ before_publication(Statement *statement)
 	if (publication_action(alter) != AP_DropObjects)
 		alter->pubobjects = without_queue(alter->pubobjects);
 	lock_scope(alter, publication);
-	publication = publication_by_name(alter->pubname);
+	change->before = publication = publication_by_name(alter->pubname);
 	tables = affected_tables(alter, publication);
 	statement->membership = membership_note(NULL, tables);
 	statement->shown = note_column_lists(alter, publication);
@@ -255,6 +257,8 @@ after_publication(Statement *statement)
 	if (alter == NULL || publication_action(alter) != AP_DropObjects)
 		check_may_see_dependencies(publication, tables);
 	send_all_needs(publication, true);
+	if (change->before != NULL && statement->publications != NIL)
+		follow_generated_option(change->before, publication);
 	if (statement->membership != NULL && statement->publications != NIL)
 	{
 		Needs needs = {.publication = publication};

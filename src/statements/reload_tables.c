@@ -18,6 +18,7 @@
 #include "access/xact.h"
 #include "catalog/heap.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_extension.h"
 #include "commands/extension.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
@@ -26,13 +27,17 @@
 #include "utils/lsyscache.h"
 
 #include "capture/column_values.h"
+#include "capture/dependencies.h"
 #include "capture/membership.h"
 #include "capture/send.h"
 #include "capture/statement.h"
+#include "define/dependencies.h"
 #include "message/message.h"
 #include "message/write_rows.h"
 #include "objects/catalog.h"
+#include "objects/dependents.h"
 #include "objects/kinds.h"
+#include "objects/marks.h"
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "options/scope.h"
@@ -83,6 +88,24 @@ finish_reload(List *tables, List *publications)
 		send_rows(series, lfirst_oid(cell), publications, NIL, NIL);
 }
 
+/* Under ddl_dependencies, send the extension before its script's first row for a published table of
+ * its own. */
+static void
+send_extension_for(const Statement *statement, Oid table)
+{
+	ObjectAddress extension = whole_object(relation_address(table));
+	ListCell *cell;
+
+	foreach(cell, list_difference_ptr(statement->publications, statement->recipients))
+	{
+		Needs needs = {.publication = lfirst(cell)};
+
+		if (extension.classId == ExtensionRelationId &&
+			!has_mark(extension, needs.publication->oid))
+			send_table_needs(&needs, table);
+	}
+}
+
 /*
  * Take a table out of the subscription before an extension's script first
  * writes to it.  One that the script has created has not joined yet.
@@ -93,8 +116,13 @@ script_writes(Statement *statement, Oid relid)
 	List *publications = publications_carrying(statement->publications, KIND_TABLE);
 	List *created = created_tables(statement);
 
-	if (!relation_is_table(relid) || list_member_oid(statement->state.reloaded, relid) ||
-		list_member_oid(created, relid))
+	if (list_member_oid(created, relid))
+	{
+		send_extension_for(statement, relid);
+		return;
+	}
+	if (statement->recipients == NIL || !relation_is_table(relid) ||
+		list_member_oid(statement->state.reloaded, relid))
 		return;
 	while (get_rel_relispartition(relid))
 		relid = linitial_oid(relation_parents(relid));
@@ -119,8 +147,7 @@ before_extension_script(Statement *statement)
 	statement->message->removes_names = statement->message->all_tables = !creates;
 	statement_locate(statement, InvalidObjectAddress);
 	send_text(statement);
-	if (statement->recipients != NIL)
-		statement->before_write = script_writes;
+	statement->before_write = script_writes;
 }
 
 void
