@@ -105,6 +105,12 @@ define_entering_column(Relation relation, AttrNumber number, const DdlPublicatio
 		OidIsValid(column->attcollation) ? generate_collation_name(column->attcollation) : "",
 		publication->actions.pubdelete ? "NULL" : psprintf("%s::text::%s", name, type));
 
+	/* No statement makes a plain column generated, and the subscriber computes its values anyway.
+	 */
+	if (column->attgenerated && !publication_hides_default(publication, table, number))
+		return list_make1(table_step("ALTER TABLE %s DROP IF EXISTS %s, ADD %s",
+									 relation_name(table), name,
+									 define_column(relation, number, publication, true)));
 	return list_make2(
 		make_step(KIND_TABLE, part_name(NAME_COLUMN, table, NameStr(column->attname)), add),
 		make_step(KIND_TABLE, typed_column_name(table, number), retype));
@@ -138,14 +144,20 @@ send_column_list_change(Shown *shown)
 	{
 		AttrNumber number = (AttrNumber) lfirst_int(cell);
 
-		names = lappend(names, get_attname(table, number, false));
+		if (!get_attgenerated(table, number) ||
+			publication_hides_default(publication, table, number))
+			names = lappend(names, get_attname(table, number, false));
+		else
+			rest = list_concat(rest, list_concat(define_column_state(relation, number, publication),
+												 define_own_parts(relation, publication)));
 		send_steps(define_entering_column(relation, number, publication), table, recipients);
 		rest = list_concat(rest, dialect_steps((ObjectAddress){RelationRelationId, table, number}));
 		rest = list_concat(rest, define_sequence_comments(table, number));
 		rest = list_concat(rest, define_column_grants(table, number));
 	}
 	table_close(relation, NoLock);
-	send_column_values(table, names, recipients);
+	if (names != NIL)
+		send_column_values(table, names, recipients);
 	send_steps(list_delete_first(define_surroundings(table, publication)), InvalidOid, recipients);
 	shown_send_added(list_make1(shown));
 	send_steps(rest, table, recipients);

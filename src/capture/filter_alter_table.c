@@ -12,6 +12,7 @@
 
 #include "access/table.h"
 #include "catalog/namespace.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
 #include "capture/filter_alter_table.h"
@@ -32,15 +33,13 @@
 SubcommandRoute
 subcommand_route(const AlterTableCmd *command)
 {
-	/* Not in the switch: before 17, compat.h makes this a synonym of AT_DropExpression. */
-	if (command->subtype == AT_SetExpression)
-		return ROUTE_COLUMN_TEXT;
+
 	switch (command->subtype)
 	{
 		case AT_AddColumn:
 		case AT_AlterColumnType:
 		case AT_DropColumn:
-		case AT_DropExpression:
+
 		case AT_SetIdentity:
 			return ROUTE_COLUMN_TEXT;
 		case AT_ColumnDefault:
@@ -53,6 +52,7 @@ subcommand_route(const AlterTableCmd *command)
 		case AT_ResetOptions:
 		case AT_AddIdentity:
 		case AT_DropIdentity:
+		case AT_DropExpression:
 			return ROUTE_COLUMN_STEPS;
 		case AT_AddConstraint:
 		case AT_AlterConstraint:
@@ -63,7 +63,8 @@ subcommand_route(const AlterTableCmd *command)
 		case AT_ReplicaIdentity:
 			return ROUTE_PART_STEPS;
 		default:
-			return ROUTE_TABLE_TEXT;
+			/* Not a case: before 17, compat.h makes this a synonym of AT_DropExpression. */
+			return command->subtype == AT_SetExpression ? ROUTE_COLUMN_TEXT : ROUTE_TABLE_TEXT;
 	}
 }
 
@@ -128,7 +129,23 @@ publication_shows_whole(const Statement *statement, const DdlPublication *public
 	return true;
 }
 
-/* Return the tables that an ALTER TABLE's table has a foreign key to, or is about to get one to. */
+/* Return true if a raw expression has a constant of type regclass, which may name any relation. */
+static bool
+has_relation_constant(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, TypeCast) &&
+		strcmp(strVal(llast(((TypeCast *) node)->typeName->names)), "regclass") == 0)
+		return true;
+	return raw_expression_tree_walker(node, has_relation_constant, context);
+}
+
+/*
+ * Return the tables that an ALTER TABLE's table has a foreign key to, or is about
+ * to get one to.  InvalidOid among them stands for a relation that is not known
+ * before the statement has run.
+ */
 List *
 related_tables(const Statement *statement)
 {
@@ -142,9 +159,16 @@ related_tables(const Statement *statement)
 	table_close(relation, NoLock);
 	foreach(cell, statement_tree(AlterTableStmt, statement)->cmds)
 	{
-		foreach(inner, subcommand_constraints(lfirst(cell)))
+		AlterTableCmd *command = lfirst(cell);
+
+		if (command->subtype == AT_ColumnDefault && has_relation_constant(command->def, NULL))
+			tables = lappend_oid(tables, InvalidOid);
+		foreach(inner, subcommand_constraints(command))
 		{
 			RangeVar *name = lfirst_node(Constraint, inner)->pktable;
+
+			if (has_relation_constant(lfirst_node(Constraint, inner)->raw_expr, NULL))
+				tables = lappend_oid(tables, InvalidOid);
 
 			if (name != NULL)
 				tables = list_append_unique_oid(tables, RangeVarGetRelid(name, NoLock, true));

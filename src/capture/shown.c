@@ -22,6 +22,7 @@
 #include "common/string.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
@@ -46,9 +47,10 @@
 typedef struct Listing
 {
 	Bitmapset *columns;
-	List *column_steps; /* a list of Steps for each attribute number, from 1 */
-	List *steps;		/* constraints, indexes and policies */
-	List *references;	/* those of them that name other tables */
+	Bitmapset *generated; /* those of them that the subscriber computes */
+	List *column_steps;	  /* a list of Steps for each attribute number, from 1 */
+	List *steps;		  /* constraints, indexes and policies */
+	List *references;	  /* those of them that name other tables */
 } Listing;
 
 /* One generated statement, and the publications that need it. */
@@ -75,6 +77,9 @@ list_shown(const DdlPublication *publication, Oid table)
 		{
 			listing->columns = bms_add_member(listing->columns, number);
 			steps = define_column_state(relation, number, publication);
+			if (get_attgenerated(table, number) &&
+				!publication_hides_default(publication, table, number))
+				listing->generated = bms_add_member(listing->generated, number);
 		}
 		listing->column_steps = lappend(listing->column_steps, steps);
 	}
@@ -176,11 +181,16 @@ static bool
 relation_survives(const Shown *shown, const Step *step)
 {
 	const ObjectName *name = step->unless;
+	Oid relid = step->object.objectId;
 
-	return name != NULL && (name->class == NAME_INDEX || name->class == NAME_SEQUENCE) &&
-		   name_exists(name) &&
-		   !publication_hides(shown->publication, shown->table,
-							  relation_address(relation_by_name(name->schema, name->name)));
+	if (name == NULL || (name->class != NAME_INDEX && name->class != NAME_SEQUENCE))
+		return false;
+
+	/* Retyping keeps an index's name but not its OID, and USING INDEX the reverse. */
+	if (name_exists(name))
+		relid = relation_by_name(name->schema, name->name);
+	return relation_exists(relid) &&
+		   !publication_hides(shown->publication, shown->table, relation_address(relid));
 }
 
 /* Return the step that validates a constraint, if that is all that has changed of it. */
@@ -261,7 +271,15 @@ shown_compare(Shown *shown)
 
 		if (shown_had_column(shown, number) && !SearchSysCacheCopyAttNum(shown->table, number))
 			continue;
-		if (existed && !shown_had_column(shown, number) && bms_is_member(number, after->columns))
+		if (bms_is_member(number, before->generated) && !bms_is_member(number, after->generated))
+			shown->undone =
+				lcons(table_step("ALTER TABLE %s ALTER %s DROP EXPRESSION IF EXISTS",
+								 relation_name(shown->table),
+								 quote_identifier(get_attname(shown->table, number, false))),
+					  shown->undone);
+		if (existed && bms_is_member(number, after->columns) &&
+			(!shown_had_column(shown, number) || (bms_is_member(number, after->generated) &&
+												  !bms_is_member(number, before->generated))))
 			shown->entering = lappend_int(shown->entering, number);
 		shown->added = list_concat(
 			shown->added,
@@ -365,6 +383,9 @@ send_each(List *notes, size_t list_at, const Message *cause)
 
 		if (((Shown *) linitial(notes))->only)
 			message->data = with_only(message->data);
+		if (sending->step->object.classId == ConstraintRelationId &&
+			generated_name(sending->step->object) != NULL)
+			message->names = list_make1(generated_name(sending->step->object));
 		if (cause != NULL)
 			message->part_of = message_id_text(cause);
 		if (sending->tracker != NULL)

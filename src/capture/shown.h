@@ -25,7 +25,7 @@ typedef struct Shown
 	List *undone;	  /* Steps */
 	List *added;	  /* Steps */
 	List *references; /* Steps */
-	List *entering;	  /* numbers of the columns that were hidden, and are shown now */
+	List *entering;	  /* numbers of the columns that are newly shown, or newly generated */
 } Shown;
 
 extern Shown *shown_note(DdlPublication *publication, Oid table);

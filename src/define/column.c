@@ -114,9 +114,9 @@ owned_sequences(ObjectAddress owner, const DdlPublication *publication, Dependen
 	return links;
 }
 
-/* Before 18 NOT NULL has no name; those servers accept one and forget it. */
-static void
-append_not_null(StringInfo sql, Oid table, AttrNumber column)
+/* Return a column's NOT NULL constraint, or NULL.  Before 18 there is no such object. */
+static Form_pg_constraint
+not_null_constraint(Oid table, AttrNumber column)
 {
 	ListCell *cell;
 
@@ -126,15 +126,24 @@ append_not_null(StringInfo sql, Oid table, AttrNumber column)
 		Form_pg_constraint constraint =
 			link->classid == ConstraintRelationId ? constraint_form(link->objid) : NULL;
 
-		if (constraint == NULL || constraint->contype != CONSTRAINT_NOTNULL)
-			continue;
-		if (constraint->convalidated)
-			appendStringInfo(sql, " CONSTRAINT %s NOT NULL%s",
-							 quote_identifier(NameStr(constraint->conname)),
-							 constraint->connoinherit ? " NO INHERIT" : "");
-		return;
+		if (constraint != NULL && constraint->contype == CONSTRAINT_NOTNULL)
+			return constraint;
 	}
-	appendStringInfoString(sql, " NOT NULL");
+	return NULL;
+}
+
+/* Add NOT NULL with its name, which a subscriber before 18 accepts and forgets. */
+static void
+append_not_null(StringInfo sql, Oid table, AttrNumber column)
+{
+	Form_pg_constraint constraint = not_null_constraint(table, column);
+
+	if (constraint == NULL)
+		appendStringInfoString(sql, " NOT NULL");
+	else if (constraint->convalidated)
+		appendStringInfo(sql, " CONSTRAINT %s NOT NULL%s",
+						 quote_identifier(NameStr(constraint->conname)),
+						 constraint->connoinherit ? " NO INHERIT" : "");
 }
 
 /* Invalid if the column has none of its own. */
@@ -236,6 +245,7 @@ column_step(const char *alter, const char *property, const char *undo)
 	return undone_by(table_step("%s %s", alter, property), psprintf("%s %s", alter, undo));
 }
 
+/* Return the start of a statement that alters a column.  "only" is that word and a space, or "". */
 static char *
 alter_column(Relation table, AttrNumber number, const char *only)
 {
@@ -342,7 +352,14 @@ define_column_state(Relation table, AttrNumber number, const DdlPublication *pub
 		steps = lappend(steps,
 						column_step(alter, psprintf("SET DEFAULT %s", expression), "DROP DEFAULT"));
 	if (column->attnotnull && !not_null_is_unproven(RelationGetDescr(table), number - 1))
-		steps = lappend(steps, column_step(alter, "SET NOT NULL", "DROP NOT NULL"));
+	{
+		Form_pg_constraint constraint = not_null_constraint(RelationGetRelid(table), number);
+		Step *step = column_step(alter, "SET NOT NULL", "DROP NOT NULL");
+
+		if (constraint != NULL)
+			ObjectAddressSet(step->object, ConstraintRelationId, constraint->oid);
+		steps = lappend(steps, step);
+	}
 	if (has_standard_identity(column) && OidIsValid(sequence))
 	{
 		Step *step = column_step(alter, psprintf("ADD %s", identity_clause(column, sequence)),

@@ -123,10 +123,11 @@ Step *
 define_index(Oid index)
 {
 	ObjectAddress address = relation_address(index);
+	Step *step =
+		make_step(object_kind(address), generated_name(address), pg_get_indexdef_string(index));
 
-	return undone_by(
-		make_step(object_kind(address), generated_name(address), pg_get_indexdef_string(index)),
-		psprintf("DROP INDEX IF EXISTS %s", relation_name(index)));
+	step->object = address;
+	return undone_by(step, psprintf("DROP INDEX IF EXISTS %s", relation_name(index)));
 }
 
 /* Return a step that sets a property of a table, and is undone by another subcommand. */

@@ -32,6 +32,7 @@
 #include "capture/send.h"
 #include "capture/shown.h"
 #include "capture/statement.h"
+#include "compat.h"
 #include "define/step.h"
 #include "define/table_parts.h"
 #include "dialects/reach.h"
@@ -110,6 +111,15 @@ find_targets(Statement *statement)
 		notes = list_concat(
 			notes, shown_note_below(publications_carrying(statement->publications, KINDS_OF_TABLES),
 									statement->table, AlterTableGetLockLevel(tree->cmds)));
+
+	/* A published table that is attached to a private one gets its indexes and keys. */
+	if (OidIsValid(alteration->partition) && relation_is_table(alteration->partition))
+		notes = list_concat(
+			notes,
+			shown_note_each(publications_except(
+								statement->publications,
+								publications_for_table(statement->publications, statement->table)),
+							alteration->partition));
 	foreach(cell, notes)
 	{
 		AlterTarget *target = palloc(sizeof(AlterTarget));
@@ -377,6 +387,32 @@ send_texts(Statement *statement, Editor *editor, List *notes)
 	send_variants(statement, variants);
 }
 
+/* Send the values that SET EXPRESSION has given a column which is a plain one on the subscriber. */
+static void
+send_regenerated_values(const Statement *statement, List *notes)
+{
+	ListCell *cell;
+	ListCell *note;
+
+	foreach(cell, statement_tree(AlterTableStmt, statement)->cmds)
+	{
+		const AlterTableCmd *command = lfirst(cell);
+
+		if (command->subtype != AT_SetExpression)
+			continue;
+		foreach(note, notes)
+		{
+			const Shown *shown = lfirst(note);
+			AttrNumber column = get_attnum(shown->table, command->name);
+
+			if (shown_had_column(shown, column) &&
+				publication_hides_default(shown->publication, shown->table, column))
+				send_column_values(shown->table, list_make1(command->name),
+								   list_make1(shown->publication));
+		}
+	}
+}
+
 /* A composite type or a foreign table is no table, but may pass its columns on to some. */
 static void
 after_alter_other(Statement *statement, Values *values)
@@ -451,6 +487,7 @@ after_alter_table(Statement *statement)
 	/* The values may go by a new key, and a new foreign key must find them. */
 	shown_send_added(notes);
 	values_send_after(alteration->values);
+	send_regenerated_values(statement, notes);
 	shown_send_references(notes);
 	send_cascaded_drops(statement, recipients);
 	if (!attaches)
