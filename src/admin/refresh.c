@@ -273,8 +273,11 @@ refresh_begin(AlterSubscriptionStmt *statement)
 	look_on_publisher(refresh->first_look, refresh->remote, subscription->publications,
 					  SEEN_PUBLISHED);
 	differing = differences(refresh->first_look);
-	foreach(cell, is_empty ? differing : NIL)
-		refresh->lost_tables |= exists_on_subscriber(lfirst(cell));
+	if (is_empty)
+	{
+		foreach(cell, differing)
+			refresh->lost_tables |= exists_on_subscriber(lfirst(cell));
+	}
 
 	/* A subscription without its tables would pass over their rows for as long as we wait. */
 	if (differing != NIL)

@@ -41,7 +41,7 @@ PG_FUNCTION_INFO_V1(ddl_sync_receive_message);
 
 #define SHOWN_STATEMENT_BYTES 1000
 
-/* Returns what history is to say, if anything. */
+/* Act on one message.  Return the outcome that history is to record, or OUTCOME_NONE. */
 static char
 handle(Message *message)
 {
@@ -114,7 +114,10 @@ error_context(void *argument)
 			   message->role ? message->role : "", shown, text, shown < length ? "..." : "");
 }
 
-/* Says whose error it is and what to do, keeps it for ddl_sync.status, and raises it again. */
+/*
+ * Say in a replay's error whose it is and what to do, save it for
+ * ddl_sync.status, and raise it again.
+ */
 static void
 fail(const Message *message, ErrorData *error, List *tables)
 {
@@ -179,7 +182,10 @@ receive(Message *message)
 	PG_END_TRY();
 }
 
-/* Returns NULL in a worker: a subscriber keeps no incoming row. */
+/*
+ * The trigger on the queue.  In a worker it returns NULL, since a subscriber
+ * keeps no incoming row.
+ */
 Datum
 ddl_sync_receive_message(PG_FUNCTION_ARGS)
 {

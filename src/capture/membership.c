@@ -70,7 +70,11 @@ struct Membership
 	List *publications;
 };
 
-/* A table that is noted twice keeps its first note. */
+/*
+ * Before a statement, note how each publication publishes these tables.
+ * "membership" is NULL, or has earlier notes; a table that is noted twice keeps
+ * its first.
+ */
 Membership *
 membership_note(Membership *membership, List *tables)
 {
@@ -128,20 +132,28 @@ find_state(Membership *membership, const DdlPublication *publication, Oid table)
 	Member *member = find_member(membership, table);
 	ListCell *cell;
 
-	foreach(cell, member ? member->states : NIL)
+	if (member)
 	{
-		if (((PublishedState *) lfirst(cell))->publication->oid == publication->oid)
-			return lfirst(cell);
+		foreach(cell, member->states)
+		{
+			if (((PublishedState *) lfirst(cell))->publication->oid == publication->oid)
+				return lfirst(cell);
+		}
 	}
 	return NULL;
 }
 
+/* Return true if the publication had the table when it was noted. */
 bool
 membership_had(Membership *membership, const DdlPublication *publication, Oid table)
 {
 	return find_state(membership, publication, table) != NULL;
 }
 
+/*
+ * Return true if any subscriber may have two_phase on, under which PostgreSQL
+ * allows no tablesync.
+ */
 static bool
 some_slot_is_two_phase(void)
 {
@@ -158,7 +170,10 @@ some_slot_is_two_phase(void)
 	return found;
 }
 
-/* The publications that have sent this table's rows, to where they are still wanted. */
+/*
+ * Return the publications that sent this table's rows before the statement, and
+ * still do.  Set *filtered if any of them has a row filter on it.
+ */
 static List *
 earlier_senders(Membership *before, Oid table, bool *filtered)
 {
@@ -166,18 +181,25 @@ earlier_senders(Membership *before, Oid table, bool *filtered)
 	List *senders = NIL;
 	ListCell *cell;
 
-	foreach(cell, member ? member->states : NIL)
+	if (member)
 	{
-		PublishedState *state = lfirst(cell);
+		foreach(cell, member->states)
+		{
+			PublishedState *state = lfirst(cell);
 
-		if (!publishes_rows_of(state->publication, table))
-			continue;
-		senders = lappend(senders, state->publication);
-		*filtered |= state->filter != NULL;
+			if (!publishes_rows_of(state->publication, table))
+				continue;
+			senders = lappend(senders, state->publication);
+			*filtered |= state->filter != NULL;
+		}
 	}
 	return senders;
 }
 
+/*
+ * Return true if the table has a NOT VALID constraint, which a tablesync would
+ * apply to old rows.
+ */
 static bool
 has_unchecked_rows(Oid table)
 {
@@ -193,7 +215,11 @@ has_unchecked_rows(Oid table)
 	return found;
 }
 
-/* Whether one table sync gets all the rows right, and if so who has sent them already. */
+/*
+ * Return true if one tablesync brings the subscriber exactly the rows that it
+ * lacks.  If so, *earlier gets the publications that have sent them all
+ * already.
+ */
 static bool
 can_be_copied(Membership *before, const DdlPublication *publication, Oid table, List **earlier)
 {
@@ -220,6 +246,7 @@ can_be_copied(Membership *before, const DdlPublication *publication, Oid table, 
 	return any && !filtered && !some_slot_is_two_phase();
 }
 
+/* Return the steps that create a joining table on a subscriber that lacks it. */
 static List *
 definition_steps(Oid table, const DdlPublication *publication, Joining joining)
 {
@@ -244,7 +271,10 @@ definition_steps(Oid table, const DdlPublication *publication, Joining joining)
 	return steps;
 }
 
-/* Whether all of the table's rows are yet to be sent, so that any on the subscriber are old. */
+/*
+ * Return true if no publication has sent any of the table's rows, so that those
+ * on the subscriber can only be old ones.
+ */
 static bool
 rows_are_first(Membership *before, const DdlPublication *publication, Oid table, Joining joining)
 {
@@ -256,7 +286,7 @@ rows_are_first(Membership *before, const DdlPublication *publication, Oid table,
 		   earlier_senders(before, table, &filtered) == NIL;
 }
 
-/* Returns whether the subscriber is to copy it. */
+/* Queue a table's 'A'.  Return true if the subscriber is to copy its rows by tablesync. */
 static bool
 send_join(Membership *before, DdlPublication *publication, Oid table, Joining joining)
 {
@@ -315,7 +345,10 @@ send_leave(TableName *name, List *publications, List *others)
 	queue_send(leave_message(name, others), publications);
 }
 
-/* Sends the 'A's of one publication, and returns the tables whose rows must follow. */
+/*
+ * Queue the 'A's of one publication, parents first.  Return the tables whose
+ * rows must follow as chunks.
+ */
 static List *
 send_joins(Membership *before, List *tables, DdlPublication *publication, Joining joining)
 {
@@ -475,7 +508,11 @@ send_birth(Oid table, List *publications)
 	queue_send(message, recipients);
 }
 
-/* "tables" may have joined; any that were noted before may have left. */
+/*
+ * After a statement, queue the 'A's and 'D's that it has caused, and the rows
+ * that tablesync cannot bring.  "tables" may have joined, and any that were
+ * noted in "before" may have left.
+ */
 void
 membership_send(Membership *before, List *tables, List *publications, Joining joining)
 {
@@ -522,7 +559,10 @@ membership_send(Membership *before, List *tables, List *publications, Joining jo
 	send_leaves(before, publications, true);
 }
 
-/* Children that were published before their parent stand alone on the subscriber. */
+/*
+ * Put children that were published before their parent under it.  So far they
+ * have stood alone on the subscriber.
+ */
 void
 send_links(Membership *before, DdlPublication *publication, Oid parent)
 {

@@ -43,6 +43,7 @@ typedef struct Variant
 	List *publications;
 } Variant;
 
+/* Tell the author that something stays on the publisher.  "what" is the subject of the sentence. */
 void
 notice_cut(const DdlPublication *publication, const char *what)
 {
@@ -150,7 +151,11 @@ fullest_first(const ListCell *left, const ListCell *right)
 	return (a_length < b_length) - (a_length > b_length);
 }
 
-/* What the catalogs say the statement did, as far as replay must know. */
+/*
+ * Put into the message what the subscriber must know before it replays the
+ * statement: whether it adds a foreign key, and in which schema it created
+ * under an unqualified name.
+ */
 static void
 describe_effects(Statement *statement)
 {
@@ -184,6 +189,12 @@ add_fingerprints(Message *message, const Tracker *tracker, Oid table, List *publ
 	message->major = message->fingerprints != NIL ? psprintf("%d", LOCAL_MAJOR) : NULL;
 }
 
+/*
+ * Queue one message for each variant of a statement.
+ *
+ * Each lists the publications of the others, so that a database with several
+ * subscriptions can line them up and apply only one.
+ */
 void
 send_variants(Statement *statement, List *variants)
 {
@@ -239,7 +250,10 @@ shows_subject(const DdlPublication *publication, const void *argument)
 	return !publication_hides(publication, statement->table, statement->address);
 }
 
-/* What most statements need: their own text, to all who may see their object. */
+/*
+ * Queue the statement's own text, for each recipient that does not hide its
+ * object.  Most statements need no more.
+ */
 void
 send_text(Statement *statement)
 {
@@ -259,8 +273,12 @@ send_text(Statement *statement)
 }
 
 /*
- * Who runs a generated statement.  CASCADE and inheritance reach objects that
- * the author does not own; a statement of their own would not be allowed to.
+ * Return the role that is to run a generated statement about an object with
+ * this owner.
+ *
+ * That is the author where possible.  But CASCADE and inheritance reach objects
+ * that the author does not own, and could not alter by a statement of their
+ * own.
  */
 const char *
 acting_role(Oid owner)
@@ -270,7 +288,7 @@ acting_role(Oid owner)
 	return GetUserNameFromId(may_act ? GetUserId() : owner, false);
 }
 
-/* A generated statement, about a table or none. */
+/* Make a message of a generated statement.  "table" is the table that it is about, or invalid. */
 Message *
 step_message(Step *step, Oid table)
 {
@@ -291,6 +309,7 @@ step_message(Step *step, Oid table)
 	return message;
 }
 
+/* Queue each step as a message, for those of the publications that carry its kind. */
 void
 send_steps(List *steps, Oid table, List *publications)
 {
@@ -301,7 +320,12 @@ send_steps(List *steps, Oid table, List *publications)
 				   publications_carrying(publications, ((Step *) lfirst(cell))->kind));
 }
 
-/* An index that a table comes to need has the table's kind from then on. */
+/*
+ * Send an index that a constraint or the replica identity comes to need.
+ *
+ * From then on it has the kind "table", so subscribers that take no indexes
+ * must get it now.
+ */
 void
 send_needed_index(Oid index, List *publications)
 {
@@ -346,7 +370,10 @@ shows_borrowed_sequence(const DdlPublication *publication, const void *argument)
 	return borrowed_sequences(tables[0], tables[1], publication) != NIL;
 }
 
-/* What a table's new keys and defaults rest on, but was not sent when it was made. */
+/*
+ * Send the indexes and sequences that a table's new foreign keys and defaults
+ * rest on, if they were not sent when they were made.
+ */
 void
 send_prerequisites(Statement *statement, Oid table, List *publications)
 {
@@ -384,7 +411,10 @@ send_prerequisites(Statement *statement, Oid table, List *publications)
 	}
 }
 
-/* A statement's text, turned to a table that inherits from the private one it was about. */
+/*
+ * Queue a statement that was about a private parent as one about its published
+ * child, whose name "sql" has already.
+ */
 void
 send_for_child(Statement *statement, DdlPublication *publication, Oid child, const char *sql,
 			   List *steps)

@@ -87,13 +87,15 @@ adapt_identity(RangeVar *table, AlterTableCmd *command)
 	AttrNumber column = get_attnum(relid, command->name);
 	ListCell *cell;
 
-	foreach(cell,
-			column > 0 ? dependents_of((ObjectAddress){RelationRelationId, relid, column}) : NIL)
+	if (column > 0)
 	{
-		Form_pg_depend link = lfirst(cell);
+		foreach(cell, dependents_of((ObjectAddress){RelationRelationId, relid, column}))
+		{
+			Form_pg_depend link = lfirst(cell);
 
-		if (link->classid == RelationRelationId && link->deptype == DEPENDENCY_INTERNAL)
-			command->def = (Node *) keep_within_bounds(link->objid, (List *) command->def);
+			if (link->classid == RelationRelationId && link->deptype == DEPENDENCY_INTERNAL)
+				command->def = (Node *) keep_within_bounds(link->objid, (List *) command->def);
+		}
 	}
 }
 

@@ -108,7 +108,10 @@ object_type_kind(ObjectType type)
 	}
 }
 
-/* OBJECT_ROLE, which has no kind, for what no statement can name. */
+/*
+ * Return the type by which a statement names an object.  If none can, return
+ * OBJECT_ROLE, which has no kind.
+ */
 ObjectType
 object_type(ObjectAddress object)
 {
@@ -140,7 +143,10 @@ object_type(ObjectAddress object)
 	return (int) type < 0 ? OBJECT_ROLE : type;
 }
 
-/* The kind of what an object is, whatever a statement calls it. */
+/*
+ * Return an object's kind, by what it is and not by what a statement calls it.
+ * Zero means that it is never sent.
+ */
 Kinds
 object_kind(ObjectAddress object)
 {
@@ -184,7 +190,7 @@ object_kind(ObjectAddress object)
 	}
 }
 
-/* How many objects of a kind that is sent belong to these RoleSpecs. */
+/* Return how many objects of the kinds that are sent belong to these RoleSpecs. */
 int64
 count_owned(List *roles)
 {
@@ -212,7 +218,10 @@ count_owned(List *roles)
 	return count;
 }
 
-/* Some subcommands are about an object of another kind, which the subscriber may lack. */
+/*
+ * Return the kind of an ALTER TABLE subcommand.  Some are about a trigger, rule
+ * or index, which a subscriber that takes only tables lacks.
+ */
 Kinds
 subcommand_kind(const AlterTableCmd *command, Oid table)
 {

@@ -142,6 +142,7 @@ need_index(Statement *statement, const char *name)
 						  statement->recipients);
 }
 
+/* Note what a subcommand means for membership, and send an index that it comes to need. */
 static void
 note_subcommand(Statement *statement, AlterTableCmd *command)
 {
@@ -315,7 +316,10 @@ compare_targets(Statement *statement)
 	return notes;
 }
 
-/* Only the concurrent form leaves a CHECK of the old bounds behind. */
+/*
+ * Return the steps for the CHECK that DETACH CONCURRENTLY leaves on the
+ * partition.  The subscriber runs the plain form, which leaves none.
+ */
 static List *
 detach_steps(const Statement *statement, const DdlPublication *publication)
 {
@@ -413,7 +417,10 @@ send_regenerated_values(const Statement *statement, List *notes)
 	}
 }
 
-/* A composite type or a foreign table is no table, but may pass its columns on to some. */
+/*
+ * Send an ALTER of something other than a table.  A composite type or a foreign
+ * table may still pass its columns on to tables.
+ */
 static void
 after_alter_other(Statement *statement, Values *values)
 {
@@ -422,13 +429,14 @@ after_alter_other(Statement *statement, Values *values)
 
 	if (statement->subject.type == OBJECT_INDEX)
 		refuse_attached_invalid_indexes(statement);
-	foreach(cell, statement->table == statement->address.objectId
-					  ? tables_shaped_by(statement->table)
-					  : NIL)
+	if (statement->table == statement->address.objectId)
 	{
-		if (relation_is_table(lfirst_oid(cell)))
-			statement->message->tables =
-				lappend(statement->message->tables, table_name_of(lfirst_oid(cell)));
+		foreach(cell, tables_shaped_by(statement->table))
+		{
+			if (relation_is_table(lfirst_oid(cell)))
+				statement->message->tables =
+					lappend(statement->message->tables, table_name_of(lfirst_oid(cell)));
+		}
 	}
 	values_decide(values, &editor);
 	if (editor != NULL)
@@ -495,7 +503,10 @@ after_alter_table(Statement *statement)
 						(Joining){.outdated = alteration->becomes_logged});
 }
 
-/* ALL IN TABLESPACE would also move what only the subscriber has. */
+/*
+ * Send ALL IN TABLESPACE as one statement for each relation that moved.  The
+ * text would also move what only the subscriber has.
+ */
 void
 after_move_all(Statement *statement)
 {

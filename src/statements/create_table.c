@@ -42,6 +42,7 @@
 #include "util/settings.h"
 #include "util/strings.h"
 
+/* Return true if the publication's subscribers have this table with all its columns. */
 static bool
 is_shown_whole(const DdlPublication *publication, Oid table)
 {
@@ -108,6 +109,7 @@ notice_hidden_parts(const Statement *statement, const DdlPublication *publicatio
 	}
 }
 
+/* Add a variant that has the table's generated definition in the place of the author's text. */
 static void
 add_definition(List **variants, Statement *statement, DdlPublication *publication)
 {
@@ -179,7 +181,10 @@ evaluated_bound(Oid partition)
 					bound_values(bound->upperdatums));
 }
 
-/* A bound is evaluated once, and may be anything: put in the value that it had here. */
+/*
+ * Put a partition's bound into the text as the value that it has on the
+ * publisher.  A bound may be any expression, and is evaluated only once.
+ */
 void
 settle_bound(Statement *statement, const PartitionBoundSpec *bound, Oid partition)
 {
@@ -199,7 +204,7 @@ settle_bound(Statement *statement, const PartitionBoundSpec *bound, Oid partitio
 	statement->capture.sql = editor_result(editor);
 }
 
-/* LIKE names are resolved now: afterwards the new table may shadow one. */
+/* Resolve the names in LIKE clauses now, since afterwards the new table may shadow one. */
 void
 before_create_table(Statement *statement)
 {
@@ -214,6 +219,7 @@ before_create_table(Statement *statement)
 	}
 }
 
+/* Send a new table, as its text or as a definition, and then its 'A'. */
 void
 after_create_table(Statement *statement)
 {
@@ -248,8 +254,9 @@ after_create_table(Statement *statement)
 }
 
 /*
- * The rows of CREATE TABLE AS are streamed like any others, so its table has to
- * go out in the moment between its creation and its first row.
+ * Send the table of CREATE TABLE AS in the moment between its creation and its
+ * first row.  Those rows are streamed like any others, so the subscriber needs
+ * the table first.
  */
 static void
 table_appeared(Tracker *tracker, ObjectAccessType access, ObjectAddress object)
@@ -302,7 +309,10 @@ after_create_table_as(Statement *statement)
 				   statement->table, statement->recipients);
 }
 
-/* Its tables come with definitions, for subscribers that take tables but no schemas. */
+/*
+ * Send a new schema, and definitions of the tables in it, for subscribers that
+ * take tables but no schemas.
+ */
 void
 after_create_schema(Statement *statement)
 {
@@ -324,7 +334,10 @@ foreign_options(List *options)
 	return items ? psprintf(" OPTIONS (%s)", comma_join(items)) : "";
 }
 
-/* Its text would have the subscriber call the remote server, and get another answer. */
+/*
+ * Send definitions of the imported tables.  The text would have the subscriber
+ * call the remote server, which may give it another answer.
+ */
 void
 after_import_schema(Statement *statement)
 {

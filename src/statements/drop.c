@@ -66,7 +66,7 @@ typedef struct Dropped
 	List *publications; /* that may be told */
 } Dropped;
 
-/* It goes only with another object, and cannot be dropped by itself. */
+/* Return true if an object goes only with another, and cannot be dropped by itself. */
 static bool
 is_subordinate(ObjectAddress object)
 {
@@ -107,6 +107,7 @@ drop_keyword(ObjectAddress object)
 	return getObjectTypeDescription(&object, false);
 }
 
+/* Return a statement that drops just this object, or NULL if there is none. */
 static char *
 drop_alone(Dropped *dropped)
 {
@@ -138,6 +139,7 @@ drop_alone(Dropped *dropped)
 			   : NULL;
 }
 
+/* Return true if a DROP of this type of object can name the object. */
 static bool
 is_of_type(ObjectAddress object, ObjectType type)
 {
@@ -150,7 +152,13 @@ is_of_type(ObjectAddress object, ObjectType type)
 	return object_type(object) == type;
 }
 
-/* A table's place in a publication goes before the table does. */
+/*
+ * Note how the tables are published that an object is about to take out of a
+ * publication.  Return true if the object is itself a table.
+ *
+ * The server removes a table from its publications before it drops the table,
+ * so it would be too late then.
+ */
 static bool
 note_membership(Statement *statement, ObjectAddress object)
 {
@@ -185,7 +193,10 @@ shows_dropped_part(const DdlPublication *publication, const void *argument)
 		   !(is_inherited_part(dropped->address) && holds_a_parent(publication, dropped->table));
 }
 
-/* Called for each object just before it goes. */
+/*
+ * Note an object that a statement is about to drop, while the catalogs can
+ * still tell its name and which publications show it.
+ */
 void
 note_drop(Statement *statement, ObjectAddress object)
 {
@@ -252,6 +263,7 @@ note_drop(Statement *statement, ObjectAddress object)
 		order_after_writers(list_make1_oid(dropped->table));
 }
 
+/* Add a dropped object's table to those that a message changes. */
 static void
 aim_at(Message *message, const Dropped *dropped)
 {
@@ -268,6 +280,7 @@ aim_at(Message *message, const Dropped *dropped)
 		message->target_table = table_name_text(dropped->table_name);
 }
 
+/* Return true if the table or column that an object belonged to is gone as well. */
 static bool
 went_with_its_table(const Dropped *dropped)
 {
@@ -278,7 +291,13 @@ went_with_its_table(const Dropped *dropped)
 		   (dropped->column != 0 && !SearchSysCacheCopyAttNum(dropped->table, dropped->column));
 }
 
-/* "told" are the publications that got the statement itself. */
+/*
+ * Queue a DROP of its own for each object that the statement took along.
+ *
+ * "recipients" are the publications that got the statement itself.  For them it
+ * is marked as a part of that statement, and sent only if a subscription can
+ * take the one and filter out the other.
+ */
 void
 send_cascaded_drops(Statement *statement, List *recipients)
 {
@@ -312,8 +331,12 @@ send_cascaded_drops(Statement *statement, List *recipients)
 }
 
 /*
- * The text will do if the publication may hear of all that it names, and it
- * names nothing that was missing here and might not be on the subscriber.
+ * Decide how one publication gets a DROP, and add it to *recipients if it does
+ * at all.
+ *
+ * It is added to *verbatim if the text will do: the publication may hear of all
+ * that it names, and it names nothing that the publisher lacked and the
+ * subscriber might have.  Otherwise a generated DROP is queued.
  */
 static void
 send_drop(Statement *statement, DdlPublication *publication, List **verbatim, List **recipients)
@@ -374,7 +397,7 @@ send_drop(Statement *statement, DdlPublication *publication, List **verbatim, Li
 	queue_send(message, list_make1(publication));
 }
 
-/* The text, with the tables that lose a part by it. */
+/* Queue the author's text, naming also the tables that lose a column or constraint by it. */
 static void
 send_whole(Statement *statement, List *verbatim)
 {

@@ -79,7 +79,7 @@ named_objects(const GrantStmt *tree)
 	return objects;
 }
 
-/* What ALL TABLES or ALL SEQUENCES IN SCHEMA stands for. */
+/* Return the relations that ALL TABLES or ALL SEQUENCES IN SCHEMA stands for. */
 static List *
 relations_in(List *schemas, ObjectType type)
 {
@@ -102,7 +102,7 @@ relations_in(List *schemas, ObjectType type)
 	return objects;
 }
 
-/* The privileges without hidden columns, or NULL if none is left. */
+/* Return the list of privileges as SQL, without hidden columns, or NULL if none is left. */
 static char *
 shown_privileges(const GrantStmt *tree, const DdlPublication *publication, Oid relid)
 {
@@ -132,6 +132,7 @@ shown_privileges(const GrantStmt *tree, const DdlPublication *publication, Oid r
 	return tree->privileges == NIL ? "ALL" : items != NIL ? comma_join(items) : NULL;
 }
 
+/* Queue the statement as it applies to one relation. */
 static void
 send_for_relation(Statement *statement, const Editor *editor, ObjectAddress relation,
 				  DdlPublication *publication)
@@ -162,6 +163,7 @@ send_for_relation(Statement *statement, const Editor *editor, ObjectAddress rela
 	queue_send(message, list_make1(publication));
 }
 
+/* Return true if the publication carries the relation's kind, and shows the relation. */
 static bool
 is_for(const DdlPublication *publication, ObjectAddress relation)
 {
@@ -170,7 +172,7 @@ is_for(const DdlPublication *publication, ObjectAddress relation)
 		   !publication_hides(publication, object_table(relation), relation);
 }
 
-/* Whether one kind covers the relations, and the publication may see them all. */
+/* Return true if the relations are all of one kind, and the publication shows them whole. */
 static bool
 text_will_do(const DdlPublication *publication, List *relations)
 {
@@ -221,13 +223,17 @@ send_for_relations(Statement *statement, List *objects)
 			add_variant(&variants, statement, publication, statement_sql(statement), NIL);
 			continue;
 		}
-		foreach(relation, statement_is_postgres(statement) ? relations : NIL)
+		if (statement_is_postgres(statement))
 		{
-			if (!is_for(publication, *(ObjectAddress *) lfirst(relation)))
-				continue;
-			if (editor == NULL)
-				editor = editor_open(statement->capture.sql);
-			send_for_relation(statement, editor, *(ObjectAddress *) lfirst(relation), publication);
+			foreach(relation, relations)
+			{
+				if (!is_for(publication, *(ObjectAddress *) lfirst(relation)))
+					continue;
+				if (editor == NULL)
+					editor = editor_open(statement->capture.sql);
+				send_for_relation(statement, editor, *(ObjectAddress *) lfirst(relation),
+								  publication);
+			}
 		}
 	}
 	send_variants(statement, variants);
@@ -272,7 +278,10 @@ after_grant(Statement *statement)
 	send_text(statement);
 }
 
-/* What default privileges gave to new relations; subscribers need not have the same defaults. */
+/*
+ * Send the grants that default privileges gave to new relations, since
+ * subscribers need not have the same defaults.
+ */
 void
 send_default_grants(Statement *statement)
 {
@@ -309,7 +318,10 @@ send_default_grants(Statement *statement)
 	}
 }
 
-/* DROP OWNED also revokes, which publications that do not carry it must tell. */
+/*
+ * Note the privileges that DROP OWNED will revoke, for publications that do not
+ * carry the statement, and how many objects it will drop.
+ */
 void
 before_drop_owned(Statement *statement)
 {
@@ -335,6 +347,7 @@ before_drop_owned(Statement *statement)
 	}
 }
 
+/* Queue a REVOKE for each privilege on a relation that DROP OWNED took away. */
 void
 send_owned_revocations(Statement *statement)
 {
@@ -346,21 +359,24 @@ send_owned_revocations(Statement *statement)
 		Form_pg_shdepend link = lfirst(cell);
 		ObjectAddress relation = relation_address(link->objid);
 
-		foreach(publication, relation_exists(link->objid) ? statement->publications : NIL)
+		if (relation_exists(link->objid))
 		{
-			Message *message;
+			foreach(publication, statement->publications)
+			{
+				Message *message;
 
-			if (!is_for(lfirst(publication), relation))
-				continue;
-			message = step_message(
-				make_step(object_kind(relation), NULL,
-						  psprintf("REVOKE ALL ON %s FROM %s CASCADE", relation_name(link->objid),
-								   role_name(link->refobjid))),
-				object_table(relation));
-			message->role = acting_role(object_owner(relation));
-			message->keeps_tablesync_valid = true;
-			message->part_of = message_id_text(statement->message);
-			queue_send(message, list_make1(lfirst(publication)));
+				if (!is_for(lfirst(publication), relation))
+					continue;
+				message = step_message(
+					make_step(object_kind(relation), NULL,
+							  psprintf("REVOKE ALL ON %s FROM %s CASCADE",
+									   relation_name(link->objid), role_name(link->refobjid))),
+					object_table(relation));
+				message->role = acting_role(object_owner(relation));
+				message->keeps_tablesync_valid = true;
+				message->part_of = message_id_text(statement->message);
+				queue_send(message, list_make1(lfirst(publication)));
+			}
 		}
 	}
 }
