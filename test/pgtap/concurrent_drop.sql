@@ -1,5 +1,5 @@
 -- Whatever lists objects without locking them must survive one of them being dropped meanwhile.
-SELECT plan(3);
+SELECT plan(8);
 SELECT run(node, 'CREATE TABLE anchor (id int PRIMARY KEY)', 'CREATE SCHEMA s') FROM unnest('{pub,sub}'::text[]) node;
 SELECT replicate('table', 'FOR TABLE anchor');
 SELECT pub($$CREATE PUBLICATION whole FOR ALL TABLES WITH (ddl = 'all')$$);
@@ -31,5 +31,20 @@ SELECT is(pg_temp.beside_a_drop('DROP SEQUENCE e', $$SELECT ddl_sync.sync_sequen
 SELECT pub('CREATE TABLE gone (id serial PRIMARY KEY)', 'CREATE TABLE kept (id serial PRIMARY KEY)', 'ALTER PUBLICATION pub ADD TABLE gone, kept');
 SELECT is(pg_temp.beside_a_drop('LOCK gone', $$SELECT ddl_sync.sync_sequences('pub')$$, 'DROP TABLE gone'),
           '1', 'also when they go with their table');
+
+SELECT pub('CREATE TABLE s.gone (id int PRIMARY KEY)', 'CREATE TABLE s.kept (id int PRIMARY KEY)', 'INSERT INTO s.kept VALUES (1)');
+SELECT is(pg_temp.beside_a_drop('DROP TABLE s.gone', 'ALTER PUBLICATION pub ADD TABLES IN SCHEMA s', 'SELECT 1'),
+          'ALTER PUBLICATION', 'a schema joins while one of its tables is dropped');
+SELECT catch_up();
+SELECT is(vals('sub', $$SELECT tablename FROM pg_tables WHERE schemaname = 's'$$) || vals('sub', 'TABLE s.kept'),
+          '{kept,1}', 'and its other table arrives');
+
+SELECT pub('CREATE TABLE root (id int PRIMARY KEY) PARTITION BY LIST (id)', 'CREATE TABLE leaf_1 PARTITION OF root FOR VALUES IN (1)',
+           'CREATE TABLE leaf_2 PARTITION OF root FOR VALUES IN (2)', 'INSERT INTO root VALUES (1), (2)');
+SELECT is(pg_temp.beside_a_drop('DROP TABLE leaf_1', 'ALTER PUBLICATION pub ADD TABLE root', 'SELECT 1'),
+          'ALTER PUBLICATION', 'a table joins while one of its partitions is dropped');
+SELECT catch_up();
+SELECT is(vals('sub', 'TABLE root'), '{2}', 'and its other partition arrives');
+SELECT is(val('sub', 'SELECT state FROM ddl_sync.status'), 'streaming', 'the subscription goes on');
 
 SELECT * FROM finish();
