@@ -14,6 +14,7 @@
 #include "utils/rel.h"
 
 #include "apply/column_values.h"
+#include "apply/namesakes.h"
 #include "apply/replay.h"
 #include "apply/rows.h"
 #include "apply/view_changes.h"
@@ -26,11 +27,13 @@
 #include "options/publication.h"
 #include "options/scope.h"
 #include "options/subscription.h"
+#include "replay_adapter.h"
 #include "subscription/history.h"
 #include "subscription/loader.h"
 #include "subscription/tablesync.h"
 #include "subscription/worker.h"
 #include "util/strings.h"
+#include "util/user.h"
 
 /*
  * Return true if the subscription stores rows for this relation now.
@@ -133,18 +136,23 @@ static void
 fill_view(const Message *message, Oid view)
 {
 	Message series = {.id = message->id, .part_of = message->part_of};
+	UserContext user;
 
 	/* Another subscription has brought the same statement and rows, or it was skipped. */
 	if (matview_is_populated(view))
 		return;
+	check_may_fill_matview(message, view);
 	insert_rows(message, view, false);
+	if (!message->last)
+		return;
 
-	/* In a chain, only a table's inserts are streamed to the next node. */
-	if (message->last)
-		send_rows(&series, view,
-				  publications_for_table(publications_carrying(publications_on(), message->kinds),
-										 InvalidOid),
-				  NIL, NIL);
+	/* In a chain, only a table's inserts are streamed to the next node, which checks the sender. */
+	become_role(object_owner(relation_address(view)), &user);
+	send_rows(&series, view,
+			  publications_for_table(publications_carrying(publications_on(), message->kinds),
+									 InvalidOid),
+			  NIL, NIL);
+	leave_role(&user);
 }
 
 static void

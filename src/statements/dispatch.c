@@ -139,18 +139,6 @@ is_in_chain(const Statement *statement)
 	return message_in_replay != NULL && statement->outer == NULL;
 }
 
-/* Refuse to refresh the materialized view that holds the history, which would wipe it. */
-static void
-guard_history(Node *tree)
-{
-	if (IsA(tree, RefreshMatViewStmt) &&
-		RangeVarGetRelid(((RefreshMatViewStmt *) tree)->relation, NoLock, false) ==
-			extension_relid(HISTORY_NAME, true))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" holds ddl_sync's history and cannot be refreshed", HISTORY_NAME),
-				errhint("Leave out schema ddl_sync when you refresh materialized views."));
-}
-
 /*
  * Start to capture a statement that the server is about to run, if any
  * publication may want it or it sets ddl_sync's options.
@@ -168,7 +156,6 @@ statement_begin(Node *tree)
 	bool sends;
 
 	manual_publications = NIL;
-	guard_history(tree);
 	sends = manual != NIL || (ddl_sync_capture_enabled && !creating_extension);
 	if (!configures)
 	{
