@@ -20,11 +20,13 @@
 #include "apply/view_changes.h"
 #include "capture/ordering.h"
 #include "capture/used_objects.h"
+#include "compat.h"
 #include "dialects/framework.h"
 #include "objects/node_local.h"
 #include "objects/tracker.h"
 #include "options/store.h"
 #include "statements/hooks.h"
+#include "subscription/failure.h"
 #include "subscription/foreign_keys.h"
 #include "subscription/tablesync.h"
 #include "util/extension.h"
@@ -59,6 +61,7 @@ _PG_init(void)
 	used_objects_init();
 	capture_init();
 	tablesync_init();
+	failure_init();
 	foreign_keys_init();
 	column_values_init();
 	view_changes_init();

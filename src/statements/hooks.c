@@ -27,7 +27,6 @@
 #include "statements/dispatch.h"
 #include "statements/hooks.h"
 #include "statements/own_objects.h"
-#include "subscription/failure.h"
 #include "util/extension.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_capture);
@@ -211,5 +210,4 @@ capture_init(void)
 	GetReplayFramework()->announce_tables = announce_from_adapter;
 	GetReplayFramework()->statement_text = source_find;
 	statements_init();
-	failure_init();
 }
