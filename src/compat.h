@@ -30,6 +30,9 @@
 #define publication_has_schema(pubid, schema)                                                      \
 	SearchSysCacheExists2(PUBLICATIONNAMESPACEMAP, ObjectIdGetDatum(schema),                       \
 						  ObjectIdGetDatum(pubid))
+#define publications_of_schema(schema) GetSchemaPublications(schema)
+#define watch_published_schemas(callback)                                                          \
+	CacheRegisterSyscacheCallback(PUBLICATIONNAMESPACEMAP, callback, (Datum) 0)
 #define schema_of_membership(oid)                                                                  \
 	GetSysCacheOid1(PUBLICATIONNAMESPACE, Anum_pg_publication_namespace_pnnspid,                   \
 					ObjectIdGetDatum(oid))
@@ -44,6 +47,8 @@
 #else
 #define ONLY_PUBLISHES_ALL_TABLES true
 #define publication_has_schema(pubid, schema) false
+#define publications_of_schema(schema) NIL
+#define watch_published_schemas(callback) ((void) (callback))
 #define schema_of_membership(oid) InvalidOid
 #define publication_action(statement) ((statement)->tableAction)
 #define OPTIONS_MAY_BE_EMPTY false

@@ -197,6 +197,23 @@ may_arrive_flat(Oid table, List *publications)
 	return false;
 }
 
+/* An object, and the table that it belongs to. */
+typedef struct Part
+{
+	ObjectAddress object;
+	Oid table;
+} Part;
+
+static bool
+shows_part(const DdlPublication *publication, const void *argument)
+{
+	const Part *part = argument;
+	AttrNumber column = (AttrNumber) part->object.objectSubId;
+
+	return publication_shows(publication, part->table, part->object) &&
+		   !(column > 0 && publication_hides_default(publication, part->table, column));
+}
+
 static bool
 all_show(List *publications, ObjectAddress object, Oid table, Kinds kind)
 {
@@ -206,13 +223,11 @@ all_show(List *publications, ObjectAddress object, Oid table, Kinds kind)
 	{
 		const DdlPublication *publication = lfirst(cell);
 
-		if ((!publication->manual && (publication->kinds & kind) == 0) ||
-			!publication_shows(publication, table, object) ||
-			(object.objectSubId > 0 &&
-			 publication_hides_default(publication, table, (AttrNumber) object.objectSubId)))
+		if (!publication->manual && (publication->kinds & kind) == 0)
 			return false;
 	}
-	return true;
+	return list_length(publications_passing(publications, shows_part, &(Part){object, table})) ==
+		   list_length(publications);
 }
 
 /*

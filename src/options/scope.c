@@ -22,6 +22,7 @@
 #include "utils/builtins.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/syscache.h"
 
 #include "compat.h"
@@ -67,6 +68,13 @@ static struct
 	bool is_partition;
 } last_table;
 
+/* The same for the publications that name a schema. */
+static struct
+{
+	Oid schema;			/* invalid once pg_publication_namespace has changed */
+	List *publications; /* their OIDs, sorted */
+} last_schema;
+
 static void
 forget_last_table(Datum argument, int cache, uint32 hash)
 {
@@ -103,13 +111,53 @@ look_at_table(Oid table)
 	}
 }
 
+static void
+forget_last_schema(Datum argument, int cache, uint32 hash)
+{
+	last_schema.schema = InvalidOid;
+}
+
+static int
+compare_cells(const void *a, const void *b)
+{
+	return list_oid_cmp(a, b);
+}
+
+/* Return true if the publication is FOR TABLES IN SCHEMA this one. */
+static bool
+names_schema(const DdlPublication *publication, Oid schema)
+{
+	static bool registered = false;
+
+	if (schema != last_schema.schema)
+	{
+		MemoryContext caller;
+		List *oids;
+
+		if (!registered)
+			watch_published_schemas(forget_last_schema);
+		registered = true;
+		oids = publications_of_schema(schema);
+		caller = MemoryContextSwitchTo(TopMemoryContext);
+		oids = list_copy(oids);
+		MemoryContextSwitchTo(caller);
+		list_sort(oids, list_oid_cmp);
+		list_free(last_schema.publications);
+		last_schema.publications = oids;
+		last_schema.schema = schema;
+	}
+	return last_schema.publications != NIL &&
+		   bsearch(&(ListCell){.oid_value = publication->oid}, last_schema.publications->elements,
+				   list_length(last_schema.publications), sizeof(ListCell), compare_cells) != NULL;
+}
+
 static Listing
 listing_of(const DdlPublication *publication, Oid table, Oid schema)
 {
 	HeapTuple tuple;
 	bool whole;
 
-	if (publication->all_tables || publication_has_schema(publication->oid, schema))
+	if (publication->all_tables || names_schema(publication, schema))
 		return LISTING_WHOLE;
 	tuple = SearchSysCache2(PUBLICATIONRELMAP, ObjectIdGetDatum(table),
 							ObjectIdGetDatum(publication->oid));
@@ -167,7 +215,7 @@ static bool
 would_test_alike(const DdlPublication *tested, const DdlPublication *other)
 {
 	if (lookup_count > MAX_LOOKUPS || tested->all_tables != other->all_tables ||
-		tested->via_root != other->via_root)
+		tested->via_root != other->via_root || tested->sends_generated != other->sends_generated)
 		return false;
 	for (int i = 0; i < lookup_count; i++)
 	{
