@@ -193,7 +193,7 @@ static void
 check_replica_identity(const Preflight *check)
 {
 	const char *tables = psprintf("SELECT t.relid FROM pg_publication p,"
-								  " pg_get_publication_tables(p.pubname::text) t (relid)"
+								  " pg_get_publication_tables(p.pubname::text) t"
 								  " WHERE p.pubname = ANY (%s) AND (p.pubupdate OR p.pubdelete)",
 								  check->publications);
 
