@@ -320,10 +320,10 @@ retire_tables(DropWatch *watch, List *tables)
 	}
 
 	/* The parts that retiring drops would have gone with their table anyway. */
-	replay_tracker = NULL;
+	tracker_pop(&watch->tracker);
 	foreach(cell, parents_first(tables))
 		retire_table(watch->message, lfirst_oid(cell));
-	replay_tracker = &watch->tracker;
+	tracker_push(&watch->tracker);
 }
 
 static void
@@ -351,7 +351,7 @@ execute_under_on_drop(DropWatch *watch, ReplayExecContext *ctx, const char *sql,
 void
 execute_watching_drops(const Message *message, ReplayExecContext *ctx, const char *sql, Node *tree)
 {
-	Tracker *outer = replay_tracker;
+
 	DropWatch watch = {.tracker = {.context = CurrentMemoryContext, .notify = object_changed},
 					   .message = message,
 					   .on_drop =
@@ -365,14 +365,8 @@ execute_watching_drops(const Message *message, ReplayExecContext *ctx, const cha
 	}
 
 	/* After an error, replay_reset takes the tracker away. */
-	replay_tracker = &watch.tracker;
+	tracker_push(&watch.tracker);
 	execute_under_on_drop(&watch, ctx, sql, tree);
-	replay_tracker = outer;
-	if (outer != NULL)
-	{
-		outer->created = list_concat(outer->created, watch.tracker.created);
-		outer->altered = list_concat(outer->altered, watch.tracker.altered);
-		outer->dropped_names = list_concat(outer->dropped_names, watch.tracker.dropped_names);
-	}
+	tracker_pop(&watch.tracker);
 	record_losses(&watch);
 }

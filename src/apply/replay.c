@@ -291,11 +291,13 @@ run_statement(Message *message)
 
 	replay_steps(message, message->schemas);
 	message_in_replay = message;
-	replay_tracker = message->names != NIL ? &tracker : NULL;
+	if (message->names != NIL)
+		tracker_push(&tracker);
 	run_for_owner(&(OwnedStatement){replaying_role(message), owner_of_generated(message), NULL,
 									message->is_replacement ? execute_replacement : execute,
 									message});
-	replay_tracker = NULL;
+	if (message->names != NIL)
+		tracker_pop(&tracker);
 	message_in_replay = NULL;
 
 	check_expected(message->expect);

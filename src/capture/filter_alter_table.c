@@ -192,21 +192,14 @@ keeps_subcommand(const Statement *statement, const DdlPublication *publication, 
 {
 	bool inherits = table != statement->table;
 	const char *index_name;
-	AttrNumber column;
 
 	switch (subcommand_route(command))
 	{
 		case ROUTE_COLUMN_TEXT:
 			if (command->subtype == AT_AddColumn)
 				return !publication_has_column_list(publication, table);
-			if (publication_hides_column(publication, table, command->name))
-				return false;
-			if (command->subtype == AT_AlterColumnType || command->subtype == AT_DropColumn)
-				return true;
-			if (command->subtype == AT_SetIdentity)
-				return !inherits;
-			column = get_attnum(table, command->name);
-			return column <= 0 || !publication_hides_default(publication, table, column);
+			return !publication_hides_column(publication, table, command->name) &&
+				   !(inherits && command->subtype == AT_SetIdentity);
 		case ROUTE_PART_STEPS:
 			/* USING INDEX keeps the index, and what depends on it. */
 			index_name = command->subtype == AT_AddConstraint

@@ -50,6 +50,7 @@
 #include "define/describe_parts.h"
 #include "define/view.h"
 #include "objects/catalog.h"
+#include "objects/objects.h"
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "options/scope.h"
@@ -349,7 +350,9 @@ describe_index(StringInfo out, Oid index, const DescribeScope *scope)
 	if (OidIsValid(get_index_constraint(index)) || index_is_invalid(index) ||
 		(definition = deparse_object(pg_get_indexdef, index)) == NULL)
 		return;
-	if (scope->is_flat && (only = strstr(definition, " ON ONLY ")) != NULL)
+	if ((scope->is_flat || !scope_shows_expression(scope, object_table(relation_address(index)),
+												   InvalidAttrNumber)) &&
+		(only = strstr(definition, " ON ONLY ")) != NULL)
 		definition = psprintf("%.*s ON %s", (int) (only - definition), definition,
 							  only + strlen(" ON ONLY "));
 	add(out, NULL, definition);

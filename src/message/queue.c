@@ -157,9 +157,10 @@ queue_send(const Message *message, List *publications)
 	{
 		DdlPublication *publication = lfirst(cell);
 
-		publication->reached = true;
-		if (publication->manual)
-			sent.manual = lappend(sent.manual, publication->name);
+		if (publication->manual == NULL)
+			continue;
+		publication->manual->reached = true;
+		sent.manual = lappend(sent.manual, publication->name);
 	}
 	sent.through = common_root(sent.partitioned, publications);
 	if (list_length(publications) > 1 || (message_needs_turn(&sent) && sent.others != NIL))

@@ -16,6 +16,6 @@ void
 replay_reset(TimestampTz clock)
 {
 	message_in_replay = NULL;
-	replay_tracker = NULL;
+	tracker_stack = NULL;
 	clock_set(clock);
 }

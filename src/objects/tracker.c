@@ -22,7 +22,7 @@ typedef struct Access
 } Access;
 
 Tracker *capture_tracker = NULL;
-Tracker *replay_tracker = NULL;
+Tracker *tracker_stack = NULL;
 
 static object_access_hook_type previous_hook = NULL;
 
@@ -52,8 +52,8 @@ note_for_trackers(void *argument)
 
 	if (capture_tracker != NULL)
 		note(capture_tracker, access->type, access->object, access->rebuilds);
-	if (replay_tracker != NULL)
-		note(replay_tracker, access->type, access->object, access->rebuilds);
+	for (Tracker *tracker = tracker_stack; tracker != NULL; tracker = tracker->outer)
+		note(tracker, access->type, access->object, access->rebuilds);
 }
 
 static void
@@ -74,7 +74,7 @@ object_accessed(ObjectAccessType access, Oid class, Oid object, int part, void *
 	}
 	if (access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP)
 		return;
-	if (capture_tracker == NULL && replay_tracker == NULL)
+	if (capture_tracker == NULL && tracker_stack == NULL)
 		return;
 	if (run_as_postgres_hook != NULL)
 		run_as_postgres_hook(&noted.object, note_for_trackers, &noted);
@@ -89,7 +89,22 @@ tracker_init(void)
 	object_access_hook = object_accessed;
 }
 
-/* Invalid if the statement created no relation. */
+/* Have a tracker note all that happens from now on, in nested statements too. */
+void
+tracker_push(Tracker *tracker)
+{
+	tracker->outer = tracker_stack;
+	tracker_stack = tracker;
+}
+
+void
+tracker_pop(const Tracker *tracker)
+{
+	Assert(tracker == tracker_stack);
+	tracker_stack = tracker->outer;
+}
+
+/* Return the first relation that was created, or InvalidOid. */
 Oid
 tracker_first_relation(const Tracker *tracker)
 {

@@ -13,6 +13,7 @@ typedef struct Tracker Tracker;
 
 struct Tracker
 {
+	Tracker *outer; /* the next on tracker_stack */
 	MemoryContext context;
 	List *created; /* ObjectAddresses, in order */
 	List *altered;
@@ -26,10 +27,15 @@ struct Tracker
 	void (*notify)(Tracker *tracker, ObjectAccessType access, ObjectAddress object);
 };
 
+/* That of the innermost statement being captured, which alone hears of an access. */
 extern Tracker *capture_tracker;
-extern Tracker *replay_tracker;
+
+/* The others, which all hear of it.  Whoever catches an error puts this back. */
+extern Tracker *tracker_stack;
 
 extern void tracker_init(void);
+extern void tracker_push(Tracker *tracker);
+extern void tracker_pop(const Tracker *tracker);
 extern Oid tracker_first_relation(const Tracker *tracker);
 
 #endif /* DDL_SYNC_OBJECTS_TRACKER_H */

@@ -8,16 +8,22 @@
 #include "catalog/pg_publication.h"
 #include "nodes/pg_list.h"
 
+#include "objects/kinds.h"
 #include "options/definitions.h"
+
+/* What has become of one statement that pg_sync_ddl() sends to one publication. */
+typedef struct ManualSend
+{
+	bool reached; /* a message has been queued */
+} ManualSend;
 
 typedef struct DdlPublication
 {
 	Oid oid;
 	char name[NAMEDATALEN];
-	Options options; /* as stored */
-	Kinds kinds;	 /* that it carries: those of the option, or of a pg_sync_ddl call */
-	bool manual;	 /* pg_sync_ddl is sending to it */
-	bool reached;	 /* a message has been queued for it */
+	Options options;	/* as stored */
+	Kinds kinds;		/* that it carries: those of the option, or of a pg_sync_ddl call */
+	ManualSend *manual; /* NULL unless pg_sync_ddl() is sending to it */
 	bool all_tables;
 	bool via_root;
 	bool sends_generated; /* publish_generated_columns = stored */

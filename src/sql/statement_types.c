@@ -5,18 +5,9 @@
 #include "postgres.h"
 
 #include "compat.h"
-#include "objects/object_kind.h"
 #include "replay_adapter.h"
 #include "sql/statement_types.h"
 #include "util/traits.h"
-
-#define ABOUT(object_type) .type = (object_type)
-#define ABOUT_ANY(node, field) .type_at = offsetof(node, field)
-#define RELATION(node, field) .relation_at = offsetof(node, field)
-#define OBJECT(node, field) .object_at = offsetof(node, field)
-#define IF_NOT_EXISTS(node) .if_not_exists_at = offsetof(node, if_not_exists)
-#define MISSING_OK(node) .missing_ok_at = offsetof(node, missing_ok)
-#define CONCURRENT(node) .concurrent_at = offsetof(node, concurrent)
 
 #define UNPACK(...) __VA_ARGS__
 #define STATEMENT(node, facts, handlers) {.tag = T_##node, UNPACK facts},
@@ -24,13 +15,6 @@
 static const StatementType statement_types[] = {
 #include "sql/statement_list.h"
 };
-
-/* Return the entry at a position in the list, or NULL past the last. */
-const StatementType *
-statement_type_at(int position)
-{
-	return position < (int) lengthof(statement_types) ? &statement_types[position] : NULL;
-}
 
 /* Return an entry for a statement that the server's own dialect adds, or NULL. */
 static const StatementType *

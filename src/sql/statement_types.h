@@ -9,6 +9,8 @@
 #include "nodes/parsenodes.h"
 #include "nodes/primnodes.h"
 
+#include "objects/object_kind.h"
+
 /* What holds for every statement of one node type.  An offset of zero means "has none". */
 typedef struct StatementType
 {
@@ -29,6 +31,15 @@ typedef struct StatementType
 	bool textless;		   /* it is never sent itself, though it may cause messages */
 } StatementType;
 
+/* How statement_list.h writes those facts. */
+#define ABOUT(object_type) .type = (object_type)
+#define ABOUT_ANY(node, field) .type_at = offsetof(node, field)
+#define RELATION(node, field) .relation_at = offsetof(node, field)
+#define OBJECT(node, field) .object_at = offsetof(node, field)
+#define IF_NOT_EXISTS(node) .if_not_exists_at = offsetof(node, if_not_exists)
+#define MISSING_OK(node) .missing_ok_at = offsetof(node, missing_ok)
+#define CONCURRENT(node) .concurrent_at = offsetof(node, concurrent)
+
 /* What one statement is about, as its parse tree names it. */
 typedef struct Subject
 {
@@ -41,7 +52,6 @@ typedef struct Subject
 	bool concurrent; /* CONCURRENTLY */
 } Subject;
 
-extern const StatementType *statement_type_at(int position);
 extern const StatementType *statement_type_of(Node *tree);
 extern Subject statement_subject(const StatementType *type, Node *tree);
 extern bool statement_cascades(Node *tree);

@@ -32,7 +32,6 @@
 #include "capture/send.h"
 #include "capture/shown.h"
 #include "capture/statement.h"
-#include "compat.h"
 #include "define/step.h"
 #include "define/table_parts.h"
 #include "dialects/reach.h"
@@ -391,32 +390,6 @@ send_texts(Statement *statement, Editor *editor, List *notes)
 	send_variants(statement, variants);
 }
 
-/* Send the values that SET EXPRESSION has given a column which is a plain one on the subscriber. */
-static void
-send_regenerated_values(const Statement *statement, List *notes)
-{
-	ListCell *cell;
-	ListCell *note;
-
-	foreach(cell, statement_tree(AlterTableStmt, statement)->cmds)
-	{
-		const AlterTableCmd *command = lfirst(cell);
-
-		if (command->subtype != AT_SetExpression)
-			continue;
-		foreach(note, notes)
-		{
-			const Shown *shown = lfirst(note);
-			AttrNumber column = get_attnum(shown->table, command->name);
-
-			if (shown_had_column(shown, column) &&
-				publication_hides_default(shown->publication, shown->table, column))
-				send_column_values(shown->table, list_make1(command->name),
-								   list_make1(shown->publication));
-		}
-	}
-}
-
 /*
  * Send an ALTER of something other than a table.  A composite type or a foreign
  * table may still pass its columns on to tables.
@@ -495,7 +468,7 @@ after_alter_table(Statement *statement)
 	/* The values may go by a new key, and a new foreign key must find them. */
 	shown_send_added(notes);
 	values_send_after(alteration->values);
-	send_regenerated_values(statement, notes);
+
 	shown_send_references(notes);
 	send_cascaded_drops(statement, recipients);
 	if (!attaches)

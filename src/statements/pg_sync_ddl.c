@@ -57,13 +57,15 @@ choose_publications(List *names, bool all)
 	{
 		DdlPublication *publication = lfirst(cell);
 
-		publication->manual = all || list_has_string(names, publication->name);
-		if (publication->manual)
+		if (all || list_has_string(names, publication->name))
+		{
+			publication->manual = palloc0(sizeof(ManualSend));
 			publication->kinds =
 				publication_owned(publication->name)->all_tables ? KINDS_ALL : KINDS_OF_TABLES;
+			any = true;
+		}
 		else if (!ddl_sync_capture_enabled)
 			publication->kinds = 0;
-		any |= publication->manual;
 	}
 	if (!any)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -100,18 +102,17 @@ static bool
 run_locally(RawStmt *raw, const char *script, List *publications)
 {
 	Effects effects = {.tracker = {.context = CurrentMemoryContext, .notify = object_changed}};
-	Tracker *outer = replay_tracker;
 
+	tracker_push(&effects.tracker);
 	PG_TRY();
 	{
 		manual_publications = publications;
-		replay_tracker = &effects.tracker;
 		run_utility(copyObject(raw), script);
 	}
 	PG_FINALLY();
 	{
 		manual_publications = NIL;
-		replay_tracker = outer;
+		tracker_stack = effects.tracker.outer;
 	}
 	PG_END_TRY();
 	return effects.any;
@@ -136,7 +137,7 @@ chosen_among(List *publications, bool reached)
 	{
 		DdlPublication *publication = lfirst(cell);
 
-		if (publication->manual && publication->reached == reached)
+		if (publication->manual != NULL && publication->manual->reached == reached)
 			chosen = lappend(chosen, publication);
 	}
 	return chosen;
@@ -196,8 +197,7 @@ ddl_sync_pg_sync_ddl(PG_FUNCTION_ARGS)
 		else if (!run_locally(raw, script, publications) && is_conditional(raw->stmt) &&
 				 chosen_among(publications, true) == NIL)
 		{
-			/* Capture withheld nothing: there was nothing to do on the publisher, but subscribers
-			 * may differ. */
+			/* Capture withheld nothing.  The publisher had nothing to do, but a subscriber may. */
 			send_only(raw->stmt, sql, chosen_among(publications, false), true);
 			continue;
 		}

@@ -1,6 +1,6 @@
 -- Where a publication hides part of a table, the subscriber gets just the change in what it shows.
 -- Everything private has "secret" in its name.
-SELECT plan(17);
+SELECT plan(23);
 
 CREATE FUNCTION pg_temp.arrives(query text, description text) RETURNS text LANGUAGE sql
 BEGIN ATOMIC
@@ -25,8 +25,9 @@ CREATE FUNCTION pg_temp.parts(tab text) RETURNS text LANGUAGE sql RETURN format(
 
 SELECT run(node, 'CREATE TYPE point2 AS (x int, y int)') FROM unnest('{pub,sub}'::text[]) node;
 SELECT pub($$CREATE PUBLICATION pub WITH (ddl = 'table, index', publish_via_partition_root)$$,
-           $$CREATE PUBLICATION other WITH (ddl = 'table, index', publish_via_partition_root)$$);
-SELECT sub(format($$CREATE SUBSCRIPTION sub CONNECTION %L PUBLICATION pub, other WITH (ddl = 'table, index')$$,
+           $$CREATE PUBLICATION other WITH (ddl = 'table, index', publish_via_partition_root)$$,
+           $$CREATE PUBLICATION gauges WITH (ddl = 'table')$$);
+SELECT sub(format($$CREATE SUBSCRIPTION sub CONNECTION %L PUBLICATION pub, other, gauges WITH (ddl = 'table, index')$$,
                   conninfo('pub')));
 
 -- A column list
@@ -72,6 +73,37 @@ SELECT pg_temp.arrives(pg_temp.parts('heir'),
                        'a child gets all that it inherits from a private parent');
 SELECT pg_temp.arrives('SELECT heir::text FROM heir', 'and keeps the column that it defines itself');
 
+SELECT pub('CREATE TABLE leaf (id int NOT NULL, v int)', 'ALTER PUBLICATION pub ADD TABLE leaf',
+           'CREATE TABLE root (id int PRIMARY KEY, v int) PARTITION BY RANGE (id)', 'CREATE INDEX ON root (v)',
+           'ALTER TABLE root ATTACH PARTITION leaf DEFAULT', 'CREATE INDEX ON root (v, id)');
+SELECT pg_temp.arrives(pg_temp.parts('leaf'), 'a table that is attached to a private root gets its key and indexes');
+
+-- A foreign key to a private table
+SELECT pub('CREATE TABLE secret_list (id int PRIMARY KEY)', 'CREATE TABLE item (id int, v int REFERENCES secret_list)',
+           'ALTER TABLE item RENAME CONSTRAINT item_v_fkey TO secret_key', 'INSERT INTO item VALUES (1)',
+           'ALTER PUBLICATION pub ADD TABLE item');
+SELECT catch_up();
+SELECT pub('ALTER TABLE item ADD token uuid NOT NULL UNIQUE DEFAULT gen_random_uuid(), ADD PRIMARY KEY (id)',
+           'CREATE UNIQUE INDEX by_v ON item (v)', 'ALTER TABLE item ADD CONSTRAINT one_v UNIQUE USING INDEX by_v',
+           $$ALTER TABLE leaf ADD CONSTRAINT secret_check CHECK (v <> 'secret_list'::regclass::int)$$);
+SELECT pg_temp.arrives(pg_temp.parts('item'), 'a table with a hidden key gets its other constraints');
+SELECT pg_temp.arrives('SELECT token::text FROM item', 'and its values, by a key that is as new as they');
+
+-- Generated columns
+SELECT pub('CREATE TABLE gauge (id int PRIMARY KEY, raw int, scaled int NOT NULL GENERATED ALWAYS AS (raw * 10) STORED)',
+           'INSERT INTO gauge VALUES (1, 2)');
+SELECT pub('ALTER PUBLICATION gauges ADD TABLE gauge');
+SELECT catch_up();
+SELECT pub('ALTER PUBLICATION gauges SET TABLE gauge (id)', 'INSERT INTO gauge VALUES (2, 3)',
+           'ALTER PUBLICATION gauges SET TABLE gauge', 'INSERT INTO gauge VALUES (3, 4)');
+SELECT pg_temp.arrives('SELECT gauge::text FROM gauge ORDER BY id', 'a generated column leaves a list and comes back');
+SELECT pub('CREATE TABLE dial (id int PRIMARY KEY, secret_raw int, scaled int GENERATED ALWAYS AS (secret_raw * 10) STORED)',
+           'INSERT INTO dial VALUES (1, 2)', 'ALTER PUBLICATION gauges ADD TABLE dial (id)');
+SELECT catch_up();
+SELECT CASE WHEN major('pub') < 18 THEN skip('before 18 no generated column can be listed') ELSE
+    pub('ALTER PUBLICATION gauges SET TABLE gauge, dial (id, scaled)', 'INSERT INTO dial VALUES (2, 3)')::text
+    || pg_temp.arrives('SELECT scaled::text FROM dial ORDER BY id', 'a listed one arrives as values') END;
+
 -- Two publications that each show one key
 SELECT pub('CREATE TABLE a (id int PRIMARY KEY)', 'CREATE TABLE b (id int PRIMARY KEY)',
            'CREATE TABLE link (a int, b int)', 'ALTER PUBLICATION pub ADD TABLE link, a',
@@ -100,11 +132,12 @@ SELECT catch_up();
 SELECT pub($$CREATE TABLE secret_later PARTITION OF visit_1 FOR VALUES IN ('secret b')$$,
            'CREATE TABLE secret_loose (LIKE visit)', $$INSERT INTO secret_loose VALUES (2, 2, 'secret c')$$,
            $$ALTER TABLE visit_1 ATTACH PARTITION secret_loose FOR VALUES IN ('secret c')$$,
-           $$INSERT INTO visit VALUES (3, 3, 'secret b')$$, 'CREATE INDEX ON secret_later (id)',
+           $$INSERT INTO visit VALUES (3, 3, 'secret b')$$, 'CREATE INDEX ON secret_later (id)', 'CREATE INDEX ON visit (id)',
            $$CREATE TABLE secret_empty PARTITION OF visit_1 DEFAULT$$, 'ALTER TABLE visit_1 DETACH PARTITION secret_empty',
            $$CREATE TABLE secret_gone PARTITION OF visit_1 DEFAULT$$, 'DROP TABLE secret_gone');
 SELECT pg_temp.arrives('SELECT id::text FROM visit ORDER BY id', 'a table that is partitioned by a hidden column arrives');
 SELECT is(val('sub', $$SELECT relkind FROM pg_class WHERE relname = 'visit_1'$$), 'r', 'as a plain table');
+SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d WHERE object ~ 'visit'$$), '{}', 'which is no drift');
 SELECT pub('CREATE VIEW secret_view AS TABLE secret_owner', 'CREATE POLICY by_view ON a USING (id IN (TABLE secret_view))',
            'CREATE POLICY by_row_type ON a USING (ROW(id)::secret_owner IS NOT NULL)',
            $$CREATE TABLE tagged (id int, source regclass DEFAULT 'secret_view')$$, 'ALTER PUBLICATION pub ADD TABLE tagged');

@@ -1,10 +1,9 @@
 /*
  * command_tags.c
- *	  Lists the decision for each command tag that fires an event trigger.
+ *	  Lists the command tags that fire an event trigger, and whether ddl_sync knows each.
  *
- * Only the tests declare this function.  It asks the server which tags the
- * entries of commands.c can have, so a major that adds a statement shows up as
- * a tag with no decision.
+ * It asks the server which tags the entries of statement_list.h can have, so a
+ * major that adds a statement shows up as a tag with no entry.
  */
 #include "postgres.h"
 
@@ -12,12 +11,19 @@
 #include "tcop/utility.h"
 #include "utils/builtins.h"
 
-#include "objects/kinds.h"
-#include "objects/object_kind.h"
+#include "compat.h"
 #include "sql/statement_types.h"
-#include "util/strings.h"
 
-PG_FUNCTION_INFO_V1(ddl_sync_command_tags);
+PG_MODULE_MAGIC;
+
+PG_FUNCTION_INFO_V1(command_tags);
+
+#define UNPACK(...) __VA_ARGS__
+#define STATEMENT(node, facts, handlers) {.tag = T_##node, UNPACK facts},
+
+static const StatementType entries[] = {
+#include "sql/statement_list.h"
+};
 
 #define LARGEST_NODE 1024
 
@@ -49,47 +55,35 @@ tag_of(const StatementType *command, ObjectType type, bool other_form)
 	return CreateCommandTag(tree);
 }
 
-static const char *
-decision(CommandTag tag)
+static bool
+is_known(CommandTag tag)
 {
-	const StatementType *command;
-	Kinds kinds = 0;
-	bool found = false;
-
-	for (int i = 0; (command = statement_type_at(i)) != NULL; i++)
+	for (const StatementType *entry = entries; entry < entries + lengthof(entries); entry++)
 	{
 		for (int type = 0; type <= OBJECT_VIEW; type++)
 		{
-			if ((command->type_at != 0 || type == (int) command->type) &&
-				(tag_of(command, type, false) == tag || tag_of(command, type, true) == tag))
-			{
-				found = true;
-				kinds |= object_type_kind(type);
-			}
+			if (tag_of(entry, type, false) == tag || tag_of(entry, type, true) == tag)
+				return true;
 		}
 	}
-	if (found)
-		return kinds != 0 ? comma_join(kind_names(kinds)) : "local";
 	for (size_t i = 0; i < lengthof(statementless); i++)
 	{
 		if (strcmp(GetCommandTagName(tag), statementless[i]) == 0)
-			return "no statement";
+			return true;
 	}
-	return NULL;
+	return false;
 }
 
 Datum
-ddl_sync_command_tags(PG_FUNCTION_ARGS)
+command_tags(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 
 	InitMaterializedSRF(fcinfo, 0);
 	for (int tag = 0; tag <= CMDTAG_VACUUM; tag++)
 	{
-		const char *text = decision(tag);
-		Datum values[] = {CStringGetTextDatum(GetCommandTagName(tag)),
-						  CStringGetTextDatum(text ? text : "")};
-		bool nulls[] = {false, text == NULL};
+		Datum values[] = {CStringGetTextDatum(GetCommandTagName(tag)), BoolGetDatum(is_known(tag))};
+		bool nulls[] = {false, false};
 
 		if (command_tag_event_trigger_ok(tag))
 			tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
