@@ -20,7 +20,8 @@ static const char *const mended[] = {
 
 /* Findings that mean lost rows or a wrong schema.  All others get a warning. */
 static const char *const fatal[] = {
-	"missing slot", "table not subscribed", "schema drift", "lost changes", "missing extension",
+	"missing slot", "lost changes", "possibly lost changes", "table not subscribed",
+	"schema drift", "lost changes", "missing extension",
 };
 
 /* Check that the old server can be fenced through this connection, and can subscribe if it must. */

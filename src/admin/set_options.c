@@ -157,6 +157,8 @@ subscription_set_options(Subscription *subscription, List *given)
 		gaps_note_stop(subscription->oid);
 	options_write(SubscriptionRelationId, subscription->oid, options);
 	subscription_ready_queue(subscription);
+	if (options.kinds != 0)
+		tables_review(subscription);
 }
 
 Datum

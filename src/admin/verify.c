@@ -53,6 +53,7 @@
 
 #include "admin/row_hash.h"
 #include "admin/verify.h"
+#include "compat.h"
 #include "define/view.h"
 #include "objects/kinds.h"
 #include "objects/node_local.h"
@@ -657,6 +658,7 @@ published_tables(Remote *remote, const Subscription *subscription)
 		table->gets_changes = strcmp(lfourth(row), "t") == 0;
 		table->gets_deletes = strcmp(list_nth(row, 4), "t") == 0;
 		if ((!table->is_view || (kinds & KIND_VIEW) != 0) &&
+			!relation_is_node_local(relation_by_name(table->schema, table->name)) &&
 			!relation_is_node_local(relation_in_row(row)))
 			tables = lappend(tables, table);
 	}

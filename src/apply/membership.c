@@ -19,23 +19,13 @@
 #include "apply/replay.h"
 #include "message/message.h"
 #include "objects/catalog.h"
+#include "objects/node_local.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
 #include "options/subscription.h"
 #include "subscription/loader.h"
 #include "subscription/tablesync.h"
 #include "subscription/worker.h"
-
-static bool
-was_just_created(Oid relid)
-{
-	Relation relation = RelationIdGetRelation(relid);
-	bool created = relation != NULL && relation->rd_createSubid != InvalidSubTransactionId;
-
-	if (relation != NULL)
-		RelationClose(relation);
-	return created;
-}
 
 /*
  * Stop if a joining table has old rows and no key.  With a key its tablesync
@@ -84,11 +74,13 @@ replay_join(const Message *message)
 
 	/* Below a root that was here before, how to partition is the subscriber's choice. */
 	if (!OidIsValid(relid) &&
-		(message->root == NULL || was_just_created(table_by_name(message->root))))
+		(message->root == NULL || relation_is_new(table_by_name(message->root))))
 	{
 		replay_steps(message, message->steps);
 		relid = table_by_name(message->table);
 	}
+	if (relation_is_node_local(relid))
+		return;
 	if (message->rows_under != NIL && OidIsValid(relid))
 		expect_empty(relid, table_by_name(linitial(message->rows_under)));
 	if (message->published_via_other)

@@ -23,12 +23,14 @@
 #include "apply/sequences.h"
 #include "apply/wait_subscriptions.h"
 #include "apply/wait_tablesync.h"
+#include "compat.h"
 #include "dialects/reach.h"
 #include "message/message.h"
 #include "message/queue.h"
 #include "message/replaying.h"
 #include "objects/kinds.h"
 #include "options/subscription.h"
+#include "subscription/extensions.h"
 #include "subscription/failure.h"
 #include "subscription/history.h"
 #include "subscription/sender_timeout.h"
@@ -81,7 +83,11 @@ handle(Message *message)
 				column_values_begin(message);
 			if (earlier != OUTCOME_NONE)
 				return OUTCOME_DUPLICATE;
+			if (message->kinds & KIND_EXTENSION)
+				extension_script_begin();
 			replay_statement(message);
+			if (message->kinds & KIND_EXTENSION)
+				extension_script_end();
 			break;
 		case MESSAGE_JOIN:
 			if (!adapt_message(message, &outcome))
@@ -137,7 +143,7 @@ fail(const Message *message, ErrorData *error, List *tables)
 	failure_save(message, error, timed_out ? tables : NIL);
 
 	/* disable_on_error would turn a busy moment into an outage; it does not see FATAL. */
-	if (timed_out && MySubscription->disableonerr)
+	if (timed_out && disables_on_error(MySubscription))
 	{
 		error->elevel = FATAL;
 		ThrowErrorData(error);
@@ -159,6 +165,9 @@ receive(Message *message)
 		char outcome;
 
 		error_context_stack = &context;
+
+		/* The worker applies rows also where transactions are read-only by default. */
+		XactReadOnly = false;
 		set_local("lock_timeout", psprintf("%d", ddl_sync_lock_timeout));
 
 		/* A replica is often read-only by default, which PostgreSQL ignores for rows too. */

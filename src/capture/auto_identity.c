@@ -38,13 +38,18 @@
 #include "objects/catalog.h"
 #include "objects/kinds.h"
 #include "objects/marks.h"
+#include "objects/node_local.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "options/scope.h"
 
+/*
+ * Return the publications that want an identity set.  For a table of one node's
+ * working state they all do: its tool, such as pg_repack, expects to update it.
+ */
 static List *
-publications_setting_identity(void)
+publications_setting_identity(bool node_local)
 {
 	List *publications = publications_all();
 	ListCell *cell;
@@ -53,7 +58,7 @@ publications_setting_identity(void)
 	{
 		const DdlPublication *publication = lfirst(cell);
 
-		if (!publication->options.auto_replica_identity ||
+		if (!(publication->options.auto_replica_identity || node_local) ||
 			!(publication->actions.pubupdate || publication->actions.pubdelete))
 			publications = foreach_delete_current(publications, cell);
 	}
@@ -63,7 +68,7 @@ publications_setting_identity(void)
 bool
 any_publication_sets_identity(void)
 {
-	return publications_setting_identity() != NIL;
+	return publications_setting_identity(false) != NIL;
 }
 
 /* A table's mark is on its row type; see marks.c. */
@@ -211,7 +216,7 @@ adjust(Oid table, List *publications, List *recipients)
 void
 auto_identity_adjust(List *tables, List *recipients)
 {
-	List *publications = publications_setting_identity();
+	List *publications = publications_setting_identity(false);
 	List *family = NIL;
 	ListCell *cell;
 
@@ -256,6 +261,11 @@ auto_identity_after(const Statement *statement)
 		if (relation_is_table(table) && has_mark(mark_holder(table), MARK_AUTO_IDENTITY))
 			set_mark(mark_holder(table), MARK_AUTO_IDENTITY, false);
 		tables = lappend_oid(tables, table);
+	}
+	foreach(cell, created_tables(statement))
+	{
+		if (relation_is_node_local(lfirst_oid(cell)))
+			adjust(lfirst_oid(cell), publications_setting_identity(true), statement->publications);
 	}
 	if (!any_publication_sets_identity())
 		return;
