@@ -1,5 +1,5 @@
 -- The settings of a server or session must not change what arrives.
-SELECT plan(9);
+SELECT plan(10);
 
 SELECT pub($$CREATE TABLE path (id int PRIMARY KEY, p text DEFAULT 'a\b' CHECK (p !~ '\s'))$$,
            $$CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')$$,
@@ -13,6 +13,21 @@ SELECT pub('SET standard_conforming_strings = off', 'CREATE TABLE dir (p text) P
            $$CREATE TABLE dir_1 PARTITION OF dir FOR VALUES IN (lower(E'A\\B'))$$, 'RESET ALL',
            $$INSERT INTO dir VALUES ('a\b')$$);
 SELECT converges('a computed bound is spelled in its author''s string syntax');
+
+SELECT error_of('pub', $$SET lc_monetary = 'de_DE.UTF-8'$$) IS NULL AS has_german \gset
+\if :has_german
+SELECT run(node, $$ALTER SYSTEM SET lc_monetary = 'de_DE.UTF-8'$$) FROM unnest('{pub,sub}'::text[]) node;
+SELECT restart(node) FROM unnest('{pub,sub}'::text[]) node;
+SELECT pub($$CREATE TABLE fee AS SELECT 1 AS id$$, $$ALTER TABLE fee ADD flat money DEFAULT '1,50'$$,
+           'ALTER TABLE fee ADD each money DEFAULT (random() * 9)::numeric::money',
+           'ALTER TABLE fee ADD once money DEFAULT length(current_user)::money',
+           'CREATE TABLE fee_copy (LIKE fee INCLUDING DEFAULTS)',
+           $$CREATE SCHEMA shop CREATE TABLE price (amount money DEFAULT '2,25')$$,
+           $$CREATE TEMP TABLE draft (amount money DEFAULT '3,75')$$, 'CREATE TABLE kept (LIKE draft INCLUDING DEFAULTS)');
+SELECT converges('money keeps its value in generated text and in sent rows');
+\else
+SELECT skip('this machine lacks the locale de_DE.UTF-8');
+\endif
 
 SELECT sub('ALTER SYSTEM SET default_transaction_read_only = on');
 SELECT restart('sub');
