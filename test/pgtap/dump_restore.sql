@@ -5,10 +5,12 @@ SELECT run(node, 'CREATE TABLE t (id int PRIMARY KEY)',
            'CREATE TABLE hidden (id int)') FROM unnest('{pub,sub}'::text[]) node;
 SELECT replicate('table, index', 'FOR TABLE t');
 SELECT pub($$CREATE PUBLICATION whole FOR ALL TABLES WITH (ddl = 'all')$$,
+           'ALTER PUBLICATION pub SET (ddl_dependencies, auto_replica_identity)',
            'ALTER TABLE t ADD v int', 'CREATE INDEX ON t (v)', 'INSERT INTO t VALUES (1, 1)',
            'CREATE MATERIALIZED VIEW m AS TABLE t', 'CREATE DATABASE plain',
            'CREATE DATABASE archive');
 SELECT sub($$SELECT ddl_sync.set_role_map('sub', '{"a": "postgres"}')$$,
+           $$ALTER SUBSCRIPTION sub SET (missing_roles = 'create', on_drop = 'stop')$$,
            'CREATE DATABASE restored');
 SELECT catch_up();
 

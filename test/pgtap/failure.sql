@@ -49,7 +49,7 @@ SELECT stalls('t_a_idx', 'a name that the server picked is never replaced by ano
 SELECT sub('DROP INDEX t_a_idx');
 SELECT converges('removing the cause is enough');
 
-SELECT sub('CREATE INDEX taken ON t (b)', 'INSERT INTO t (id) VALUES (3)');
+SELECT sub('CREATE INDEX taken ON t (b DESC)', 'INSERT INTO t (id) VALUES (3)');
 SELECT pub('CREATE INDEX taken ON t (b); INSERT INTO t (id) VALUES (3)');
 SELECT stalls('"taken" already exists', 'a statement fails ahead of a row that would');
 SELECT sub('DROP INDEX taken');

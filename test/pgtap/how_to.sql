@@ -1,5 +1,5 @@
 -- The SQL blocks of the how-to pages, run as they stand.
-SELECT plan(13);
+SELECT plan(15);
 
 \set reporting `cat :'top'/docs/how-to-reporting-replica.md`
 \set stopped `cat :'top'/docs/how-to-stopped-subscription.md`
@@ -30,14 +30,18 @@ SELECT run(target, 'CREATE TABLE customers (id serial PRIMARY KEY, name text, ca
            'INSERT INTO orders (customer) VALUES (1)', 'INSERT INTO products VALUES (1)')
 FROM unnest('{pub/shop,pub/whole}'::text[]) target;
 
-SELECT pg_temp.next_block('reporting', 'shop') FROM generate_series(1, 3);
+SELECT pg_temp.next_block('reporting', 'shop') FROM generate_series(1, 4);
 SELECT converges('the replica has the published tables and follows a migration', 'pub/shop',
-                 'sub/shop', 'audit_log|card|rows public.customers|^table customers ');
+                 'sub/shop', 'audit_log|card|rows public.customers|^table customers |orders_per_customer');
 SELECT is(val('sub/shop', 'SELECT customers::text FROM customers'), '(1,a)',
           'without the column that is left out');
 SELECT matches(pg_temp.next_block('reporting', 'shop'), '^streaming\|[^\n]*$',
                'it is streaming, with no difference');
+SELECT is(pg_temp.next_block('reporting', 'shop'), 'rebuilt|view public.orders_per_customer',
+          'history lists what the replica did by itself');
 SELECT matches(pg_temp.next_block('reporting', 'shop'), '^\d+$', 'the queue is pruned');
+SELECT run('sub/shop', $$ALTER SUBSCRIPTION reporting SET (missing_roles = 'stop')$$,
+           'DROP VIEW orders_per_customer');
 
 SELECT run('pub/shop', 'CREATE ROLE migrator', 'GRANT SELECT ON orders TO migrator');
 SELECT wait_for('sub/shop', $$SELECT state = 'failed' FROM ddl_sync.status$$);
@@ -54,6 +58,14 @@ SELECT is(pg_temp.next_block('stopped', 'shop'), '', 'no difference is left');
 SELECT pg_temp.next_block('stopped', 'shop');
 SELECT converges('a table is copied again', 'pub/shop', 'sub/shop',
                  'audit_log|card|rows public.customers|^table customers ');
+
+SELECT run('sub/shop', 'ALTER TABLE products ADD price int');
+SELECT run('pub/shop', $$ALTER TABLE products ADD price int, ADD unit text;
+                         INSERT INTO products VALUES (2, 5, 'kg')$$);
+SELECT wait_for('sub/shop', $$SELECT failed_statement ~ 'price' FROM ddl_sync.status$$);
+SELECT pg_temp.next_block('stopped', 'shop');
+SELECT eventually('sub/shop', $$SELECT products::text = '(2,5,kg)' FROM products WHERE id = 2$$,
+                  'a statement is replaced');
 
 SELECT major('sub') < major('pub') AS downgrade \gset
 \if :downgrade

@@ -1,6 +1,6 @@
 -- The ddl option of a publication: its rules, and that it belongs to the object.
 -- nodes: pub
-SELECT plan(33);
+SELECT plan(35);
 
 CREATE FUNCTION pg_temp.option(name text) RETURNS text LANGUAGE sql
     RETURN val('pub',
@@ -53,5 +53,17 @@ SELECT pub($$DO $do$ BEGIN FOR i IN 1..2 LOOP
                  IF i = 1 THEN DROP PUBLICATION again; END IF;
              END LOOP; END $do$ $$);
 SELECT is(pg_temp.option('again'), 'table', 'a cached statement keeps its option for the next run');
+
+SELECT pub('CREATE PUBLICATION most FOR ALL TABLES WITH (ddl)', 'CREATE PUBLICATION few WITH (ddl)',
+           'ALTER PUBLICATION few OWNER TO keeper', 'CREATE TABLE kept (id int)',
+           'ALTER TABLE kept OWNER TO keeper');
+SELECT is(pg_temp.option('most') || ' ' || pg_temp.option('few'), 'all table,index',
+          'with no value, it is the most that the form allows');
+SELECT pub('SET ROLE keeper', 'ALTER PUBLICATION few SET TABLE kept, ddl_sync.pg_publication_sync',
+           'RESET ROLE');
+SELECT is(vals('pub', $$SELECT tablename || ' ' || (rowfilter IS NOT NULL) FROM pg_publication_tables
+                        WHERE pubname = 'few' ORDER BY 1$$),
+          '{"kept false","pg_publication_sync true"}',
+          'an owner may name the queue in SET TABLE, and it keeps its filter');
 
 SELECT * FROM finish();

@@ -8,7 +8,7 @@ CREATE FUNCTION pg_temp.subscribed() RETURNS text[] LANGUAGE sql
 -- Stops the subscription at a statement, until release().
 CREATE FUNCTION pg_temp.hold() RETURNS void LANGUAGE sql AS $$
     SELECT catch_up();
-    SELECT sub('CREATE INDEX obstacle ON anchor (id)');
+    SELECT sub('CREATE INDEX obstacle ON anchor (id DESC)');
     SELECT pub('CREATE INDEX obstacle ON anchor (id); DROP INDEX obstacle');
     SELECT wait_for('sub', 'SELECT error IS NOT NULL FROM ddl_sync.status');
 $$;
