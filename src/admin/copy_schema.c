@@ -151,6 +151,11 @@ schema_copy_begin(Remote *remote, CreateSubscriptionStmt *statement, Options opt
 	Request request = {&restore, statement, all_tables};
 	int level;
 
+	if (remote_query(remote, 1, "SELECT 1 WHERE pg_is_in_recovery()") != NIL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot copy the schema from a standby"),
+				errdetail("DDL must be held back meanwhile, and only the primary can do that."),
+				errhint("Connect the subscription to the primary."));
 	copy->remote = remote;
 	copy->slot = slot_name(statement);
 	if (options_flag(statement->options, "create_slot", true))

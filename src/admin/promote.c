@@ -19,6 +19,7 @@
 #include "admin/promote.h"
 #include "admin/sequence_values.h"
 #include "compat.h"
+#include "objects/database.h"
 #include "objects/relations.h"
 #include "options/subscription.h"
 #include "sql/query.h"
@@ -122,6 +123,12 @@ ddl_sync_promote(PG_FUNCTION_ARGS)
 				errhint("Call it after BEGIN ISOLATION LEVEL READ COMMITTED."));
 	if (fence_is_closed())
 		fence_remove();
+
+	/* A subscriber is often read-only by default, to keep clients off it. */
+	XactReadOnly = false;
+	if (database_setting("default_transaction_read_only") != NULL)
+		ereport(WARNING, errmsg("promote: the database sets default_transaction_read_only"),
+				errhint("Reset that with ALTER DATABASE, if it is on."));
 	level = pin_settings();
 	set_local("row_security", "off");
 
