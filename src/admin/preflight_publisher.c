@@ -107,7 +107,7 @@ tables_query(const DdlPublication *publication)
 {
 	if (publication == NULL)
 		return "SELECT oid FROM pg_class WHERE relkind = 'r' AND relpersistence = 'p' AND oid >= 16384";
-	return psprintf("SELECT relid FROM pg_get_publication_tables(%s) t (relid) WHERE %s",
+	return psprintf("SELECT t.relid FROM pg_get_publication_tables(%s) t WHERE %s",
 					quote_string(publication->name),
 					publication->actions.pubupdate || publication->actions.pubdelete ? "true"
 																					 : "false");
