@@ -25,7 +25,7 @@
 
 static object_access_hook_type previous_hook = NULL;
 
-/* SECURITY LABEL itself, which is how a restore sets an option. */
+/* Check the options in a SECURITY LABEL statement, which is how a restore sets them. */
 static void
 check_label(const ObjectAddress *object, const char *label)
 {
@@ -60,7 +60,10 @@ check_is_off(Oid catalog, Oid object, const char *noun, const char *name)
 						quote_literal_cstr(name)));
 }
 
-/* However the extension is dropped, no label may outlive it: a dump would not restore. */
+/*
+ * Remove all labels as the queue is dropped, or refuse while a ddl option is on.
+ * A dump with such a label and no extension would not restore.
+ */
 static void
 object_accessed(ObjectAccessType access, Oid class, Oid object, int part, void *argument)
 {

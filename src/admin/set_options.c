@@ -55,7 +55,10 @@ subscription_accept_offer(Kinds wanted, Kinds offered)
 	return wanted;
 }
 
-/* The apply worker makes these checks before our trigger sees a message. */
+/*
+ * Raise an error if a subscription's owner could not apply rows of the queue.
+ * The apply worker would check the same, before ddl_sync sees any message.
+ */
 void
 subscription_check_owner(const char *name, Oid role, bool runs_as_owner)
 {

@@ -15,7 +15,7 @@
 static const char *const names[] = {"table", "index", "type",	"domain",	 "function", "trigger",
 									"view",	 "rule",  "schema", "extension", "other",	 "manual"};
 
-/* Zero for an unknown name. */
+/* Return the kind with this name, or zero if there is none. */
 Kinds
 kind_by_name(const char *name)
 {

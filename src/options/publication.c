@@ -1,6 +1,6 @@
 /*
  * publication.c
- *	  The ddl option of a publication.
+ *	  Reads and sets the options of this database's publications.
  *
  * A FOR ALL TABLES publication holds the queue anyway.  Any other one holds it
  * while its option is on, with a row filter on its own name, so that messages
@@ -91,7 +91,7 @@ any_publication_is_on(void)
 	return cache_any_on;
 }
 
-/* Copies, which an invalidation leaves alone. */
+/* Return all publications, as copies that an invalidation of the cache leaves alone. */
 List *
 publications_all(void)
 {
@@ -200,7 +200,10 @@ publication_remove_queue(Oid pubid)
 	CommandCounterIncrement();
 }
 
-/* Not by ALTER PUBLICATION, which only the queue's owner could run. */
+/*
+ * Add the queue to a publication of some tables, with a row filter on its name.
+ * ALTER PUBLICATION will not do, as only the queue's owner could run it.
+ */
 void
 publication_add_queue(const DdlPublication *publication)
 {
@@ -232,7 +235,7 @@ publication_add_queue(const DdlPublication *publication)
 	CommandCounterIncrement();
 }
 
-/* Subscribers of these get the queue too, though they never asked for DDL. */
+/* Warn of publications whose subscribers get the queue, though they never asked for DDL. */
 static void
 warn_about_bystanders(void)
 {
@@ -290,7 +293,7 @@ check_tables(const DdlPublication *publication)
 		server_traits()->check_table(lfirst_oid(cell));
 }
 
-/* Changes will now go unsent, so the subscriber must not be thought to have anything in step. */
+/* Remove the marks of ddl_dependencies: from now on, subscribers' objects fall out of step. */
 static void
 forget_sent_objects(Oid pubid)
 {
@@ -354,7 +357,7 @@ ddl_sync_set_publication_ddl(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* The last step of CREATE EXTENSION. */
+/* Check the extension's schema and warn about publications, as CREATE EXTENSION ends. */
 Datum
 ddl_sync_check_installation(PG_FUNCTION_ARGS)
 {

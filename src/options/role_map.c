@@ -8,7 +8,7 @@
 #include "sql/roles.h"
 #include "util/json.h"
 
-/* Returns the map, or NULL if it is empty. */
+/* Raise an error unless this is a role map.  Return it, or NULL if it is empty. */
 Jsonb *
 role_map_check(Jsonb *map)
 {

@@ -24,7 +24,7 @@ subscription_owned(const char *name)
 	return subscription;
 }
 
-/* The subscriptions of this database. */
+/* Return the Subscriptions of this database. */
 List *
 database_subscriptions(void)
 {
@@ -43,7 +43,7 @@ database_subscriptions(void)
 	return result;
 }
 
-/* Does it subscribe to any of these publications? */
+/* Return true if it subscribes to a publication with one of these names. */
 bool
 subscription_has_any(const Subscription *subscription, List *names)
 {
