@@ -191,7 +191,10 @@ replay_chunk(Message *message)
 	else if (get_rel_relkind(relid) == RELKIND_MATVIEW)
 		fill_view(message, relid);
 	else if (strcmp(message->rows, ROWS_UPDATE) == 0)
+	{
+		fire_deferred_triggers(list_make1(table_name_of(relid)));
 		column_values_add(message, relid, is_repeat);
+	}
 	else
 		insert_rows(message, relid, is_repeat);
 }

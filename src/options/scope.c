@@ -129,7 +129,7 @@ names_schema(const DdlPublication *publication, Oid schema)
 {
 	static bool registered = false;
 
-	if (schema != last_schema.schema)
+	if (schema != last_schema.schema || !OidIsValid(schema))
 	{
 		MemoryContext caller;
 		List *oids;
