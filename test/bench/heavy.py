@@ -1,5 +1,6 @@
 """Statements whose rows ddl_sync sends.  Each function yields rows, as those of measures.py do."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -139,6 +140,11 @@ def _cost_and_peaks(pair: Pair, sql: str) -> dict[str, float]:
 def growth(sandbox: Sandbox, _rounds: int) -> Iterator[Row]:
     plain = Session(sandbox.node("plain", SETTINGS, extension=False))
     pair = make_pairs(sandbox, [ddl_sync])["ddl_sync"]
+    size = int(os.environ.get("ROWS") or 1_000_000)
+
+    # A sort takes as much memory as it is allowed, which would hide all else.
+    for node in (plain.node, pair.pub, pair.sub):
+        node.sql("ALTER SYSTEM SET maintenance_work_mem = '4MB'; SELECT pg_reload_conf()")
 
     def report(name: str, sql: str, relation: str) -> Iterator[Row]:
         yield f"{name}: seconds", "native", [plain.seconds(sql)]
@@ -146,14 +152,14 @@ def growth(sandbox: Sandbox, _rounds: int) -> Iterator[Row]:
             yield f"{name}: {what}", "ddl_sync", [value]
         _check_equal(pair, relation)
 
-    for rows in (1_000_000, 10_000_000):
+    for rows in (size, 10 * size):
         plain.sql(_table(rows, "hashint4(id)"))
         _create_table(pair, rows, "hashint4(id)")
         yield from report(f"volatile default, {rows:,} rows", VOLATILE_DEFAULT, "t")
         for session in (plain, pair.session):
             session.sql("DROP TABLE t")
         pair.catch_up()
-    for rows in (200_000, 2_000_000):
+    for rows in (size // 5, 2 * size):
         for session in (plain, pair.session):
             session.sql(_view(rows))
         yield from report(f"concurrent refresh, {rows:,} rows", REFRESH_ONE_ROW, "m")
