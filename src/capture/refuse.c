@@ -103,6 +103,24 @@ check_generated_column(ObjectAddress object)
 				errhint("Use a plain column, and fill it with a trigger."));
 }
 
+/* Let the server's own dialect refuse the published tables that were created or altered. */
+static void
+check_tables_for_dialect(const Statement *statement, List *publications)
+{
+	ListCell *cell;
+
+	if (server_traits()->check_table == NULL)
+		return;
+	foreach(cell, lappend_oid(created_tables(statement), statement->table))
+	{
+		Oid table = lfirst_oid(cell);
+
+		if (relation_is_table(table) && get_rel_persistence(table) == RELPERSISTENCE_PERMANENT &&
+			publications_for_table(publications, table) != NIL)
+			server_traits()->check_table(table);
+	}
+}
+
 /* After a statement has run, refuse it if it made something that no subscriber could have. */
 void
 refuse_unrepeatable(const Statement *statement)
@@ -119,9 +137,7 @@ refuse_unrepeatable(const Statement *statement)
 			!object_stays_local(relation_address(object.objectId)))
 			check_generated_column(object);
 	}
-	if (server_traits()->check_table != NULL && relation_is_table(statement->table) &&
-		statement->recipients != NIL)
-		server_traits()->check_table(statement->table);
+	check_tables_for_dialect(statement, publications);
 	if (publications == NIL || !session_has_temporary_objects())
 		return;
 	foreach(cell, list_concat_copy(statement->tracker.created, statement->tracker.altered))

@@ -160,7 +160,7 @@ restore_routine(ReplaySchemaCopy *copy, TokenScan *scan, int name)
 		scan_replace(scan, language, language + 1, "SECURITY INVOKER LANGUAGE");
 
 	/* The table of a %TYPE or %ROWTYPE is named as its author named it. */
-	restore_oracle(copy, scan_result(scan),
+	restore_oracle(copy, repair_deparsed(scan_result(scan)),
 				   scan_find(scan, name, "%") >= 0 ? scan_name(scan, name) : NULL);
 }
 

@@ -47,15 +47,15 @@ column_type(Oid type, int32 typmod)
 
 /*
  * Is the interval type at this token, which has no precision, Oracle's?  It is
- * where PostgreSQL's would have no fields: among a routine's arguments, and
- * behind a literal in Oracle's form.
+ * where PostgreSQL's would have no fields: among a routine's arguments and their
+ * null defaults, and behind a literal in Oracle's form.
  */
 static bool
 is_oracle_interval(const TokenScan *scan, int token)
 {
 	const char *literal;
 
-	if (!scan_matches(scan, token - 1, "::"))
+	if (!scan_matches(scan, token - 1, "::") || scan_matches(scan, token - 3, "DEFAULT NULL ::"))
 		return scan_find(scan, 0, "FUNCTION") >= 0 || scan_find(scan, 0, "PROCEDURE") >= 0 ||
 			   scan_find(scan, 0, "ROUTINE") >= 0 || scan_find(scan, 0, "AGGREGATE") >= 0;
 	literal = scan_text(scan, token - 2, token - 1);
