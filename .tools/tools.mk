@@ -22,6 +22,7 @@ test:
 	$(NEED) server pgtap
 	@$(TOP)/test/run $(TESTS)
 	@echo 'The T-SQL suite was left out: "make test-tsql" runs it on a server with Babelfish.'
+	@echo 'So was the Oracle suite: "make test-oracle" runs it on IvorySQL.'
 
 test-long:
 	$(NEED) server pgtap
@@ -39,6 +40,10 @@ test-valgrind:
 test-tsql:
 	$(NEED) server freetds
 	@$(TOP)/test/tsql/run
+
+test-oracle:
+	$(NEED) server
+	@$(TOP)/test/oracle/run
 
 report:
 	$(NEED) server pgtap
