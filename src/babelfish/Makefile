@@ -2,12 +2,13 @@
 
 EXTENSION = ddl_sync_babelfish
 MODULE_big = ddl_sync_babelfish
-DATA = ddl_sync_babelfish--1.0.sql
+DATA = ddl_sync_babelfish--1.0.sql ddl_sync_babelfish--1.0--1.1.sql
 
 # A file calls only those that come before it.
 OBJS = util.o pltsql.o catalog.o settings.o send.o showplan.o unsent.o variants.o \
 	constants.o defaults.o batches.o procedures.o statements.o capture.o session.o \
-	connection.o replay.o module.o
+	connection.o catalog_rows.o definitions.o replay.o principals.o copy_schema.o \
+	dump.o facts.o preflight.o module.o
 PG_CPPFLAGS = -I$(includedir_server)/extension
 
 PG_CONFIG ?= pg_config

@@ -33,7 +33,6 @@
 #include "statements.h"
 #include "unsent.h"
 #include "util.h"
-#include "variants.h"
 
 /* PL/tsql's plugin interface is PL/pgSQL's; it fills in the last fields itself. */
 typedef struct PLtsqlPlugin
@@ -117,9 +116,6 @@ capture_tsql(ReplayCapture *capture)
 		{
 			prefer_stored_text(running);
 			fill_capture(capture, &running->text);
-
-			/* ddl_sync may be about to send the values of the table's rows. */
-			(void) variants_write_images(IsA(running->parsetree, AlterTableStmt));
 			capture->properties =
 				list_concat(capture->properties,
 							defaults_as_properties(running->parsetree, running->defaulted));
@@ -210,28 +206,23 @@ send_what_is_left(TsqlStatement *statement)
 typedef struct Outer
 {
 	TsqlStatement *running;
-	bool wrote_images;
 	int catalog_writes;
 } Outer;
 
-/* Make a planned statement the running one, or none.  Call leave_statement, also on error. */
+/*
+ * Make a planned statement the running one, or none.  The caller puts the outer
+ * one back, also on error.
+ */
 static Outer
 enter_statement(TsqlStatement *statement)
 {
-	Outer outer = {running, variants_write_images(false), unsent_count_writes()};
+	Outer outer = {running, unsent_count_writes()};
 
 	/* Under SHOWPLAN it will return as if it had run. */
 	if (statement != NULL && statement->when != SEND_NEVER && showplan_is_on())
 		statement->when = SEND_NEVER;
 	running = statement;
 	return outer;
-}
-
-static void
-leave_statement(Outer outer)
-{
-	running = outer.running;
-	(void) variants_write_images(outer.wrote_images);
 }
 
 static void
@@ -283,7 +274,7 @@ watch_statement(PlannedStmt *pstmt, const char *source, bool read_only_tree,
 	}
 	PG_FINALLY();
 	{
-		leave_statement(outer);
+		running = outer.running;
 	}
 	PG_END_TRY();
 }
@@ -318,7 +309,7 @@ watch_insert_exec(QueryDesc *query, ScanDirection direction, uint64 count, bool 
 	}
 	PG_FINALLY();
 	{
-		leave_statement(outer);
+		running = outer.running;
 	}
 	PG_END_TRY();
 }

@@ -3,7 +3,7 @@
  *	  Reads Babelfish's catalogs.
  *
  * The queries run as the statement's author and under the author's search path,
- * so they qualify every name.
+ * so they qualify every name, unless they go through look_up_as_superuser.
  */
 #include "postgres.h"
 
@@ -16,6 +16,7 @@
 #include "miscadmin.h"
 #include "parser/parser.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -84,8 +85,7 @@ look_up(const char *query, const char *first, const char *second)
 		char *value = NULL;
 
 		SPI_connect();
-		if (SPI_execute_with_args(query, lengthof(types), types, values, NULL, false, 1) !=
-			SPI_OK_SELECT)
+		if (SPI_execute_with_args(query, lengthof(types), types, values, NULL, false, 1) < 0)
 			elog(ERROR, "could not run \"%s\"", query);
 		if (SPI_processed > 0)
 			value = SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1);
@@ -101,7 +101,51 @@ look_up(const char *query, const char *first, const char *second)
 	return result;
 }
 
+/*
+ * Run a query as a superuser, since some of the catalogs are closed to others,
+ * and return its first value or NULL.  Only pg_catalog is on its search path.
+ */
+char *
+look_up_as_superuser(const char *query, const char *first, const char *second)
+{
+	int nest_level = NewGUCNestLevel();
+	char *volatile result = NULL;
+	Oid user;
+	int context;
+
+	(void) set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
+							 GUC_ACTION_SAVE, true, 0, false);
+	GetUserIdAndSecContext(&user, &context);
+	SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID,
+						   context | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
+	PG_TRY();
+	{
+		result = look_up(query, first, second);
+	}
+	PG_FINALLY();
+	{
+		SetUserIdAndSecContext(user, context);
+	}
+	PG_END_TRY();
+	AtEOXact_GUC(false, nest_level);
+	return result;
+}
+
+/* Return the OID of sys.babelfish_<name>.  It is invalid if this database or release lacks that. */
+Oid
+catalog_oid(const char *name)
+{
+	return get_relname_relid(psprintf("babelfish_%s", name), get_namespace_oid("sys", true));
+}
+
 /* clang-format off */
+
+bool
+login_exists(const char *login)
+{
+	return look_up_as_superuser("SELECT rolname FROM sys.babelfish_authid_login_ext"
+								" WHERE rolname = $1::name", login, "") != NULL;
+}
 
 /* Return the CREATE VIEW that Babelfish has stored, or NULL. */
 char *
@@ -201,30 +245,11 @@ some_publication_carries_all(void)
 	" WHERE dbid OPERATOR(pg_catalog.=) (SELECT dbid FROM sys.babelfish_sysdatabases" \
 	" WHERE " SAME("name", "$2") ") AND " SAME("partition_function_name", "$1")
 
-/*
- * Run a query about a partition function as a superuser, since only its owner
- * can read that catalog.
- */
 static char *
 look_up_partition_function(const char *query, const char *function)
 {
-	char *database = current_logical_database();
-	char *volatile result = NULL;
-	Oid user;
-	int context;
+	char *result = look_up_as_superuser(query, function, current_logical_database());
 
-	GetUserIdAndSecContext(&user, &context);
-	SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID,
-						   context | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
-	PG_TRY();
-	{
-		result = look_up(query, function, database);
-	}
-	PG_FINALLY();
-	{
-		SetUserIdAndSecContext(user, context);
-	}
-	PG_END_TRY();
 	return result != NULL ? result : "";
 }
 

@@ -17,6 +17,11 @@ extern char *logical_user_name(const char *role);
 extern char *database_owner_user(const char *database);
 extern char *partition_function_type(const char *function);
 extern char *partition_function_boundaries(const char *function);
+extern char *look_up_as_superuser(const char *query, const char *first, const char *second);
+extern Oid catalog_oid(const char *name);
+extern bool login_exists(const char *login);
 extern bool some_publication_carries_all(void);
+
+#define has_catalog(name) OidIsValid(catalog_oid(name))
 
 #endif /* DDL_SYNC_BABELFISH_CATALOG_H */

@@ -13,12 +13,14 @@
 
 #include "access/relation.h"
 #include "commands/trigger.h"
+#include "miscadmin.h"
 #include "replication/worker_internal.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "constants.h"
 #include "util.h"
+#include "variants.h"
 
 #define COMMON_LIBRARY "$libdir/babelfishpg_common"
 #define IMAGE_PREFIX "\\x"
@@ -37,15 +39,17 @@ constants_expect_image(const char *image)
 	expected_images = image != NULL ? lappend(expected_images, makeString(pstrdup(image))) : NIL;
 }
 
+/* Call an input function as an apply worker does, or as a client's session does. */
 static Datum
-read_as_client(PGFunction input, FunctionCallInfo fcinfo)
+read_as(bool apply_worker, PGFunction input, FunctionCallInfo fcinfo)
 {
 	LogicalRepWorker *worker = MyLogicalRepWorker;
 	int role = SessionReplicationRole;
 	volatile Datum result = 0;
 
 	MyLogicalRepWorker = NULL;
-	SessionReplicationRole = SESSION_REPLICATION_ROLE_ORIGIN;
+	SessionReplicationRole =
+		apply_worker ? SESSION_REPLICATION_ROLE_REPLICA : SESSION_REPLICATION_ROLE_ORIGIN;
 	PG_TRY();
 	{
 		result = input(fcinfo);
@@ -62,7 +66,7 @@ read_as_client(PGFunction input, FunctionCallInfo fcinfo)
 static Datum
 read_binary(PG_FUNCTION_ARGS)
 {
-	return replaying ? read_as_client(binary_input, fcinfo) : binary_input(fcinfo);
+	return replaying ? read_as(false, binary_input, fcinfo) : binary_input(fcinfo);
 }
 
 /* Outside T-SQL, the text may be a row's or a constant of PostgreSQL's dialect: its form decides.
@@ -74,7 +78,14 @@ read_variant(PG_FUNCTION_ARGS)
 	bool is_image = replaying ? list_member(expected_images, makeString(text))
 							  : strncmp(text, IMAGE_PREFIX, strlen(IMAGE_PREFIX)) == 0;
 
-	return is_image ? variant_input(fcinfo) : read_as_client(variant_input, fcinfo);
+	return read_as(is_image, variant_input, fcinfo);
+}
+
+/* copy_schema reads images in a client's session.  A forged one is as bad as a forged pointer. */
+static bool
+may_read_images(void)
+{
+	return MyLogicalRepWorker != NULL || (variant_images && superuser_arg(GetSessionUserId()));
 }
 
 /*
@@ -88,7 +99,7 @@ wrap_input_function(FmgrHookEventType event, FmgrInfo *function, Datum *state)
 {
 	if (next_hook)
 		next_hook(event, function, state);
-	if (MyLogicalRepWorker == NULL || get_func_language_oids_hook == NULL)
+	if (get_func_language_oids_hook == NULL || !may_read_images())
 		return;
 
 	if (variant_input == NULL)

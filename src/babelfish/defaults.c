@@ -29,6 +29,7 @@
 #include "defaults.h"
 #include "properties.h"
 #include "util.h"
+#include "variants.h"
 
 /* The column's name follows each of these. */
 #define PROPERTY_VALUE "value of "
@@ -148,6 +149,7 @@ defaults_as_properties(const Node *alter_table, List *columns)
 	nest_level = NewGUCNestLevel();
 	(void) set_config_option("extra_float_digits", "3", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
 							 true, 0, false);
+	variants_write_images(true);
 	foreach(cell, columns)
 		properties = list_concat(properties, value_properties(relid, lfirst(cell)));
 	AtEOXact_GUC(false, nest_level);

@@ -7,20 +7,39 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 
 #include "capture.h"
 #include "catalog.h"
 #include "constants.h"
+#include "copy_schema.h"
+#include "definitions.h"
+#include "dump.h"
+#include "facts.h"
 #include "pltsql.h"
+#include "preflight.h"
 #include "properties.h"
 #include "replay.h"
 #include "send.h"
 #include "unsent.h"
+#include "variants.h"
 
 PG_MODULE_MAGIC;
 
 PG_FUNCTION_INFO_V1(ddl_sync_babelfish_sync_ddl);
 PG_FUNCTION_INFO_V1(ddl_sync_babelfish_load);
+
+static const ReplaySetting pinned_settings[] = {{VARIANT_IMAGES_SETTING, "on"}, {0}};
+
+static const ReplayDialectTraits traits = {
+	.settings = pinned_settings,
+	.define_details = definition_details,
+	.fact_queries = facts_queries,
+	.around_copy = copy_schema_around,
+	.copy_schema = dump_and_restore,
+	.comparable = facts_comparable,
+	.preflight = preflight_babelfish,
+};
 
 void
 _PG_init(void)
@@ -31,7 +50,10 @@ _PG_init(void)
 						errmsg("dialect \"tsql\" already has adapter \"%s\"",
 							   GetReplayAdapter(REPLAY_DIALECT_TSQL)->name),
 						errhint("Load only one library that replays T-SQL.")));
+	(void) RegisterReplayDialectTraits(REPLAY_DIALECT_TSQL, &traits);
 	pltsql_init();
+	variants_init();
+	MarkGUCPrefixReserved("ddl_sync_babelfish");
 	constants_init();
 	capture_init();
 }

@@ -24,7 +24,6 @@ pltsql_init(void)
 		"Reads PL/tsql's private structures on the releases of Babelfish that are known.",
 		"Turn this off for a modified build.  The statements that need them are then refused.",
 		&use_private_structures, true, PGC_SIGHUP, 0, NULL, NULL, NULL);
-	MarkGUCPrefixReserved("ddl_sync_babelfish");
 }
 
 /*

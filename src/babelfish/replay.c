@@ -17,6 +17,7 @@
 #include "capture.h"
 #include "connection.h"
 #include "constants.h"
+#include "definitions.h"
 #include "properties.h"
 #include "replay.h"
 #include "send.h"
@@ -78,18 +79,17 @@ pass_on(const ReplayExecContext *ctx, const char *sql)
 							 true, 0, false);
 }
 
-static bool
-tsql_init_context(ReplayExecContext *ctx)
+static void
+begin_replay(ReplayExecContext *ctx)
 {
 	ctx->adapter_private = session_prepare(ctx);
 
 	/* This node may publish what it replays. */
 	capture_watch_statements();
 	connection_init();
-	variants_begin_replay();
+	variants_write_images(false);
 	constants_expect_image(NULL);
 	replaying = ctx;
-	return true;
 }
 
 /*
@@ -169,13 +169,16 @@ tsql_execute_ddl(ReplayExecContext *ctx, const char *sql)
 {
 	const char *form = ReplayGetProperty(ctx, PROPERTY_FORM);
 
+	if (is_definition_step(ctx, sql))
+	{
+		definition_step_run(sql);
+		return true;
+	}
+	begin_replay(ctx);
 	if (form != NULL && strcmp(form, FORM_RENAME_DATABASE) == 0 && ctx->dbname != NULL)
 		rename_database(ctx, sql);
 	else
 		run_in_subtransaction(ctx, sql);
-
-	/* If this node publishes, ddl_sync passes on any values that follow in this transaction. */
-	(void) variants_write_images(true);
 	return true;
 }
 
@@ -189,7 +192,6 @@ tsql_cleanup_context(ReplayExecContext *ctx)
 
 ReplayDialectAdapter tsql_adapter = {
 	.name = "tsql",
-	.init_context = tsql_init_context,
 	.execute_ddl = tsql_execute_ddl,
 	.cleanup_context = tsql_cleanup_context,
 };

@@ -13,7 +13,6 @@
  */
 #include "postgres.h"
 
-#include "commands/extension.h"
 #include "executor/spi.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
@@ -79,30 +78,6 @@ run_rewritten(const char *sql)
 	SPI_finish();
 }
 
-static void
-check_server(const ReplayExecContext *ctx)
-{
-	const char *theirs = ReplayGetProperty(ctx, PROPERTY_MIGRATION_MODE);
-	const char *ours;
-
-	if (!OidIsValid(get_extension_oid("babelfishpg_tsql", true)))
-		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-						errmsg("cannot replay T-SQL in a database without Babelfish"),
-						errhint("Subscribe in the database where Babelfish is initialized.")));
-
-	/* The worker has loaded it already, unless the extension is newer than the worker. */
-	load_file(TSQL_LIBRARY, false);
-
-	ours = GetConfigOption(TSQL_SETTING_PREFIX PROPERTY_MIGRATION_MODE, false, false);
-	if (theirs != NULL && strcmp(theirs, ours) != 0)
-		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-						errmsg("cannot replay T-SQL from a \"%s\" server on a \"%s\" server",
-							   theirs, ours),
-						errdetail("The two modes give schemas different physical names."),
-						errhint("Initialize Babelfish with the publisher's "
-								"babelfishpg_tsql.migration_mode.")));
-}
-
 /* Check that the subscriber can set the author's session up, and save the worker's state. */
 TsqlSession *
 session_prepare(ReplayExecContext *ctx)
@@ -110,7 +85,7 @@ session_prepare(ReplayExecContext *ctx)
 	TsqlSession *session = palloc0(sizeof(TsqlSession));
 	const char *login = ReplayGetProperty(ctx, PROPERTY_LOGIN);
 
-	check_server(ctx);
+	check_migration_mode(ReplayGetProperty(ctx, PROPERTY_MIGRATION_MODE));
 	if (ctx->dbname != NULL && login != NULL)
 	{
 		if (!superuser_arg(GetAuthenticatedUserId()))
@@ -162,7 +137,7 @@ session_enter(TsqlSession *session, bool in_master)
 	if (OidIsValid(session->login))
 	{
 		log_in(session);
-		settings_apply(list_make1(make_property(QUOTED_IDENTIFIER_SETTING, "on")));
+		setting_set(QUOTED_IDENTIFIER_SETTING, "on");
 		run_batch(psprintf("USE %s", tsql_quote_name(in_master ? "master" : ctx->dbname)));
 		session->in_database = !in_master;
 	}

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "commands/extension.h"
 #include "utils/guc_tables.h"
 
 #include "properties.h"
@@ -114,6 +115,13 @@ set_if_different(const DefElem *setting, int elevel)
 								 GUC_ACTION_SET, true, elevel, false);
 }
 
+/* Change one of Babelfish's settings, until settings_restore. */
+void
+setting_set(const char *name, const char *value)
+{
+	set_if_different(make_property(name, value), ERROR);
+}
+
 /* Put the settings among a message's properties into effect on the subscriber. */
 void
 settings_apply(List *properties)
@@ -145,4 +153,41 @@ settings_restore(List *saved)
 
 	foreach(cell, saved)
 		set_if_different(lfirst_node(DefElem, cell), WARNING);
+}
+
+/* Check that the subscriber has Babelfish, in the publisher's migration mode unless that is NULL.
+ */
+void
+check_migration_mode(const char *publishers)
+{
+	const char *subscribers;
+
+	if (!OidIsValid(get_extension_oid("babelfishpg_tsql", true)))
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("cannot replay T-SQL in a database without Babelfish"),
+						errhint("Subscribe in the database where Babelfish is initialized.")));
+
+	/* The worker has loaded it already, unless the extension is newer than the worker. */
+	load_file(TSQL_LIBRARY, false);
+
+	subscribers = GetConfigOption(TSQL_SETTING_PREFIX PROPERTY_MIGRATION_MODE, false, false);
+	if (publishers != NULL && strcmp(publishers, subscribers) != 0)
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("cannot replay T-SQL from a \"%s\" server on a \"%s\" server",
+							   publishers, subscribers),
+						errdetail("The two modes give schemas different physical names."),
+						errhint("Initialize Babelfish with the publisher's "
+								"babelfishpg_tsql.migration_mode.")));
+}
+
+/* Return the publisher's migration mode, or NULL if its database has no Babelfish. */
+char *
+publisher_migration_mode(ReplayPublisher *publisher)
+{
+	List *rows =
+		publisher->query(publisher, 1,
+						 "SELECT current_setting('" TSQL_SETTING_PREFIX PROPERTY_MIGRATION_MODE "')"
+						 " FROM pg_extension WHERE extname = 'babelfishpg_tsql'");
+
+	return rows != NIL ? linitial(linitial(rows)) : NULL;
 }

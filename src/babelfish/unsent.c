@@ -13,10 +13,8 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "catalog/namespace.h"
 #include "pgstat.h"
 #include "utils/guc.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -24,10 +22,10 @@
 #include "unsent.h"
 
 static const char *const catalog_names[] = {
-	"babelfish_sysdatabases",
-	"babelfish_authid_user_ext",
-	"babelfish_partition_function",
-	"babelfish_partition_scheme",
+	"sysdatabases",
+	"authid_user_ext",
+	"partition_function",
+	"partition_scheme",
 };
 
 /* Does this session need the check?  If so, the OIDs of the catalogs that its release has. */
@@ -139,7 +137,7 @@ unsent_start_counting(void)
 {
 	Assert(!counting);
 	for (int i = 0; i < lengthof(catalogs); i++)
-		catalogs[i] = get_relname_relid(catalog_names[i], get_namespace_oid("sys", false));
+		catalogs[i] = catalog_oid(catalog_names[i]);
 	RegisterXactCallback(transaction_event, NULL);
 	RegisterSubXactCallback(subtransaction_event, NULL);
 	counting = true;

@@ -3,51 +3,47 @@
  *	  Keeps sql_variant values whole on their way.
  *
  * The type has two text forms.  A logical WAL sender writes, and an apply worker
- * reads, an image that keeps the base type; every other process uses the value's
- * plain text.  Either read as the other is garbage.  ddl_sync writes the values of
- * rows in a client's session, so that session poses as a WAL sender meanwhile.
- * constants.c deals with the other direction.
+ * reads, an image of the datum, which keeps the base type.  Every other process
+ * uses the value's plain text.  But ddl_sync also writes values and definitions
+ * in a client's session, and diff() compares what a WAL sender has written with
+ * what such a session has.
+ *
+ * So a setting, which ddl_sync pins along with DateStyle and its like, makes any
+ * process pose as a WAL sender.  constants.c deals with the other direction.
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "replication/walsender.h"
 #include "replication/walsender_private.h"
+#include "utils/guc.h"
 
 #include "variants.h"
 
-static WalSnd feigned_sender = {.kind = REPLICATION_KIND_LOGICAL};
-
-/* Make this process write sql_variant values as images, or stop that.  Return the old state. */
-bool
-variants_write_images(bool on)
-{
-	bool before = MyWalSnd == &feigned_sender;
-
-	if (!am_walsender)
-		MyWalSnd = on ? &feigned_sender : NULL;
-	return before;
-}
+bool variant_images = false;
 
 static void
-transaction_ends(XactEvent event, void *argument)
+assign_variant_images(bool on, void *extra)
 {
-	(void) variants_write_images(false);
+	static WalSnd feigned_sender = {.kind = REPLICATION_KIND_LOGICAL};
+
+	if (MyWalSnd == NULL || MyWalSnd == &feigned_sender)
+		MyWalSnd = on && !am_walsender ? &feigned_sender : NULL;
 }
 
-/*
- * Write plain text again, as a statement's replay begins.
- *
- * After a replay the worker writes images until its transaction ends, in case
- * it passes the statement's column values on to the next node of a chain.
- */
 void
-variants_begin_replay(void)
+variants_init(void)
 {
-	static bool registered;
+	DefineCustomBoolVariable(
+		VARIANT_IMAGES_SETTING, "Writes sql_variant values as logical replication does.",
+		"ddl_sync sets this while it writes SQL and values of its own.", &variant_images, false,
+		PGC_USERSET, GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE, NULL,
+		assign_variant_images, NULL);
+}
 
-	if (!registered)
-		RegisterXactCallback(transaction_ends, NULL);
-	registered = true;
-	(void) variants_write_images(false);
+/* Write images, or plain text, until the current GUC nest level ends. */
+void
+variants_write_images(bool on)
+{
+	(void) set_config_option(VARIANT_IMAGES_SETTING, on ? "on" : "off", PGC_USERSET, PGC_S_SESSION,
+							 GUC_ACTION_SAVE, true, 0, false);
 }

@@ -108,10 +108,17 @@ class Server:
         """Wait until the subscription has caught up or stopped, and return its error, if any."""
         start = self.node.log.stat().st_size
         lsn = publisher.node.sql("SELECT pg_current_wal_flush_lsn()")
-        query = f"SELECT bool_and(replay_lsn >= '{lsn}') FROM pg_stat_replication"
+        caught_up = f"SELECT bool_and(replay_lsn >= '{lsn}') FROM pg_stat_replication"
+        # The server polls for a while, since a new session for each look would be costly.
+        query = f"""DO $$BEGIN FOR i IN 1..15 LOOP
+                        EXIT WHEN ({caught_up});
+                        PERFORM pg_sleep(0.02), pg_stat_clear_snapshot();
+                    END LOOP; END$$; {caught_up}"""
 
         def error() -> str:
-            log = self.node.log.read_bytes()[start:].decode(errors="replace")
+            with self.node.log.open("rb") as file:
+                file.seek(start)
+                log = file.read().decode(errors="replace")
             found = re.search(r"worker: (ERROR: .*?)\n[^\n]*: LOG: ", log, re.S)
             return found[1] if found else ""
 

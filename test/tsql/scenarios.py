@@ -1,6 +1,7 @@
 """What the full adapter must do besides converging.  These run in order, after the cases."""
 
 from .babelfish import PASSWORD, Server
+from .existing import late_subscriber
 
 QUEUE_SIZE = "SELECT count(*) FROM ddl_sync.pg_publication_sync"
 
@@ -175,6 +176,10 @@ def postgres_dialect_too(tap, _box, pair, mode):
     )
     pair.pub.tds("CREATE TABLE Between1 (Id int PRIMARY KEY)", "shop")
     pair.pub.sql("""ALTER TABLE "Plain" ADD note text; INSERT INTO "Plain" VALUES (1, 'x')""")
+    pair.pub.sql(
+        """ALTER TABLE "Plain" ADD fixed sys.sql_variant DEFAULT 'text';
+           ALTER TABLE "Plain" ADD drawn sys.sql_variant DEFAULT (random() * 99)::int"""
+    )
     tap.empty(pair.differences(), f"{mode}: DDL from PostgreSQL's port replicates as well")
 
 
@@ -256,6 +261,24 @@ def failures_stop_and_resume(tap, _box, pair, mode):
     pair.sub.tds(login)
     pair.sub.node.catch_up(pair.pub.node, "babelfish")
     tap.empty(pair.differences(), f"{mode}: and creating it is the remedy")
+
+
+def state_over_tds(tap, _box, pair, mode):
+    pair.pub.tds("EXEC sp_sync_ddl N'DROP TABLE Absent'", "shop")
+    pair.sub.settle(pair.pub)
+    pair.sub.node.wait_for("SELECT state = 'failed' FROM ddl_sync.status", "babelfish")
+    query = "SELECT subscription, state, failed_statement FROM sys.ddl_sync_status"
+    tap.equal(
+        pair.sub.tds(query, "shop"),
+        "sub|failed|DROP TABLE Absent",
+        f"{mode}: a member of sysadmin reads the subscription's state over TDS",
+    )
+    tap.equal(pair.sub.tds(query, "shop", "clerk"), "", f"{mode}: and another login sees no row")
+
+    pair.sub.sql("SELECT ddl_sync.skip('sub')")
+    pair.sub.node.catch_up(pair.pub.node, "babelfish")
+    query = "SELECT TOP 1 outcome, statement FROM sys.ddl_sync_history ORDER BY handled_at DESC"
+    tap.equal(pair.sub.tds(query), "skipped|DROP TABLE Absent", f"{mode}: its history too")
 
 
 def batches_by_hand(tap, _box, pair, mode):
@@ -406,6 +429,7 @@ def chain(tap, box, pair, mode):
 
 ALL = [
     objects_work,
+    late_subscriber,
     local_objects_stay,
     failed_statements_stay,
     explained_statements_stay,
@@ -414,6 +438,7 @@ ALL = [
     postgres_dialect_too,
     worker_is_restored,
     failures_stop_and_resume,
+    state_over_tds,
     batches_by_hand,
     bad_batches_stop,
     narrow_publication,

@@ -38,7 +38,8 @@ WITH schemas AS (
                      pg_get_expr(relpartbound, oid), pg_get_indexdef(oid), pg_get_viewdef(oid))
     FROM relations
     UNION ALL
-    SELECT concat_ws(' ', 'column', name, attnum, attname, format_type(atttypid, atttypmod),
+    SELECT concat_ws(' ', 'column', name, rank() OVER (PARTITION BY r.oid ORDER BY attnum),
+                     attname, format_type(atttypid, atttypmod),
                      attcollation::regcollation, attnotnull, attidentity, attgenerated, attacl,
                      -- SELECT IDENTITY() INTO stores the batch's first word as its column's name.
                      nullif(attoptions, '{bbf_original_name=SELECT}'), pg_get_expr(adbin, adrelid))
