@@ -103,7 +103,8 @@ capture_tsql(ReplayCapture *capture)
 {
 	if (next_capture)
 		next_capture(capture);
-	if (is_tds_session() && is_about_scratch_view(capture->parsetree))
+	if (is_tds_session() &&
+		(is_about_scratch_view(capture->parsetree) || is_about_linked_server(capture->parsetree)))
 		capture->keep_local = true;
 	if (loaded_late && is_tds_session() && !capture->keep_local && !capture->finished)
 		refuse_unwatched(capture);

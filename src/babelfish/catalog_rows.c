@@ -49,6 +49,8 @@ static const Catalog catalogs[] = {
 	 " (SELECT nspname, proname FROM pg_proc JOIN pg_namespace n ON n.oid = pronamespace)"},
 	{"schema_permissions", {"dbid", "schema_name", "object_name", "grantee", "object_type"}},
 	{"extended_properties", {"dbid", "type", "schema_name", "major_name", "minor_name", "name"}},
+	{"server_options", {"servername"}, NULL,
+	 "r.servername::text COLLATE \"C\" IN (SELECT srvname::text FROM pg_foreign_server)"},
 	{"partition_function", {"dbid", "partition_function_name"}, "function_id"},
 	{"partition_scheme", {"dbid", "partition_scheme_name"}, "scheme_id"},
 	{"partition_depend", {"dbid", "schema_name", "table_name"}, NULL, HAS_RELATION("table_name")},

@@ -33,6 +33,7 @@ static const struct
 	{"partition_scheme", OF_ALL_TABLES},
 	{"partition_depend", OF_ALL_TABLES},
 	{"schema_permissions", OF_ALL_TABLES},
+	{"server_options", OF_ALL_TABLES},
 	{"extended_properties", OF_ALL_TABLES, true},
 };
 

@@ -368,6 +368,20 @@ is_about_scratch_view(const Node *parsetree)
 	return *number != '\0' && number[strspn(number, "0123456789")] == '\0';
 }
 
+/*
+ * Return true if a statement of a TDS session is about a linked server.
+ *
+ * sp_addlinkedserver and its like run these, in either dialect.  A linked server
+ * is of no use without its logins, whose passwords must not enter the queue.
+ */
+bool
+is_about_linked_server(const Node *parsetree)
+{
+	return IsA(parsetree, CreateForeignServerStmt) ||
+		   (IsA(parsetree, DropStmt) &&
+			((const DropStmt *) parsetree)->removeType == OBJECT_FOREIGN_SERVER);
+}
+
 /* Decide how a statement is sent.  Return false if it is no DDL itself, but may run some. */
 bool
 plan_statement(TsqlStatement *statement, const PlannedStmt *pstmt, const char *source,

@@ -11,6 +11,7 @@
 #include "plan.h"
 
 extern bool is_about_scratch_view(const Node *parsetree);
+extern bool is_about_linked_server(const Node *parsetree);
 extern bool stays_local(Node *parsetree);
 extern bool plan_statement(TsqlStatement *statement, const PlannedStmt *pstmt, const char *source,
 						   ParamListInfo params);

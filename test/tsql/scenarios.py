@@ -69,6 +69,20 @@ def local_objects_stay(tap, _box, pair, mode):
     tap.equal(pair.pub.sql(QUEUE_SIZE), before, f"{mode}: they and logins send nothing")
 
 
+def linked_servers_stay(tap, _box, pair, mode):
+    """Babelfish only needs a wrapper of that name to define one, and never connects."""
+    pair.pub.sql("CREATE FOREIGN DATA WRAPPER tds_fdw")
+    pair.pub.sql("GRANT USAGE ON FOREIGN DATA WRAPPER tds_fdw TO sysadmin")
+    before = pair.pub.sql(QUEUE_SIZE)
+    pair.pub.tds(
+        f"""EXEC sp_addlinkedserver 'branch', '', 'SQLNCLI', 'branch.invalid'
+            EXEC sp_addlinkedsrvlogin 'branch', 'FALSE', NULL, 'visitor', '{PASSWORD}'
+            EXEC sp_serveroption 'branch', 'query timeout', '5'
+            EXEC sp_dropserver 'branch', 'droplogins'"""
+    )
+    tap.equal(pair.pub.sql(QUEUE_SIZE), before, f"{mode}: linked servers send nothing")
+
+
 def failed_statements_stay(tap, _box, pair, mode):
     before = pair.pub.sql(QUEUE_SIZE)
     for statement in [
@@ -431,6 +445,7 @@ ALL = [
     objects_work,
     late_subscriber,
     local_objects_stay,
+    linked_servers_stay,
     failed_statements_stay,
     explained_statements_stay,
     scratch_views_stay,
