@@ -154,6 +154,20 @@ session_enter(TsqlSession *session, bool in_master)
 }
 
 /*
+ * Switch off the modes that a batch may have left on, which are no settings.
+ *
+ * Under the first two, later T-SQL would be passed over in silence.  Under the
+ * third, Babelfish crashes on the next query that is outside a batch.
+ */
+static void
+end_batch_modes(void)
+{
+	run_batch("SET PARSEONLY OFF");
+	run_batch("SET BABELFISH_SHOWPLAN_ALL OFF");
+	run_batch("SET BABELFISH_STATISTICS PROFILE OFF");
+}
+
+/*
  * Move the worker to master, which every login can use and which is never
  * dropped.
  *
@@ -163,11 +177,15 @@ session_enter(TsqlSession *session, bool in_master)
 void
 session_leave_database(TsqlSession *session)
 {
+	const char *form = ReplayGetProperty(session->ctx, PROPERTY_FORM);
+
 	if (!session->in_database)
 		return;
 	session->in_database = false;
 	settings_restore(session->settings);
 	log_in(session);
+	if (form != NULL && strcmp(form, FORM_BATCH) == 0)
+		end_batch_modes();
 	run_batch("USE master");
 }
 

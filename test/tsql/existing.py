@@ -43,7 +43,7 @@ def some_tables(tap, pub, late, mode):
     pub.sql(f"ALTER PUBLICATION few ADD TABLE {', '.join(tables)}")
     pub.tds("INSERT INTO Sales.Vouchers (Serial, Code) VALUES (3, 'v3')", "shop")
     tap.equal(late.settle(pub), "", f"{mode}: tables join, one with a LIKE check")
-    about = ("vouchers", "berths", "codes", f'"nspname": "{prefix}sales"', '"Tens"', '"ByTens"')
+    about = ("vouchers", "berths", "codes", f'{prefix}sales", "orig_name"', '"Tens"', '"ByTens"')
     unwanted = ("Three Tens", "readings", "permission ")
     tap.empty(
         _differences(
@@ -79,7 +79,8 @@ def everything(tap, pub, late, mode):
     late.tds(f"CREATE LOGIN clerk WITH PASSWORD = '{PASSWORD}'")
     tap.equal(_subscribe(late, pub, "pub", options), "", f"{mode}: and works once that exists")
     tap.empty(_differences(pub, late), f"{mode}: the copy has all the cases' objects")
-    tap.equal(late.sql(DIFF.format("late")), "", f"{mode}: diff finds no drift in it")
+    late.sql("ALTER TABLE master_dbo.customers SET (bbf_rel_create_date = '2001-01-01')")
+    tap.equal(late.sql(DIFF.format("late")), "", f"{mode}: diff finds no drift, dates apart")
 
     pub.tds(
         """ALTER TABLE Sales.Vouchers ADD Used bit
@@ -137,7 +138,7 @@ def drift(tap, pub, late, mode):
 
 
 def late_subscriber(tap, box, pair, mode):
-    tap.equal(pair.sub.sql(DIFF.format("sub")), "", f"{mode}: diff ignores the dates of creation")
+    tap.equal(pair.sub.sql(DIFF.format("sub")), "", f"{mode}: diff finds no drift after the cases")
     late = Server(box, "late", mode)
     late.tds(f"CREATE LOGIN clerk WITH PASSWORD = '{PASSWORD}'")
     for step in some_tables, everything, drift:

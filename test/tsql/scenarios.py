@@ -304,12 +304,22 @@ def batches_by_hand(tap, _box, pair, mode):
     pair.pub.tds("EXEC sp_sync_ddl N'DROP TABLE ByHand'", "shop")
 
 
+def modes_end_with_their_batch(tap, _box, pair, mode):
+    for switch in "PARSEONLY", "BABELFISH_STATISTICS PROFILE":
+        pair.pub.tds(f"EXEC sp_sync_ddl N'SET {switch} ON'", "shop")
+        pair.pub.tds(f"EXEC ('CREATE VIEW [After {switch}] AS SELECT 1 AS One')", "shop")
+        tap.empty(pair.differences(), f"{mode}: SET {switch} ON does not outlast its batch")
+
+
 def bad_batches_stop(tap, _box, pair, mode):
     for batch, expected in [
         ("CREATE TABEL Typo", "syntax error"),
         ("CREATE TABLE Half (Id int) DECLARE @X int = 1 / 0", "division by zero"),
         ("CREATE TABLE Half (Id int) SELECT 1", "returns rows"),
         ("BEGIN TRY EXEC Nothing END TRY BEGIN CATCH END CATCH", "ERROR"),
+        ("SET BABELFISH_SHOWPLAN_ALL ON", "no client connection"),
+        ("SET BABELFISH_STATISTICS PROFILE ON DECLARE @X int = 1 / 0", "division by zero"),
+        ("\x7f\x7f", "syntax error"),
         ("CREATE TABLE Half (Id int) COMMIT", "transaction"),
         ("CREATE TABLE Half (Id int) ROLLBACK", "transaction"),
         (
@@ -455,6 +465,7 @@ ALL = [
     failures_stop_and_resume,
     state_over_tds,
     batches_by_hand,
+    modes_end_with_their_batch,
     bad_batches_stop,
     narrow_publication,
     parallel_apply,
