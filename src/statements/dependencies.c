@@ -55,6 +55,7 @@ typedef struct Likeness
 	ObjectAddress address;
 	List *publications; /* that have sent it */
 	char *reference;
+	char *multirange; /* the reference of a range type's multirange */
 	char *schema;
 	char *name;
 	Oid owner;
@@ -100,6 +101,9 @@ likeness_of(ObjectAddress object, List *publications)
 	likeness->owner = object_owner(object);
 	likeness->acl = object_acl(object);
 	likeness->comment = GetComment(object.objectId, object.classId, 0);
+	if (object.classId == TypeRelationId && type_is_range(object.objectId))
+		likeness->multirange = object_reference(
+			(ObjectAddress){TypeRelationId, get_range_multirange(object.objectId), 0});
 	if (object.classId == ProcedureRelationId)
 		likeness->definition = define_object_head(object);
 	else if (object.classId == RelationRelationId)
@@ -356,8 +360,14 @@ steps_between(const Likeness *old, const Likeness *new)
 	List *steps = NIL;
 
 	if (strcmp(old->schema, new->schema) != 0)
-		return list_make1(
-			table_step("ALTER %s SET SCHEMA %s", old->reference, quote_identifier(new->schema)));
+	{
+		const char *schema = quote_identifier(new->schema);
+
+		/* A multirange does not move with its range, so this was a renamed schema. */
+		if (old->multirange != NULL && strcmp(old->multirange, new->multirange) != 0)
+			steps = list_make1(table_step("ALTER %s SET SCHEMA %s", old->multirange, schema));
+		return lcons(table_step("ALTER %s SET SCHEMA %s", old->reference, schema), steps);
+	}
 	if (strcmp(old->name, new->name) != 0)
 		return list_make1(
 			table_step("ALTER %s RENAME TO %s", old->reference, quote_identifier(new->name)));

@@ -1,0 +1,118 @@
+-- ddl_dependencies: what published tables need goes with them, stays in step, and nothing else does.
+-- library: test/seeded_extension
+SELECT plan(17);
+
+SELECT run(node, 'CREATE ROLE maker', 'CREATE ROLE reader') FROM unnest('{pub,sub}'::text[]) node;
+SELECT pub('CREATE SCHEMA app', 'CREATE SCHEMA lib', 'CREATE SCHEMA vault',
+           $$CREATE TYPE lib.mood AS ENUM ('calm', 'it''s')$$,
+           $$ALTER TYPE lib.mood ADD VALUE 'first' BEFORE 'calm'$$,
+           $$CREATE COLLATION lib.bytes (LOCALE = 'C')$$,
+           $$CREATE FUNCTION lib.inner_check(int) RETURNS bool IMMUTABLE RETURN $1 > 0$$,
+           $$CREATE FUNCTION lib.valid(int) RETURNS bool IMMUTABLE LANGUAGE plpgsql
+             AS 'BEGIN RETURN lib.inner_check($1); END'$$,
+           'CREATE DOMAIN lib.positive AS int DEFAULT 1 CHECK (lib.valid(VALUE))',
+           'CREATE TYPE lib.pair AS (n lib.positive, moods lib.mood[], word text COLLATE lib.bytes)',
+           'CREATE TYPE lib.span AS RANGE (SUBTYPE = float8, SUBTYPE_DIFF = float8mi)',
+           'CREATE SEQUENCE lib.tickets', 'ALTER TYPE lib.pair OWNER TO maker',
+           $$COMMENT ON TYPE lib.pair IS 'two things'$$,
+           'CREATE TEXT SEARCH DICTIONARY lib.plain (TEMPLATE = simple, ACCEPT = true)',
+           'CREATE TEXT SEARCH CONFIGURATION lib.words (PARSER = default)',
+           'ALTER TEXT SEARCH CONFIGURATION lib.words ADD MAPPING FOR asciiword WITH lib.plain',
+           $$CREATE TABLE app.item (id int PRIMARY KEY DEFAULT nextval('lib.tickets'), pair lib.pair,
+                                    spans lib.span_multirange, note text)$$,
+           $$CREATE INDEX ON app.item USING gin (to_tsvector('lib.words', note))$$,
+           $$INSERT INTO app.item (pair, spans, note) VALUES ('(1,{calm},a)', '{[1,2)}', 'one')$$,
+           $$CREATE TYPE vault.secret_kind AS ENUM ('secret_label')$$,
+           'CREATE TABLE vault.secret_table (kind vault.secret_kind)',
+           'CREATE PUBLICATION pub FOR TABLES IN SCHEMA app WITH (ddl_dependencies)',
+           'ALTER PUBLICATION pub SET (ddl)');
+SELECT subscribe('ddl, copy_schema');
+
+-- The publisher's private objects are left out of the comparison.
+CREATE FUNCTION pg_temp.same(description text) RETURNS text LANGUAGE sql AS $$
+    SELECT converges(description, ignoring => 'vault|secret')
+$$;
+SELECT pg_temp.same('copy_schema brings nested types, functions, a collation and a sequence');
+
+SELECT pub($$ALTER TYPE lib.mood ADD VALUE 'glad'$$, $$ALTER TYPE lib.mood RENAME VALUE 'calm' TO 'still'$$,
+           'ALTER TYPE lib.pair ADD ATTRIBUTE extra int', 'ALTER TYPE lib.pair RENAME ATTRIBUTE extra TO more',
+           'ALTER DOMAIN lib.positive SET DEFAULT 2',
+           'ALTER SEQUENCE lib.tickets INCREMENT 5', 'ALTER SEQUENCE lib.tickets RENAME TO numbers',
+           'ALTER FUNCTION lib.valid STRICT', 'ALTER FUNCTION lib.valid OWNER TO maker',
+           $$COMMENT ON FUNCTION lib.valid IS 'checks'$$,
+           'GRANT USAGE ON TYPE lib.mood, vault.secret_kind TO reader',
+           'REVOKE EXECUTE ON FUNCTION lib.valid, lib.inner_check FROM PUBLIC',
+           'GRANT EXECUTE ON FUNCTION lib.valid TO reader',
+           $$CREATE FUNCTION lib.limit_of() RETURNS int IMMUTABLE RETURN 0$$,
+           $$CREATE OR REPLACE FUNCTION lib.inner_check(int) RETURNS bool IMMUTABLE
+             RETURN $1 > lib.limit_of()$$,
+           $$INSERT INTO app.item (pair) VALUES ('(2,"{glad,still}",b,3)')$$);
+SELECT pg_temp.same('changes of their definitions, names, owners and privileges follow');
+
+SELECT pub($$CREATE TYPE app.state AS ENUM ('a', 'b')$$,
+           'CREATE TABLE app.job (id int PRIMARY KEY, state app.state)', $$INSERT INTO app.job VALUES (1, 'a')$$,
+           $$CREATE TYPE app.state_new AS ENUM ('a', 'c');
+             CREATE FUNCTION app.convert(app.state) RETURNS app.state_new IMMUTABLE
+                 RETURN $1::text::app.state_new;
+             ALTER TABLE app.job ALTER state TYPE app.state_new USING app.convert(state);
+             DROP FUNCTION app.convert; DROP TYPE app.state; ALTER TYPE app.state_new RENAME TO state$$,
+           $$INSERT INTO app.job VALUES (2, 'c')$$);
+SELECT pg_temp.same('an enum that is no longer needed is still dropped, so its name can be used again');
+
+SELECT pub('CREATE EXTENSION dblink SCHEMA lib',
+           $$CREATE TABLE app.made AS SELECT 1 AS id, NULL::lib.dblink_pkey_results AS result$$,
+           $$CREATE FUNCTION lib.may_read(int) RETURNS bool STABLE RETURN $1 IN (SELECT id FROM app.job)$$,
+           'CREATE POLICY own ON app.item USING (lib.may_read(id))');
+SELECT pg_temp.same('an extension comes for its type, and a function for a policy');
+
+SELECT pub($$CREATE DOMAIN lib.code AS text$$, 'CREATE TABLE vault.later (id int PRIMARY KEY, code lib.code)',
+           $$CREATE FUNCTION lib.is_known(int) RETURNS bool STABLE RETURN $1 IN (SELECT id FROM vault.later)$$,
+           'CREATE POLICY known ON vault.later USING (lib.is_known(id))',
+           $$INSERT INTO vault.later VALUES (1, 'x')$$, 'ALTER TABLE vault.later SET SCHEMA app');
+SELECT pg_temp.same('a table that joins brings what it needs, also a function that needs it');
+
+SELECT pub($$CREATE EXTENSION seeded SCHEMA app$$,
+           $$CREATE FUNCTION vault.secret_check() RETURNS bool STABLE RETURN EXISTS (TABLE vault.secret_table)$$,
+           'CREATE POLICY secret ON app.job USING (vault.secret_check())');
+SELECT pg_temp.same('an extension comes for its own published tables; a policy that rests on a private one stays');
+
+SELECT pub('DROP FUNCTION lib.valid CASCADE', 'DROP TYPE lib.mood CASCADE');
+SELECT pg_temp.same('CASCADE takes a domain''s constraint and a composite type''s attribute');
+
+SELECT pub('ALTER SCHEMA lib RENAME TO library');
+SELECT catch_up();
+SELECT is(vals('sub', $$SELECT typname::text FROM pg_type WHERE typnamespace = 'lib'::regnamespace$$), '{}',
+          'objects follow their schema to a new name');
+
+SELECT is(val('pub', $$SELECT count(*) FROM ddl_sync.pg_publication_sync q WHERE q::text ~ 'secret'$$), '0',
+          'what no published table needs is in no message');
+SELECT is(shell('pub', $$pg_dump -s | grep -c '^SECURITY LABEL'$$), '1',
+          'a dump has the publication''s label, and no trace of what was sent');
+
+SELECT refuses('pub', 'ALTER TABLE app.job ADD secret vault.secret_table', '(?s)^0A000.*secret_table',
+               'what rests on a private table is refused');
+
+SELECT sub('CREATE TABLE own (state app.state)', $$INSERT INTO own VALUES ('c')$$);
+SELECT pub('DROP TYPE app.state CASCADE');
+SELECT catch_up();
+SELECT is(val('sub', $$SELECT (state, to_regtype('app.state'))::text FROM own$$), '(c,)',
+          'a dropped type that the subscriber uses itself is retired, and no value is lost');
+
+SELECT sub($$CREATE TYPE app.size AS ENUM ('large', 'small')$$);
+SELECT pub($$CREATE TYPE app.size AS ENUM ('small', 'large')$$, 'ALTER TABLE app.job ADD size app.size');
+SELECT stalls('app.size already exists, but is not as on the publisher', 'a different namesake stops the subscription');
+SELECT sub('DROP TYPE app.size');
+SELECT eventually('sub', $$SELECT to_jsonb(job) ? 'size' FROM app.job LIMIT 1$$, 'until it is gone');
+
+SELECT pub('GRANT CREATE ON DATABASE postgres TO maker', 'CREATE TABLE mine (kind vault.secret_kind)',
+           'ALTER TABLE mine OWNER TO maker');
+SELECT refuses('pub', 'SET LOCAL ROLE maker; CREATE PUBLICATION own FOR TABLE mine WITH (ddl_dependencies)',
+               '^42501.*secret_kind', 'an owner who may not use the objects cannot switch the option on');
+SELECT pub('SET ROLE maker', 'CREATE PUBLICATION own WITH (ddl_dependencies)', 'RESET ROLE');
+SELECT refuses('pub', 'SET LOCAL ROLE maker; ALTER PUBLICATION own ADD TABLE mine', '^42501.*secret_kind',
+               'nor add such a table afterwards');
+SELECT pub('GRANT USAGE ON SCHEMA vault TO maker', 'SET ROLE maker', 'ALTER PUBLICATION own ADD TABLE mine', 'RESET ROLE');
+SELECT is(val('pub', $$SELECT ddl_dependencies FROM ddl_sync.publications WHERE publication = 'own'$$), 't',
+          'one who may use them can');
+
+SELECT * FROM finish();
