@@ -218,6 +218,16 @@ routines_in_schemas(const GrantStmt *tree)
 	return routines;
 }
 
+/* Return a qualified name in a form that no major's list of keywords changes. */
+static char *
+name_key(Oid schema, const NameData *name)
+{
+	const char *schema_name = get_namespace_name(schema);
+
+	return psprintf("%s.%s", quote_string(schema_name ? schema_name : ""),
+					quote_string(NameStr(*name)));
+}
+
 /*
  * Return a routine's signature, by the catalogs' own names since majors print
  * some types differently.  NULL if another transaction has just dropped it.
@@ -225,22 +235,20 @@ routines_in_schemas(const GrantStmt *tree)
 static char *
 routine_key(Form_pg_proc routine)
 {
-	char *schema = get_namespace_name(routine->pronamespace);
 	List *types = NIL;
 
 	for (int i = 0; i < routine->pronargs; i++)
 	{
 		HeapTuple tuple =
 			SearchSysCacheCopy1(TYPEOID, ObjectIdGetDatum(routine->proargtypes.values[i]));
+		Form_pg_type type;
 
 		if (!HeapTupleIsValid(tuple))
 			return NULL;
-		types =
-			lappend(types, quote_qualified_identifier(
-							   get_namespace_name(((Form_pg_type) GETSTRUCT(tuple))->typnamespace),
-							   NameStr(((Form_pg_type) GETSTRUCT(tuple))->typname)));
+		type = (Form_pg_type) GETSTRUCT(tuple);
+		types = lappend(types, name_key(type->typnamespace, &type->typname));
 	}
-	return psprintf("%s(%s)", quote_qualified_identifier(schema, NameStr(routine->proname)),
+	return psprintf("%s(%s)", name_key(routine->pronamespace, &routine->proname),
 					comma_join(types));
 }
 

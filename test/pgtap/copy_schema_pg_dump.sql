@@ -16,8 +16,9 @@ CREATE FUNCTION pg_temp.creation(conninfo text, name text DEFAULT 'sub') RETURNS
     RETURN format($$CREATE SUBSCRIPTION %I CONNECTION %L PUBLICATION pub
                     WITH (copy_schema = true, create_slot = false, slot_name = sub, enabled = false$$, name, conninfo);
 
--- A lock keeps pg_dump running while its command line is read.
-SELECT run('pub:holder', 'BEGIN', 'LOCK t');
+-- A lock keeps pg_dump running while its command line is read.  It is on a catalog, since the wait
+-- for a table is bounded.
+SELECT run('pub:holder', 'BEGIN', 'LOCK pg_ts_parser');
 SELECT run_in_background('sub:creator', pg_temp.creation(conninfo('pub') || ' password=secret_1 sslpassword=secret_2') || $$, ddl = 'table, view')$$);
 SELECT wait_for('pub', $$SELECT count(*) > 0 FROM pg_stat_activity WHERE application_name = 'pg_dump' AND wait_event_type = 'Lock'$$);
 SELECT shell('sub', format($$for file in /proc/[0-9]*/cmdline; do tr '\0\n' '  ' <$file; echo; done 2>/dev/null |
