@@ -246,3 +246,17 @@ REVOKE ALL ON FUNCTION ddl_sync.fence_arm, ddl_sync.fence_table, ddl_sync.fence_
 
 -- The library compresses those chunks for which that pays.
 ALTER TABLE ddl_sync.pg_publication_sync ALTER message_data SET STORAGE EXTERNAL;
+
+-- Statements beside live traffic ---------------------------------------------
+
+CREATE FUNCTION ddl_sync.truncate_trigger() RETURNS trigger
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_truncate_trigger';
+REVOKE ALL ON FUNCTION ddl_sync.truncate_trigger FROM PUBLIC;
+
+-- Version 1.0 added no such triggers, and gave subscriptions a long wal_sender_timeout for good.
+CREATE FUNCTION ddl_sync.add_truncate_triggers() RETURNS void
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_add_truncate_triggers';
+CREATE FUNCTION ddl_sync.amend_connections() RETURNS void
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_amend_connections';
+SELECT ddl_sync.add_truncate_triggers(), ddl_sync.amend_connections();
+DROP FUNCTION ddl_sync.add_truncate_triggers, ddl_sync.amend_connections;

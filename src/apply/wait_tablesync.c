@@ -52,6 +52,20 @@ slot_position(Remote *remote, const char *slot)
 }
 
 /*
+ * Return how far the apply worker has got.  It has passed over the rows of tables
+ * that are being copied up to there, so a copy that ended earlier would lose some.
+ * After a restart, either the origin or the slot may be the one that is ahead.
+ */
+static XLogRecPtr
+applied_position(Remote *remote)
+{
+	XLogRecPtr confirmed = slot_position(remote, MySubscription->slotname);
+	XLogRecPtr stored = replorigin_session_get_progress(false);
+
+	return Max(replorigin_session_origin_lsn, Max(confirmed, stored));
+}
+
+/*
  * Tell a table's tablesync worker to catch up to "target", if it waits for that.
  * Return whether the table has a worker.
  */
@@ -166,7 +180,7 @@ wait_and_exit(List *tables, XLogRecPtr target)
 void
 await_older_copies(const Message *message)
 {
-	XLogRecPtr target = replorigin_session_origin_lsn;
+	XLogRecPtr target = InvalidXLogRecPtr;
 	Remote *remote = NULL;
 	List *older = NIL;
 	bool running = false;
@@ -187,7 +201,7 @@ await_older_copies(const Message *message)
 		if (XLogRecPtrIsInvalid(start) || start > message->lsn)
 			continue;
 		if (XLogRecPtrIsInvalid(target))
-			target = slot_position(remote, MySubscription->slotname);
+			target = applied_position(remote);
 		older = lappend_oid(older, table->relid);
 		running |= has_worker(table->relid);
 	}

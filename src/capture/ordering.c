@@ -171,7 +171,9 @@ add_dependent_tables(List **tables, List **visited, ObjectAddress object)
 
 		if (OidIsValid(table))
 			*tables = lappend_oid(*tables, table);
-		if (is_schema)
+
+		/* The stream names a column's type with its schema, and the walsender caches that name. */
+		if (is_schema && link->classid != TypeRelationId)
 			continue;
 		if (link->classid == TypeRelationId || link->classid == ProcedureRelationId)
 			add_dependent_tables(tables, visited, dependent);
@@ -333,18 +335,15 @@ void
 order_commit(void)
 {
 	List *tables;
-	List *more;
 	ListCell *cell;
 
 	if (changes == NIL)
 		return;
 	tables = written_tables(changes);
-	lock_all(list_concat(object_requests(changes), table_requests(tables, ShareLock)));
 
 	/* DDL that has been waited for may have made more tables depend on the objects. */
-	more = written_tables(changes);
-	if (!equal(more, tables))
-		lock_all(table_requests(list_difference_oid(more, tables), ShareLock));
+	if (lock_all(list_concat(object_requests(changes), table_requests(tables, ShareLock))))
+		lock_all(table_requests(list_difference_oid(written_tables(changes), tables), ShareLock));
 	foreach(cell, changes)
 	{
 		if (((Change *) lfirst(cell))->reach == REACH_DROP)

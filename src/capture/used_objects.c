@@ -55,10 +55,12 @@
 
 #include "capture/ordering.h"
 #include "capture/used_objects.h"
+#include "compat.h"
 #include "objects/catalog.h"
 #include "objects/object_locks.h"
 #include "objects/objects.h"
 #include "objects/tracker.h"
+#include "objects/truncate_trigger.h"
 
 static needs_fmgr_hook_type previous_needs_fmgr = NULL;
 
@@ -405,6 +407,8 @@ note_uses_and_changes(const Tracker *tracker, const Node *tree)
 		if (object.classId == TypeRelationId && privilege_type(object) == 0)
 			continue;
 		use_dependencies(object);
+		if (object.classId == ConstraintRelationId && constraint_form(object.objectId) != NULL)
+			watch_referenced_table(constraint_form(object.objectId));
 		if (object.classId == DefaultAclRelationId)
 			change_default_privileges(object.objectId);
 		else if (is_replaced_function(object))

@@ -29,6 +29,7 @@
 #include "objects/marks.h"
 #include "objects/object_locks.h"
 #include "objects/objects.h"
+#include "objects/truncate_trigger.h"
 #include "options/definitions.h"
 #include "options/publication.h"
 #include "options/store.h"
@@ -343,6 +344,8 @@ publication_set_options(const char *name, List *given)
 	{
 		check_tables(publication);
 		publication_add_queue(publication);
+		if (options.kinds & KIND_TABLE)
+			watch_referenced_tables(publication->oid);
 		warn_about_bystanders();
 	}
 }

@@ -21,8 +21,10 @@
 #include "capture/statement.h"
 #include "compat.h"
 #include "define/dependencies.h"
+#include "objects/kinds.h"
 #include "objects/object_locks.h"
 #include "objects/relations.h"
+#include "objects/truncate_trigger.h"
 #include "options/definitions.h"
 #include "options/publication.h"
 #include "options/scope.h"
@@ -250,6 +252,8 @@ after_publication(Statement *statement)
 	publication_check_kinds(publication, publication->kinds);
 	if (change->touches_queue)
 		publication_add_queue(publication);
+	if (alter != NULL && alter->pubobjects != NIL && (publication->kinds & KIND_TABLE))
+		watch_referenced_tables(publication->oid);
 	if (publication->options.ddl_dependencies || publication->options.auto_replica_identity)
 		tables = alter == NULL || change->given != NIL || alter->options != NIL
 					 ? publication_tables(publication)

@@ -20,11 +20,13 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_extension.h"
 #include "commands/extension.h"
+#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "capture/column_values.h"
 #include "capture/dependencies.h"
@@ -39,10 +41,17 @@
 #include "objects/kinds.h"
 #include "objects/marks.h"
 #include "objects/relations.h"
+#include "objects/truncate_trigger.h"
 #include "options/publication.h"
 #include "options/scope.h"
 #include "statements/reload_tables.h"
 #include "util/extension.h"
+
+PG_FUNCTION_INFO_V1(ddl_sync_truncate_trigger);
+PG_FUNCTION_INFO_V1(ddl_sync_add_truncate_triggers);
+
+/* The start of the last client's statement in which the utility hook saw a TRUNCATE. */
+static TimestampTz truncate_seen = 0;
 
 /* Queue a 'D' for each of the tables, and lock out their writers until finish_reload(). */
 static void
@@ -247,6 +256,8 @@ end_copies(List *tables, DdlPublication *publication)
 	List *published = NIL;
 	ListCell *cell;
 
+	if (!publication->actions.pubtruncate)
+		return;
 	foreach(cell, tables)
 	{
 		if (publication_publishes_as(publication, lfirst_oid(cell)) != lfirst_oid(cell))
@@ -265,6 +276,8 @@ before_truncate(Statement *statement)
 	List *linked = NIL;
 	ListCell *cell;
 
+	truncate_seen = GetCurrentStatementStartTimestamp();
+
 	/* In the order in which the statement is about to lock them. */
 	if (tables_linked_by_keys(tables) != NIL)
 	{
@@ -276,7 +289,7 @@ before_truncate(Statement *statement)
 	{
 		if (strands_a_key(lfirst(cell), tables))
 			statement->recipients = lappend(statement->recipients, lfirst(cell));
-		else if (((DdlPublication *) lfirst(cell))->actions.pubtruncate)
+		else
 			end_copies(linked, lfirst(cell));
 	}
 	if (statement->recipients != NIL)
@@ -287,4 +300,38 @@ void
 after_truncate(Statement *statement)
 {
 	finish_reload(statement->state.reloaded, statement->recipients);
+}
+
+/* The trigger of truncate_trigger.c, for a TRUNCATE that began before the library was loaded. */
+Datum
+ddl_sync_truncate_trigger(PG_FUNCTION_ARGS)
+{
+	const TriggerData *trigger = (TriggerData *) fcinfo->context;
+	List *tables;
+	ListCell *cell;
+
+	if (!CALLED_AS_TRIGGER(fcinfo) || !trigger->tg_trigger->tgisinternal)
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("this function is only for ddl_sync's own triggers"));
+	if (truncate_seen == GetCurrentStatementStartTimestamp() || !ddl_sync_capture_enabled ||
+		creating_extension)
+		return PointerGetDatum(NULL);
+
+	/* PostgreSQL has made sure that all tables with a key to this one are truncated too. */
+	tables = list_make1_oid(RelationGetRelid(trigger->tg_relation));
+	tables = tables_linked_by_keys(list_concat(heap_truncate_find_FKs(tables), tables));
+	foreach(cell, publications_carrying(publications_on(), KIND_TABLE))
+		end_copies(tables, lfirst(cell));
+	return PointerGetDatum(NULL);
+}
+
+/* For the update script: add that trigger for the publications that there are. */
+Datum
+ddl_sync_add_truncate_triggers(PG_FUNCTION_ARGS)
+{
+	ListCell *cell;
+
+	foreach(cell, publications_carrying(publications_on(), KIND_TABLE))
+		watch_referenced_tables(((DdlPublication *) lfirst(cell))->oid);
+	PG_RETURN_VOID();
 }

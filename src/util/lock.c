@@ -253,8 +253,9 @@ take_in_turn(void *argument)
 /*
  * Take all the locks, a list of LockRequests, until the transaction ends, and
  * then see what their earlier holders have committed.  Honors lock_timeout.
+ * Return whether it had to wait.
  */
-void
+bool
 lock_all(List *requests)
 {
 	LockRequest *busy = take_at_once(requests);
@@ -281,4 +282,5 @@ lock_all(List *requests)
 		try_ms = Min(try_ms, PG_INT32_MAX / 2) * 2;
 	}
 	AcceptInvalidationMessages();
+	return busy != NULL;
 }

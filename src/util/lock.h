@@ -16,6 +16,6 @@ typedef struct LockRequest
 
 extern LockRequest *relation_lock_request(Oid relid, LOCKMODE mode);
 extern void wait_for_holders(List *requests);
-extern void lock_all(List *requests);
+extern bool lock_all(List *requests);
 
 #endif /* DDL_SYNC_UTIL_LOCK_H */

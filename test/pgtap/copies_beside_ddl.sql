@@ -1,5 +1,4 @@
 -- Statements that meet a table's copy, and the waits that copies cause on the subscriber.
--- set pub: session_preload_libraries = ddl_sync
 -- set pub: lock_timeout = 1min
 SELECT plan(11);
 
@@ -43,7 +42,8 @@ SELECT eventually('sub', $$SELECT atttypid = 'int8'::regtype FROM pg_attribute W
                   'both ends of a key are retyped while the referenced table awaits its copy');
 SELECT allow_copies(2), catch_up(), allow_copies(0);
 SELECT sub($$SELECT ddl_sync.resync('sub', 'line')$$);
-SELECT pub('TRUNCATE orders CASCADE', 'INSERT INTO orders VALUES (2), (3)', 'INSERT INTO line VALUES (2, 2)');
+-- This session has not loaded the library.
+SELECT run('pub:fresh', 'TRUNCATE orders CASCADE', 'INSERT INTO orders VALUES (2), (3)', 'INSERT INTO line VALUES (2, 2)');
 SELECT allow_copies(2);
 SELECT converges('TRUNCATE CASCADE arrives while the referencing table awaits its copy');
 

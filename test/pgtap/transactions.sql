@@ -1,6 +1,6 @@
 -- Streamed, parallel, two-phase and binary subscriptions, and statements that outlast the sender's patience.
 -- set pub: logical_decoding_work_mem = 64kB
-SELECT plan(10);
+SELECT plan(11);
 
 CREATE FUNCTION pg_temp.large_transaction(options text) RETURNS text LANGUAGE sql AS $$
     SELECT subscribe($q$ddl = 'all', $q$ || options), catch_up();
@@ -79,5 +79,10 @@ SELECT run('sub:gate', 'SELECT pg_advisory_unlock(1)');
 SELECT converges('a statement may be slower than wal_sender_timeout');
 SELECT is(val('sub', 'SELECT subconninfo FROM pg_subscription'), :'usual',
           'the timeout is lengthened for that transaction only');
+SELECT sub(format('UPDATE pg_subscription SET subconninfo = %L', conninfo('pub') ||
+                  $$ options='-c wal_sender_timeout=20d -c tcp_keepalives_idle=30 -c tcp_keepalives_interval=10'$$));
+SELECT pub('DROP TABLE bulk'), catch_up();
+SELECT is(val('sub', 'SELECT subconninfo FROM pg_subscription'), :'usual',
+          'the timeout that version 1.0 set goes with the next message');
 
 SELECT * FROM finish();
