@@ -34,7 +34,7 @@ OBJDIR = build/obj
 OBJS = $(SOURCES:$(TOP)/src/%.c=$(OBJDIR)/%.o)
 PG_CPPFLAGS = -I$(TOP)/src -I$(libpq_srcdir)
 ifeq ($(PG_MAJOR),14)
-PG_CPPFLAGS += -include postgres.h -include compat.h
+PG_CPPFLAGS += -include postgres.h -include compat.h -DDLSUFFIX=\"$(DLSUFFIX)\"
 endif
 SHLIB_LINK_INTERNAL = $(libpq)
 EXTRA_CLEAN = $(OBJDIR) build/regress build/server build/exports.*
