@@ -1,16 +1,24 @@
 #!/usr/bin/env python3
-"""An online upgrade: a busy database that keeps migrating moves to an empty server.
+"""An online upgrade: a busy database that keeps migrating moves to an empty server, and back.
+
+The application has both servers in its connection string, and never stops.  Before the cutover
+that succeeds, one is cut short by a crash of each server.  PostgreSQL 14 has no way back.
 
 The old server is PG_CONFIG's, and the new one SUBSCRIBER_PG_CONFIG's.
 """
 
-from harness import Sandbox, main
+import re
+import subprocess
+
+from harness import Failure, Sandbox, main
 from harness.background import Repeat
+from harness.node import TIMEOUT, wait_until
 from harness.tap import Tap
 
 APPLICATION = """
     ALTER TABLE pgbench_history ADD id bigserial PRIMARY KEY;
     CREATE SCHEMA app;
+    CREATE UNLOGGED TABLE app.visits (id serial PRIMARY KEY);
     CREATE TYPE app.state AS ENUM ('new');
     CREATE SEQUENCE app.ticket_numbers;
     CREATE TABLE app.tickets (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -32,13 +40,121 @@ MIGRATION = """
 CLEANUP = "DROP TABLE app.feature_{n}; ALTER TABLE pgbench_tellers DROP note_{n};"
 
 
-def write(node):
-    node.pgbench("--no-vacuum", "--client=2", "--transactions=50")
-    node.sql("INSERT INTO app.tickets DEFAULT VALUES")
+# What a client may hear while the writes move or a server is down.
+TURNED_AWAY = re.compile("read-only|connection to server|terminating connection|server closed")
 
 
-def migrate(node, n):
-    node.sql(MIGRATION.format(n=n) + (CLEANUP.format(n=n - 3) if n >= 3 else ""))
+class Application:
+    """Clients of whichever server takes writes.  They count what was acknowledged."""
+
+    def __init__(self, old, new):
+        self.bindir = old.installation.bindir
+        self.conninfo = (
+            f"host={old.directory},{new.directory} user=postgres dbname=postgres "
+            "target_session_attrs=read-write"
+        )
+        self.transfers = self.visits = self.migrations = 0
+
+    def call(self, *command):
+        """Return what a client printed, and whether it got through."""
+        done = subprocess.run(
+            [self.bindir / command[0], *command[1:], self.conninfo], capture_output=True, text=True
+        )
+        if done.returncode and not TURNED_AWAY.search(done.stderr):
+            raise Failure(done.stderr)
+        return done.stdout, done.returncode == 0
+
+    def insist(self, sql):
+        wait_until(lambda: self.call("psql", "-Xc", sql)[1], "a server that takes writes")
+
+    def write(self, _):
+        output, _ = self.call("pgbench", "--no-vacuum", "--client=2", "--transactions=50")
+        self.transfers += sum(map(int, re.findall(r"actually processed: (\d+)", output)))
+        self.insist("INSERT INTO app.visits DEFAULT VALUES")
+        self.visits += 1
+
+    def migrate(self):
+        n = self.migrations
+        script = MIGRATION.format(n=n) + (CLEANUP.format(n=n - 3) if n >= 3 else "")
+        for statement in script.split(";")[:-1]:
+            self.insist(statement)
+        self.migrations += 1
+
+    def run_during(self, action):
+        """Write and migrate before, during and after the action."""
+
+        def paced_migration(_):
+            self.migrate()
+            writes.wait(1)
+
+        with Repeat(self.write) as writes, Repeat(paced_migration) as migrations:
+            migrations.wait(1)
+            action()
+            migrations.wait(2)
+
+    def acknowledged(self):
+        return f"{self.transfers}|{self.visits}|{self.migrations}"
+
+
+STORED = """SELECT (SELECT count(*) FROM pgbench_history), (SELECT count(*) FROM app.visits),
+                   (SELECT count(*) FROM app.tickets)"""
+WAITING = "SELECT count(*) > 0 FROM pg_locks WHERE relation = '{}'::regclass AND NOT granted"
+
+
+def psql_in_background(node, sql):
+    pipe = subprocess.PIPE
+    psql = subprocess.Popen(node.psql_command(), stdin=pipe, stdout=pipe, stderr=pipe, text=True)
+    print(sql, file=psql.stdin, flush=True)
+    return psql
+
+
+def crash_in_the_pause(tap, old, new, victim, call):
+    """Hold the cutover in its pause by a lock on a sequence, with a commit waiting, and crash."""
+    # The lock must come after the slot of the way back, which would wait for its transaction.
+    gate = psql_in_background(new, "BEGIN; LOCK app.visits IN ACCESS SHARE MODE; SELECT 1;")
+    gate.stdout.readline()
+    cutover = psql_in_background(new, call)
+    new.wait_for(WAITING.format("app.visits"))
+    holder = psql_in_background(
+        new, "BEGIN READ WRITE; ALTER SEQUENCE app.ticket_numbers CACHE 1; SELECT 1;"
+    )
+    holder.stdout.readline()
+    gate.communicate()
+    new.wait_for(WAITING.format("app.ticket_numbers"))
+    count = int(old.sql("SELECT count(*) FROM pgbench_tellers"))
+    writer = psql_in_background(old, f"INSERT INTO pgbench_tellers (tid) VALUES ({count + 1});")
+    old.wait_for(WAITING.format("ddl_sync.fence"))
+    victim.restart("immediate")
+    for psql in (holder, cutover, writer):
+        psql.communicate()
+    tap.ok(cutover.returncode != 0, f"a crash of {victim.name} in the pause fails the cutover")
+    tap.equal(
+        (writer.returncode == 0, int(old.sql("SELECT count(*) FROM pgbench_tellers"))),
+        (True, count + 1) if victim is new else (False, count),
+        "the paused commit went through, or was not acknowledged",
+    )
+    tap.equal(
+        [node.sql("SHOW transaction_read_only") for node in (old, new)],
+        ["off", "on"],
+        "and the old server alone takes writes",
+    )
+
+
+def check_14(tap, old, new):
+    """What PostgreSQL 14 can do as a publisher, and what it refuses."""
+    old.sql("ALTER PUBLICATION pub SET (ddl = 'all')")
+    found = new.sql("""SET default_transaction_read_only = off;
+                       ALTER SUBSCRIPTION sub REFRESH PUBLICATION;
+                       SELECT * FROM ddl_sync.verify('sub'); SELECT * FROM ddl_sync.diff('sub')""")
+    tap.empty(found.splitlines(), "verify and diff are empty")
+    subscription = f"SUBSCRIPTION back CONNECTION '{new.conninfo}' PUBLICATION pub"
+    for node, sql, what in (
+        (old, "CREATE PUBLICATION few FOR TABLE app.tickets WITH (ddl = 'table')", "chosen tables"),
+        (old, f"CREATE {subscription} WITH (ddl = 'all')", "to subscribe"),
+        (new, f"CALL ddl_sync.cutover('sub', '{new.conninfo}')", "a way back"),
+    ):
+        error = psql_in_background(node, f"{sql};").communicate()[1]
+        tap.ok("PostgreSQL 14" in error, f"14 refuses {what}", error)
 
 
 def test():
@@ -48,45 +164,56 @@ def test():
         if int(new.sql(major)) < int(old.sql(major)):
             print("1..0 # SKIP the new server's pg_dump cannot read a later major")
             return 0
-        tap = Tap(5)
+        has_way_back = int(old.sql(major)) >= 15
+        tap = Tap(13 if has_way_back else 11)
         old.pgbench("--initialize", "--foreign-keys")
         old.sql(APPLICATION)
+        application = Application(old, new)
+        new.sql("ALTER DATABASE postgres SET default_transaction_read_only = on")
 
-        def paced_migration(n):
-            migrate(old, n)
-            writes.wait(1)
-
-        with Repeat(lambda _: write(old)) as writes, Repeat(paced_migration) as migrations:
-            migrations.wait(2)
+        def subscribe():
             old.sql("CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')")
-            new.subscribe(old, "ddl = 'all', copy_schema = true")
-            new.wait_for(
-                "SELECT srsubstate = 'r' FROM pg_subscription_rel "
-                "WHERE srrelid = 'pgbench_accounts'::regclass"
+            new.sql(f"""SET default_transaction_read_only = off;
+                        CREATE SUBSCRIPTION sub CONNECTION '{old.conninfo}' PUBLICATION pub
+                        WITH (ddl = 'all', copy_schema = true)""")
+
+        def call(node):
+            reverse = f"'{node.conninfo}'" if has_way_back else "NULL"
+            return f"CALL ddl_sync.cutover('sub', {reverse}, '{TIMEOUT} s');"
+
+        def check(writer, follower):
+            tap.equal(
+                writer.sql(STORED),
+                application.acknowledged(),
+                f"{writer.name} has every acknowledged transaction, once",
             )
-            migrations.wait(5)
+            follower.catch_up(writer)
+            found = follower.sql("""SELECT * FROM ddl_sync.verify('sub');
+                                    SELECT * FROM ddl_sync.diff('sub')""")
+            tap.empty(found.splitlines(), f"verify and diff are empty on {follower.name}")
+            tap.equal(
+                follower.sql("SELECT closed FROM ddl_sync.fence"), "t", "which is closed to writes"
+            )
 
-        def rows(function):
-            return new.sql(f"SELECT * FROM ddl_sync.{function}('sub')").splitlines()
-
+        application.run_during(subscribe)
         new.catch_up(old)
-        tap.ok(
-            any("ticket_numbers" in row for row in rows("preflight")),
-            "preflight reports a sequence that is behind",
-        )
-        old.sql("SELECT ddl_sync.sync_sequences('pub')")
-        new.catch_up(old)
-        tap.empty(rows("diff"), "diff is empty once writes have stopped")
-        tap.empty(rows("preflight"), "preflight is empty once the sequences are sent")
-        tap.empty(old.differences(new), "same schema and rows")
+        crash_in_the_pause(tap, old, new, old, call(new))
+        crash_in_the_pause(tap, old, new, new, call(new))
+        application.visits = 0  # A crash empties unlogged tables.
 
-        new.sql("DROP SUBSCRIPTION sub")
-        old.stop()
-        count = "SELECT (SELECT count(*) FROM pgbench_history) + (SELECT count(*) FROM app.tickets)"
-        before = int(new.sql(count))
-        write(new)
+        if not has_way_back:
+            check_14(tap, old, new)
+        application.run_during(lambda: new.sql(call(new)))
+        if not has_way_back:
+            tap.equal(new.sql(STORED), application.acknowledged(), "no transaction is lost")
+            return tap.status
+        check(new, old)
+        application.run_during(lambda: old.sql(call(old)))
+        check(old, new)
         tap.equal(
-            int(new.sql(count)), before + 101, "the new server takes writes with no key collision"
+            [node.sql("SELECT count(*) FROM pg_replication_slots") for node in (old, new)],
+            ["1", "0"],
+            "the one slot left is the one in use",
         )
     return tap.status
 

@@ -1,9 +1,4 @@
 -- cutover(): what stops it, what it brings, how it closes the old database, and the way back.
-SELECT major('sub') < 15 AS too_old \gset
-\if :too_old
-SELECT '1..0 # SKIP PostgreSQL 14 only publishes';
-\quit
-\endif
 SELECT plan(40);
 
 SELECT run(node, 'CREATE ROLE owner', 'CREATE ROLE app LOGIN', 'CREATE ROLE staff')
@@ -55,7 +50,7 @@ CREATE FUNCTION pg_temp.traces(node text) RETURNS text LANGUAGE sql AS $f$
 $f$;
 
 -- preflight
-SELECT is(vals('sub', $$SELECT DISTINCT problem FROM ddl_sync.preflight('sub') WHERE problem <> 'lag' ORDER BY 1$$),
+SELECT is(vals('sub', $$SELECT DISTINCT problem FROM ddl_sync.preflight('sub') WHERE problem NOT IN ('lag', 'author rights') ORDER BY 1$$),
           '{database grant,database owner,database setting,event trigger,large objects,role attributes,
             role membership,sequence behind,unlogged table,user mapping}',
           'preflight names all that would stay behind');
@@ -141,7 +136,7 @@ SELECT refuses('pub', 'SELECT ddl_sync.reopen()', 'Both servers would take write
 
 -- The way back
 SELECT sub('ALTER TABLE orders ADD total int', 'INSERT INTO orders (total) VALUES (7)', 'CREATE TABLE later (id serial PRIMARY KEY)',
-           'INSERT INTO later DEFAULT VALUES',
+           'INSERT INTO later DEFAULT VALUES', $$SELECT ddl_sync.sync_sequences('pub')$$,
            'SELECT lo_unlink(1003)', 'DELETE FROM cache WHERE k = 1', 'DROP EVENT TRIGGER audit',
            'ALTER DATABASE postgres RESET app.motto', 'REVOKE CREATE ON DATABASE postgres FROM staff');
 SELECT converges('the old server follows the new one, with no row twice', 'sub', 'pub', 'cache|audit|USER MAPPING|password');
