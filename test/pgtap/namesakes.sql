@@ -1,6 +1,6 @@
 -- A role of the publisher cannot reach the subscriber's own relations by picking their names, nor
 -- lock the publisher's tables through pg_sync_ddl.
-SELECT plan(14);
+SELECT plan(18);
 SELECT run(node, 'CREATE ROLE app', 'GRANT CREATE ON SCHEMA public TO app') FROM unnest('{pub,sub}'::text[]) node;
 SELECT run('pub:app', 'SET ROLE app');
 SELECT replicate();
@@ -24,6 +24,12 @@ SELECT stalls('(?s)"public.shared".*GRANT INSERT, UPDATE, DELETE, TRUNCATE ON pu
 SELECT sub('GRANT INSERT, UPDATE, DELETE, TRUNCATE ON public.shared TO app');
 SELECT catch_up();
 SELECT is(vals('sub', 'TABLE shared'), '{1}', 'the grant in the hint is the other remedy');
+
+SELECT sub('CREATE MATERIALIZED VIEW report AS SELECT 1 AS v WITH NO DATA');
+SELECT pg_temp.app('CREATE MATERIALIZED VIEW IF NOT EXISTS report AS SELECT 2 AS v');
+SELECT stalls('may not write the subscriber''s materialized view "public.report"', 'a materialized view is not filled');
+SELECT sub('DROP MATERIALIZED VIEW report');
+SELECT catch_up();
 
 SELECT sub('CREATE SEQUENCE invoices START 5000');
 SELECT pg_temp.app('CREATE SEQUENCE IF NOT EXISTS invoices');
@@ -65,9 +71,23 @@ FROM unnest(ARRAY['ALTER TABLE theirs SET LOGGED', 'CREATE TABLE IF NOT EXISTS t
 
 -- The subscription's login and row security
 
-SELECT pub('CREATE ROLE feed LOGIN REPLICATION');
+SELECT pub('CREATE ROLE feed LOGIN REPLICATION IN ROLE pg_read_all_data', 'INSERT INTO theirs VALUES (1)',
+           'ALTER TABLE theirs ENABLE ROW LEVEL SECURITY');
+SELECT catch_up();
 SELECT sub(format('ALTER SUBSCRIPTION sub CONNECTION %L', conninfo('pub') || ' user=feed'));
+SELECT refuses('sub', $$SELECT ddl_sync.resync('sub', 'theirs')$$, '(?s)^42501.*cannot read all rows.*ALTER ROLE feed BYPASSRLS',
+               'resync does not empty a table whose rows the login cannot see');
+SELECT pub('CREATE TABLE documents (id int PRIMARY KEY)', 'ALTER TABLE documents ENABLE ROW LEVEL SECURITY',
+           'INSERT INTO documents VALUES (1)');
+SELECT wait_for('pub', $$SELECT array_agg(usename) = '{feed}' FROM pg_stat_replication$$);
+SELECT pub('ALTER PUBLICATION pub ADD TABLE documents');
+SELECT stalls('would be affected by row-level security policy for table "documents"',
+              'and the copy of a joining table fails, rather than bring no rows');
+SELECT pub('ALTER ROLE feed BYPASSRLS');
+SELECT catch_up();
+SELECT is(vals('sub', 'TABLE documents'), '{1}', 'until the login may bypass row security');
+SELECT pub('REVOKE pg_read_all_data FROM feed');
 SELECT refuses('sub', $$SELECT ddl_sync.resync('sub', 'theirs')$$, '(?s)^42501.*give feed SELECT',
-               'resync does not empty a table that the login may not read');
+               'nor does resync empty a table that the login may not read');
 
 SELECT * FROM finish();
