@@ -4,6 +4,23 @@
 -- and then this script.  The library is installed before either runs, so it must
 -- also work while the objects that are declared below do not exist yet.
 
+-- The queue ------------------------------------------------------------------
+
+-- 1.0 did not guard the queue, so a script for all tables may have disarmed it.
+DO $$
+BEGIN
+    IF EXISTS (SELECT FROM pg_catalog.pg_trigger t JOIN pg_catalog.pg_class c ON c.oid = t.tgrelid
+               WHERE c.oid = 'ddl_sync.pg_publication_sync'::pg_catalog.regclass
+                 AND t.tgname IN ('receive', 'guard')
+                 AND (t.tgenabled <> 'A' OR c.relpersistence <> 'p')) THEN
+        ALTER TABLE ddl_sync.pg_publication_sync
+            SET LOGGED, ENABLE ALWAYS TRIGGER receive, ENABLE ALWAYS TRIGGER guard;
+        RAISE WARNING 'ddl_sync''s queue was unlogged, or its triggers were off; it works again'
+            USING DETAIL = 'Statements may have been lost meanwhile.',
+                  HINT = 'Run ddl_sync.diff() and ddl_sync.verify() on each subscriber.';
+    END IF;
+END $$;
+
 -- Options --------------------------------------------------------------------
 
 CREATE FUNCTION ddl_sync.option_values(catalog regclass, object oid) RETURNS jsonb

@@ -70,7 +70,7 @@ def test():
     if source is None:
         print("1..0 # SKIP the update from 1.0 was left out: git does not have that commit here")
         return 0
-    tap = Tap(12)
+    tap = Tap(13)
     with Sandbox("update") as sandbox:
         pub, sub, old = (sandbox.node(name, source=source) for name in ("pub", "sub", "sub_old"))
         pub.sql("CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')")
@@ -130,6 +130,13 @@ def test():
             tap.equal(
                 node.sql("SELECT * FROM ddl_sync.diff('sub')"), "", f"diff is empty on {node.name}"
             )
+
+        old.sql("ALTER SUBSCRIPTION sub DISABLE")
+        old.sql("ALTER TABLE ddl_sync.pg_publication_sync DISABLE TRIGGER ALL")
+        sandbox.install_this_tree(old)
+        old.sql("ALTER EXTENSION ddl_sync UPDATE; ALTER SUBSCRIPTION sub ENABLE")
+        migrate()
+        converges(old, "the update mends a queue whose triggers were switched off under 1.0")
     return tap.status
 
 
