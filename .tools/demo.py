@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run a small migration on a publisher, and show it arriving on a subscriber."""
+"""Run a small migration on a publisher, show it arriving on a subscriber, and cut over."""
 
 import textwrap
 
@@ -57,6 +57,12 @@ def demo() -> int:
         show(sub, "SELECT subscription, state, lag FROM ddl_sync.status")
         if differences := pub.differences(sub):
             raise Failure("\n".join(["the servers differ:", *differences]))
+
+        print("\nverify compares every row, and one call moves the writes.\n")
+        show(sub, "SELECT * FROM ddl_sync.verify('sub')")
+        show(sub, "CALL ddl_sync.cutover('sub')")
+        show(sub, "INSERT INTO customers (name) VALUES ('Initech') RETURNING *")
+        show(pub, "SELECT closed FROM ddl_sync.fence")
     print("The servers are stopped and removed.")
     return 0
 

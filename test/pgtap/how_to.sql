@@ -16,7 +16,8 @@ CREATE FUNCTION pg_temp.next_block(of_page text, db text) RETURNS text LANGUAGE 
                    RETURNING sql)
     SELECT psql(substring(sql FROM '^-- on the (pub|sub)') || '/' || db,
                 E'\\set ON_ERROR_STOP on\nSET client_min_messages = error;\n' ||
-                replace(sql, 'host=primary dbname=shop', conninfo('pub/' || db)))
+                replace(replace(sql, 'host=primary dbname=shop', conninfo('pub/' || db)),
+                        'host=successor dbname=shop', conninfo('sub/' || db)))
     FROM taken;
 $$;
 
@@ -75,13 +76,17 @@ SELECT pg_temp.next_block('upgrade', 'whole') FROM generate_series(1, 2);
 SELECT run('pub/whole', 'ALTER TABLE orders ADD note text',
            'INSERT INTO orders (customer) VALUES (1)');
 SELECT converges('the new server follows the old one', 'pub/whole', 'sub/whole');
-SELECT matches(pg_temp.next_block('upgrade', 'whole'), '^(sequence behind[^\n]*\n?)+$',
-               'only sequences stand before the cutover');
-SELECT pg_temp.next_block('upgrade', 'whole');
-SELECT is(pg_temp.next_block('upgrade', 'whole'), '', 'and then nothing');
+SELECT matches(pg_temp.next_block('upgrade', 'whole'), '^((sequence behind|lag)[^\n]*\n?)+$',
+               'nothing stands before the cutover but what it mends');
 SELECT pg_temp.next_block('upgrade', 'whole');
 SELECT is(val('sub/whole', 'INSERT INTO orders (customer) VALUES (1) RETURNING id'), '3',
           'the application writes to the new server');
+SELECT pg_temp.next_block('upgrade', 'whole');
+SELECT run('pub/whole', 'INSERT INTO orders (customer) VALUES (1)');
+SELECT pg_temp.next_block('upgrade', 'whole') FROM generate_series(1, 3);
+SELECT is(val('sub/whole', $$SELECT ROW(ARRAY(SELECT id FROM orders ORDER BY 1),
+                             (SELECT count(*) FROM pg_replication_slots WHERE database = 'whole'))$$),
+          '("{1,2,3,4}",0)', 'after going back and forth it has every row, and no slot is left');
 
 SELECT is_empty('TABLE blocks', 'every block has been run');
 \endif
