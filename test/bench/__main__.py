@@ -6,7 +6,7 @@ import statistics
 
 from harness import Failure, Sandbox, main
 
-from . import heavy, measures
+from . import cutover, heavy, measures
 
 # These take a few minutes together.
 USUAL = (
@@ -16,6 +16,7 @@ USUAL = (
     measures.rows,
     heavy.column_values,
     heavy.refresh,
+    cutover.cutover,
 )
 OTHERS = (measures.unsent, measures.long_scripts, measures.memory, measures.diff, heavy.growth)
 MEASURES = {measure.__name__: measure for measure in USUAL + OTHERS}
