@@ -61,6 +61,8 @@ typedef struct ViewBase
 	char *transaction; /* an xid8 */
 } ViewBase;
 
+/* The fields are grouped by the types of message that have them, which matters more than size. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding) */
 typedef struct Message
 {
 	/* The queue's columns */

@@ -158,11 +158,15 @@ EXCEPTION WHEN raise_exception THEN
     RAISE '% did not catch up with %: %', subscriber, publisher, SQLERRM USING DETAIL = log_tail(subscriber);
 END $$;
 
+-- A subscription that takes DDL stops at drift, unless the options say otherwise, so that every
+-- test also checks its replays.
 CREATE FUNCTION subscribe(options text, publications text DEFAULT 'pub', name text DEFAULT 'sub',
                           publisher text DEFAULT 'pub', subscriber text DEFAULT 'sub') RETURNS void
 LANGUAGE sql AS $$
     SELECT run(subscriber, format('CREATE SUBSCRIPTION %I CONNECTION %L PUBLICATION %s %s', name,
-                                  conninfo(publisher), publications, 'WITH (' || nullif(options, '') || ')'));
+                                  conninfo(publisher), publications, 'WITH (' || nullif(options, '') ||
+                                  CASE WHEN options ~ '\mddl\M' AND options !~ 'on_drift'
+                                       THEN ', on_drift = ''stop'')' ELSE ')' END));
 $$;
 
 -- The usual start: publication "pub" and subscription "sub", with the same ddl option.
