@@ -25,17 +25,13 @@ SELECT sub('GRANT INSERT, UPDATE, DELETE, TRUNCATE ON public.shared TO app');
 SELECT catch_up();
 SELECT is(vals('sub', 'TABLE shared'), '{1}', 'the grant in the hint is the other remedy');
 
-<<<<<<< ours
 SELECT sub('CREATE MATERIALIZED VIEW report AS SELECT 1 AS v WITH NO DATA');
 SELECT pg_temp.app('CREATE MATERIALIZED VIEW IF NOT EXISTS report AS SELECT 2 AS v');
 SELECT stalls('may not write the subscriber''s materialized view "public.report"', 'a materialized view is not filled');
 SELECT sub('DROP MATERIALIZED VIEW report');
 SELECT catch_up();
 
-SELECT sub('CREATE SEQUENCE invoices START 5000');
-=======
 SELECT sub('CREATE SEQUENCE invoices', $$SELECT setval('invoices', 5000, false)$$);
->>>>>>> theirs
 SELECT pg_temp.app('CREATE SEQUENCE IF NOT EXISTS invoices');
 SELECT pub($$SELECT ddl_sync.sync_sequences('pub')$$);
 SELECT stalls('role "app" may not write the subscriber''s sequence "public.invoices"',
