@@ -35,6 +35,9 @@ OBJS = $(SOURCES:$(TOP)/src/%.c=$(OBJDIR)/%.o)
 PG_CPPFLAGS = -I$(TOP)/src -I$(libpq_srcdir)
 ifeq ($(PG_MAJOR),14)
 PG_CPPFLAGS += -include postgres.h -include compat.h -DDLSUFFIX=\"$(DLSUFFIX)\"
+
+# Its headers declare callbacks in a way that C23, the default of recent compilers, has dropped.
+PG_CFLAGS += -std=gnu17
 endif
 SHLIB_LINK_INTERNAL = $(libpq)
 EXTRA_CLEAN = $(OBJDIR) build/regress build/server build/exports.*

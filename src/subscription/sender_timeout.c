@@ -22,6 +22,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "compat.h"
 #include "subscription/conninfo.h"
 #include "subscription/sender_timeout.h"
 
@@ -87,8 +88,8 @@ error_logged(ErrorData *error)
 	lengthens_at_exit = committed == 0;
 
 	/* disable_on_error would turn this into an outage; it does not see FATAL. */
-	if (lengthens_at_exit || MySubscription->disableonerr)
-		ereport(MySubscription->disableonerr ? FATAL : LOG,
+	if (lengthens_at_exit || disables_on_error(MySubscription))
+		ereport(disables_on_error(MySubscription) ? FATAL : LOG,
 				errmsg("subscription \"%s\" lost its connection during a slow replay",
 					   MySubscription->name),
 				lengthens_at_exit
