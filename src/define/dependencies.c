@@ -37,7 +37,7 @@
 #include "options/publication.h"
 #include "options/scope.h"
 
-static bool visit(Needs *needs, ObjectAddress object);
+static bool visit(Needs *needs, ObjectAddress used);
 
 static bool
 is_sequence(ObjectAddress object)

@@ -3,8 +3,11 @@
 SELECT plan(17);
 SELECT run(node, 'CREATE ROLE reader', 'CREATE ROLE leaver', 'CREATE ROLE heir') FROM unnest('{pub,sub,third}'::text[]) node;
 SELECT replicate();
+
+-- The subscriber's own objects differ from the publisher's on purpose.
+SELECT sub($$ALTER SUBSCRIPTION sub SET (on_drift = 'report')$$);
 SELECT sub($$CREATE PUBLICATION onward FOR ALL TABLES WITH (ddl = 'all')$$);
-SELECT subscribe($$ddl = 'all'$$, 'onward', 'third', 'sub', 'third');
+SELECT subscribe($$ddl = 'all', on_drift = 'report'$$, 'onward', 'third', 'sub', 'third');
 
 CREATE FUNCTION pg_temp.after(VARIADIC statements text[]) RETURNS void LANGUAGE sql
     AS $$ SELECT pub(VARIADIC statements), catch_up(), catch_up('sub', 'third') $$;

@@ -5,6 +5,9 @@ SELECT run(node, 'CREATE ROLE app', 'GRANT CREATE ON SCHEMA public TO app') FROM
 SELECT run('pub:app', 'SET ROLE app');
 SELECT replicate();
 
+-- The subscriber's own objects differ from the publisher's on purpose.
+SELECT sub($$ALTER SUBSCRIPTION sub SET (on_drift = 'report')$$);
+
 CREATE FUNCTION pg_temp.app(VARIADIC queries text[]) RETURNS void LANGUAGE sql
     AS $$ SELECT run('pub:app', VARIADIC queries) $$;
 
