@@ -87,16 +87,17 @@ static int
 parse_word(const Option *option, const char *text)
 {
 	List *words = NIL;
-	const char *last;
+	const char *last = NULL;
 
 	for (int i = 0; i < MAX_WORDS && option->words[i] != NULL; i++)
 	{
 		if (pg_strcasecmp(text, option->words[i]) == 0)
 			return i;
-		words = lappend(words, unconstify(char *, option->words[i]));
+		if (last != NULL)
+			words = lappend(words, unconstify(char *, last));
+		last = option->words[i];
 	}
-	last = llast(words);
-	refuse_value(option, text, psprintf("%s and %s", comma_join(list_delete_last(words)), last));
+	refuse_value(option, text, psprintf("%s and %s", comma_join(words), last));
 	pg_unreachable();
 }
 

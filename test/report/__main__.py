@@ -59,7 +59,7 @@ def markdown(
         f"- Server: {version}",
         f"- Assertions: {tally([each for file in results.values() for each in file])}",
         f"- Line coverage of the core library: {total}",
-        f"- Left out: {', '.join([*left_out, 'the T-SQL suite, which `make test-tsql` runs'])}",
+        f"- Left out: {', '.join([*left_out, '`make test-tsql`', '`make test-oracle`'])}",
         "\n## Requirements\n\n| Requirement | Result | Tests |\n|---|---|---|",
     ]
     for requirement, files in requirements.items():
