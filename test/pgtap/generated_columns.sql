@@ -1,9 +1,9 @@
 -- A generated column whose values a publication of 18 sends is a plain column on the subscriber.
 SELECT plan(6);
 
-SELECT major('pub') < 18 AS too_old \gset
+SELECT least(major('pub'), major('sub')) < 18 AS too_old \gset
 \if :too_old
-SELECT * FROM skip('only PostgreSQL 18 publishes generated columns', 6);
+SELECT * FROM skip('only PostgreSQL 18 publishes and copies generated columns', 6);
 \else
 CREATE FUNCTION pg_temp.rows(name text) RETURNS text[] LANGUAGE sql AS $$
     SELECT catch_up();
