@@ -46,8 +46,15 @@ is_member(Oid class, Oid object)
 static Oid
 own_relation(const RangeVar *name)
 {
-	Oid relid = name ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
+	Oid relid;
 
+	/*
+	 * Resolve only a name that could be ours.  Babelfish hides its #temp tables
+	 * from an event trigger, and the cached miss would then fail the statement.
+	 */
+	if (name == NULL || !OidIsValid(get_relname_relid(name->relname, extension_schema())))
+		return InvalidOid;
+	relid = RangeVarGetRelid(name, NoLock, true);
 	if (!OidIsValid(relid) || get_rel_namespace(relid) != extension_schema() ||
 		!is_member(RelationRelationId, object_table(relation_address(relid))))
 		return InvalidOid;
