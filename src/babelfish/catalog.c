@@ -183,8 +183,8 @@ stored_routine_text(List *name)
 }
 
 /*
- * Write the ALTER TABLE that adds a table's identity column, or return NULL if
- * it has none.
+ * Write the ALTER TABLE that adds a table's identity column, with the options
+ * that Babelfish gave it, or return NULL if it has none.
  *
  * The text is in PostgreSQL's dialect, since SELECT INTO can give a column a
  * name that T-SQL would fold.
@@ -193,10 +193,16 @@ char *
 add_identity_text(const RangeVar *table)
 {
 	return look_up("SELECT pg_catalog.format('ALTER TABLE %I.%I ADD %I %s GENERATED ALWAYS AS IDENTITY"
-				   " (START %s INCREMENT %s MINVALUE %s MAXVALUE %s)', table_schema, table_name,"
+				   " (START %s INCREMENT %s MINVALUE %s MAXVALUE %s)%s', table_schema, table_name,"
 				   " column_name, pg_catalog.quote_ident(udt_schema) OPERATOR(pg_catalog.||) '.'"
 				   " OPERATOR(pg_catalog.||) pg_catalog.quote_ident(udt_name), identity_start,"
-				   " identity_increment, identity_minimum, identity_maximum)"
+				   " identity_increment, identity_minimum, identity_maximum,"
+				   " (SELECT pg_catalog.string_agg(pg_catalog.format(', ALTER %I SET (%I = %L)',"
+				   "   attname, option_name, option_value), '')"
+				   "  FROM pg_catalog.pg_attribute, pg_catalog.pg_options_to_table(attoptions)"
+				   "  WHERE attname OPERATOR(pg_catalog.=) column_name::pg_catalog.name"
+				   "  AND attrelid OPERATOR(pg_catalog.=) pg_catalog.format('%I.%I', table_schema,"
+				   "   table_name)::pg_catalog.regclass::pg_catalog.oid))"
 				   " FROM information_schema.columns WHERE identity_start IS NOT NULL"
 				   " AND table_schema OPERATOR(pg_catalog.=) $1::pg_catalog.name"
 				   " AND table_name OPERATOR(pg_catalog.=) $2::pg_catalog.name",
