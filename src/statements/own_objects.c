@@ -150,8 +150,10 @@ guard_drop(DropStmt *tree)
 	{
 		List *name = lfirst(cell);
 		bool is_trigger = tree->removeType == OBJECT_TRIGGER;
-		Oid relid = own_relation(
-			makeRangeVarFromNameList(is_trigger ? list_delete_last(list_copy(name)) : name));
+		List *relation = is_trigger ? list_delete_last(list_copy(name)) : name;
+
+		/* T-SQL's DROP TRIGGER names no table. */
+		Oid relid = own_relation(relation != NIL ? makeRangeVarFromNameList(relation) : NULL);
 		const char *last = strVal(llast(name));
 
 		if (!OidIsValid(relid))
