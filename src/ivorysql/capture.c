@@ -3,41 +3,19 @@
  *	  Refuses on the publisher what a subscriber would not get right.
  *
  * ddl_sync captures Oracle's dialect by itself, since the traits tell it that the
- * parse trees are PostgreSQL's.  Only these checks are left for the adapter.
+ * parse trees are PostgreSQL's.  Only this check and those of tables.c are left
+ * for the adapter.
  */
 #include "postgres.h"
 
-#include "catalog/pg_class.h"
 #include "parser/parser.h"
 #include "tcop/utility.h"
-#include "utils/builtins.h"
-#include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
 #include "ddl_sync/replay_adapter.h"
 
 #include "capture.h"
 
 static replay_capture_hook_type next_capture_hook;
-
-/* IvorySQL's apply worker fails on every row for a table WITH ROWID. */
-void
-refuse_rowid(Oid relid)
-{
-	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
-	const char *name;
-
-	if (!HeapTupleIsValid(tuple) || !((Form_pg_class) GETSTRUCT(tuple))->relhasrowid)
-		return;
-	name = quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
-									  get_rel_name(relid));
-	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot replicate table \"%s\", which has a ROWID", name),
-			errdetail("IvorySQL's logical replication cannot apply rows to such a table."),
-			errhint("Create the table WITHOUT ROWID and with ivorysql.default_with_rowids off, run "
-					"ALTER TABLE %s SET WITHOUT ROWID, or leave it out of the publication.",
-					name));
-}
 
 static bool
 same_statement(Node *a, Node *b)

@@ -5,7 +5,6 @@
 #ifndef DDL_SYNC_IVORYSQL_CAPTURE_H
 #define DDL_SYNC_IVORYSQL_CAPTURE_H
 
-extern void refuse_rowid(Oid relid);
 extern void capture_init(void);
 
 #endif /* DDL_SYNC_IVORYSQL_CAPTURE_H */

@@ -23,6 +23,7 @@
 #include "mode_switch.h"
 #include "scan.h"
 #include "spelling.h"
+#include "tables.h"
 
 PG_MODULE_MAGIC;
 
@@ -60,7 +61,7 @@ static const ReplayDialectTraits oracle_traits = {
 	.repair_deparsed = repair_deparsed,
 	.define_details = define_details,
 	.define_sequence = define_sequence,
-	.check_table = refuse_rowid,
+	.check_table = check_table,
 	.describe_queries = ivorysql_describe_queries,
 	.copy_schema = copy_schema,
 	.comparable = repair_deparsed,

@@ -36,6 +36,18 @@ INSERT INTO readings VALUES (DATE '2024-03-05' + 0.25, 1), (DATE '2024-03-05' + 
 UPDATE readings SET n = 3 WHERE n = 2;
 DELETE FROM readings WHERE n = 1;
 
+-- case types: a generated column that concatenates a NULL
+CREATE TABLE people (
+    id INT PRIMARY KEY, a VARCHAR2(9), b VARCHAR2(9), t TEXT, u VARCHAR2(9) NOT NULL,
+    whole VARCHAR2(40) GENERATED ALWAYS AS (a || ' ' || b) VIRTUAL,
+    sure TEXT GENERATED ALWAYS AS (u || '-' || COALESCE(t, 'none')) STORED,
+    recast TEXT GENERATED ALWAYS AS (CAST(t AS VARCHAR2(9 CHAR)) || CAST(u AS VARCHAR2(9 CHAR))) STORED);
+INSERT INTO people (id, a, b, u) VALUES (1, 'a', NULL, 'u'), (2, NULL, 'b', 'u');
+-- @refused generated column "unsure"[\s\S]*VARCHAR2
+ALTER TABLE people ADD unsure TEXT GENERATED ALWAYS AS (UPPER(a || u)) STORED;
+-- @refused generated column "sure"
+ALTER TABLE people ALTER u DROP NOT NULL;
+
 -- case types: intervals of both dialects
 CREATE TABLE terms (
     id INT PRIMARY KEY, ym INTERVAL YEAR(3) TO MONTH DEFAULT INTERVAL '1-2' YEAR TO MONTH,
