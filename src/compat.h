@@ -20,6 +20,7 @@
 #include "replication/walreceiver.h"
 #include "replication/worker_internal.h"
 #include "utils/acl.h"
+#include "utils/guc_tables.h"
 #include "utils/relcache.h"
 #include "utils/syscache.h"
 
@@ -73,6 +74,7 @@
 #define check_conninfo(conninfo, password) walrcv_check_conninfo(conninfo, password)
 #define insert_index_entries(result, row, estate)                                                  \
 	(void) ExecInsertIndexTuples(result, row, estate, false, false, NULL, NIL, false)
+#define find_setting(name) find_option(name, false, false, ERROR)
 #else
 #define can_set_role(member, role) is_member_of_role(member, role)
 #define may_create_subscription() superuser()
@@ -89,6 +91,17 @@
 #define rd_newRelfilelocatorSubid rd_newRelfilenodeSubid
 #define insert_index_entries(result, row, estate)                                                  \
 	(void) ExecInsertIndexTuples(result, row, estate, false, false, NULL, NIL)
+
+static inline struct config_generic *
+find_setting(const char *name)
+{
+	for (int i = 0; i < GetNumConfigOptions(); i++)
+	{
+		if (strcmp(get_guc_variables()[i]->name, name) == 0)
+			return get_guc_variables()[i];
+	}
+	elog(ERROR, "unrecognized configuration parameter \"%s\"", name);
+}
 #endif
 
 #if PG_VERSION_NUM >= 170000

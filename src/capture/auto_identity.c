@@ -65,12 +65,6 @@ publications_setting_identity(bool node_local)
 	return publications;
 }
 
-bool
-any_publication_sets_identity(void)
-{
-	return publications_setting_identity(false) != NIL;
-}
-
 /* A table's mark is on its row type; see marks.c. */
 static ObjectAddress
 mark_holder(Oid table)

@@ -7,7 +7,6 @@
 
 #include "capture/statement.h"
 
-extern bool any_publication_sets_identity(void);
 extern void auto_identity_adjust(List *tables, List *recipients);
 extern void auto_identity_after(const Statement *statement);
 

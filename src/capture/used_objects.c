@@ -366,11 +366,29 @@ is_replaced_function(ObjectAddress object)
 	return tuple != NULL && (tuple->t_data->t_infomask & HEAP_UPDATED) != 0;
 }
 
+/* A column depends on its type and collation, which its own row tells for less than pg_depend. */
+static void
+use_column_type(ObjectAddress column)
+{
+	HeapTuple tuple = SearchSysCacheCopyAttNum(column.objectId, (int16) column.objectSubId);
+	Form_pg_attribute form = tuple != NULL ? (Form_pg_attribute) GETSTRUCT(tuple) : NULL;
+
+	if (form != NULL && form->atttypid >= FirstNormalObjectId)
+		use_name((ObjectAddress){TypeRelationId, form->atttypid, 0});
+	if (form != NULL && form->attcollation >= FirstNormalObjectId)
+		use_name((ObjectAddress){CollationRelationId, form->attcollation, 0});
+}
+
 static void
 use_dependencies(ObjectAddress object)
 {
 	ListCell *cell;
 
+	if (object.classId == RelationRelationId && object.objectSubId != 0)
+	{
+		use_column_type(object);
+		return;
+	}
 	foreach(cell, dependencies_of(object))
 	{
 		Form_pg_depend link = lfirst(cell);

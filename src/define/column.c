@@ -24,6 +24,7 @@
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "options/scope.h"
+#include "util/settings.h"
 #include "util/strings.h"
 #include "util/traits.h"
 
@@ -192,6 +193,7 @@ define_column(Relation table, AttrNumber column, const DdlPublication *publicati
 	StringInfoData sql;
 	Oid sequence;
 
+	Assert(settings_are_pinned());
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "%s %s", quote_identifier(NameStr(form->attname)),
 					 column_type_name(form));

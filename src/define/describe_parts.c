@@ -54,6 +54,7 @@
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "options/scope.h"
+#include "util/settings.h"
 #include "util/strings.h"
 
 /* A row of a system cache, copied. */
@@ -785,6 +786,7 @@ direct_definitions(ObjectAddress object, const DescribeScope *scope)
 {
 	StringInfoData out;
 
+	Assert(settings_are_pinned());
 	Assert(class_is_described_directly(object.classId));
 	if (object.classId == PolicyRelationId)
 		return describe_policy(object);

@@ -49,6 +49,7 @@
 #include "objects/objects.h"
 #include "objects/relations.h"
 #include "sql/run.h"
+#include "util/settings.h"
 #include "util/strings.h"
 
 #define form_of(type, cache, oid) ((type) GETSTRUCT(cached_row(cache, oid)))
@@ -497,6 +498,7 @@ define_object(ObjectAddress object)
 	Oid owner = object_owner(object);
 	List *steps = list_make1(table_step("%s", define_object_head(object)));
 
+	Assert(settings_are_pinned());
 	if (object.classId == ExtensionRelationId)
 		return steps;
 	if (object.classId == TypeRelationId && get_typtype(object.objectId) == TYPTYPE_DOMAIN)

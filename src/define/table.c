@@ -36,6 +36,7 @@
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "options/scope.h"
+#include "util/settings.h"
 #include "util/strings.h"
 #include "util/traits.h"
 
@@ -92,6 +93,7 @@ define_sequence(Oid sequence)
 {
 	const char *sql = NULL;
 
+	Assert(settings_are_pinned());
 	if (server_traits()->define_sequence != NULL)
 		sql = server_traits()->define_sequence(sequence);
 	if (sql == NULL)
@@ -257,6 +259,7 @@ define_table(Oid table, const DdlPublication *publication)
 	List *steps = list_make1(create_table(relation, publication, inherits));
 	char *toast = relation_options(relation->rd_rel->reltoastrelid, "toast.");
 
+	Assert(settings_are_pinned());
 	if (toast != NULL)
 		steps = lappend(steps, table_step("ALTER TABLE %s SET (%s)", name, toast));
 	if (OidIsValid(relation->rd_rel->reloftype) && !publication_has_column_list(publication, table))

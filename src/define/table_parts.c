@@ -28,6 +28,7 @@
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "options/scope.h"
+#include "util/settings.h"
 #include "util/strings.h"
 
 List *
@@ -100,6 +101,7 @@ define_constraints(Oid table, const DdlPublication *publication, const char *typ
 	List *steps = NIL;
 	ListCell *cell;
 
+	Assert(settings_are_pinned());
 	foreach(cell, catalog_rows(ConstraintRelationId, ConstraintRelidTypidNameIndexId,
 							   Anum_pg_constraint_conrelid, table))
 	{
@@ -126,6 +128,7 @@ define_index(Oid index)
 	Step *step =
 		make_step(object_kind(address), generated_name(address), pg_get_indexdef_string(index));
 
+	Assert(settings_are_pinned());
 	step->object = address;
 	return undone_by(step, psprintf("DROP INDEX IF EXISTS %s", relation_name(index)));
 }
@@ -223,6 +226,7 @@ define_policy(Oid policy)
 	Form_pg_policy form = (Form_pg_policy) GETSTRUCT(tuple);
 	char *sql = create_policy(tuple, RelationGetDescr(catalog));
 
+	Assert(settings_are_pinned());
 	table_close(catalog, AccessShareLock);
 	return undone_by(
 		make_step(KIND_TABLE, part_name(NAME_POLICY, form->polrelid, NameStr(form->polname)), sql),

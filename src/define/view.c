@@ -33,6 +33,7 @@
 #include "objects/kinds.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
+#include "util/settings.h"
 
 bool
 is_view(ObjectAddress object)
@@ -60,6 +61,7 @@ define_view_head(Oid view)
 	const char *options = relation_options(view, "");
 	StringInfoData sql;
 
+	Assert(settings_are_pinned());
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "CREATE %sVIEW %s", materialized ? "MATERIALIZED " : "",
 					 relation_name(view));

@@ -47,6 +47,7 @@ PG_FUNCTION_INFO_V1(ddl_sync_check_installation);
 static DdlPublication *cache = NULL;
 static int cache_count = 0;
 static bool cache_any_on = false;
+static bool cache_any_sets_identity = false;
 static uint64 cache_generation = 0;
 
 static void
@@ -65,7 +66,7 @@ refresh_cache(void)
 	cache = NULL;
 	cache = MemoryContextAllocZero(TopMemoryContext, sizeof(DdlPublication) * list_length(rows));
 	cache_count = list_length(rows);
-	cache_any_on = false;
+	cache_any_on = cache_any_sets_identity = false;
 	foreach(cell, rows)
 	{
 		Form_pg_publication form = (Form_pg_publication) GETSTRUCT((HeapTuple) lfirst(cell));
@@ -81,6 +82,7 @@ refresh_cache(void)
 		publication->actions = (PublicationActions){form->pubinsert, form->pubupdate,
 													form->pubdelete, form->pubtruncate};
 		cache_any_on |= publication->kinds != 0;
+		cache_any_sets_identity |= publication->options.auto_replica_identity;
 	}
 	cache_generation = generation;
 }
@@ -90,6 +92,13 @@ any_publication_is_on(void)
 {
 	refresh_cache();
 	return cache_any_on;
+}
+
+bool
+any_publication_sets_identity(void)
+{
+	refresh_cache();
+	return cache_any_sets_identity;
 }
 
 /* Return all publications, as copies that an invalidation of the cache leaves alone. */

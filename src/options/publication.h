@@ -31,6 +31,7 @@ typedef struct DdlPublication
 } DdlPublication;
 
 extern bool any_publication_is_on(void);
+extern bool any_publication_sets_identity(void);
 extern List *publications_all(void);
 extern List *publications_on(void);
 extern List *publications_carrying(List *publications, Kinds kind);

@@ -5,7 +5,7 @@
  * Replication rests on an ordinary table, its triggers and three event triggers.
  * A script that goes through all tables reaches them like any other, and with a
  * trigger off or the queue unlogged, statements are lost with no error.  So only
- * what is known to be harmless may change: owners, privileges, comments and storage.
+ * their owners, privileges, comments and storage may change.
  *
  * Switching triggers off and on around a bulk load is so common that it does not
  * fail.  It passes over the queue with a notice, and the script goes on.
@@ -42,6 +42,15 @@ is_member(Oid class, Oid object)
 	return OidIsValid(extension) && extension == get_extension_oid(EXTENSION_NAME, true);
 }
 
+/* Return true if a name is qualified with the extension's schema, or would be looked up in it. */
+static bool
+may_be_in_own_schema(const RangeVar *name)
+{
+	if (name->schemaname != NULL)
+		return strcmp(name->schemaname, EXTENSION_NAME) == 0;
+	return list_member_oid(fetch_search_path(false), extension_schema());
+}
+
 /* Return the named relation if it is the extension's, or an index of one that is; else invalid. */
 static Oid
 own_relation(const RangeVar *name)
@@ -52,7 +61,8 @@ own_relation(const RangeVar *name)
 	 * Resolve only a name that could be ours.  Babelfish hides its #temp tables
 	 * from an event trigger, and the cached miss would then fail the statement.
 	 */
-	if (name == NULL || !OidIsValid(get_relname_relid(name->relname, extension_schema())))
+	if (name == NULL || !may_be_in_own_schema(name) ||
+		!OidIsValid(get_relname_relid(name->relname, extension_schema())))
 		return InvalidOid;
 	relid = RangeVarGetRelid(name, NoLock, true);
 	if (!OidIsValid(relid) || get_rel_namespace(relid) != extension_schema() ||
@@ -91,7 +101,7 @@ refuse_for_relation(Node *tree, const RangeVar *name)
 
 /* Return true if a subcommand leaves the queue working, or mends it. */
 static bool
-is_harmless(AlterTableType type)
+leaves_queue_working(AlterTableType type)
 {
 	switch (type)
 	{
@@ -114,9 +124,11 @@ is_harmless(AlterTableType type)
 	}
 }
 
-/* Take the subcommands that switch triggers out of an ALTER TABLE, and refuse other harmful ones.
+/*
+ * Take the subcommands that switch triggers out of an ALTER TABLE, and refuse the
+ * others that could disarm the queue.  Return true if its table is the extension's.
  */
-static void
+static bool
 guard_alter_table(AlterTableStmt *tree)
 {
 	Oid relid = own_relation(tree->relation);
@@ -128,7 +140,7 @@ guard_alter_table(AlterTableStmt *tree)
 
 		if (command->subtype == AT_AttachPartition)
 			refuse_for_relation((Node *) tree, castNode(PartitionCmd, command->def)->name);
-		if (!OidIsValid(relid) || is_harmless(command->subtype))
+		if (!OidIsValid(relid) || leaves_queue_working(command->subtype))
 			continue;
 		if (subcommand_kind(command, relid) != KIND_TRIGGER)
 			refuse((Node *) tree, relation_name(relid));
@@ -136,6 +148,7 @@ guard_alter_table(AlterTableStmt *tree)
 				errdetail("ddl_sync needs them enabled in every session."));
 		tree->cmds = foreach_delete_current(tree->cmds, cell);
 	}
+	return OidIsValid(relid);
 }
 
 /* A trigger or index that somebody added before this guard existed may go. */
@@ -210,8 +223,8 @@ guard_own_objects(Node *tree)
 		return false;
 	subject = statement_subject(type, tree);
 	if (IsA(tree, AlterTableStmt))
-		guard_alter_table((AlterTableStmt *) tree);
-	else if (IsA(tree, RefreshMatViewStmt))
+		return guard_alter_table((AlterTableStmt *) tree);
+	if (IsA(tree, RefreshMatViewStmt))
 		guard_refresh(subject.relation);
 	else if (IsA(tree, DropStmt))
 		guard_drop((DropStmt *) tree);
@@ -226,7 +239,7 @@ guard_own_objects(Node *tree)
 		refuse(tree, EXTENSION_NAME);
 	else if (subject.new_relation == NULL)
 		refuse_for_relation(tree, subject.relation);
-	return IsA(tree, AlterTableStmt) && OidIsValid(own_relation(subject.relation));
+	return false;
 }
 
 /*

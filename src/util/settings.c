@@ -16,9 +16,11 @@
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/guc_tables.h"
 #include "utils/lsyscache.h"
 #include "utils/varlena.h"
 
+#include "compat.h"
 #include "replay_adapter.h"
 #include "util/arguments.h"
 #include "util/settings.h"
@@ -29,6 +31,8 @@
 #define PINNED (1 << 1)		   /* generated text is written under the standard value */
 #define BOTH_WAYS (1 << 2)	   /* text that is written under one value misreads under another */
 #define MAY_BE_ABSENT (1 << 3) /* the subscriber's machine may lack the author's value */
+
+#define PINNED_PATH "pg_catalog, pg_temp"
 
 typedef struct Setting
 {
@@ -53,7 +57,7 @@ static const Setting known_settings[] = {
 	{"lc_monetary", "C", CARRIED | PINNED | BOTH_WAYS | MAY_BE_ABSENT},
 	{"default_table_access_method", "heap", CARRIED},
 	{"default_tablespace", "", CARRIED},
-	{"search_path", "pg_catalog, pg_temp", PINNED},
+	{"search_path", PINNED_PATH, PINNED},
 	{"quote_all_identifiers", "off", PINNED},
 };
 
@@ -75,11 +79,44 @@ setting_at(size_t position, Setting *setting)
 	return added->name != NULL;
 }
 
-static void
-set_or_report(const char *name, const char *value, int elevel)
+/*
+ * Return the value of the setting at a position in the table.
+ *
+ * Every statement reads each of them twice, and GetConfigOption() would spend a
+ * twentieth of a small statement's time on looking up their names.  So the records
+ * of the server's own settings, which never move, are looked up once.
+ */
+static const char *
+value_at(size_t position, const char *name)
 {
-	if (strcmp(GetConfigOption(name, false, false), value) != 0)
-		(void) set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
+	static struct config_generic *records[lengthof(known_settings)];
+	struct config_generic *record;
+
+	if (position >= lengthof(records))
+		return GetConfigOption(name, false, false);
+	if (records[position] == NULL)
+		records[position] = find_setting(name);
+	record = records[position];
+	switch (record->vartype)
+	{
+		case PGC_BOOL:
+			return *((struct config_bool *) record)->variable ? "on" : "off";
+		case PGC_INT:
+			return psprintf("%d", *((struct config_int *) record)->variable);
+		case PGC_ENUM:
+			return config_enum_lookup_by_value((struct config_enum *) record,
+											   *((struct config_enum *) record)->variable);
+		default:
+			Assert(record->vartype == PGC_STRING);
+			return *((struct config_string *) record)->variable;
+	}
+}
+
+static void
+change_setting(const char *name, const char *from, const char *to, int elevel)
+{
+	if (strcmp(from, to) != 0)
+		(void) set_config_option(name, to, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
 								 elevel, false);
 }
 
@@ -87,7 +124,7 @@ set_or_report(const char *name, const char *value, int elevel)
 void
 set_local(const char *name, const char *value)
 {
-	set_or_report(name, value, ERROR);
+	change_setting(name, GetConfigOption(name, false, false), value, ERROR);
 }
 
 /* On the publisher, return the author's settings that differ from the standard, as DefElems. */
@@ -103,7 +140,7 @@ settings_capture(void)
 
 		if (!(setting.use & CARRIED))
 			continue;
-		value = GetConfigOption(setting.name, false, false);
+		value = value_at(i, setting.name);
 		if (strcmp(value, setting.standard) != 0)
 			settings = lappend(settings, make_string_option(setting.name, value));
 	}
@@ -125,8 +162,9 @@ settings_apply(List *settings)
 
 		/* A missing locale must not stop statements that have no money in them. */
 		if (setting.use & CARRIED)
-			set_or_report(setting.name, authors ? strVal(authors->arg) : setting.standard,
-						  setting.use & MAY_BE_ABSENT ? WARNING : ERROR);
+			change_setting(setting.name, value_at(i, setting.name),
+						   authors ? strVal(authors->arg) : setting.standard,
+						   setting.use & MAY_BE_ABSENT ? WARNING : ERROR);
 	}
 
 	/* The publisher checked what it wanted to, and a body may name objects that stay there. */
@@ -143,7 +181,7 @@ pin_all_but(int use)
 	for (size_t i = 0; setting_at(i, &setting); i++)
 	{
 		if ((setting.use & PINNED) && !(setting.use & use))
-			set_local(setting.name, setting.standard);
+			change_setting(setting.name, value_at(i, setting.name), setting.standard, ERROR);
 	}
 	return level;
 }
@@ -199,6 +237,13 @@ pinned_connection_options(void)
 			appendStringInfo(&options, " -c %s=%s", setting.name, setting.standard);
 	}
 	return options.data;
+}
+
+/* For the assertions of the functions that write SQL. */
+bool
+settings_are_pinned(void)
+{
+	return strcmp(namespace_search_path, PINNED_PATH) == 0;
 }
 
 void

@@ -14,6 +14,7 @@ extern int pin_settings(void);
 extern int pin_settings_for_author(void);
 extern int pin_settings_for_rows(void);
 extern char *pinned_connection_options(void);
+extern bool settings_are_pinned(void);
 extern void unpin_settings(int level);
 extern char *search_path_capture(void);
 extern char *setting_as_sql(const char *name, const char *value);
