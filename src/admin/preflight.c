@@ -151,7 +151,6 @@ check_copying(const Preflight *check)
 static bool
 is_subscribed(const Preflight *check, Oid table)
 {
-
 	XLogRecPtr position;
 	ListCell *cell;
 

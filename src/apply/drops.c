@@ -351,7 +351,6 @@ execute_under_on_drop(DropWatch *watch, ReplayExecContext *ctx, const char *sql,
 void
 execute_watching_drops(const Message *message, ReplayExecContext *ctx, const char *sql, Node *tree)
 {
-
 	DropWatch watch = {.tracker = {.context = CurrentMemoryContext, .notify = object_changed},
 					   .message = message,
 					   .on_drop =

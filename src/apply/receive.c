@@ -169,9 +169,6 @@ receive(Message *message)
 		/* The worker applies rows also where transactions are read-only by default. */
 		XactReadOnly = false;
 		set_local("lock_timeout", psprintf("%d", ddl_sync_lock_timeout));
-
-		/* A replica is often read-only by default, which PostgreSQL ignores for rows too. */
-		XactReadOnly = false;
 		outcome = handle(message);
 		AtEOXact_GUC(false, level);
 		if (outcome != OUTCOME_NONE)

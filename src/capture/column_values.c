@@ -176,7 +176,7 @@ examine_default(const Values *values, Column *column)
 
 	/* The default that filled the rows is gone, so assume the worst of it. */
 	column->safety.nondeterministic |= list_has_string(values->defaults, column->name);
-	if (!column->safety.nondeterministic || !statement_is_postgres(values->statement) ||
+	if (!column->safety.nondeterministic || !has_postgres_tree(values->statement) ||
 		!relation_is_table(table))
 		return;
 	column->literal = missing_value(values->statement, column->name);
@@ -440,7 +440,7 @@ values_decide(Values *values, Editor **editor)
 		if (column->added)
 			examine_default(values, column);
 		if (column->literal != NULL ||
-			(column->safety.temporary && !column->added && statement_is_postgres(statement)))
+			(column->safety.temporary && !column->added && has_postgres_tree(statement)))
 		{
 			if (*editor == NULL)
 				*editor = editor_open(statement->capture.sql);

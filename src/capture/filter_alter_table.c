@@ -33,7 +33,6 @@
 SubcommandRoute
 subcommand_route(const AlterTableCmd *command)
 {
-
 	switch (command->subtype)
 	{
 		case AT_AddColumn:

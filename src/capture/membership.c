@@ -53,7 +53,6 @@ typedef struct PublishedState
 	bool carries_ddl;
 	Oid published_as;
 	Node *filter;
-
 } PublishedState;
 
 typedef struct Member
@@ -354,7 +353,6 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 {
 	List *copied = NIL;
 	List *joined = NIL;
-
 	List *streamed = NIL;
 	Needs needs = {.publication = publication, .strict = true};
 	ListCell *cell;
@@ -386,7 +384,6 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 		}
 		if (state != NULL)
 		{
-
 			if (published_as == table &&
 				!equal(state->filter, publication_row_filter(publication, table)))
 				ereport(

@@ -227,7 +227,7 @@ send_variants(Statement *statement, List *variants)
 			message.settings = message.expect = NIL;
 			message.schema = NULL;
 		}
-		if (statement_is_postgres(statement) &&
+		if (has_postgres_tree(statement) &&
 			list_length(list_difference_ptr(variant->publications, statement->unfinished)) ==
 				list_length(variant->publications))
 			add_fingerprints(&message, &statement->tracker, InvalidOid, variant->publications);

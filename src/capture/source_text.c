@@ -215,7 +215,7 @@ source_capture(Statement *statement)
 	Node *tree = statement->capture.parsetree;
 
 	/* For CREATE TABLE AS, a definition is sent. */
-	if (!statement_is_postgres(statement) || statement->capture.sql != NULL ||
+	if (!has_postgres_tree(statement) || statement->capture.sql != NULL ||
 		(statement->type->into_at != 0 && statement->subject.type == OBJECT_TABLE) ||
 		statement->type->textless)
 		return;

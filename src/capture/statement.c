@@ -89,7 +89,7 @@ qualify_subject(Statement *statement, Oid relid)
 	Editor *editor;
 	int token;
 
-	if (!statement_is_postgres(statement) || strchr(statement->message->search_path, ',') == NULL ||
+	if (!has_postgres_tree(statement) || strchr(statement->message->search_path, ',') == NULL ||
 		!OidIsValid(relid) || !name_needs_schema(relid))
 		return;
 	editor = editor_open(statement->capture.sql);

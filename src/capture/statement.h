@@ -72,7 +72,7 @@ struct Statement
 #define statement_tree(type, statement) castNode(type, (statement)->capture.parsetree)
 
 /* Is its tree PostgreSQL's, perhaps with additions, so that its text may be rewritten? */
-#define statement_is_postgres(statement) dialect_has_postgres_trees((statement)->capture.dialect)
+#define has_postgres_tree(statement) dialect_has_postgres_trees((statement)->capture.dialect)
 
 extern Statement *statement_new(Node *tree, const StatementType *type, List *publications);
 extern void statement_locate(Statement *statement, ObjectAddress address);

@@ -336,7 +336,7 @@ fingerprint_changes(const Tracker *tracker, Kinds statement_kinds, Oid table, Li
 	{
 		ObjectAddress object = object_showing(*(ObjectAddress *) lfirst(cell));
 
-		lfirst(cell) = memcpy(palloc(sizeof(object)), &object, sizeof(object));
+		lfirst(cell) = copy_address(object);
 	}
 	list_sort(changes, compare_addresses);
 	foreach(cell, changes)

@@ -47,7 +47,7 @@ add_foundation(Search *search, ObjectAddress object)
 		OidIsValid(getExtensionOfObject(object.classId, object.objectId)))
 		return;
 	add_exact_object_address(&object, search->seen);
-	search->found = lappend(search->found, memcpy(palloc(sizeof(object)), &object, sizeof(object)));
+	search->found = lappend(search->found, copy_address(object));
 }
 
 /* Add what an object uses.  A table's columns count only if asked for, as some may be hidden. */

@@ -10,6 +10,7 @@
 #include "catalog/dependency.h"
 #include "catalog/pg_class.h"
 
+#include "objects/catalog.h"
 #include "objects/names.h"
 #include "objects/tracker.h"
 #include "replay_adapter.h"
@@ -36,7 +37,7 @@ note(Tracker *tracker, ObjectAccessType access, ObjectAddress object, bool rebui
 	{
 		List **list = access == OAT_POST_CREATE ? &tracker->created : &tracker->altered;
 
-		*list = lappend(*list, memcpy(palloc(sizeof(object)), &object, sizeof(object)));
+		*list = lappend(*list, copy_address(object));
 	}
 	else if ((name = generated_name(object)) != NULL)
 		tracker->dropped_names = lappend(tracker->dropped_names, name);

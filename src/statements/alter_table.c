@@ -73,19 +73,6 @@ typedef struct Alteration
 	bool becomes_logged;
 } Alteration;
 
-static bool
-says_cascade(const AlterTableStmt *tree)
-{
-	ListCell *cell;
-
-	foreach(cell, tree->cmds)
-	{
-		if (lfirst_node(AlterTableCmd, cell)->behavior == DROP_CASCADE)
-			return true;
-	}
-	return false;
-}
-
 /* Decide which publications get the whole text, and note what the others show. */
 static void
 find_targets(Statement *statement)
@@ -124,7 +111,7 @@ find_targets(Statement *statement)
 		AlterTarget *target = palloc(sizeof(AlterTarget));
 		Shown *shown = lfirst(cell);
 
-		shown->cascades = says_cascade(tree);
+		shown->cascades = statement_cascades((Node *) tree);
 		shown->only = !tree->relation->inh;
 		*target = (AlterTarget){shown, NULL};
 		if (shown->publication->kinds & KIND_TABLE)
@@ -223,7 +210,7 @@ before_alter_table(Statement *statement)
 	}
 
 	/* Another dialect's text cannot be cut. */
-	if (!statement_is_postgres(statement))
+	if (!has_postgres_tree(statement))
 		alteration->no_ops = NIL;
 	statement->capture.properties =
 		note_reached_triggers(statement->capture.properties, tree, statement->address.objectId);
@@ -292,7 +279,7 @@ compare_targets(Statement *statement)
 
 		shown_compare(target->shown);
 		is_cut = is_own && loses_a_part(statement, target);
-		if (statement_is_postgres(statement))
+		if (has_postgres_tree(statement))
 		{
 			if (is_cut)
 				notice_cut(publication, "a part of this statement");

@@ -192,7 +192,7 @@ settle_bound(Statement *statement, const PartitionBoundSpec *bound, Oid partitio
 	int first;
 	int after;
 
-	if (bound == NULL || !statement_is_postgres(statement) ||
+	if (bound == NULL || !has_postgres_tree(statement) ||
 		!(is_computed(bound->listdatums) || is_computed(bound->lowerdatums) ||
 		  is_computed(bound->upperdatums)))
 		return;

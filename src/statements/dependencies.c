@@ -389,7 +389,7 @@ send_text_of(const Statement *statement, const Likeness *old)
 {
 	Message *message = dependency_message(old->reference, ACTION_ALTER, old->owner, NIL);
 
-	if (!statement_is_postgres(statement))
+	if (!has_postgres_tree(statement))
 		ereport(
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("cannot send this change of %s, which published tables need", old->reference),

@@ -373,7 +373,7 @@ send_drop(Statement *statement, DdlPublication *publication, List **verbatim, Li
 	if (identities == NIL)
 		return;
 	*recipients = lappend(*recipients, publication);
-	if (will_do || (publication->all_tables && (!statement_is_postgres(statement) ||
+	if (will_do || (publication->all_tables && (!has_postgres_tree(statement) ||
 												dialect_object_type(tree->removeType) != NULL)))
 	{
 		*verbatim = lappend(*verbatim, publication);
@@ -388,7 +388,7 @@ send_drop(Statement *statement, DdlPublication *publication, List **verbatim, Li
 										  tree->behavior == DROP_CASCADE ? " CASCADE" : ""));
 
 	/* A dialect may have its own rule for the views on a relation, as Oracle's has. */
-	if (statement_is_postgres(statement) && (message->kinds & ~(KIND_TABLE | KIND_VIEW)) == 0)
+	if (has_postgres_tree(statement) && (message->kinds & ~(KIND_TABLE | KIND_VIEW)) == 0)
 	{
 		message->data = fragment_for_author(message->data);
 		message_adopt_dialect(message, statement);

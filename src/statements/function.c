@@ -32,7 +32,7 @@ before_function(Statement *statement)
 		VariableSetStmt *setting = (VariableSetStmt *) lfirst_node(DefElem, cell)->arg;
 
 		if (setting == NULL || !IsA(setting, VariableSetStmt) || setting->kind != VAR_SET_CURRENT ||
-			!statement_is_postgres(statement))
+			!has_postgres_tree(statement))
 			continue;
 		if (editor == NULL)
 			editor = editor_open(statement->capture.sql);

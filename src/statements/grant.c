@@ -217,13 +217,13 @@ send_for_relations(Statement *statement, List *objects)
 		DdlPublication *publication = lfirst(cell);
 
 		/* By schema, the text would also reach what only the subscriber has. */
-		if (statement_is_postgres(statement) ? !by_schema && text_will_do(publication, relations)
-											 : list_member_ptr(statement->recipients, publication))
+		if (has_postgres_tree(statement) ? !by_schema && text_will_do(publication, relations)
+										 : list_member_ptr(statement->recipients, publication))
 		{
 			add_variant(&variants, statement, publication, statement_sql(statement), NIL);
 			continue;
 		}
-		if (statement_is_postgres(statement))
+		if (has_postgres_tree(statement))
 		{
 			foreach(relation, relations)
 			{
@@ -289,7 +289,7 @@ send_default_grants(Statement *statement)
 	ListCell *publication;
 	ListCell *step;
 
-	if (!statement_is_postgres(statement) || statement->capture.keep_local ||
+	if (!has_postgres_tree(statement) || statement->capture.keep_local ||
 		statement->subject.type == OBJECT_EXTENSION)
 		return;
 	foreach(cell, statement->tracker.created)

@@ -74,7 +74,7 @@ note_index_definition(Statement *statement)
 	MemoryContext caller;
 
 	if (statement->state.index_definition != NULL || statement->capture.keep_local ||
-		!statement_is_postgres(statement))
+		!has_postgres_tree(statement))
 		return;
 	caller = MemoryContextSwitchTo(statement->tracker.context);
 	CommandCounterIncrement();

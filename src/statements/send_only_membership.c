@@ -213,7 +213,6 @@ announce_alteration(const Statement *statement, DdlPublication *publication)
 static bool
 is_listed(const DdlPublication *publication, Oid table)
 {
-
 	ListCell *cell;
 
 	foreach(cell, with_ancestors(table))
