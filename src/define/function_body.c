@@ -1,21 +1,26 @@
 /*
  * function_body.c
- *	  Finds the functions and types that a function's body names.
+ *	  Finds the objects that a function's body names.
  *
  * PostgreSQL records no dependencies for a body that is written as a string,
  * yet a subscriber that evaluates the function needs what it calls.  So bodies
  * in SQL and PL/pgSQL are read token by token.  A name before "(" stands for
  * all the functions of that name; one after "::" or another word, as in a cast
- * or a declaration, for a type.  What a body builds for EXECUTE is not seen.
+ * or a declaration, for a type.  A string stands for a sequence or a text search
+ * configuration where it is read as a regclass or regconfig, as in nextval('s').
+ * Operators, and what a body builds for EXECUTE, are not seen.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 #include "access/transam.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_ts_config.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_type.h"
 #include "utils/builtins.h"
 #include "utils/catcache.h"
 #include "utils/lsyscache.h"
@@ -62,6 +67,83 @@ add_type(List *objects, const char *name, List *schemas)
 	return objects;
 }
 
+/* Return the schemas in which a name may be found, given as a list of its parts. */
+static List *
+schemas_for(List *name, List *path)
+{
+	if (list_length(name) == 1)
+		return path;
+	return list_make1_oid(get_namespace_oid(strVal(list_nth(name, list_length(name) - 2)), true));
+}
+
+/* Return the type that the server's own function of this name reads a string as, if a reg type. */
+static Oid
+first_argument_type(const char *function)
+{
+	CatCList *candidates = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(function));
+	Oid type = InvalidOid;
+
+	for (int i = 0; i < candidates->n_members; i++)
+	{
+		Form_pg_proc form = (Form_pg_proc) GETSTRUCT(&candidates->members[i]->tuple);
+		Oid first = form->pronargs > 0 ? form->proargtypes.values[0] : InvalidOid;
+
+		if (form->pronamespace == PG_CATALOG_NAMESPACE &&
+			(first == REGCLASSOID || first == REGCONFIGOID))
+			type = first;
+	}
+	ReleaseSysCacheList(candidates);
+	return type;
+}
+
+/* Add the sequence or text search configuration that a string names as a value of a type. */
+static List *
+add_named_by_string(List *objects, const char *string, Oid type, List *path)
+{
+	List *name = NIL;
+	ListCell *cell;
+
+	if ((type != REGCLASSOID && type != REGCONFIGOID) ||
+		!SplitIdentifierString(pstrdup(string), '.', &name) || name == NIL)
+		return objects;
+	foreach(cell, name)
+		lfirst(cell) = makeString(lfirst(cell));
+	foreach(cell, schemas_for(name, path))
+	{
+		const char *last = strVal(llast(name));
+		ObjectAddress object = relation_address(get_relname_relid(last, lfirst_oid(cell)));
+
+		if (type == REGCONFIGOID)
+			ObjectAddressSet(object, TSConfigRelationId,
+							 GetSysCacheOid2(TSCONFIGNAMENSP, Anum_pg_ts_config_oid,
+											 CStringGetDatum(last),
+											 ObjectIdGetDatum(lfirst_oid(cell))));
+		if (OidIsValid(object.objectId))
+			return lappend(objects, copy_address(object));
+	}
+	return objects;
+}
+
+/* Add what a token names, if it is a plain string that is cast or is a first argument. */
+static List *
+add_string_token(List *objects, const Editor *editor, int token, List *path)
+{
+	const Token *tokens = editor->tokens;
+	const char *text = editor->text + tokens[token].start;
+	Oid type = InvalidOid;
+
+	if (*text != '\'')
+		return objects;
+	if (tokens[token - 1].symbol == '(' && token > 1 && tokens[token - 2].word != NULL)
+		type = first_argument_type(tokens[token - 2].word);
+	if (token + 2 < editor->count && editor_is_word(editor, token + 2, "regclass"))
+		type = REGCLASSOID;
+	if (token + 2 < editor->count && editor_is_word(editor, token + 2, "regconfig"))
+		type = REGCONFIGOID;
+	return add_named_by_string(
+		objects, pnstrdup(text + 1, tokens[token].end - tokens[token].start - 2), type, path);
+}
+
 /* Return the schemas in which a body's unqualified names may be found when it runs. */
 static List *
 likely_schemas(HeapTuple function)
@@ -105,7 +187,7 @@ function_source(Oid function)
 	return TextDatumGetCString(SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_prosrc, &isnull));
 }
 
-/* Return the ObjectAddresses of the functions and types that a body names. */
+/* Return the ObjectAddresses of the objects that a body names. */
 List *
 objects_named_in_body(Oid function)
 {
@@ -122,6 +204,7 @@ objects_named_in_body(Oid function)
 		List *schemas = path;
 		int before = i - 1;
 
+		objects = add_string_token(objects, editor, i, path);
 		if (tokens[i].word == NULL || tokens[i + 1].symbol == '.')
 			continue;
 		if (i > 2 && tokens[i - 1].symbol == '.' && tokens[i - 2].word != NULL)
@@ -138,12 +221,14 @@ objects_named_in_body(Oid function)
 	return objects;
 }
 
+/* Add what a node of a raw expression names, if it is a string that is read as a type. */
 static List *
-schemas_for(List *name)
+add_string_node(List *objects, Node *node, Oid type)
 {
-	if (list_length(name) == 1)
-		return fetch_search_path(false);
-	return list_make1_oid(get_namespace_oid(strVal(list_nth(name, list_length(name) - 2)), true));
+	if (!IsA(node, A_Const) || !IsA(&((A_Const *) node)->val, String))
+		return objects;
+	return add_named_by_string(objects, strVal(&((A_Const *) node)->val), type,
+							   fetch_search_path(false));
 }
 
 static bool
@@ -155,13 +240,21 @@ collect_names(Node *node, List **objects)
 	{
 		List *name = ((FuncCall *) node)->funcname;
 
-		*objects = add_functions(*objects, strVal(llast(name)), schemas_for(name));
+		*objects = add_functions(*objects, strVal(llast(name)),
+								 schemas_for(name, fetch_search_path(false)));
+		if (((FuncCall *) node)->args != NIL)
+			*objects = add_string_node(*objects, linitial(((FuncCall *) node)->args),
+									   first_argument_type(strVal(llast(name))));
 	}
+	else if (IsA(node, TypeCast))
+		*objects = add_string_node(*objects, ((TypeCast *) node)->arg,
+								   LookupTypeNameOid(NULL, ((TypeCast *) node)->typeName, true));
 	else if (IsA(node, TypeName) && ((TypeName *) node)->names != NIL)
 	{
 		List *name = ((TypeName *) node)->names;
 
-		*objects = add_type(*objects, strVal(llast(name)), schemas_for(name));
+		*objects =
+			add_type(*objects, strVal(llast(name)), schemas_for(name, fetch_search_path(false)));
 	}
 	return raw_expression_tree_walker(node, collect_names, objects);
 }

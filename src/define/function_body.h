@@ -1,6 +1,6 @@
 /*
  * function_body.h
- *	  Finds the functions and types that a function's body names.
+ *	  Finds the objects that a function's body names.
  */
 #ifndef DDL_SYNC_DEFINE_FUNCTION_BODY_H
 #define DDL_SYNC_DEFINE_FUNCTION_BODY_H

@@ -1,6 +1,6 @@
 -- ddl_dependencies: what published tables need goes with them, stays in step, and nothing else does.
 -- library: test/seeded_extension
-SELECT plan(17);
+SELECT plan(19);
 
 SELECT run(node, 'CREATE ROLE maker', 'CREATE ROLE reader') FROM unnest('{pub,sub}'::text[]) node;
 SELECT pub('CREATE SCHEMA app', 'CREATE SCHEMA lib', 'CREATE SCHEMA vault',
@@ -58,6 +58,16 @@ SELECT pub($$CREATE TYPE app.state AS ENUM ('a', 'b')$$,
              DROP FUNCTION app.convert; DROP TYPE app.state; ALTER TYPE app.state_new RENAME TO state$$,
            $$INSERT INTO app.job VALUES (2, 'c')$$);
 SELECT pg_temp.same('an enum that is no longer needed is still dropped, so its name can be used again');
+
+SELECT pub('CREATE SEQUENCE lib.in_body', 'CREATE SEQUENCE lib."In cast"', 'CREATE SEQUENCE lib.in_using',
+           'CREATE SEQUENCE vault.unneeded', 'CREATE TEXT SEARCH CONFIGURATION lib.terse (PARSER = default)',
+           $$CREATE FUNCTION lib.tag() RETURNS text LANGUAGE sql AS $f$
+                 SELECT nextval('lib.in_body') || lower('vault.unneeded') ||
+                        to_tsvector('lib.terse', 'a')::text || ('lib."In cast"'::regclass)::text $f$ $$,
+           'ALTER TABLE app.job ADD tag text DEFAULT lib.tag(), ADD rank int',
+           $$ALTER TABLE app.job ALTER rank TYPE bigint USING nextval('lib.in_using')$$);
+SELECT pg_temp.same('what a body or a USING names by a string comes too');
+SELECT is(val('sub', $$SELECT to_regclass('vault.unneeded')$$), NULL, 'but not what a mere string happens to name');
 
 SELECT pub('CREATE EXTENSION dblink SCHEMA lib',
            $$CREATE TABLE app.made AS SELECT 1 AS id, NULL::lib.dblink_pkey_results AS result$$,
