@@ -112,6 +112,9 @@ data_value(const Message *message)
  *
  * Such a worker may read the table after this transaction has committed, and
  * a rewritten table then looks empty.  Its subscriber cannot tell by itself.
+ *
+ * The slot is acquired, in a transaction, while it is being made.  It is free
+ * during the COPY, and is acquired outside a transaction for the catching up.
  */
 static List *
 open_tablesyncs(void)
@@ -126,11 +129,12 @@ open_tablesyncs(void)
 		const PGPROC *sender;
 
 		if (!slot->in_use || slot->data.database != MyDatabaseId ||
-			strstr(NameStr(slot->data.name), "_sync_") == NULL ||
-			(sender = BackendPidGetProc(slot->active_pid)) == NULL)
+			strstr(NameStr(slot->data.name), "_sync_") == NULL)
 			continue;
-		GET_VXID_FROM_PGPROC(transaction, *sender);
-		if (VirtualTransactionIdIsValid(transaction))
+		sender = BackendPidGetProc(slot->active_pid);
+		if (sender != NULL)
+			GET_VXID_FROM_PGPROC(transaction, *sender);
+		if (sender == NULL || VirtualTransactionIdIsValid(transaction))
 			properties = lappend(properties,
 								 make_string_option(pstrdup(NameStr(slot->data.name)), "copying"));
 	}

@@ -1,5 +1,5 @@
 -- DDL on a table whose first copy has not finished.
-SELECT plan(9);
+SELECT plan(10);
 
 -- Adds a table, and has its copy take a snapshot after the statements while the apply worker
 -- still stands before them.  An open transaction delays the snapshot, and a lock the apply worker.
@@ -34,6 +34,28 @@ SELECT pg_temp.while_copying('dropped', 'DROP TABLE dropped');
 SELECT converges('a drop ends the copy');
 SELECT pg_temp.while_copying('recalled', 'ALTER PUBLICATION pub DROP TABLE recalled');
 SELECT converges('and so does leaving the publication', ignoring => 'rows public.recalled');
+
+-- The copy has its snapshot, and waits for a lock, when its table is rewritten.  Its slot waits
+-- for two generations of transactions, and so not for the third, which takes that lock.
+CREATE FUNCTION pg_temp.wait_for_copy_behind(target text) RETURNS void LANGUAGE sql AS $$
+    SELECT wait_for('pub', format($q$SELECT count(*) > 0 FROM pg_stat_activity
+                                     WHERE backend_type = 'walsender' AND %s = ANY (pg_blocking_pids(pid))$q$,
+                                  val(target, 'SELECT pg_backend_pid()')));
+$$;
+SELECT pub('CREATE TABLE rewritten (id int PRIMARY KEY, v int)', 'INSERT INTO rewritten VALUES (1, 1)');
+SELECT run('pub:first', 'BEGIN', 'SELECT pg_current_xact_id()'), pub('ALTER PUBLICATION pub ADD TABLE rewritten');
+SELECT pg_temp.wait_for_copy_behind('pub:first');
+SELECT run('pub:second', 'BEGIN', 'SELECT pg_current_xact_id()'), run('pub:first', 'COMMIT');
+SELECT pg_temp.wait_for_copy_behind('pub:second');
+SELECT run('pub:third', 'BEGIN', 'LOCK rewritten'), run('pub:second', 'COMMIT');
+SELECT pg_temp.wait_for_copy_behind('pub:third');
+-- The apply worker ends the copy between these transactions, before it gets to the statement.
+SELECT run('sub:gate', 'BEGIN', 'LOCK mark IN SHARE MODE');
+SELECT pub(format('INSERT INTO mark VALUES (%L)', 'before ' || n)) FROM generate_series(1, 3) n;
+SELECT run('pub:third', 'ALTER TABLE rewritten ALTER v TYPE bigint', 'COMMIT');
+SELECT wait_for('sub', $$SELECT count(*) = 0 FROM pg_subscription_rel WHERE srsubstate IN ('i', 'd')$$);
+SELECT run('sub:gate', 'COMMIT');
+SELECT converges('a copy that found a rewritten table empty is made again', ignoring => 'rows public.recalled');
 
 SELECT sub('ALTER SUBSCRIPTION sub DISABLE');
 SELECT pub('CREATE TABLE brief (id int PRIMARY KEY, v int)', 'INSERT INTO brief VALUES (1, 1)',
