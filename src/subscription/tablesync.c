@@ -83,7 +83,7 @@ typedef struct Owed
 
 	/* These pass from an OWED_STATE to the one that replaces it. */
 	bool had_slot;	/* a tablesync worker may have left a slot and an origin */
-	bool was_ready; /* the apply worker may remember it as READY */
+	bool was_ready; /* the apply worker may take it for READY, or be about to */
 	bool stale_row; /* its old row is still in the catalog */
 } Owed;
 
@@ -250,7 +250,9 @@ remove_row(Owed *entry)
 	RemoveSubscriptionRel(entry->subid, entry->relid);
 	CommandCounterIncrement();
 	entry->stale_row = false;
-	entry->was_ready |= state == SUBREL_STATE_READY;
+
+	/* The apply worker turns a SYNCDONE that it has read into READY without a second look. */
+	entry->was_ready |= state == SUBREL_STATE_READY || state == SUBREL_STATE_SYNCDONE;
 	entry->had_slot |=
 		state != SUBREL_STATE_READY && state != SUBREL_STATE_INIT && state != SUBREL_STATE_UNKNOWN;
 	return state;

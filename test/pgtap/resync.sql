@@ -1,5 +1,5 @@
 -- resync(): one table is emptied and copied again.
-SELECT plan(8);
+SELECT plan(10);
 SELECT replicate();
 
 SELECT pub('CREATE TABLE parent (id int PRIMARY KEY, v int)',
@@ -20,6 +20,16 @@ SELECT sub($$SELECT ddl_sync.resync('sub', 'parent')$$);
 SELECT converges('a table is copied again, and those that reference or inherit it keep their rows');
 SELECT sub('DELETE FROM tree', $$SELECT ddl_sync.resync('sub', 'tree')$$);
 SELECT converges('a partitioned table stands for its partitions');
+
+-- The state of a table whose copy has just ended, until the apply worker gets to that position.
+SELECT sub($$UPDATE pg_subscription_rel SET srsubstate = 's', srsublsn = 'FFFFFFFF/0'
+             WHERE srrelid = 'child'::regclass$$);
+SELECT val('sub', 'SELECT pid FROM pg_stat_subscription WHERE relid IS NULL AND pid IS NOT NULL
+                   ORDER BY received_lsn NULLS LAST LIMIT 1') AS worker \gset
+SELECT sub($$SELECT ddl_sync.resync('sub', 'child')$$);
+SELECT eventually('sub', format('SELECT count(*) = 0 FROM pg_stat_subscription WHERE pid = %s', :worker),
+                  'a worker that was about to call the table ready is stopped');
+SELECT converges('and that table is copied again too');
 
 SELECT run_in_background('pub:writer', $$DO $do$ BEGIN FOR i IN 1..1000 LOOP
     UPDATE parent SET v = v + 1 WHERE id % 50 = i % 50;
