@@ -156,6 +156,7 @@ find_setting(const char *name)
 #define expand_virtual_columns(node, relation) (node)
 #define altered_constraint_name(node) castNode(Constraint, node)->conname
 #define CONSTRAINT_NOTNULL 'n'
+#define DEFACLOBJ_LARGEOBJECT 'L'
 #define publishes_generated_columns(form) false
 #define not_null_is_unproven(descriptor, i) false
 #endif

@@ -9,7 +9,7 @@
  *	- the schemas of its search path, and those that it names;
  *	- what it creates, alters or drops, and all that this depends on;
  *	- the functions that it calls;
- *	- the default privileges of what it creates.
+ *	- the default privileges of what it creates, or that it alters.
  *
  * Most of that is known only afterwards.  A change that committed between the use
  * and the lock is found by comparing the catalog with the statement's snapshot,
@@ -43,6 +43,7 @@
 #include "catalog/pg_ts_config.h"
 #include "catalog/pg_ts_dict.h"
 #include "catalog/pg_type.h"
+#include "commands/user.h"
 #include "common/hashfn.h"
 #include "fmgr.h"
 #include "utils/acl.h"
@@ -61,6 +62,7 @@
 #include "objects/objects.h"
 #include "objects/tracker.h"
 #include "objects/truncate_trigger.h"
+#include "util/arguments.h"
 
 static needs_fmgr_hook_type previous_needs_fmgr = NULL;
 
@@ -270,6 +272,56 @@ use_default_privileges(Oid role, Oid schema, char type)
 			row_as_of(catalog, DefaultAclRoleNspObjIndexId, NULL, 3, keys)))
 		refuse_overtaken("a default privilege");
 	table_close(catalog, AccessShareLock);
+}
+
+/* Return the DEFACLOBJ_ type that ALTER DEFAULT PRIVILEGES means by a type of object, or zero. */
+static char
+privilege_type_named(ObjectType type)
+{
+	switch (type)
+	{
+		case OBJECT_TABLE:
+			return DEFACLOBJ_RELATION;
+		case OBJECT_SEQUENCE:
+			return DEFACLOBJ_SEQUENCE;
+		case OBJECT_FUNCTION:
+			return DEFACLOBJ_FUNCTION;
+		case OBJECT_TYPE:
+			return DEFACLOBJ_TYPE;
+		case OBJECT_SCHEMA:
+			return DEFACLOBJ_NAMESPACE;
+		case OBJECT_LARGEOBJECT:
+			return DEFACLOBJ_LARGEOBJECT;
+		default:
+			return 0;
+	}
+}
+
+/*
+ * Note that ALTER DEFAULT PRIVILEGES has read all that it names.  Where it found
+ * nothing to change, it must still be replayed before one that makes something.
+ */
+void
+use_named_default_privileges(const AlterDefaultPrivilegesStmt *tree)
+{
+	DefElem *for_roles = options_find(tree->options, "roles");
+	DefElem *in_schemas = options_find(tree->options, "schemas");
+	List *roles = for_roles ? roleSpecsToIds((List *) for_roles->arg) : list_make1_oid(GetUserId());
+	char type = privilege_type_named(tree->action->objtype);
+	ListCell *role;
+	ListCell *schema;
+
+	foreach(role, roles)
+	{
+		if (in_schemas == NULL)
+		{
+			use_default_privileges(lfirst_oid(role), InvalidOid, type);
+			continue;
+		}
+		foreach(schema, (List *) in_schemas->arg)
+			use_default_privileges(lfirst_oid(role),
+								   get_namespace_oid(strVal(lfirst(schema)), false), type);
+	}
 }
 
 /* Return the DEFACLOBJ_ type of the default privileges that a new object gets, or zero. */

@@ -12,6 +12,7 @@
 extern void use_object(ObjectAddress object);
 extern void use_contents(Oid class, Oid container);
 extern void use_owned_objects(List *roles);
+extern void use_named_default_privileges(const AlterDefaultPrivilegesStmt *tree);
 extern void use_schemas_of_names(const RangeVar *relation);
 extern void note_change_in_progress(ObjectAccessType access, ObjectAddress object);
 extern void note_uses_and_changes(const Tracker *tracker, const Node *tree);

@@ -73,7 +73,7 @@ STATEMENT(DropOwnedStmt, (ABOUT(OBJECT_DEFACL)),
 		  (.before = before_drop_owned, .after = after_drop_owned))
 STATEMENT(ReassignOwnedStmt, (ABOUT(OBJECT_DEFACL), .fires_no_event = true),
 		  (.before = before_reassign_owned, .after = after_reassign_owned))
-STATEMENT(AlterDefaultPrivilegesStmt, (ABOUT(OBJECT_DEFACL)), ())
+STATEMENT(AlterDefaultPrivilegesStmt, (ABOUT(OBJECT_DEFACL)), (.after = after_default_privileges))
 
 /* The other named kinds */
 STATEMENT(ViewStmt, (ABOUT(OBJECT_VIEW), RELATION(ViewStmt, view), .creates_relation = true), ())

@@ -278,6 +278,13 @@ after_grant(Statement *statement)
 	send_text(statement);
 }
 
+void
+after_default_privileges(Statement *statement)
+{
+	use_named_default_privileges(statement_tree(AlterDefaultPrivilegesStmt, statement));
+	send_text(statement);
+}
+
 /*
  * Send the grants that default privileges gave to new relations, since
  * subscribers need not have the same defaults.

@@ -9,6 +9,7 @@
 #include "capture/statement.h"
 
 extern void after_grant(Statement *statement);
+extern void after_default_privileges(Statement *statement);
 extern void send_default_grants(Statement *statement);
 extern void before_drop_owned(Statement *statement);
 extern void send_owned_revocations(Statement *statement);

@@ -73,8 +73,8 @@ SELECT sub($$CREATE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql
            $$SELECT ddl_sync.resync('sub', 'late')$$);
 SELECT wait_for('sub', $$SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted$$);
 SELECT pub('ALTER TABLE orders ADD v int; ALTER TABLE line RENAME TO lines');
-SELECT eventually('sub', $$SELECT count(*) = 1 FROM pg_stat_activity
-                           WHERE query = 'ddl_sync: waiting for the copy of public.late to end'$$,
+SELECT eventually('sub', $$SELECT (state, waiting_for) = ('blocked', 'the copy of public.late to end')
+                           FROM ddl_sync.status$$,
                   'a replay that waits for a copy says so');
 SELECT is(error_of('sub', 'BEGIN; LOCK orders NOWAIT; COMMIT'), NULL, 'and holds no lock meanwhile');
 SELECT sub('SELECT pg_advisory_unlock(1)'), catch_up(), sub('DROP FUNCTION pause CASCADE');

@@ -1,7 +1,7 @@
 -- Transactions that overlap on the publisher commit in the order in which they took effect.
 -- set pub: deadlock_timeout = 200ms
 -- set pub: lock_timeout = 1min
-SELECT plan(25);
+SELECT plan(26);
 
 CREATE FUNCTION is_waiting(target text) RETURNS bool LANGUAGE plpgsql AS $$
 DECLARE
@@ -60,6 +60,9 @@ SELECT is(waits(first, second), expected, description) FROM (VALUES
      true, 'a domain''s default changes after it has filled a column'),
     ('CREATE TABLE before_grant ()', 'ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO app',
      true, 'default privileges change after a table has taken them'),
+    ('ALTER DEFAULT PRIVILEGES IN SCHEMA old REVOKE USAGE ON SEQUENCES FROM app',
+     'ALTER DEFAULT PRIVILEGES IN SCHEMA old GRANT USAGE ON SEQUENCES TO app',
+     true, 'and after a REVOKE that found nothing to take'),
     ('INSERT INTO root VALUES (1)', 'ALTER PUBLICATION pub SET (publish_via_partition_root)',
      true, 'rows get another published name after their writers'),
     ('CREATE TABLE p1 PARTITION OF root FOR VALUES FROM (10) TO (20)',
