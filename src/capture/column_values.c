@@ -107,24 +107,31 @@ values_before(Statement *statement, List *recipients)
 }
 
 /*
- * Return true if the statement really added this column to the table.  It did
- * not if IF NOT EXISTS found one, or if a child table had one to merge with.
+ * Return the number of a column that the statement really added to the table, or
+ * zero.  It added none if IF NOT EXISTS found one, or if a child table had one to
+ * merge with.
  */
-static bool
-was_added_to(const Statement *statement, Oid table, const char *name)
+static AttrNumber
+added_column(const Statement *statement, Oid table, const char *name)
 {
-	AttrNumber number = get_attnum(table, name);
 	ListCell *cell;
 
 	foreach(cell, statement->tracker.created)
 	{
 		const ObjectAddress *object = lfirst(cell);
+		AttrNumber number = (AttrNumber) object->objectSubId;
 
-		if (object->classId == RelationRelationId && object->objectId == table &&
-			object->objectSubId == number)
-			return true;
+		if (object->classId == RelationRelationId && object->objectId == table && number != 0 &&
+			strcmp(get_attname(table, number, false), name) == 0)
+			return number;
 	}
-	return false;
+	return InvalidAttrNumber;
+}
+
+static bool
+was_added_to(const Statement *statement, Oid table, const char *name)
+{
+	return added_column(statement, table, name) != InvalidAttrNumber;
 }
 
 /* Return, as a literal, the one value that the old rows got without a rewrite; or NULL. */
@@ -168,9 +175,9 @@ static void
 examine_default(const Values *values, Column *column)
 {
 	Oid table = values->statement->table;
-	AttrNumber number = get_attnum(table, column->name);
+	AttrNumber number = added_column(values->statement, table, column->name);
 
-	if (!was_added_to(values->statement, table, column->name) || get_attgenerated(table, number))
+	if (number == InvalidAttrNumber || get_attgenerated(table, number))
 		return;
 	column->safety = default_safety(table, number);
 

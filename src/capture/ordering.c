@@ -47,7 +47,8 @@ typedef struct Change
 	ObjectAddress object;
 	Aspect aspect;
 	Reach reach;
-	bool only_writers; /* "object" is a table, and DDL on it need not be waited for */
+	bool only_writers;	 /* "object" is a table, and DDL on it need not be waited for */
+	bool only_at_commit; /* order_wait_early() passes over it */
 	SubTransactionId subxact;
 } Change;
 
@@ -86,6 +87,23 @@ order_change(ObjectAddress object, Aspect aspect, Reach reach)
 {
 	Assert(object.objectSubId == 0);
 	add_change((Change){.object = object, .aspect = aspect, .reach = reach});
+}
+
+/*
+ * The same for a relation that gains or loses a column, which changes how the
+ * values of its row type are spelled.  A table's row type is so seldom that of a
+ * column that the search for those is made only once, at the commit.
+ */
+void
+order_row_type_change(Oid relid)
+{
+	Oid type = get_rel_type_id(relid);
+
+	if (OidIsValid(type))
+		add_change((Change){.object = {TypeRelationId, type, 0},
+							.aspect = ASPECT_DEFINITION,
+							.reach = REACH_ROWS,
+							.only_at_commit = relation_is_table(relid)});
 }
 
 static bool
@@ -280,7 +298,7 @@ order_wait_early(void)
 	{
 		Change *change = list_nth(changes, changes_seen);
 
-		if (!change->only_writers && change->aspect == ASPECT_DEFINITION)
+		if (!change->only_writers && !change->only_at_commit && change->aspect == ASPECT_DEFINITION)
 			recent = lappend(recent, change);
 	}
 	if (recent != NIL)

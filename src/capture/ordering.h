@@ -18,6 +18,7 @@ typedef enum Reach
 } Reach;
 
 extern void order_change(ObjectAddress object, Aspect aspect, Reach reach);
+extern void order_row_type_change(Oid relid);
 extern void order_after_writers(List *tables);
 extern void order_after_detach_writers(Oid parent);
 extern void order_join(List *tables, List *schemas, List *neighbors);

@@ -394,11 +394,8 @@ note_change_in_progress(ObjectAccessType access, ObjectAddress object)
 {
 	if (object.classId == RelationRelationId && object.objectSubId != 0)
 	{
-		/* A column more or less changes how values of the relation's row type are spelled. */
-		ObjectAddress type = {TypeRelationId, get_rel_type_id(object.objectId), 0};
-
-		if (access != OAT_POST_ALTER && OidIsValid(type.objectId))
-			order_change(type, ASPECT_DEFINITION, REACH_ROWS);
+		if (access != OAT_POST_ALTER)
+			order_row_type_change(object.objectId);
 	}
 	else if (access == OAT_DROP && object.classId == DefaultAclRelationId)
 		change_default_privileges(object.objectId);

@@ -31,7 +31,7 @@
 #include "util/settings.h"
 #include "util/strings.h"
 
-#define CHUNK_BYTES (256 * 1024)
+#define CHUNK_BYTES (64 * 1024)
 
 /* Release 1.0 reads a chunk as jsonb, which holds less than 256 MB. */
 #define MAX_VERSION_1_BYTES (250 * 1024 * 1024)

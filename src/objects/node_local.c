@@ -12,6 +12,7 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/transam.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_namespace.h"
@@ -64,7 +65,8 @@ is_listed(const char *setting, const char *name)
 static bool
 belongs_to_local_extension(Oid catalog, Oid object)
 {
-	Oid extension = getExtensionOfObject(catalog, object);
+	Oid extension =
+		object >= FirstNormalObjectId ? getExtensionOfObject(catalog, object) : InvalidOid;
 
 	return OidIsValid(extension) && is_listed(local_extensions, get_extension_name(extension));
 }

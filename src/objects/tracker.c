@@ -9,6 +9,7 @@
 
 #include "catalog/dependency.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
 
 #include "objects/catalog.h"
 #include "objects/names.h"
@@ -103,6 +104,19 @@ tracker_pop(const Tracker *tracker)
 {
 	Assert(tracker == tracker_stack);
 	tracker_stack = tracker->outer;
+}
+
+/* Forget the new types.  Those of a new table follow from it, and looking at them costs time. */
+void
+tracker_forget_types(Tracker *tracker)
+{
+	ListCell *cell;
+
+	foreach(cell, tracker->created)
+	{
+		if (((ObjectAddress *) lfirst(cell))->classId == TypeRelationId)
+			tracker->created = foreach_delete_current(tracker->created, cell);
+	}
 }
 
 /* Return the first relation that was created, or InvalidOid. */

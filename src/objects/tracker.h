@@ -36,6 +36,7 @@ extern Tracker *tracker_stack;
 extern void tracker_init(void);
 extern void tracker_push(Tracker *tracker);
 extern void tracker_pop(const Tracker *tracker);
+extern void tracker_forget_types(Tracker *tracker);
 extern Oid tracker_first_relation(const Tracker *tracker);
 
 #endif /* DDL_SYNC_OBJECTS_TRACKER_H */

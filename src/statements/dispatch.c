@@ -224,6 +224,8 @@ finish(Statement *statement)
 	if (needs_snapshot)
 		PushActiveSnapshot(GetTransactionSnapshot());
 	capture_tracker = NULL;
+	if (statement->subject.type == OBJECT_TABLE)
+		tracker_forget_types(&statement->tracker);
 	statement->capture.finished = true;
 	if (!is_in_chain(statement) && statement->message->kinds != 0 &&
 		!(statement->type != NULL && statement->type->textless))

@@ -280,6 +280,14 @@ aim_at(Message *message, const Dropped *dropped)
 		message->target_table = table_name_text(dropped->table_name);
 }
 
+static void
+copy_aim(Message *to, const Message *from)
+{
+	to->target_table = from->target_table;
+	to->tables = from->tables;
+	to->partitioned = from->partitioned;
+}
+
 /* Return true if the table or column that an object belonged to is gone as well. */
 static bool
 went_with_its_table(const Dropped *dropped)
@@ -342,7 +350,8 @@ static void
 send_drop(Statement *statement, DdlPublication *publication, List **verbatim, List **recipients)
 {
 	DropStmt *tree = statement_tree(DropStmt, statement);
-	Message *message = message_new(MESSAGE_STATEMENT, 0);
+	Message aim = {0}; /* takes the kinds and tables of the named objects */
+	Message *message;
 	bool will_do = !tree->missing_ok || list_length(tree->objects) == 1;
 	const char *command = CreateCommandName((Node *) tree);
 	List *identities = NIL;
@@ -365,8 +374,8 @@ send_drop(Statement *statement, DdlPublication *publication, List **verbatim, Li
 			identities != NIL && tree->behavior == DROP_CASCADE)
 			continue;
 		identities = lappend(identities, dropped->identity);
-		message->kinds |= dropped->kind;
-		aim_at(message, dropped);
+		aim.kinds |= dropped->kind;
+		aim_at(&aim, dropped);
 		if (dropped->kind & (KIND_FUNCTION | KIND_TYPE | KIND_DOMAIN))
 			command = dropped->kind == KIND_FUNCTION ? "DROP ROUTINE" : "DROP TYPE";
 	}
@@ -378,12 +387,13 @@ send_drop(Statement *statement, DdlPublication *publication, List **verbatim, Li
 	{
 		*verbatim = lappend(*verbatim, publication);
 		if (statement->capture.kind == NULL)
-			statement->message->kinds = message->kinds;
-		statement->message->target_table = message->target_table;
-		statement->message->tables = message->tables;
-		statement->message->partitioned = message->partitioned;
+			statement->message->kinds = aim.kinds;
+		copy_aim(statement->message, &aim);
 		return;
 	}
+	message = message_new(MESSAGE_STATEMENT, aim.kinds);
+	message->removes_names = aim.removes_names;
+	copy_aim(message, &aim);
 	message->data = repaired_sql(psprintf("%s IF EXISTS %s%s", command, comma_join(identities),
 										  tree->behavior == DROP_CASCADE ? " CASCADE" : ""));
 
