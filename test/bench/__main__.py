@@ -18,7 +18,14 @@ USUAL = (
     heavy.refresh,
     cutover.cutover,
 )
-OTHERS = (measures.unsent, measures.long_scripts, measures.memory, measures.diff, heavy.growth)
+OTHERS = (
+    measures.unsent,
+    measures.long_scripts,
+    measures.memory,
+    measures.diff,
+    heavy.growth,
+    heavy.verify,
+)
 MEASURES = {measure.__name__: measure for measure in USUAL + OTHERS}
 
 

@@ -1,10 +1,13 @@
 """Statements whose rows ddl_sync sends.  Each function yields rows, as those of measures.py do."""
 
 import os
+import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 from harness import Failure, Sandbox
 
@@ -19,6 +22,8 @@ from .pair import (
     private_megabytes,
     wal_position,
 )
+
+Result = TypeVar("Result")
 
 VOLATILE_DEFAULT = "ALTER TABLE t ADD u float8 DEFAULT random()"
 REFRESH_ONE_ROW = "UPDATE k SET v = v + 1; REFRESH MATERIALIZED VIEW CONCURRENTLY m"
@@ -118,18 +123,23 @@ def refresh(sandbox: Sandbox, rounds: int) -> Iterator[Row]:
     return ((f"concurrent refresh: {name}", "ddl_sync", ratios[name]) for name in ratios)
 
 
+def _with_peaks(job: Callable[[], Result], pids: dict[str, str]) -> tuple[Result, dict[str, float]]:
+    """Return a job's result, and the most private memory that each process had meanwhile."""
+    peaks = dict.fromkeys(pids, 0.0)
+    with ThreadPoolExecutor() as pool:
+        work = pool.submit(job)
+        while not wait([work], timeout=0.005).done:
+            peaks = {name: max(peaks[name], private_megabytes(pid)) for name, pid in pids.items()}
+    return work.result(), peaks
+
+
 def _cost_and_peaks(pair: Pair, sql: str) -> dict[str, float]:
     """Replicate a statement between new processes, and sample their private memory."""
     pair.pause()
     pair.resume()
     pair.session = Session(pair.pub)
     pids = {"backend": pair.session.pid, "worker": pair.worker()}
-    peaks = dict.fromkeys(pids, 0.0)
-    with ThreadPoolExecutor() as pool:
-        work = pool.submit(_replicate, pair, sql)
-        while not wait([work], timeout=0.005).done:
-            peaks = {name: max(peaks[name], private_megabytes(pid)) for name, pid in pids.items()}
-    capture, replay = work.result()
+    (capture, replay), peaks = _with_peaks(partial(_replicate, pair, sql), pids)
     return {
         "capture, seconds": capture.seconds,
         "replay, seconds": replay.seconds,
@@ -165,3 +175,28 @@ def growth(sandbox: Sandbox, _rounds: int) -> Iterator[Row]:
         yield from report(f"concurrent refresh, {rows:,} rows", REFRESH_ONE_ROW, "m")
         for session in (plain, pair.session):
             session.sql("DROP TABLE k CASCADE")
+
+
+def verify(sandbox: Sandbox, _rounds: int) -> Iterator[Row]:
+    pair = make_pairs(sandbox, [ddl_sync])["ddl_sync"]
+    size = int(os.environ.get("ROWS") or 1_000_000)
+
+    def elapsed(session: Session, query: str, expected: int) -> float:
+        start = time.perf_counter()
+        if (found := session.sql(query)) != str(expected):
+            raise Failure(f"{query} returned {found}")
+        return time.perf_counter() - start
+
+    for rows in (size, 10 * size):
+        _create_table(pair, rows)
+        for node in (pair.pub, pair.sub):
+            node.sql("VACUUM t")
+        session = Session(pair.sub)
+        session.sql("SET max_parallel_workers_per_gather = 0")
+        hashing = elapsed(session, "SELECT count(md5(t::text)) FROM t", rows)
+        query = "SELECT count(*) FROM ddl_sync.verify('sub')"
+        seconds, peaks = _with_peaks(partial(elapsed, session, query, 0), {"caller": session.pid})
+        yield f"verify, {rows:,} rows: against an md5 of each", "ddl_sync", [seconds / hashing]
+        yield f"verify, {rows:,} rows: caller's peak, MB", "ddl_sync", [peaks["caller"]]
+        pair.session.sql("DROP TABLE t")
+        pair.catch_up()
