@@ -1,7 +1,7 @@
 -- Transactions that overlap on the publisher commit in the order in which they took effect.
 -- set pub: deadlock_timeout = 200ms
 -- set pub: lock_timeout = 1min
-SELECT plan(26);
+SELECT plan(27);
 
 CREATE FUNCTION is_waiting(target text) RETURNS bool LANGUAGE plpgsql AS $$
 DECLARE
@@ -127,6 +127,21 @@ SELECT run_in_background('pub:two', 'DROP INDEX CONCURRENTLY x.i'), is_waiting('
 SELECT eventually('sub', $$SELECT to_regclass('x.i') IS NULL$$,
                   'DROP INDEX CONCURRENTLY arrives before the index lets in a duplicate');
 SELECT run('pub:one', 'COMMIT'), await('pub:two');
+
+-- No worker of a parallel restore is refused for what the others do.
+SELECT pub('CREATE DATABASE source');
+SELECT run('pub/source', $$
+    CREATE SCHEMA restored;
+    CREATE TYPE restored.state AS ENUM ('on');
+    CREATE FUNCTION restored.twice(int) RETURNS int IMMUTABLE RETURN $1 * 2;
+    REVOKE EXECUTE ON FUNCTION restored.twice FROM PUBLIC;
+    ALTER DEFAULT PRIVILEGES IN SCHEMA restored GRANT SELECT ON TABLES TO app$$);
+SELECT run('pub/source', format($$
+    CREATE TABLE restored.t%1$s (id serial PRIMARY KEY REFERENCES restored.t1, state restored.state);
+    CREATE INDEX ON restored.t%1$s (restored.twice(id));
+    INSERT INTO restored.t%1$s (state) VALUES ('on')$$, n)) FROM generate_series(1, 12) n;
+SELECT shell('pub', 'pg_dump -Fc -f dump source && pg_restore --exit-on-error --jobs 4 -d postgres dump');
+SELECT converges('a parallel pg_restore arrives');
 
 -- Tables that join.
 SELECT sub('DROP SUBSCRIPTION sub'), pub('DROP PUBLICATION pub');
