@@ -44,8 +44,7 @@ def _pause(old: Node, new: Node, logs: Path) -> float:
 
 def cutover(sandbox: Sandbox, rounds: int) -> Iterator[Row]:
     """From the old server's last commit to the new one's first.  The nodes swap each round."""
-    settings = {**SETTINGS, "client_min_messages": "error"}
-    old, new = sandbox.node("pub", settings), sandbox.node("sub", settings)
+    old, new = sandbox.node("pub", SETTINGS), sandbox.node("sub", SETTINGS)
     old.sql("CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')")
     new.subscribe(old, "ddl = 'all'")
     old.pgbench("--initialize", "--init-steps=dtpG", "--scale=4")

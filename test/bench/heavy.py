@@ -181,22 +181,24 @@ def verify(sandbox: Sandbox, _rounds: int) -> Iterator[Row]:
     pair = make_pairs(sandbox, [ddl_sync])["ddl_sync"]
     size = int(os.environ.get("ROWS") or 1_000_000)
 
-    def elapsed(session: Session, query: str, expected: int) -> float:
+    def elapsed(session: Session, differing: int) -> float:
         start = time.perf_counter()
-        if (found := session.sql(query)) != str(expected):
-            raise Failure(f"{query} returned {found}")
+        found = session.sql("SELECT coalesce(sum(differing_rows), 0) FROM ddl_sync.verify('sub')")
+        if found != str(differing):
+            raise Failure(f"verify found {found} differing rows, not {differing}")
         return time.perf_counter() - start
 
     for rows in (size, 10 * size):
         _create_table(pair, rows)
         for node in (pair.pub, pair.sub):
             node.sql("VACUUM t")
-        session = Session(pair.sub)
-        session.sql("SET max_parallel_workers_per_gather = 0")
-        hashing = elapsed(session, "SELECT count(md5(t::text)) FROM t", rows)
-        query = "SELECT count(*) FROM ddl_sync.verify('sub')"
-        seconds, peaks = _with_peaks(partial(elapsed, session, query, 0), {"caller": session.pid})
-        yield f"verify, {rows:,} rows: against an md5 of each", "ddl_sync", [seconds / hashing]
-        yield f"verify, {rows:,} rows: caller's peak, MB", "ddl_sync", [peaks["caller"]]
+        for differing in (0, 1):
+            pair.sub.sql(f"UPDATE t SET v = 'other' WHERE id <= {differing}")
+            session = Session(pair.sub)
+            job = partial(elapsed, session, differing)
+            seconds, peaks = _with_peaks(job, {"caller": session.pid})
+            name = f"verify, {differing} of {rows:,} rows differing"
+            yield f"{name}: elapsed seconds", "ddl_sync", [seconds]
+            yield f"{name}: caller's peak, MB", "ddl_sync", [peaks["caller"]]
         pair.session.sql("DROP TABLE t")
         pair.catch_up()

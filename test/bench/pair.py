@@ -17,8 +17,12 @@ SETTINGS = {
     "max_locks_per_transaction": 1024,
     "wal_writer_delay": "200ms",
     "log_min_messages": "error",
+    "client_min_messages": "error",
 }
 TIMEOUT = 1800
+
+# Those in which a round leaves dead rows, which autovacuum would remove.
+CATALOGS = "pg_class, pg_attribute, pg_depend, pg_type, pg_index, pg_subscription_rel"
 
 
 def cpu_seconds(pid: str) -> float:
@@ -95,7 +99,7 @@ class Pair:
         self.sub.sql("ALTER SUBSCRIPTION sub DISABLE")
         self.pub.wait_for("SELECT count(*) = 0 FROM pg_stat_replication")
         for node in (self.pub, self.sub):
-            node.sql("VACUUM pg_class, pg_attribute, pg_depend, pg_type, pg_index; CHECKPOINT")
+            node.sql(f"VACUUM {CATALOGS}; CHECKPOINT")
 
     def resume(self) -> float:
         """Apply the backlog, and return the CPU time of the new apply worker."""
