@@ -9,6 +9,9 @@
  * it, each by its owner.  If one no longer fits the new type, the replay fails
  * and nothing is lost.
  *
+ * An owner need not have the rights that it takes to create its object, as when a
+ * superuser made it.  The subscription's owner lends those, a statement at a time.
+ *
  * A materialized view is refreshed as the transaction commits, since the
  * column's new values may follow the statement.
  */
@@ -29,6 +32,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "apply/lend_rights.h"
 #include "apply/rebuild.h"
 #include "define/object.h"
 #include "define/step.h"
@@ -40,7 +44,6 @@
 #include "objects/relations.h"
 #include "replay_adapter.h"
 #include "subscription/history.h"
-#include "subscription/own_ddl.h"
 #include "util/settings.h"
 #include "util/user.h"
 
@@ -53,6 +56,7 @@ typedef struct SavedObject
 	char *view_head;
 	bool was_populated;
 	List *steps;
+	List *rights; /* that its statements take */
 } SavedObject;
 
 /* TableNames, since a later statement of the transaction may rebuild a view once more. */
@@ -73,8 +77,9 @@ transaction_event(XactEvent event, void *argument)
 		Oid view = table_by_name(lfirst(cell));
 
 		if (get_rel_relkind(view) == RELKIND_MATVIEW && !matview_is_populated(view))
-			run_own_ddl(object_owner(relation_address(view)),
-						psprintf("REFRESH MATERIALIZED VIEW %s", relation_name(view)));
+			run_with_rights(object_owner(relation_address(view)),
+							rights_to_name(relation_address(view)),
+							psprintf("REFRESH MATERIALIZED VIEW %s", relation_name(view)));
 	}
 }
 
@@ -160,6 +165,7 @@ save(ObjectAddress object)
 	saved->address = object;
 	saved->reference = object_reference(object);
 	saved->owner = object_owner(object);
+	saved->rights = rights_to_define(object);
 	if (!is_view(object))
 	{
 		saved->steps = define_attachment(object);
@@ -204,34 +210,21 @@ rebuild_begin(Node *tree)
 		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
 
 		if (object_exists(object))
-			run_own_ddl(object_owner(object), psprintf("DROP %s", object_reference(object)));
+			run_with_rights(object_owner(object), rights_to_name(object),
+							psprintf("DROP %s", object_reference(object)));
 	}
 	leave_role(&user);
 	return saved;
 }
 
-/*
- * Create a view as its owner, with no privileges but the owner's.  A view can be
- * given to a role that may not create in its schema, which then gets that right
- * for the one statement.
- */
+/* Create a view as its owner, with no privileges but the owner's. */
 static void
 create_view(const SavedObject *saved)
 {
-	const char *schema = quote_identifier(saved->view->schema);
-	const char *owner = role_name(saved->owner);
-	bool may_create =
-		has_schema_right(saved->owner, get_namespace_oid(saved->view->schema, false), "CREATE");
 	const Acl *acl;
 	Oid view;
 
-	if (!may_create)
-		run_own_ddl(MySubscription->owner,
-					psprintf("GRANT CREATE ON SCHEMA %s TO %s", schema, owner));
-	run_own_ddl(saved->owner, saved->view_head);
-	if (!may_create)
-		run_own_ddl(MySubscription->owner,
-					psprintf("REVOKE CREATE ON SCHEMA %s FROM %s", schema, owner));
+	run_with_rights(saved->owner, saved->rights, saved->view_head);
 
 	/* Undo default privileges. */
 	view = table_by_name(saved->view);
@@ -239,8 +232,9 @@ create_view(const SavedObject *saved)
 	for (int i = 0; i < ACL_NUM(acl); i++)
 	{
 		if (ACL_DAT(acl)[i].ai_grantee != saved->owner)
-			run_own_ddl(saved->owner, psprintf("REVOKE ALL ON %s FROM %s", relation_name(view),
-											   role_name(ACL_DAT(acl)[i].ai_grantee)));
+			run_with_rights(saved->owner, saved->rights,
+							psprintf("REVOKE ALL ON %s FROM %s", relation_name(view),
+									 role_name(ACL_DAT(acl)[i].ai_grantee)));
 	}
 }
 
@@ -263,7 +257,8 @@ restore(const SavedObject *saved)
 	{
 		const Step *step = lfirst(cell);
 
-		run_own_ddl(step->grantor ? get_role_oid(step->grantor, false) : saved->owner, step->sql);
+		run_with_rights(step->grantor ? get_role_oid(step->grantor, false) : saved->owner,
+						saved->rights, step->sql);
 	}
 	error_context_stack = context.previous;
 	if (saved->was_populated)

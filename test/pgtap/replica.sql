@@ -1,5 +1,5 @@
 -- A subscriber with a life of its own: its views, indexes and roles, a flat copy, and replace().
-SELECT plan(22);
+SELECT plan(24);
 
 CREATE FUNCTION pg_temp.history(outcome text) RETURNS text[] LANGUAGE sql AS $$
     SELECT catch_up();
@@ -42,6 +42,26 @@ SELECT matches(array_to_string(pg_temp.history('dropped'), '|'),
                'history has the definition of an own view that CASCADE took, and not of a published one');
 SELECT matches(server_log('sub'), 'dropped the subscriber''s own view public.narrow: CREATE VIEW', 'so has the log');
 SELECT sub('DROP VIEW report CASCADE', 'DROP FUNCTION pass CASCADE');
+
+SELECT pub('CREATE TABLE sale (id int PRIMARY KEY, total int)', 'ALTER TABLE sale OWNER TO migrator',
+           'GRANT SELECT ON sale TO analyst', 'INSERT INTO sale VALUES (1, 2)');
+SELECT catch_up();
+SELECT sub('CREATE SCHEMA shut', 'CREATE SCHEMA shut_too',
+           'CREATE VIEW shut.base AS TABLE sale', 'GRANT SELECT ON shut.base TO analyst',
+           'CREATE MATERIALIZED VIEW shut_too.copy AS TABLE shut.base', 'ALTER TABLE shut_too.copy OWNER TO analyst',
+           'GRANT SELECT ON shut_too.copy TO reader', 'CREATE INDEX ON shut_too.copy (id)',
+           $$CREATE FUNCTION shut.audit() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN new; END'$$,
+           'REVOKE EXECUTE ON FUNCTION shut.audit FROM PUBLIC',
+           'CREATE TRIGGER audit AFTER UPDATE OF total ON sale FOR EACH ROW EXECUTE FUNCTION shut.audit()');
+\set shut 'shell(''sub'', $$pg_dump -s -n ''shut*'' | grep -v ''^\\\\''$$)'
+SELECT :shut AS before \gset
+SELECT pub('ALTER TABLE sale ALTER total TYPE bigint');
+SELECT catch_up();
+SELECT is(val('sub', $$SELECT (pg_typeof(total), tgname)::text FROM shut_too.copy, pg_trigger
+                       WHERE tgrelid = 'sale'::regclass AND NOT tgisinternal$$), '(bigint,audit)',
+          'objects are rebuilt whose owners may not use their schemas or functions');
+SELECT is(:shut, :'before', 'and the owners are left with no more rights than they had');
+SELECT sub('DROP SCHEMA shut, shut_too CASCADE');
 
 SELECT sub('CREATE INDEX ON t (v)', 'CREATE INDEX other ON t (id)');
 SELECT pub('CREATE INDEX ON t (v)', 'CREATE INDEX other ON t (id DESC)');

@@ -1,0 +1,114 @@
+/*
+ * lend_rights.c
+ *	  Lends a role, for one statement, what it takes to create its own object again.
+ *
+ * PostgreSQL checks USAGE and CREATE on schemas, and EXECUTE on a trigger's
+ * function, when an object is created and never again.  So its owner may well
+ * lack them.  Creating it as a stronger role is no way out, since parsing a
+ * definition can run its owner's code.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_trigger.h"
+#include "replication/worker_internal.h"
+#include "utils/builtins.h"
+
+#include "apply/lend_rights.h"
+#include "define/object.h"
+#include "objects/catalog.h"
+#include "objects/dependents.h"
+#include "objects/objects.h"
+#include "subscription/own_ddl.h"
+#include "util/settings.h"
+
+/* One privilege on one schema or function. */
+typedef struct Right
+{
+	ObjectAddress object;
+	const char *privilege;
+} Right;
+
+static Right *
+make_right(Oid class, Oid oid, const char *privilege)
+{
+	Right *right = palloc(sizeof(Right));
+
+	*right = (Right){{class, oid, 0}, privilege};
+	return right;
+}
+
+/* Return the Rights that a statement needs to name an object. */
+List *
+rights_to_name(ObjectAddress object)
+{
+	Oid schema = object_schema(object);
+
+	return OidIsValid(schema) ? list_make1(make_right(NamespaceRelationId, schema, "USAGE")) : NIL;
+}
+
+/* Return the Rights that the definitions of an object and of its parts need. */
+List *
+rights_to_define(ObjectAddress object)
+{
+	List *rights = rights_to_name(object);
+	ListCell *part;
+	ListCell *cell;
+
+	if (object.classId == RelationRelationId)
+		rights = lappend(rights, make_right(NamespaceRelationId, object_schema(object), "CREATE"));
+	foreach(part, object_with_parts(object))
+	{
+		foreach(cell, dependencies_of(*(ObjectAddress *) lfirst(part)))
+		{
+			Form_pg_depend link = lfirst(cell);
+			ObjectAddress used = {link->refclassid, link->refobjid, 0};
+
+			rights = list_concat(rights, rights_to_name(used));
+			if (link->classid == TriggerRelationId && used.classId == ProcedureRelationId)
+				rights = lappend(rights, make_right(used.classId, used.objectId, "EXECUTE"));
+		}
+	}
+	return rights;
+}
+
+static bool
+has_right(Oid role, const Right *right)
+{
+	if (right->object.classId == NamespaceRelationId)
+		return has_schema_right(role, right->object.objectId, right->privilege);
+	return DatumGetBool(DirectFunctionCall3(has_function_privilege_id_id, ObjectIdGetDatum(role),
+											ObjectIdGetDatum(right->object.objectId),
+											CStringGetTextDatum(right->privilege)));
+}
+
+/* Run DDL as a role, to which the subscription's owner grants meanwhile the Rights that it lacks.
+ */
+void
+run_with_rights(Oid role, List *rights, const char *sql)
+{
+	List *lent = NIL;
+	ListCell *cell;
+
+	foreach(cell, rights)
+	{
+		const Right *right = lfirst(cell);
+		int level;
+
+		if (has_right(role, right))
+			continue;
+		level = pin_settings();
+		lent =
+			lappend(lent, psprintf("%s ON %s", right->privilege, object_reference(right->object)));
+		unpin_settings(level);
+		run_own_ddl(MySubscription->owner,
+					psprintf("GRANT %s TO %s", (char *) llast(lent), role_name(role)));
+	}
+	run_own_ddl(role, sql);
+	foreach(cell, lent)
+		run_own_ddl(MySubscription->owner,
+					psprintf("REVOKE %s FROM %s", (char *) lfirst(cell), role_name(role)));
+}
