@@ -154,7 +154,7 @@ lost_definition(ObjectAddress object)
 						table_columns(object.objectId));
 	if (object.classId == ConstraintRelationId)
 		return pg_get_constraintdef_command(object.objectId);
-	if (object.classId == ProcedureRelationId && can_define_object(object))
+	if (object.classId == ProcedureRelationId)
 		return define_object_head(object);
 	steps = define_attachment(object);
 	return steps != NIL ? ((Step *) linitial(steps))->sql : NULL;

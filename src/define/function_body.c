@@ -8,7 +8,9 @@
  * all the functions of that name; one after "::" or another word, as in a cast
  * or a declaration, for a type.  A string stands for a sequence or a text search
  * configuration where it is read as a regclass or regconfig, as in nextval('s').
- * Operators, and what a body builds for EXECUTE, are not seen.
+ * An operator stands for all of its name, unless that is also one of the server's
+ * own and has no schema: "=" would bring every extension that has a type.  What a
+ * body builds for EXECUTE is not seen.
  */
 #include "postgres.h"
 
@@ -16,6 +18,7 @@
 #include "access/transam.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_namespace.h"
+#include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_ts_config.h"
 #include "catalog/pg_type.h"
@@ -33,6 +36,7 @@
 #include "util/strings.h"
 
 #define PATH_SETTING "search_path="
+#define OPERATOR_CHARACTERS "+-*/<>=~!@#%^&|`?"
 
 static List *
 add_functions(List *objects, const char *name, List *schemas)
@@ -49,6 +53,27 @@ add_functions(List *objects, const char *name, List *schemas)
 	}
 	ReleaseSysCacheList(candidates);
 	return objects;
+}
+
+static List *
+add_operators(List *objects, const char *name, List *schemas, bool qualified)
+{
+	CatCList *candidates = SearchSysCacheList1(OPERNAMENSP, CStringGetDatum(name));
+	List *operators = NIL;
+	bool is_built_in = false;
+
+	for (int i = 0; i < candidates->n_members; i++)
+	{
+		Form_pg_operator form = (Form_pg_operator) GETSTRUCT(&candidates->members[i]->tuple);
+
+		if (form->oid < FirstNormalObjectId)
+			is_built_in = true;
+		else if (OidIsValid(form->oprcode) && list_member_oid(schemas, form->oprnamespace))
+			operators =
+				lappend(operators, copy_address((ObjectAddress){OperatorRelationId, form->oid, 0}));
+	}
+	ReleaseSysCacheList(candidates);
+	return is_built_in && !qualified ? objects : list_concat(objects, operators);
 }
 
 static List *
@@ -201,17 +226,16 @@ objects_named_in_body(Oid function)
 	path = likely_schemas(SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(function)));
 	for (int i = 1; i < editor->count; i++)
 	{
-		List *schemas = path;
-		int before = i - 1;
+		bool qualified = i > 2 && tokens[i - 1].symbol == '.' && tokens[i - 2].word != NULL;
+		List *schemas =
+			qualified ? list_make1_oid(get_namespace_oid(tokens[i - 2].word, true)) : path;
+		int before = qualified ? i - 3 : i - 1;
 
 		objects = add_string_token(objects, editor, i, path);
+		if (strchr(OPERATOR_CHARACTERS, editor->text[tokens[i].start]) != NULL)
+			objects = add_operators(objects, editor_text(editor, i, i + 1), schemas, qualified);
 		if (tokens[i].word == NULL || tokens[i + 1].symbol == '.')
 			continue;
-		if (i > 2 && tokens[i - 1].symbol == '.' && tokens[i - 2].word != NULL)
-		{
-			schemas = list_make1_oid(get_namespace_oid(tokens[i - 2].word, true));
-			before = i - 3;
-		}
 		if (tokens[i + 1].symbol == '(')
 			objects = add_functions(objects, tokens[i].word, schemas);
 		if (tokens[before].word != NULL ||
@@ -245,6 +269,14 @@ collect_names(Node *node, List **objects)
 		if (((FuncCall *) node)->args != NIL)
 			*objects = add_string_node(*objects, linitial(((FuncCall *) node)->args),
 									   first_argument_type(strVal(llast(name))));
+	}
+	else if (IsA(node, A_Expr))
+	{
+		List *name = ((A_Expr *) node)->name;
+
+		*objects =
+			add_operators(*objects, strVal(llast(name)),
+						  schemas_for(name, fetch_search_path(false)), list_length(name) > 1);
 	}
 	else if (IsA(node, TypeCast))
 		*objects = add_string_node(*objects, ((TypeCast *) node)->arg,

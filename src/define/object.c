@@ -38,6 +38,7 @@
 #include "utils/ruleutils.h"
 #include "utils/syscache.h"
 
+#include "define/aggregate.h"
 #include "define/grants.h"
 #include "define/object.h"
 #include "define/step.h"
@@ -80,6 +81,10 @@ object_reference(ObjectAddress object)
 
 	if (object.classId == StatisticExtRelationId)
 		sort = "statistics";
+
+	/* GRANT does not know the word "aggregate", and the others want "(*)" after it for "()". */
+	if (strcmp(sort, "aggregate") == 0)
+		sort = "routine";
 	return psprintf("%s %s", sort, identity(object.classId, object.objectId));
 }
 
@@ -349,7 +354,7 @@ configuration_mappings(Oid configuration)
 	return steps;
 }
 
-/* Return false for base types, aggregates, operator classes and other objects with no generator. */
+/* Return false for base types, operator classes and other objects with no generator. */
 bool
 can_define_object(ObjectAddress object)
 {
@@ -358,13 +363,12 @@ can_define_object(ObjectAddress object)
 		case TypeRelationId:
 			return get_typtype(object.objectId) != TYPTYPE_BASE &&
 				   get_typtype(object.objectId) != TYPTYPE_PSEUDO;
-		case ProcedureRelationId:
-			return get_func_prokind(object.objectId) != PROKIND_AGGREGATE;
 		case RelationRelationId:
 			return get_rel_relkind(object.objectId) == RELKIND_SEQUENCE;
 		case CollationRelationId:
 		case ExtensionRelationId:
 		case OperatorRelationId:
+		case ProcedureRelationId:
 		case TSConfigRelationId:
 		case TSDictionaryRelationId:
 			return true;
@@ -412,6 +416,8 @@ define_object_head(ObjectAddress object)
 		case TypeRelationId:
 			return create_type(oid);
 		case ProcedureRelationId:
+			if (form_of(Form_pg_proc, PROCOID, oid)->prokind == PROKIND_AGGREGATE)
+				return define_aggregate(cached_row(AGGFNOID, oid));
 			return TextDatumGetCString(
 				DirectFunctionCall1(pg_get_functiondef, ObjectIdGetDatum(oid)));
 		case RelationRelationId:

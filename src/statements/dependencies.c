@@ -350,6 +350,7 @@ static void
 send_part(const Statement *statement, Message *message, List *publications)
 {
 	message->part_of = message_id_text(statement->message);
+	message->drops = dropped_identities(statement, publications);
 	queue_send(message, publications);
 }
 
@@ -430,9 +431,9 @@ send_difference(const Statement *statement, const Likeness *old)
 }
 
 /*
- * Follow CREATE [OR REPLACE] of a function or type.  A function that has been
- * sent goes again.  A new object goes if the body of such a function was only
- * waiting for that name, as after DROP and CREATE of a helper.
+ * Follow CREATE [OR REPLACE] of a function, type or operator.  A function that
+ * has been sent goes again.  A new object goes if the body of such a function was
+ * only waiting for that name, as after DROP and CREATE of a helper.
  */
 static void
 follow_creation(const Statement *statement, ObjectAddress object)
@@ -512,12 +513,16 @@ dependencies_send_changes(const Statement *statement)
 	{
 		const Likeness *gone = lfirst(cell);
 		bool is_part = OidIsValid(gone->address.classId);
+		Message *message;
 
-		if (!is_part || senders_of(watch, gone->address) != NIL)
-			send_part(statement,
-					  dependency_message(gone->reference, is_part ? ACTION_ALTER : ACTION_DROP,
-										 gone->owner, list_make1(table_step("%s", gone->removal))),
-					  gone->publications);
+		if (is_part && senders_of(watch, gone->address) == NIL)
+			continue;
+		message = dependency_message(gone->reference, is_part ? ACTION_ALTER : ACTION_DROP,
+									 gone->owner, list_make1(table_step("%s", gone->removal)));
+
+		/* A copy that is under way may already hold values without that attribute. */
+		message->all_tables = is_part;
+		send_part(statement, message, gone->publications);
 	}
 	foreach(cell, watch->before)
 	{
@@ -533,13 +538,15 @@ dependencies_send_changes(const Statement *statement)
 	}
 	if (statement->subject.type == OBJECT_SEQUENCE && statement->subject.relation != NULL)
 		follow_disowned_sequence(statement);
-	if (!(object_type_kind(statement->subject.type) & (KIND_FUNCTION | KIND_TYPE | KIND_DOMAIN)))
+	if (!(object_type_kind(statement->subject.type) & (KIND_FUNCTION | KIND_TYPE | KIND_DOMAIN)) &&
+		statement->subject.type != OBJECT_OPERATOR)
 		return;
 	foreach(cell, statement->tracker.created)
 	{
 		ObjectAddress object = *(ObjectAddress *) lfirst(cell);
 
-		if ((object.classId == ProcedureRelationId || object.classId == TypeRelationId) &&
+		/* A table's rewrite creates a row type, and drops it again. */
+		if (object.classId != RelationRelationId && object_exists(object) &&
 			can_define_object(object))
 			follow_creation(statement, object);
 	}

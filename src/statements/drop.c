@@ -300,6 +300,28 @@ went_with_its_table(const Dropped *dropped)
 }
 
 /*
+ * Return the publications that need a statement of its own for a dropped object.
+ * A typed table's column can only go with its type's attribute, which
+ * ddl_dependencies sees to.
+ */
+static List *
+needing_own_drop(const Dropped *dropped)
+{
+	List *publications = NIL;
+	bool is_typed_column = dropped->address.objectSubId != 0 &&
+						   OidIsValid(GetSysCacheOid1(RELOID, Anum_pg_class_reloftype,
+													  ObjectIdGetDatum(dropped->table)));
+	ListCell *cell;
+
+	foreach(cell, dropped->publications)
+	{
+		if (!is_typed_column || !publication_sends_dependencies(lfirst(cell)))
+			publications = lappend(publications, lfirst(cell));
+	}
+	return publications;
+}
+
+/*
  * Queue a DROP of its own for each object that the statement took along.
  *
  * "recipients" are the publications that got the statement itself.  For them it
@@ -318,23 +340,23 @@ send_cascaded_drops(Statement *statement, List *recipients)
 	foreach(cell, statement->dropped)
 	{
 		const Dropped *dropped = lfirst(cell);
+		List *publications = needing_own_drop(dropped);
 		Message *message;
 
-		if (dropped->sql == NULL || dropped->publications == NIL || went_with_its_table(dropped))
+		if (dropped->sql == NULL || publications == NIL || went_with_its_table(dropped))
 			continue;
 		message = message_new(MESSAGE_STATEMENT, dropped->kind);
 		message->data = repaired_sql(dropped->sql);
 		aim_at(message, dropped);
 
 		message->role = acting_role(dropped->owner);
-		queue_send(message, list_difference_ptr(dropped->publications, recipients));
+		queue_send(message, list_difference_ptr(publications, recipients));
 		if (dropped->kind & kinds)
 			continue;
 		message_renew_id(message);
 		message->part_of = message_id_text(statement->message);
-		queue_send(message,
-				   list_difference_ptr(dropped->publications,
-									   list_difference_ptr(dropped->publications, recipients)));
+		queue_send(message, list_difference_ptr(publications,
+												list_difference_ptr(publications, recipients)));
 	}
 }
 

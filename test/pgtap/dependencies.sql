@@ -1,6 +1,6 @@
 -- ddl_dependencies: what published tables need goes with them, stays in step, and nothing else does.
 -- library: test/seeded_extension
-SELECT plan(19);
+SELECT plan(27);
 
 SELECT run(node, 'CREATE ROLE maker', 'CREATE ROLE reader') FROM unnest('{pub,sub}'::text[]) node;
 SELECT pub('CREATE SCHEMA app', 'CREATE SCHEMA lib', 'CREATE SCHEMA vault',
@@ -68,6 +68,50 @@ SELECT pub('CREATE SEQUENCE lib.in_body', 'CREATE SEQUENCE lib."In cast"', 'CREA
            $$ALTER TABLE app.job ALTER rank TYPE bigint USING nextval('lib.in_using')$$);
 SELECT pg_temp.same('what a body or a USING names by a string comes too');
 SELECT is(val('sub', $$SELECT to_regclass('vault.unneeded')$$), NULL, 'but not what a mere string happens to name');
+
+SELECT pub('CREATE FUNCTION lib.near(int, int) RETURNS bool IMMUTABLE RETURN abs($1 - $2) < 1000',
+           'CREATE OPERATOR lib.~=~ (FUNCTION = lib.near, LEFTARG = int, RIGHTARG = int)',
+           'CREATE OPERATOR lib.< (FUNCTION = lib.near, LEFTARG = int, RIGHTARG = int)',
+           'CREATE OPERATOR lib.<~> (FUNCTION = int4mi, LEFTARG = int, RIGHTARG = int)',
+           'CREATE OPERATOR vault.> (FUNCTION = lib.near, LEFTARG = int, RIGHTARG = int)',
+           $$CREATE FUNCTION lib.small(int) RETURNS bool IMMUTABLE LANGUAGE sql SET search_path = lib, vault
+                 AS 'SELECT $1 ~=~ 0 AND $1 OPERATOR(lib.<) 1 AND $1 > 0'$$,
+           'ALTER TABLE app.job ADD CHECK (lib.small(id))',
+           'ALTER TABLE app.job ALTER rank TYPE int USING id OPERATOR(lib.<~>) 1',
+           'DROP OPERATOR lib.~=~ (int, int)',
+           'CREATE OPERATOR lib.~=~ (FUNCTION = int4ne, LEFTARG = int, RIGHTARG = int)');
+SELECT pg_temp.same('so do the operators that they name');
+SELECT is(val('sub', $$SELECT to_regoperator('vault.>(int, int)')$$), NULL,
+          'but not the namesakes of one of the server''s own');
+
+SELECT pub($$CREATE AGGREGATE lib.total(int) (SFUNC = int4pl, STYPE = int, INITCOND = '0', COMBINEFUNC = int4pl,
+                 MSFUNC = int4pl, MINVFUNC = int4mi, MSTYPE = int, MINITCOND = '0', SSPACE = 4, PARALLEL = SAFE)$$,
+           $$CREATE AGGREGATE lib.how_many(*) (SFUNC = int8inc, STYPE = bigint, INITCOND = '0')$$,
+           'CREATE AGGREGATE lib.least_of(int) (SFUNC = int4smaller, STYPE = int, SORTOP = <)',
+           $$CREATE AGGREGATE lib.place(VARIADIC "any" ORDER BY VARIADIC "any") (SFUNC = ordered_set_transition_multi,
+                 STYPE = internal, FINALFUNC = rank_final, FINALFUNC_EXTRA, HYPOTHETICAL)$$,
+           $$CREATE FUNCTION lib.weight(int[]) RETURNS bigint IMMUTABLE BEGIN ATOMIC
+                 SELECT lib.total(x) + lib.how_many(*) + lib.least_of(x) + lib.place(1) WITHIN GROUP (ORDER BY x)
+                 FROM unnest($1) x; END$$,
+           'CREATE INDEX ON app.job (lib.weight(ARRAY[id]))');
+SELECT pg_temp.same('aggregates of each sort come for a function that calls them');
+SELECT pub($$CREATE OR REPLACE AGGREGATE lib.total(int) (SFUNC = int4pl, STYPE = int, INITCOND = '0')$$,
+           'ALTER AGGREGATE lib.how_many(*) RENAME TO counted', 'ALTER AGGREGATE lib.total(int) OWNER TO maker',
+           'GRANT EXECUTE ON FUNCTION lib.counted() TO reader', $$COMMENT ON AGGREGATE lib.counted(*) IS 'rows'$$);
+SELECT pg_temp.same('and stay in step');
+SELECT pub('DROP AGGREGATE lib.counted(*) CASCADE');
+SELECT pg_temp.same('up to their DROP');
+
+SELECT pub('CREATE DOMAIN lib.extra AS int', 'CREATE TYPE lib.shape AS (id int, a text, b lib.extra)',
+           'CREATE TABLE app.typed OF lib.shape (PRIMARY KEY (id))', $$INSERT INTO app.typed VALUES (1, 'a', 2)$$,
+           'ALTER TYPE lib.shape ADD ATTRIBUTE c int CASCADE', 'UPDATE app.typed SET c = 3',
+           'ALTER TYPE lib.shape ALTER ATTRIBUTE c TYPE bigint CASCADE');
+SELECT pg_temp.same('a typed table gets new and retyped columns from its type');
+SELECT pub('ALTER TYPE lib.shape DROP ATTRIBUTE a CASCADE', 'DROP DOMAIN lib.extra CASCADE',
+           'INSERT INTO app.typed VALUES (2, 4)');
+SELECT pg_temp.same('and loses them with its type, also by a cascade');
+SELECT is(vals('sub', $$SELECT statement FROM ddl_sync.history WHERE outcome = 'dropped'$$), '{}',
+          'which are not taken for the subscriber''s own');
 
 SELECT pub('CREATE EXTENSION dblink SCHEMA lib',
            $$CREATE TABLE app.made AS SELECT 1 AS id, NULL::lib.dblink_pkey_results AS result$$,
