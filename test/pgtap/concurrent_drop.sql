@@ -45,6 +45,6 @@ SELECT is(pg_temp.beside_a_drop('DROP TABLE leaf_1', 'ALTER PUBLICATION pub ADD 
           'ALTER PUBLICATION', 'a table joins while one of its partitions is dropped');
 SELECT catch_up();
 SELECT is(vals('sub', 'TABLE root'), '{2}', 'and its other partition arrives');
-SELECT is(val('sub', 'SELECT state FROM ddl_sync.status'), 'streaming', 'the subscription goes on');
+SELECT eventually('sub', $$SELECT state = 'streaming' FROM ddl_sync.status$$, 'the subscription goes on');
 
 SELECT * FROM finish();

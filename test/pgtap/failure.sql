@@ -4,6 +4,7 @@ SELECT replicate();
 
 SELECT pub('CREATE TABLE t (id int PRIMARY KEY)');
 SELECT catch_up();
+SELECT wait_for('sub', $$SELECT state <> 'starting' FROM ddl_sync.status$$);
 SELECT is(val('sub',
           $$SELECT concat_ws('|', state, last_statement, lag IS NOT NULL, error) FROM ddl_sync.status$$),
           'streaming|CREATE TABLE t (id int PRIMARY KEY)|t', 'status shows the last statement');
@@ -30,9 +31,8 @@ SELECT converges('skips last through a crash, and keep the rest of the transacti
 SELECT is(vals('sub',
                $$SELECT outcome FROM ddl_sync.history WHERE statement ~ '^ALTER' ORDER BY lsn$$),
           '{applied,skipped,skipped}', 'history tells what became of each');
-SELECT is(val('sub',
-              $$SELECT concat_ws('|', state, failed_statement, error) FROM ddl_sync.status$$),
-          'streaming', 'status is clear again');
+SELECT eventually('sub', $$SELECT concat_ws('|', state, failed_statement, error) = 'streaming' FROM ddl_sync.status$$,
+                  'status is clear again');
 
 SELECT pub('ALTER TABLE t DROP a', 'ALTER TABLE t ADD a int', 'UPDATE t SET a = 5');
 SELECT converges('the same text is applied the next time');

@@ -36,6 +36,7 @@ SELECT converges('the replica has the published tables and follows a migration',
                  'sub/shop', 'audit_log|card|rows public.customers|^table customers |orders_per_customer');
 SELECT is(val('sub/shop', 'SELECT customers::text FROM customers'), '(1,a)',
           'without the column that is left out');
+SELECT wait_for('sub/shop', $$SELECT state <> 'starting' FROM ddl_sync.status$$);
 SELECT matches(pg_temp.next_block('reporting', 'shop'), '^streaming\|[^\n]*$',
                'it is streaming, with no difference');
 SELECT is(pg_temp.next_block('reporting', 'shop'), 'rebuilt|view public.orders_per_customer',

@@ -82,6 +82,6 @@ SELECT matches(psql('pub', $$ALTER PUBLICATION plain SET (ddl = 'table')$$),
                'setting the option on a publication that may have subscribers warns that they need the extension');
 SELECT is(psql('pub', $$ALTER PUBLICATION plain SET (ddl = 'table, index'); CREATE PUBLICATION fresh FOR TABLE t WITH (ddl = 'table')$$),
           '', 'changing it does not, nor does a new publication');
-SELECT is(val('sub', 'SELECT state FROM ddl_sync.status'), 'streaming', 'the subscription has not stopped');
+SELECT eventually('sub', $$SELECT state = 'streaming' FROM ddl_sync.status$$, 'the subscription has not stopped');
 
 SELECT * FROM finish();

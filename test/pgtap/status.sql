@@ -20,6 +20,7 @@ SELECT pub('SET synchronous_commit = off', 'INSERT INTO t VALUES (1)', 'RESET sy
 SELECT is(val('sub', $$SET ROLE monitor; SELECT ddl_sync.wait('sub')$$), 't', 'a monitor may wait');
 SELECT sub('RESET ROLE');
 SELECT is(val('sub', 'SELECT count(*) FROM t'), '1', 'and then even an asynchronous commit has arrived');
+SELECT wait_for('sub', $$SELECT state <> 'starting' FROM ddl_sync.status$$);
 SELECT is(pg_temp.status($$concat_ws('|', state, error, failing_since, behind_bytes >= 0)$$, 'monitor'),
           'streaming|t', 'a sound subscription is streaming');
 SELECT refuses('sub', $$SET ROLE clerk; SELECT ddl_sync.wait('sub')$$, '^42501', 'other roles may not wait');
@@ -38,7 +39,8 @@ SELECT is(pg_temp.status('behind_bytes > 0'), 't', 'and it is behind');
 SELECT is(val('sub', $$SELECT ddl_sync.wait('sub', '0.1 s')$$), 'f', 'wait gives up');
 SELECT sub('DELETE FROM t WHERE id = 2');
 SELECT catch_up();
-SELECT is(pg_temp.status($$concat_ws('|', state, error, failing_since)$$), 'streaming', 'it ends with its cause');
+SELECT eventually('sub', $$SELECT concat_ws('|', state, error, failing_since) = 'streaming' FROM ddl_sync.status$$,
+                  'it ends with its cause');
 
 SELECT sub('CREATE TABLE late (id int CHECK (id > 5))');
 SELECT run('pub:local', 'SET ddl_sync.capture = off', 'CREATE TABLE late AS SELECT 1 AS id');

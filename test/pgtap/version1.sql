@@ -118,7 +118,7 @@ SELECT sub($$ALTER SUBSCRIPTION sub SET (ddl = 'all')$$);
 SELECT is(vals('sub', $$SELECT DISTINCT message_type::text FROM ddl_sync.history WHERE outcome = 'applied' ORDER BY 1$$),
           '{A,D,Q,R,S}', 'the history has a message of every type');
 SELECT is(val('sub', $$SELECT count(*) FROM ddl_sync.history WHERE outcome = 'skipped'$$), '2', 'and two that were skipped');
-SELECT is(val('sub', 'SELECT state FROM ddl_sync.status'), 'streaming', 'the subscription goes on');
+SELECT eventually('sub', $$SELECT state = 'streaming' FROM ddl_sync.status$$, 'the subscription goes on');
 
 -- An unknown key is ignored, so a key that is still known must object to a value of the wrong type.
 
