@@ -17,6 +17,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
@@ -122,8 +123,27 @@ add_with_dependents(List *objects, ObjectAddress object, List **seen)
 	return lappend(objects, copy_address(object));
 }
 
-/* Return what would keep an ALTER TABLE from changing its columns' types, in the order for
- * dropping. */
+/* Return, locked, a table with its descendants, or a composite type with its typed tables. */
+static List *
+relations_retyped_with(Oid relid)
+{
+	List *relations = relation_with_descendants(relid, AccessExclusiveLock);
+	ListCell *cell;
+
+	if (get_rel_relkind(relid) != RELKIND_COMPOSITE_TYPE)
+		return relations;
+	foreach(cell, catalog_rows(RelationRelationId, InvalidOid, Anum_pg_class_reloftype,
+							   get_rel_type_id(relid)))
+	{
+		Oid table = ((Form_pg_class) GETSTRUCT((HeapTuple) lfirst(cell)))->oid;
+
+		LockRelationOid(table, AccessExclusiveLock);
+		relations = list_concat(relations, relation_with_descendants(table, AccessExclusiveLock));
+	}
+	return relations;
+}
+
+/* Return what would keep a statement from changing columns' types, in the order for dropping. */
 static List *
 obstacles_of(const AlterTableStmt *tree)
 {
@@ -143,7 +163,7 @@ obstacles_of(const AlterTableStmt *tree)
 		relid = AlterTableLookupRelation(unconstify(AlterTableStmt *, tree), AccessExclusiveLock);
 		if (!OidIsValid(relid))
 			return NIL;
-		foreach(table, relation_with_descendants(relid, AccessExclusiveLock))
+		foreach(table, relations_retyped_with(relid))
 		{
 			ObjectAddress column = {RelationRelationId, lfirst_oid(table),
 									get_attnum(lfirst_oid(table), command->name)};

@@ -49,6 +49,7 @@
 #include "objects/object_kind.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
+#include "sql/query.h"
 #include "sql/run.h"
 #include "util/settings.h"
 #include "util/strings.h"
@@ -270,6 +271,30 @@ define_domain(Oid domain)
 	return lcons(table_step("%s", sql.data), unchecked);
 }
 
+/* Return the steps for the comments on a composite type's attributes or a domain's constraints. */
+static List *
+define_inner_comments(Oid type)
+{
+	Oid relid = get_typ_typrelid(type);
+	const char *name = identity(TypeRelationId, type);
+	List *steps = NIL;
+	ListCell *cell;
+
+	foreach(cell, domain_constraints(type))
+		steps = list_concat(
+			steps, define_comment(
+					   KIND_TABLE, (ObjectAddress){ConstraintRelationId, lfirst_oid(cell), 0},
+					   psprintf("CONSTRAINT %s ON DOMAIN %s",
+								quote_identifier(get_constraint_name(lfirst_oid(cell))), name)));
+	for (AttrNumber i = 1;
+		 OidIsValid(relid) && i <= form_of(Form_pg_class, RELOID, relid)->relnatts; i++)
+		steps = list_concat(
+			steps, define_comment(KIND_TABLE, (ObjectAddress){RelationRelationId, relid, i},
+								  psprintf("COLUMN %s.%s", name,
+										   quote_identifier(get_attname(relid, i, false)))));
+	return steps;
+}
+
 static char *
 create_collation(Oid collation)
 {
@@ -354,6 +379,22 @@ configuration_mappings(Oid configuration)
 	return steps;
 }
 
+/*
+ * Return the VERSION clause for an extension that is not at its default version,
+ * or else "".  One that is too old to be installed any more goes without, too.
+ */
+static const char *
+version_clause(Oid extension)
+{
+	List *rows = local_query(psprintf(
+		"SELECT extversion FROM pg_extension JOIN pg_available_extensions e ON e.name = extname"
+		" WHERE oid = %u AND CASE WHEN extversion IS DISTINCT FROM default_version THEN EXISTS ("
+		"  SELECT FROM pg_available_extension_versions v WHERE v.name = extname AND installed) END",
+		extension));
+
+	return rows != NIL ? psprintf(" VERSION %s", quote_string(linitial(linitial(rows)))) : "";
+}
+
 /* Return false for base types, operator classes and other objects with no generator. */
 bool
 can_define_object(ObjectAddress object)
@@ -425,8 +466,9 @@ define_object_head(ObjectAddress object)
 		case CollationRelationId:
 			return create_collation(oid);
 		case ExtensionRelationId:
-			return psprintf("CREATE EXTENSION %s SCHEMA %s", identity(ExtensionRelationId, oid),
-							quote_identifier(get_namespace_name(object_home(object))));
+			return psprintf("CREATE EXTENSION %s SCHEMA %s%s", identity(ExtensionRelationId, oid),
+							quote_identifier(get_namespace_name(object_home(object))),
+							version_clause(oid));
 		case OperatorRelationId:
 			return create_operator(oid);
 		case TSConfigRelationId:
@@ -509,6 +551,8 @@ define_object(ObjectAddress object)
 		return steps;
 	if (object.classId == TypeRelationId && get_typtype(object.objectId) == TYPTYPE_DOMAIN)
 		steps = define_domain(object.objectId);
+	if (object.classId == TypeRelationId)
+		steps = list_concat(steps, define_inner_comments(object.objectId));
 	if (object.classId == TSConfigRelationId)
 		steps = list_concat(steps, configuration_mappings(object.objectId));
 	steps = lappend(steps, table_step("ALTER %s OWNER TO %s", name, role_name(owner)));

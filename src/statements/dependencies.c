@@ -55,7 +55,6 @@ typedef struct Likeness
 	ObjectAddress address;
 	List *publications; /* that have sent it */
 	char *reference;
-	char *multirange; /* the reference of a range type's multirange */
 	char *schema;
 	char *name;
 	Oid owner;
@@ -73,12 +72,21 @@ typedef struct DependencyWatch
 	bool sends_text;
 } DependencyWatch;
 
+/* A multirange comes and goes with its range type, but has a name and a schema of its own. */
+static bool
+is_multirange(ObjectAddress object)
+{
+	return object.classId == TypeRelationId && type_is_multirange(object.objectId);
+}
+
 static List *
 senders_of(const DependencyWatch *watch, ObjectAddress object)
 {
 	List *senders = NIL;
 	ListCell *cell;
 
+	if (is_multirange(object))
+		object.objectId = get_multirange_range(object.objectId);
 	foreach(cell, watch->publications)
 	{
 		if (has_mark(object, ((DdlPublication *) lfirst(cell))->oid))
@@ -101,9 +109,6 @@ likeness_of(ObjectAddress object, List *publications)
 	likeness->owner = object_owner(object);
 	likeness->acl = object_acl(object);
 	likeness->comment = GetComment(object.objectId, object.classId, 0);
-	if (object.classId == TypeRelationId && type_is_range(object.objectId))
-		likeness->multirange = object_reference(
-			(ObjectAddress){TypeRelationId, get_range_multirange(object.objectId), 0});
 	if (object.classId == ProcedureRelationId)
 		likeness->definition = define_object_head(object);
 	else if (object.classId == RelationRelationId)
@@ -120,7 +125,7 @@ likeness_of(ObjectAddress object, List *publications)
 static bool
 changes_the_inside(Node *tree, ObjectType type)
 {
-	if (IsA(tree, RenameStmt))
+	if (IsA(tree, RenameStmt) || IsA(tree, CommentStmt))
 		return type == OBJECT_ATTRIBUTE || type == OBJECT_COLUMN || type == OBJECT_DOMCONSTRAINT;
 	if (IsA(tree, AlterTableStmt))
 		return type == OBJECT_TYPE;
@@ -203,10 +208,14 @@ watch_object(DependencyWatch *watch, ObjectAddress object)
 	if (!OidIsValid(object.objectId) || !can_define_object(object))
 		return;
 	if (senders_of(watch, object) == NIL)
-		lock_marks(object);
+		lock_marks(is_multirange(object) ? whole_object(object) : object);
 	senders = senders_of(watch, object);
-	if (senders != NIL)
-		watch->before = lappend(watch->before, likeness_of(object, senders));
+	if (senders == NIL)
+		return;
+	watch->before = lappend(watch->before, likeness_of(object, senders));
+	if (object.classId == TypeRelationId && type_is_range(object.objectId))
+		watch_object(watch,
+					 (ObjectAddress){TypeRelationId, get_range_multirange(object.objectId), 0});
 }
 
 /* Functions and operators first: the names of their argument types are part of their own. */
@@ -258,7 +267,6 @@ dependencies_before(Statement *statement)
 	if (watch->publications == NIL)
 		return;
 	statement->dependencies = watch;
-	watch->sends_text = changes_the_inside(tree, statement->subject.type);
 	if (reaches_far(tree, statement->subject.type))
 	{
 		watch_all(watch);
@@ -267,9 +275,14 @@ dependencies_before(Statement *statement)
 	object = altered_object(statement);
 	if (!OidIsValid(object.objectId))
 		return;
-	if (object.classId == RelationRelationId &&
-		get_rel_relkind(object.objectId) == RELKIND_COMPOSITE_TYPE)
+	if (object.classId == ConstraintRelationId ||
+		(object.classId == RelationRelationId &&
+		 get_rel_relkind(object.objectId) == RELKIND_COMPOSITE_TYPE))
 		object = whole_object(object);
+
+	/* The grammar has the same words for a table's column as for a type's attribute. */
+	watch->sends_text =
+		object.classId != RelationRelationId && changes_the_inside(tree, statement->subject.type);
 	watch_object(watch, object);
 
 	/* A private table takes its sequences along to a new owner or schema. */
@@ -361,18 +374,12 @@ steps_between(const Likeness *old, const Likeness *new)
 	List *steps = NIL;
 
 	if (strcmp(old->schema, new->schema) != 0)
-	{
-		const char *schema = quote_identifier(new->schema);
-
-		/* A multirange does not move with its range, so this was a renamed schema. */
-		if (old->multirange != NULL && strcmp(old->multirange, new->multirange) != 0)
-			steps = list_make1(table_step("ALTER %s SET SCHEMA %s", old->multirange, schema));
-		return lcons(table_step("ALTER %s SET SCHEMA %s", old->reference, schema), steps);
-	}
+		return list_make1(
+			table_step("ALTER %s SET SCHEMA %s", old->reference, quote_identifier(new->schema)));
 	if (strcmp(old->name, new->name) != 0)
 		return list_make1(
 			table_step("ALTER %s RENAME TO %s", old->reference, quote_identifier(new->name)));
-	if (new->address.classId == ExtensionRelationId)
+	if (new->address.classId == ExtensionRelationId || is_multirange(new->address))
 		return NIL;
 	if (old->owner != new->owner)
 		return list_make1(
@@ -403,7 +410,8 @@ send_text_of(const Statement *statement, const Likeness *old)
 
 	/* A copy that is under way may already hold values in their new form. */
 	message->all_tables =
-		statement->message->all_tables || !IsA(statement->capture.parsetree, AlterEnumStmt);
+		statement->message->all_tables || !(IsA(statement->capture.parsetree, AlterEnumStmt) ||
+											IsA(statement->capture.parsetree, CommentStmt));
 	send_part(statement, message, old->publications);
 }
 

@@ -1,6 +1,6 @@
 -- ddl_dependencies: what published tables need goes with them, stays in step, and nothing else does.
 -- library: test/seeded_extension
-SELECT plan(27);
+SELECT plan(32);
 
 SELECT run(node, 'CREATE ROLE maker', 'CREATE ROLE reader') FROM unnest('{pub,sub}'::text[]) node;
 SELECT pub('CREATE SCHEMA app', 'CREATE SCHEMA lib', 'CREATE SCHEMA vault',
@@ -14,7 +14,8 @@ SELECT pub('CREATE SCHEMA app', 'CREATE SCHEMA lib', 'CREATE SCHEMA vault',
            'CREATE TYPE lib.pair AS (n lib.positive, moods lib.mood[], word text COLLATE lib.bytes)',
            'CREATE TYPE lib.span AS RANGE (SUBTYPE = float8, SUBTYPE_DIFF = float8mi)',
            'CREATE SEQUENCE lib.tickets', 'ALTER TYPE lib.pair OWNER TO maker',
-           $$COMMENT ON TYPE lib.pair IS 'two things'$$,
+           $$COMMENT ON TYPE lib.pair IS 'two things'$$, $$COMMENT ON COLUMN lib.pair.n IS 'how many'$$,
+           $$COMMENT ON CONSTRAINT positive_check ON DOMAIN lib.positive IS 'never zero'$$,
            'CREATE TEXT SEARCH DICTIONARY lib.plain (TEMPLATE = simple, ACCEPT = true)',
            'CREATE TEXT SEARCH CONFIGURATION lib.words (PARSER = default)',
            'ALTER TEXT SEARCH CONFIGURATION lib.words ADD MAPPING FOR asciiword WITH lib.plain',
@@ -36,7 +37,9 @@ SELECT pg_temp.same('copy_schema brings nested types, functions, a collation and
 
 SELECT pub($$ALTER TYPE lib.mood ADD VALUE 'glad'$$, $$ALTER TYPE lib.mood RENAME VALUE 'calm' TO 'still'$$,
            'ALTER TYPE lib.pair ADD ATTRIBUTE extra int', 'ALTER TYPE lib.pair RENAME ATTRIBUTE extra TO more',
-           'ALTER DOMAIN lib.positive SET DEFAULT 2',
+           'ALTER DOMAIN lib.positive SET DEFAULT 2', $$COMMENT ON COLUMN lib.pair.more IS 'new'$$,
+           'COMMENT ON CONSTRAINT positive_check ON DOMAIN lib.positive IS NULL',
+           'ALTER TYPE lib.span_multirange RENAME TO spans', 'ALTER TYPE lib.span RENAME TO stretch',
            'ALTER SEQUENCE lib.tickets INCREMENT 5', 'ALTER SEQUENCE lib.tickets RENAME TO numbers',
            'ALTER FUNCTION lib.valid STRICT', 'ALTER FUNCTION lib.valid OWNER TO maker',
            $$COMMENT ON FUNCTION lib.valid IS 'checks'$$,
@@ -104,9 +107,14 @@ SELECT pg_temp.same('up to their DROP');
 
 SELECT pub('CREATE DOMAIN lib.extra AS int', 'CREATE TYPE lib.shape AS (id int, a text, b lib.extra)',
            'CREATE TABLE app.typed OF lib.shape (PRIMARY KEY (id))', $$INSERT INTO app.typed VALUES (1, 'a', 2)$$,
-           'ALTER TYPE lib.shape ADD ATTRIBUTE c int CASCADE', 'UPDATE app.typed SET c = 3',
-           'ALTER TYPE lib.shape ALTER ATTRIBUTE c TYPE bigint CASCADE');
-SELECT pg_temp.same('a typed table gets new and retyped columns from its type');
+           'ALTER TYPE lib.shape ADD ATTRIBUTE c int CASCADE', 'UPDATE app.typed SET c = 3');
+SELECT catch_up();
+SELECT sub('CREATE VIEW own_view AS SELECT c FROM app.typed');
+SELECT pub('ALTER TYPE lib.shape ALTER ATTRIBUTE c TYPE bigint CASCADE');
+SELECT catch_up();
+SELECT is(val('sub', 'SELECT pg_typeof(c) FROM own_view'), 'bigint', 'a view on a typed table is rebuilt');
+SELECT sub('DROP VIEW own_view');
+SELECT pg_temp.same('such a table gets new and retyped columns from its type');
 SELECT pub('ALTER TYPE lib.shape DROP ATTRIBUTE a CASCADE', 'DROP DOMAIN lib.extra CASCADE',
            'INSERT INTO app.typed VALUES (2, 4)');
 SELECT pg_temp.same('and loses them with its type, also by a cascade');
@@ -119,6 +127,16 @@ SELECT pub('CREATE EXTENSION dblink SCHEMA lib',
            'CREATE POLICY own ON app.item USING (lib.may_read(id))');
 SELECT pg_temp.same('an extension comes for its type, and a function for a policy');
 
+SELECT pub($$CREATE EXTENSION hstore SCHEMA lib VERSION '1.4'$$, 'ALTER TABLE app.made ADD labels lib.hstore');
+SELECT catch_up();
+SELECT is(val('sub', $$SELECT extversion FROM pg_extension WHERE extname = 'hstore'$$), '1.4',
+          'an extension that is not at its default version comes at its own');
+SELECT pub($$ALTER EXTENSION hstore UPDATE TO '1.5'$$);
+SELECT catch_up();
+SELECT is(val('sub', $$SELECT extversion FROM pg_extension WHERE extname = 'hstore'$$), '1.5', 'and is updated');
+SELECT pub('DROP EXTENSION hstore CASCADE');
+SELECT pg_temp.same('and dropped');
+
 SELECT pub($$CREATE DOMAIN lib.code AS text$$, 'CREATE TABLE vault.later (id int PRIMARY KEY, code lib.code)',
            $$CREATE FUNCTION lib.is_known(int) RETURNS bool STABLE RETURN $1 IN (SELECT id FROM vault.later)$$,
            'CREATE POLICY known ON vault.later USING (lib.is_known(id))',
@@ -129,6 +147,12 @@ SELECT pub($$CREATE EXTENSION seeded SCHEMA app$$,
            $$CREATE FUNCTION vault.secret_check() RETURNS bool STABLE RETURN EXISTS (TABLE vault.secret_table)$$,
            'CREATE POLICY secret ON app.job USING (vault.secret_check())');
 SELECT pg_temp.same('an extension comes for its own published tables; a policy that rests on a private one stays');
+
+SELECT pub('CREATE TABLE lib.secret_owner (id int)', 'CREATE SEQUENCE lib.lent OWNED BY lib.secret_owner.id',
+           $$ALTER TABLE app.job ADD ticket int DEFAULT nextval('lib.lent')$$,
+           'ALTER TABLE lib.secret_owner RENAME id TO secret_id',
+           $$COMMENT ON COLUMN lib.secret_owner.secret_id IS 'secret'$$, 'DROP TABLE lib.secret_owner CASCADE');
+SELECT pg_temp.same('a private table that owns a sequence which was sent keeps its own statements');
 
 SELECT pub('DROP FUNCTION lib.valid CASCADE', 'DROP TYPE lib.mood CASCADE');
 SELECT pg_temp.same('CASCADE takes a domain''s constraint and a composite type''s attribute');
