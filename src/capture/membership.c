@@ -37,6 +37,7 @@
 #include "message/queue.h"
 #include "message/write_rows.h"
 #include "objects/catalog.h"
+#include "objects/creation_order.h"
 #include "objects/kinds.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
@@ -521,7 +522,7 @@ membership_send(Membership *before, List *tables, List *publications, Joining jo
 	if (before == NULL && tables == NIL)
 		return;
 	publications = publications_carrying(publications, KIND_TABLE);
-	tables = parents_first(tables);
+	tables = in_creation_order(tables);
 	if (before == NULL && joining.is_new && joining.known)
 	{
 		foreach(cell, tables)

@@ -28,6 +28,7 @@
 #include "define/table.h"
 #include "define/table_parts.h"
 #include "objects/catalog.h"
+#include "objects/creation_order.h"
 #include "objects/kinds.h"
 #include "objects/marks.h"
 #include "objects/names.h"
@@ -137,7 +138,7 @@ contents_of(List *names)
 		if (publication->all_tables)
 			add_unpublished(&contents);
 	}
-	contents.tables = parents_first(contents.tables);
+	contents.tables = in_creation_order(contents.tables);
 	contents.sequences = distinct_oids(contents.sequences);
 	foreach(cell, contents.sequences)
 	{
@@ -266,11 +267,10 @@ reference_steps(Oid table, List *publications)
 
 /*
  * Return what the publications' tables need under ddl_dependencies, and what has
- * been sent for them before, as the stream may speak of that too.  With
- * "before_tables", leave out what rests on a table.
+ * been sent for them before, as the stream may speak of that too.
  */
 static List *
-dependencies(const Contents *contents, bool before_tables)
+dependencies(const Contents *contents)
 {
 	List *objects = NIL;
 	ListCell *publication;
@@ -278,9 +278,7 @@ dependencies(const Contents *contents, bool before_tables)
 
 	foreach(publication, contents->publications)
 	{
-		Needs needs = {.publication = lfirst(publication),
-					   .objects = objects,
-					   .absent = before_tables ? contents->tables : NIL};
+		Needs needs = {.publication = lfirst(publication), .objects = objects};
 
 		if (!publication_sends_dependencies(needs.publication))
 			continue;
@@ -356,13 +354,42 @@ emit(ReturnSetInfo *result, Oid catalog, List *objects, Definer definer, List *p
 	MemoryContextDelete(scratch);
 }
 
+/* Add the rows for each table, after those for what it needs.  Return those dependencies. */
+static List *
+emit_tables(ReturnSetInfo *result, const Contents *contents)
+{
+	List *absent = list_copy(contents->tables);
+	List *done = NIL;
+	ListCell *cell;
+	ListCell *publication;
+
+	foreach(cell, contents->tables)
+	{
+		foreach(publication, contents->publications)
+		{
+			Needs needs = {.publication = lfirst(publication), .objects = done, .absent = absent};
+			int first = list_length(done);
+
+			if (!publication_sends_dependencies(needs.publication) ||
+				!publishes_rows_of(needs.publication, lfirst_oid(cell)))
+				continue;
+			needs_add_table(&needs, lfirst_oid(cell));
+			done = needs.objects;
+			emit_dependencies(result, contents, list_copy_tail(done, first), NIL);
+		}
+		emit(result, RelationRelationId, list_make1_oid(lfirst_oid(cell)), table_steps,
+			 contents->publications);
+		absent = list_delete_first(absent);
+	}
+	return done;
+}
+
 Datum
 ddl_sync_table_definitions(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	Contents contents = contents_of(array_to_strings(PG_GETARG_DATUM(0)));
-	List *early = dependencies(&contents, true);
-	List *needed = dependencies(&contents, false);
+	List *needed = dependencies(&contents);
 	List *schemas = schemas_of(&contents, needed);
 	int level;
 
@@ -370,9 +397,7 @@ ddl_sync_table_definitions(PG_FUNCTION_ARGS)
 	level = pin_settings();
 	emit(result, NamespaceRelationId, schemas, schema_steps, contents.publications);
 	emit(result, RelationRelationId, contents.sequences, sequence_steps, contents.publications);
-	emit_dependencies(result, &contents, early, NIL);
-	emit(result, RelationRelationId, contents.tables, table_steps, contents.publications);
-	emit_dependencies(result, &contents, needed, early);
+	emit_dependencies(result, &contents, needed, emit_tables(result, &contents));
 
 	/* Partitions first: a root's foreign key then adopts theirs, whatever their names. */
 	emit(result, RelationRelationId, reversed(contents.tables), reference_steps,

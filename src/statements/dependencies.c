@@ -61,6 +61,7 @@ typedef struct Likeness
 	Acl *acl;
 	char *comment;
 	char *definition; /* of a function or a sequence, which is simply stated again */
+	char persistence; /* of a sequence */
 	char *removal;	  /* the statement that drops it, or one of its parts, if that happened */
 } Likeness;
 
@@ -109,6 +110,8 @@ likeness_of(ObjectAddress object, List *publications)
 	likeness->owner = object_owner(object);
 	likeness->acl = object_acl(object);
 	likeness->comment = GetComment(object.objectId, object.classId, 0);
+	if (object.classId == RelationRelationId)
+		likeness->persistence = get_rel_persistence(object.objectId);
 	if (object.classId == ProcedureRelationId)
 		likeness->definition = define_object_head(object);
 	else if (object.classId == RelationRelationId)
@@ -386,6 +389,9 @@ steps_between(const Likeness *old, const Likeness *new)
 			table_step("ALTER %s OWNER TO %s", new->reference, role_name(new->owner)));
 	if (new->definition != NULL && strcmp(old->definition, new->definition) != 0)
 		steps = lappend(steps, table_step("%s", new->definition));
+	if (old->persistence != new->persistence)
+		steps = lappend(steps, table_step("ALTER %s SET %sLOGGED", new->reference,
+										  new->persistence == RELPERSISTENCE_UNLOGGED ? "UN" : ""));
 	if (strcmp(old->comment ? old->comment : "", new->comment ? new->comment : "") != 0)
 		steps = lappend(steps, table_step("COMMENT ON %s IS %s", new->reference,
 										  new->comment ? quote_string(new->comment) : "NULL"));

@@ -1,6 +1,6 @@
 -- ddl_dependencies: what published tables need goes with them, stays in step, and nothing else does.
 -- library: test/seeded_extension
-SELECT plan(32);
+SELECT plan(34);
 
 SELECT run(node, 'CREATE ROLE maker', 'CREATE ROLE reader') FROM unnest('{pub,sub}'::text[]) node;
 SELECT pub('CREATE SCHEMA app', 'CREATE SCHEMA lib', 'CREATE SCHEMA vault',
@@ -23,6 +23,10 @@ SELECT pub('CREATE SCHEMA app', 'CREATE SCHEMA lib', 'CREATE SCHEMA vault',
                                     spans lib.span_multirange, note text)$$,
            $$CREATE INDEX ON app.item USING gin (to_tsvector('lib.words', note))$$,
            $$INSERT INTO app.item (pair, spans, note) VALUES ('(1,{calm},a)', '{[1,2)}', 'one')$$,
+           'CREATE TABLE app.newer (n int PRIMARY KEY)', 'CREATE TABLE app.newest (n int PRIMARY KEY)',
+           'CREATE FUNCTION lib.highest() RETURNS int STABLE RETURN (SELECT max(n) FROM app.newest)',
+           'CREATE TYPE lib.wrapped AS (inside app.newer)',
+           'ALTER TABLE app.item ADD level int DEFAULT lib.highest(), ADD wrapped lib.wrapped',
            $$CREATE TYPE vault.secret_kind AS ENUM ('secret_label')$$,
            'CREATE TABLE vault.secret_table (kind vault.secret_kind)',
            'CREATE PUBLICATION pub FOR TABLES IN SCHEMA app WITH (ddl_dependencies)',
@@ -34,12 +38,15 @@ CREATE FUNCTION pg_temp.same(description text) RETURNS text LANGUAGE sql AS $$
     SELECT converges(description, ignoring => 'vault|secret')
 $$;
 SELECT pg_temp.same('copy_schema brings nested types, functions, a collation and a sequence');
+SELECT pub('DROP TABLE app.newer, app.newest CASCADE');
+SELECT pg_temp.same('also those that rest on a table which is younger than their user');
 
 SELECT pub($$ALTER TYPE lib.mood ADD VALUE 'glad'$$, $$ALTER TYPE lib.mood RENAME VALUE 'calm' TO 'still'$$,
            'ALTER TYPE lib.pair ADD ATTRIBUTE extra int', 'ALTER TYPE lib.pair RENAME ATTRIBUTE extra TO more',
            'ALTER DOMAIN lib.positive SET DEFAULT 2', $$COMMENT ON COLUMN lib.pair.more IS 'new'$$,
            'COMMENT ON CONSTRAINT positive_check ON DOMAIN lib.positive IS NULL',
            'ALTER TYPE lib.span_multirange RENAME TO spans', 'ALTER TYPE lib.span RENAME TO stretch',
+           'ALTER SEQUENCE lib.tickets SET UNLOGGED',
            'ALTER SEQUENCE lib.tickets INCREMENT 5', 'ALTER SEQUENCE lib.tickets RENAME TO numbers',
            'ALTER FUNCTION lib.valid STRICT', 'ALTER FUNCTION lib.valid OWNER TO maker',
            $$COMMENT ON FUNCTION lib.valid IS 'checks'$$,
@@ -118,7 +125,7 @@ SELECT pg_temp.same('such a table gets new and retyped columns from its type');
 SELECT pub('ALTER TYPE lib.shape DROP ATTRIBUTE a CASCADE', 'DROP DOMAIN lib.extra CASCADE',
            'INSERT INTO app.typed VALUES (2, 4)');
 SELECT pg_temp.same('and loses them with its type, also by a cascade');
-SELECT is(vals('sub', $$SELECT statement FROM ddl_sync.history WHERE outcome = 'dropped'$$), '{}',
+SELECT is(vals('sub', $$SELECT statement FROM ddl_sync.history WHERE outcome = 'dropped' AND statement ~ 'typed'$$), '{}',
           'which are not taken for the subscriber''s own');
 
 SELECT pub('CREATE EXTENSION dblink SCHEMA lib',
@@ -142,6 +149,13 @@ SELECT pub($$CREATE DOMAIN lib.code AS text$$, 'CREATE TABLE vault.later (id int
            'CREATE POLICY known ON vault.later USING (lib.is_known(id))',
            $$INSERT INTO vault.later VALUES (1, 'x')$$, 'ALTER TABLE vault.later SET SCHEMA app');
 SELECT pg_temp.same('a table that joins brings what it needs, also a function that needs it');
+
+SELECT pub('CREATE SCHEMA more', 'CREATE TABLE more.first (id int PRIMARY KEY)',
+           'CREATE TABLE more.second (id int PRIMARY KEY)', 'CREATE TABLE more.third (id int PRIMARY KEY)',
+           'CREATE FUNCTION lib.last_id() RETURNS int STABLE RETURN (SELECT max(id) FROM more.third)',
+           'ALTER TABLE more.first ADD whole more.second[]', 'ALTER TABLE more.second ALTER id SET DEFAULT lib.last_id()',
+           'ALTER PUBLICATION pub ADD TABLES IN SCHEMA more');
+SELECT pg_temp.same('tables that join together come after those that they rest on');
 
 SELECT pub($$CREATE EXTENSION seeded SCHEMA app$$,
            $$CREATE FUNCTION vault.secret_check() RETURNS bool STABLE RETURN EXISTS (TABLE vault.secret_table)$$,

@@ -1,0 +1,113 @@
+/*
+ * creation_order.c
+ *	  Sorts tables into an order in which a subscriber can create them.
+ *
+ * A table rests on its parents, and on the tables that its columns, defaults,
+ * checks and indexes reach: by a row type, or by a function that reads one.
+ * Foreign keys and policies do not count, since they are added once all are there.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_attrdef.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+
+#include "objects/catalog.h"
+#include "objects/creation_order.h"
+#include "objects/dependents.h"
+#include "objects/objects.h"
+#include "objects/relations.h"
+
+/* Return the ObjectAddresses of a table and of the parts that are created with it. */
+static List *
+first_parts(Oid table)
+{
+	List *parts = list_make1(copy_address(relation_address(table)));
+	ListCell *cell;
+
+	foreach(cell, dependents_of(relation_address(table)))
+	{
+		Form_pg_depend link = lfirst(cell);
+		ObjectAddress part = {link->classid, link->objid, 0};
+		Form_pg_constraint constraint =
+			part.classId == ConstraintRelationId ? constraint_form(part.objectId) : NULL;
+
+		if ((part.classId == RelationRelationId || part.classId == AttrDefaultRelationId ||
+			 (constraint != NULL && constraint->contype != CONSTRAINT_FOREIGN)) &&
+			object_table(part) == table && !addresses_include(parts, part))
+			parts = lappend(parts, copy_address(part));
+	}
+	return parts;
+}
+
+/* Return the other tables that a table rests on. */
+static List *
+prerequisites(Oid table)
+{
+	List *users = first_parts(table);
+	List *tables = NIL;
+	ListCell *cell;
+
+	for (int i = 0; i < list_length(users); i++)
+	{
+		foreach(cell, dependencies_of(*(ObjectAddress *) list_nth(users, i)))
+		{
+			Form_pg_depend link = lfirst(cell);
+			ObjectAddress used = whole_object((ObjectAddress){link->refclassid, link->refobjid, 0});
+
+			if (used.classId == RelationRelationId && used.objectId != table)
+				tables = list_append_unique_oid(tables, used.objectId);
+			else if ((used.classId == TypeRelationId || used.classId == ProcedureRelationId ||
+					  used.classId == OperatorRelationId) &&
+					 !addresses_include(users, used))
+				users = list_concat(users, object_with_parts(used));
+		}
+	}
+	return list_concat_unique_oid(tables, relation_parents(table));
+}
+
+static bool
+overlap(List *oids, List *others)
+{
+	ListCell *cell;
+
+	foreach(cell, oids)
+	{
+		if (list_member_oid(others, lfirst_oid(cell)))
+			return true;
+	}
+	return false;
+}
+
+/* Return the tables, each once.  Where they rest on each other in a circle, parents go first. */
+List *
+in_creation_order(List *tables)
+{
+	List *left = list_copy(parents_first(tables));
+	List *sorted = NIL;
+	ListCell *cell;
+
+	while (list_length(left) > 1)
+	{
+		int before = list_length(left);
+
+		foreach(cell, left)
+		{
+			CHECK_FOR_INTERRUPTS();
+			if (overlap(prerequisites(lfirst_oid(cell)), left))
+				continue;
+			sorted = lappend_oid(sorted, lfirst_oid(cell));
+			left = foreach_delete_current(left, cell);
+		}
+		if (list_length(left) == before)
+		{
+			sorted = lappend_oid(sorted, linitial_oid(left));
+			left = list_delete_first(left);
+		}
+	}
+	return list_concat(sorted, left);
+}
