@@ -19,6 +19,7 @@
 #include "apply/column_values.h"
 #include "apply/membership.h"
 #include "apply/replay.h"
+#include "apply/retire.h"
 #include "apply/rows.h"
 #include "apply/sequences.h"
 #include "apply/wait_subscriptions.h"
@@ -88,6 +89,8 @@ handle(Message *message)
 			replay_statement(message);
 			if (message->kinds & KIND_EXTENSION)
 				extension_script_end();
+			if (message->left_by != NULL)
+				drop_unused_retirement_schema();
 			break;
 		case MESSAGE_JOIN:
 			if (!adapt_message(message, &outcome))

@@ -13,13 +13,16 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/table.h"
+#include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/partition.h"
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_namespace.h"
 #include "catalog/pg_policy.h"
 #include "catalog/pg_rewrite.h"
 #include "catalog/pg_statistic_ext.h"
@@ -335,4 +338,20 @@ retire_object(const Message *cause, ObjectAddress object)
 	give_unique_name(object, object_own_name(object));
 	move(cause, object, reference);
 	unpin_settings(level);
+}
+
+/*
+ * Drop the schema for retired objects, if this transaction has created it and it
+ * is empty again.  So a table swap leaves no trace of the old table.
+ */
+void
+drop_unused_retirement_schema(void)
+{
+	ObjectAddress schema = {NamespaceRelationId, get_namespace_oid(RETIRED_SCHEMA, true), 0};
+	HeapTuple row = SearchSysCacheCopy1(NAMESPACEOID, ObjectIdGetDatum(schema.objectId));
+
+	if (row != NULL &&
+		TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(row->t_data)) &&
+		dependents_of(schema) == NIL)
+		run_own_ddl(MySubscription->owner, "DROP SCHEMA " RETIRED_SCHEMA);
 }

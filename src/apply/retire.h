@@ -11,5 +11,6 @@
 
 extern void retire_table(const Message *cause, Oid table);
 extern void retire_object(const Message *cause, ObjectAddress object);
+extern void drop_unused_retirement_schema(void);
 
 #endif /* DDL_SYNC_APPLY_RETIRE_H */

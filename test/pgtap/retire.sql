@@ -34,7 +34,7 @@ SELECT sub('DROP TABLE attic.event_b');
 SELECT pub('CREATE TABLE app.swap (id int PRIMARY KEY)', 'INSERT INTO app.swap VALUES (1)',
            $$ALTER TABLE app.swap SET SCHEMA attic; CREATE TABLE app.swap (id int PRIMARY KEY, v int);
              INSERT INTO app.swap SELECT id, 2 FROM attic.swap; DROP TABLE attic.swap$$);
-SELECT converges('a table swap leaves only the new table', ignoring => 'ddl_sync_retired');
+SELECT converges('a table swap leaves only the new table');
 SELECT is(pg_temp.retired('swap'), '{}', 'and retires nothing');
 
 SELECT sub($$ALTER SUBSCRIPTION sub SET (on_leave = 'retire')$$);
