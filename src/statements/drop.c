@@ -377,6 +377,7 @@ send_drop(Statement *statement, DdlPublication *publication, List **verbatim, Li
 	bool will_do = !tree->missing_ok || list_length(tree->objects) == 1;
 	const char *command = CreateCommandName((Node *) tree);
 	List *identities = NIL;
+	bool names_partition = false;
 	ListCell *cell;
 
 	foreach(cell, statement->dropped)
@@ -398,12 +399,16 @@ send_drop(Statement *statement, DdlPublication *publication, List **verbatim, Li
 		identities = lappend(identities, dropped->identity);
 		aim.kinds |= dropped->kind;
 		aim_at(&aim, dropped);
+		names_partition |= OidIsValid(dropped->parent);
 		if (dropped->kind & (KIND_FUNCTION | KIND_TYPE | KIND_DOMAIN))
 			command = dropped->kind == KIND_FUNCTION ? "DROP ROUTINE" : "DROP TYPE";
 	}
 	if (identities == NIL)
 		return;
 	*recipients = lappend(*recipients, publication);
+
+	/* A flat copy of a root lacks the partitions, and cannot pass over the other tables. */
+	will_do &= !(publication->via_root && names_partition && !OidIsValid(aim.partitioned));
 	if (will_do || (publication->all_tables && (!has_postgres_tree(statement) ||
 												dialect_object_type(tree->removeType) != NULL)))
 	{

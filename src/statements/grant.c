@@ -172,7 +172,10 @@ is_for(const DdlPublication *publication, ObjectAddress relation)
 		   !publication_hides(publication, object_table(relation), relation);
 }
 
-/* Return true if the relations are all of one kind, and the publication shows them whole. */
+/*
+ * Return true if the relations are all of one kind, and the publication shows
+ * them whole.  A flat copy of a root must be able to pass over all of them or none.
+ */
 static bool
 text_will_do(const DdlPublication *publication, List *relations)
 {
@@ -181,10 +184,13 @@ text_will_do(const DdlPublication *publication, List *relations)
 	foreach(cell, relations)
 	{
 		ObjectAddress relation = *(ObjectAddress *) lfirst(cell);
+		ObjectAddress first = *(ObjectAddress *) linitial(relations);
 
 		if (!is_for(publication, relation) ||
 			publication_has_column_list(publication, relation.objectId) ||
-			object_kind(relation) != object_kind(*(ObjectAddress *) linitial(relations)) ||
+			object_kind(relation) != object_kind(first) ||
+			(publication->via_root &&
+			 partition_parent(object_table(relation)) != partition_parent(object_table(first))) ||
 			(name_needs_schema(relation.objectId) && RelationIsVisible(relation.objectId)))
 			return false;
 	}

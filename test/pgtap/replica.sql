@@ -1,5 +1,5 @@
 -- A subscriber with a life of its own: its views, indexes and roles, a flat copy, and replace().
-SELECT plan(24);
+SELECT plan(25);
 
 CREATE FUNCTION pg_temp.history(outcome text) RETURNS text[] LANGUAGE sql AS $$
     SELECT catch_up();
@@ -121,5 +121,11 @@ SELECT is(vals('sub', 'SELECT e::text FROM event e ORDER BY id'), '{"(1,1,x)","(
           'a flat copy gets the rows, and the statements about the root');
 SELECT is(vals('sub', $$SELECT tablename::text FROM pg_tables WHERE tablename ~ '^event'$$), '{event}',
           'and passes over those about partitions');
+SELECT pub('GRANT SELECT ON event_z, event TO reader', 'GRANT INSERT ON event, event_z TO reader',
+           'CREATE INDEX of_part ON event_z (v)', 'CREATE INDEX of_root ON event (note)', 'DROP INDEX of_part, of_root');
+SELECT catch_up();
+SELECT is(val('sub', $$SELECT (has_table_privilege('reader', 'event', 'SELECT'),
+                               has_table_privilege('reader', 'event', 'INSERT'), to_regclass('of_root'))::text$$),
+          '(t,t,)', 'of a statement about both, it takes the root''s share');
 
 SELECT * FROM finish();
