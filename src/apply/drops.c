@@ -81,16 +81,28 @@ holds_rows(ObjectAddress object)
 		   whole_object(object).classId != ExtensionRelationId;
 }
 
+/* Return why a table or column must not be dropped, or NULL if it may. */
+static const char *
+protection_of(const DropWatch *watch, ObjectAddress object)
+{
+	if (!holds_rows(object) || watch->message->is_replacement)
+		return NULL;
+	if (watch->on_drop == ON_DROP_STOP)
+		return "The subscription has on_drop = 'stop'.";
+	if (watch->on_drop == ON_DROP_RETIRE && object.objectSubId == 0)
+		return "The subscription has on_drop = 'retire', but this statement reaches it all the same.";
+	if (object.objectSubId != 0 && strcmp(relation_schema(object.objectId), RETIRED_SCHEMA) == 0)
+		return "The table is retired, but that column has kept its type.";
+	return NULL;
+}
+
 static void
-refuse_drop(const DropWatch *watch, ObjectAddress object)
+refuse_drop(ObjectAddress object, const char *reason)
 {
 	ereport(
 		ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 		errmsg("the statement would drop %s", getObjectDescription(&object, false)),
-		watch->on_drop == ON_DROP_STOP
-			? errdetail("The subscription has on_drop = 'stop'.")
-			: errdetail(
-				  "The subscription has on_drop = 'retire', but this statement reaches it all the same."),
+		errdetail_internal("%s", reason),
 		errhint(
 			"To let it through, or to run other DDL in its place, pass that to ddl_sync.replace()."));
 }
@@ -206,6 +218,7 @@ static void
 object_changed(Tracker *tracker, ObjectAccessType access, ObjectAddress object)
 {
 	DropWatch *watch = (DropWatch *) tracker;
+	const char *reason;
 
 	if (access != OAT_DROP)
 		return;
@@ -215,9 +228,8 @@ object_changed(Tracker *tracker, ObjectAccessType access, ObjectAddress object)
 			watch->tables = lappend_oid(watch->tables, object.objectId);
 		return;
 	}
-	if (holds_rows(object) && (watch->on_drop == ON_DROP_STOP ||
-							   (watch->on_drop == ON_DROP_RETIRE && object.objectSubId == 0)))
-		refuse_drop(watch, object);
+	if ((reason = protection_of(watch, object)) != NULL)
+		refuse_drop(object, reason);
 	if (watch->cascades)
 		note_if_own(watch, object);
 }

@@ -1,5 +1,5 @@
 -- on_leave, on_drop, and tables that leave and are dropped in one transaction.
-SELECT plan(18);
+SELECT plan(20);
 
 -- The rows of the retired tables whose names begin so, oldest table first.
 CREATE FUNCTION pg_temp.retired(name text) RETURNS text[] LANGUAGE sql AS $$
@@ -80,6 +80,18 @@ SELECT pub('CREATE SCHEMA shop', $$CREATE TYPE shop.size AS ENUM ('s')$$,
 SELECT is(pg_temp.retired('(stock|heir|owned)'), '{"(1,{s})",(2),(3)}',
           'dropped tables are retired, also those of a cascade and of DROP OWNED');
 SELECT converges('all else goes as on the publisher', ignoring => 'ddl_sync_retired');
+
+SELECT pub($$CREATE TYPE colour AS ENUM ('red')$$, 'CREATE TABLE paint (id int PRIMARY KEY, colour colour)',
+           $$INSERT INTO paint VALUES (1, 'red')$$);
+SELECT catch_up();
+SELECT sub('CREATE VIEW palette AS TABLE paint');
+SELECT pub('DROP TABLE paint', 'DROP TYPE colour CASCADE');
+SELECT stalls('would drop column colour of table ddl_sync_retired.paint',
+              'a cascade does not take a column from a retired table, whose type a view has kept');
+SELECT sub('DROP VIEW palette');
+SELECT sub(val('sub', $$SELECT format('ALTER TABLE ddl_sync_retired.%I ALTER colour TYPE text', tablename)
+                        FROM pg_tables WHERE tablename ~ '^paint'$$));
+SELECT is(pg_temp.retired('paint'), '{"(1,red)"}', 'it goes on once the column is retyped');
 
 SELECT sub($$ALTER SUBSCRIPTION sub SET (on_drop = 'stop')$$);
 SELECT pub('CREATE DOMAIN amount AS int', 'CREATE TABLE bill (id int PRIMARY KEY, total amount)',
