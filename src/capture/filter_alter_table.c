@@ -13,6 +13,7 @@
 #include "access/table.h"
 #include "catalog/namespace.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "capture/filter_alter_table.h"
@@ -253,6 +254,25 @@ cut_column_constraints(Editor *editor, int number, const AlterTableCmd *command)
 }
 
 /*
+ * Give a child's new serial column its plain type.  It draws from the parent's
+ * sequence, by the default that shown.c sends, and must get none of its own.
+ */
+static void
+cut_serial(Editor *editor, const ColumnDef *column, Oid child)
+{
+	const char *const serials[] = {"smallserial", "serial",	 "bigserial",
+								   "serial2",	  "serial4", "serial8"};
+	int token = editor_token_at(editor, column->typeName->location);
+
+	for (size_t i = 0; i < lengthof(serials) && list_length(column->typeName->names) == 1; i++)
+	{
+		if (strcmp(strVal(linitial(column->typeName->names)), serials[i]) == 0)
+			editor_replace(editor, token, token + 1,
+						   format_type_be(get_atttype(child, get_attnum(child, column->colname))));
+	}
+}
+
+/*
  * Return true if a parent's ADD or DROP COLUMN has left a child's column as it
  * was.  The child may have had it already, or define it itself too.
  */
@@ -293,6 +313,8 @@ cut_alter_table(Editor *editor, const Bitmapset *kept, const Shown *child)
 		{
 			if (command->subtype == AT_AddColumn)
 				cut_column_constraints(editor, number, command);
+			if (command->subtype == AT_AddColumn && child != NULL)
+				cut_serial(editor, castNode(ColumnDef, command->def), child->table);
 			texts = lappend(texts, editor_text(editor, first, after));
 		}
 		first = after + 1;

@@ -346,28 +346,25 @@ send_needed_index(Oid index, List *publications)
 	unpin_settings(level);
 }
 
-/* Return the sequences in the shown defaults of a table, except those that "owner" owns. */
+/* Return the sequences in the shown defaults of a table, except those that it owns. */
 static List *
-borrowed_sequences(Oid table, Oid owner, const DdlPublication *publication)
+borrowed_sequences(Oid table, const DdlPublication *publication)
 {
 	List *sequences = publication->all_tables ? NIL : default_sequences(table, publication);
 	ListCell *cell;
 
 	foreach(cell, sequences)
 	{
-		if (object_table(relation_address(lfirst_oid(cell))) == owner)
+		if (object_table(relation_address(lfirst_oid(cell))) == table)
 			sequences = foreach_delete_current(sequences, cell);
 	}
 	return sequences;
 }
 
-/* The argument is the table and the owner. */
 static bool
-shows_borrowed_sequence(const DdlPublication *publication, const void *argument)
+shows_borrowed_sequence(const DdlPublication *publication, const void *table)
 {
-	const Oid *tables = argument;
-
-	return borrowed_sequences(tables[0], tables[1], publication) != NIL;
+	return borrowed_sequences(*(const Oid *) table, publication) != NIL;
 }
 
 /*
@@ -395,12 +392,11 @@ send_prerequisites(Statement *statement, Oid table, List *publications)
 	}
 	if (!has_default)
 		return;
-	foreach(cell, publications_passing(publications, shows_borrowed_sequence,
-									   (Oid[]){table, statement->table}))
+	foreach(cell, publications_passing(publications, shows_borrowed_sequence, &table))
 	{
 		DdlPublication *publication = lfirst(cell);
 
-		foreach(sequence, borrowed_sequences(table, statement->table, publication))
+		foreach(sequence, borrowed_sequences(table, publication))
 		{
 			int level = pin_settings();
 

@@ -1,6 +1,6 @@
 -- Where a publication hides part of a table, the subscriber gets just the change in what it shows.
 -- Everything private has "secret" in its name.
-SELECT plan(23);
+SELECT plan(25);
 
 CREATE FUNCTION pg_temp.arrives(query text, description text) RETURNS text LANGUAGE sql
 BEGIN ATOMIC
@@ -77,6 +77,10 @@ SELECT pub('CREATE TABLE leaf (id int NOT NULL, v int)', 'ALTER PUBLICATION pub 
            'CREATE TABLE root (id int PRIMARY KEY, v int) PARTITION BY RANGE (id)', 'CREATE INDEX ON root (v)',
            'ALTER TABLE root ATTACH PARTITION leaf DEFAULT', 'CREATE INDEX ON root (v, id)');
 SELECT pg_temp.arrives(pg_temp.parts('leaf'), 'a table that is attached to a private root gets its key and indexes');
+SELECT pub('INSERT INTO root VALUES (1, 1)', 'ALTER TABLE root ADD number bigserial');
+SELECT pg_temp.arrives('SELECT leaf::text FROM leaf', 'a serial column of the root comes with its values');
+SELECT pg_temp.arrives($$SELECT sequencename::text FROM pg_sequences WHERE sequencename ~ 'number'$$,
+                       'and with the root''s sequence alone');
 
 -- A foreign key to a private table
 SELECT pub('CREATE TABLE secret_list (id int PRIMARY KEY)', 'CREATE TABLE item (id int, v int REFERENCES secret_list)',
