@@ -338,6 +338,23 @@ retire_tables(DropWatch *watch, List *tables)
 	tracker_push(&watch->tracker);
 }
 
+static bool
+any_has_views(List *tables)
+{
+	ListCell *cell;
+	ListCell *user;
+
+	foreach(cell, tables)
+	{
+		foreach(user, outside_dependents(object_with_parts(relation_address(lfirst_oid(cell)))))
+		{
+			if (is_view(*(ObjectAddress *) lfirst(user)))
+				return true;
+		}
+	}
+	return false;
+}
+
 static void
 execute_under_on_drop(DropWatch *watch, ReplayExecContext *ctx, const char *sql, Node *tree)
 {
@@ -347,10 +364,19 @@ execute_under_on_drop(DropWatch *watch, ReplayExecContext *ctx, const char *sql,
 	{
 		if (IsA(tree, DropStmt) && ((DropStmt *) tree)->removeType == OBJECT_TABLE)
 		{
-			retire_tables(watch, tables_named_by((DropStmt *) tree));
-			return;
+			List *tables = tables_named_by((DropStmt *) tree);
+
+			/*
+			 * Another dialect may keep the views for a later table of the same name, as
+			 * Oracle's does.  They would read the retired one instead, so that DROP stops.
+			 */
+			if (ctx->dialect == REPLAY_DIALECT_PG || watch->cascades || !any_has_views(tables))
+			{
+				retire_tables(watch, tables);
+				return;
+			}
 		}
-		if (watch->cascades || IsA(tree, DropOwnedStmt))
+		else if (watch->cascades || IsA(tree, DropOwnedStmt))
 			retire_tables(watch, tables_dropped_by(watch, ctx, sql));
 	}
 	dialect_execute(ctx, sql);
@@ -358,7 +384,7 @@ execute_under_on_drop(DropWatch *watch, ReplayExecContext *ctx, const char *sql,
 
 /*
  * Have an adapter run a statement, as the current user, and deal with what it
- * drops.  "tree" is NULL for another dialect than PostgreSQL's.
+ * drops.  "tree" is NULL for a dialect that does not have PostgreSQL's trees.
  */
 void
 execute_watching_drops(const Message *message, ReplayExecContext *ctx, const char *sql, Node *tree)

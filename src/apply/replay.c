@@ -93,12 +93,16 @@ execute(const void *argument, Oid role)
 		ctx.dialect = dialect_take_prefix(&sql);
 	if (sql == message->data && dialect_has_postgres_trees(ctx.dialect))
 		sql = map_roles(sql, worker_options().role_map);
-	if (ctx.dialect == REPLAY_DIALECT_PG)
+	if (ctx.dialect == REPLAY_DIALECT_PG ||
+		(ctx.dialect == session_dialect() && dialect_has_postgres_trees(ctx.dialect)))
 	{
 		tree = parse_one(sql)->stmt;
 		provide_named_roles(message, tree);
-		own_objects = rebuild_begin(tree);
 	}
+
+	/* Another dialect has its own rule for the views on a column. */
+	if (ctx.dialect == REPLAY_DIALECT_PG)
+		own_objects = rebuild_begin(tree);
 	execute_watching_drops(message, &ctx, sql, tree);
 	author_leave(&ctx.ucxt, clock);
 	CommandCounterIncrement();

@@ -119,14 +119,21 @@ examine(Node *node, ExprSafety *safety)
 	return expression_tree_walker(node, examine, safety);
 }
 
+/* A server's own dialect may call what is not in pg_proc, such as the function of a package. */
+static ExprSafety
+expression_safety(Node *expression)
+{
+	ExprSafety safety = {.nondeterministic = contain_volatile_functions(expression)};
+
+	(void) examine(expression, &safety);
+	return safety;
+}
+
 /* Judge what ALTER COLUMN TYPE will apply to each row.  Call this before the statement runs. */
 ExprSafety
 conversion_safety(Oid table, const AlterTableCmd *command)
 {
-	ExprSafety safety = {0};
-
-	(void) examine(conversion_expression(table, command), &safety);
-	return safety;
+	return expression_safety(conversion_expression(table, command));
 }
 
 /*
@@ -138,9 +145,8 @@ conversion_safety(Oid table, const AlterTableCmd *command)
 ExprSafety
 default_safety(Oid table, AttrNumber column)
 {
-	ExprSafety safety = {0};
+	ExprSafety safety = expression_safety(default_expression(table, column));
 
-	(void) examine(default_expression(table, column), &safety);
 	safety.nondeterministic |= safety.users_code;
 	return safety;
 }

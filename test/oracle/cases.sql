@@ -329,6 +329,18 @@ ALTER TABLE parcels ADD token RAW(16) DEFAULT SYS_GUID();
 -- @pg
 ALTER TABLE parcels ADD from_pg sys.oradate DEFAULT sys.sysdate();
 
+-- case rewriting: values that a package's function computes
+CREATE PACKAGE counter IS FUNCTION next RETURN INT; END;
+/
+CREATE PACKAGE BODY counter IS
+  n INT := 0;
+  FUNCTION next RETURN INT IS BEGIN n := n + 1; RETURN n; END;
+END;
+/
+CREATE TABLE seats (id INT PRIMARY KEY, place INT);
+INSERT INTO seats VALUES (1, counter.next()), (2, counter.next());
+ALTER TABLE seats ALTER place TYPE BIGINT USING counter.next();
+
 -- case rewriting: computed partition bounds
 CREATE TABLE events (at DATE PRIMARY KEY) PARTITION BY RANGE (at);
 ALTER SESSION SET nls_date_format = 'DD-MON-YY';
@@ -435,6 +447,22 @@ ALTER PUBLICATION pub ADD TABLE located;
 INSERT INTO located VALUES (1);
 -- @expect 1
 SELECT id FROM located;
+
+-- case tools: the options of a replica
+-- @subscription ddl = 'all', on_drop = 'retire', missing_roles = 'create'
+-- @oracle
+CREATE ROLE oracle_newcomer;
+CREATE TABLE "Doomed" (id NUMBER GENERATED ALWAYS AS IDENTITY PRIMARY KEY, seen DATE, hidden INT INVISIBLE);
+CREATE TABLE watched (id INT PRIMARY KEY);
+CREATE VIEW watching AS SELECT id FROM watched;
+GRANT SELECT ON "Doomed" TO oracle_newcomer;
+INSERT INTO "Doomed" (seen) VALUES (SYSDATE);
+DROP TABLE "Doomed";
+DROP TABLE watched CASCADE;
+-- @expect 2 1 0
+SELECT count(*) FROM pg_tables WHERE schemaname = 'ddl_sync_retired';
+SELECT count(*) FROM pg_roles WHERE rolname = 'oracle_newcomer';
+SELECT count(*) FROM pg_views WHERE viewname = 'watching';
 
 -- case tools: pg_sync_ddl
 -- @publication FOR ALL TABLES WITH (ddl = 'manual')
