@@ -361,7 +361,7 @@ describe_index(StringInfo out, Oid index, const DescribeScope *scope)
 }
 
 static void
-describe_sequence(StringInfo out, Form_pg_class class)
+describe_sequence(StringInfo out, Form_pg_class class, const DescribeScope *scope)
 {
 	CachedRow row = cached_row(SEQRELID, class->oid);
 	Form_pg_sequence sequence;
@@ -378,6 +378,8 @@ describe_sequence(StringInfo out, Form_pg_class class)
 					 (long long) sequence->seqmin, (long long) sequence->seqmax,
 					 (long long) sequence->seqcache);
 	add_if(out, sequence->seqcycle, "CYCLE");
+	if (scope->is_unowned)
+		return;
 	if (sequenceIsOwned(class->oid, DEPENDENCY_AUTO, &table, &column) ||
 		sequenceIsOwned(class->oid, DEPENDENCY_INTERNAL, &table, &column))
 		add(out, "OWNED BY",
@@ -475,7 +477,7 @@ describe_relation(StringInfo out, ObjectAddress object, const DescribeScope *sco
 			break;
 		case RELKIND_SEQUENCE:
 			if (object.objectSubId == 0)
-				describe_sequence(out, class);
+				describe_sequence(out, class, scope);
 			break;
 		default:
 			break;

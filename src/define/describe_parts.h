@@ -16,6 +16,7 @@ typedef struct DescribeScope
 	List *relations;	/* ...only these, by OID in ascending order */
 	List *publications; /* no default or partition key that all of these hide */
 	bool is_flat;		/* nothing about partitioning or inheritance */
+	bool is_unowned;	/* nothing about the column that owns a sequence */
 } DescribeScope;
 
 extern bool scope_has_relation(const DescribeScope *scope, Oid relid);

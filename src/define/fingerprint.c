@@ -51,6 +51,7 @@
 #include "util/settings.h"
 
 #define FLAT "flat"
+#define UNOWNED "unowned"
 
 /* How the objects of a type are named and found; see fingerprint.h. */
 typedef enum Naming
@@ -233,7 +234,8 @@ all_show(List *publications, ObjectAddress object, Oid table, Kinds kind)
 /*
  * Return the fingerprints, as lists of strings, of those ObjectAddresses that
  * all of these publications show.  Unless "waits", pass over an object that
- * another transaction has locked.
+ * another transaction has locked.  With no publications, leave out which table
+ * owns a sequence, since that may be a private one.
  */
 List *
 fingerprint_objects(List *objects, List *publications, bool waits)
@@ -249,7 +251,10 @@ fingerprint_objects(List *objects, List *publications, bool waits)
 		bool is_table = object.classId == RelationRelationId && object.objectId == table &&
 						object.objectSubId == 0;
 		DescribeScope scope = {.all_relations = true,
-							   .is_flat = !is_table || may_arrive_flat(table, publications)};
+							   .is_flat = !is_table || may_arrive_flat(table, publications),
+							   .is_unowned = publications == NIL &&
+											 object.classId == RelationRelationId &&
+											 get_rel_relkind(object.objectId) == RELKIND_SEQUENCE};
 		Fingerprint fingerprint;
 		List *definitions;
 		Kinds kind;
@@ -266,6 +271,8 @@ fingerprint_objects(List *objects, List *publications, bool waits)
 		name_object(&fingerprint, object, table);
 		if (is_table && scope.is_flat)
 			fingerprint.detail = FLAT;
+		if (scope.is_unowned)
+			fingerprint.detail = UNOWNED;
 		foreach(text, definitions)
 			tuples = lappend(tuples, lappend(fingerprint_names(&fingerprint), lfirst(text)));
 	}
@@ -525,9 +532,10 @@ Match
 fingerprint_compare(const Fingerprint *fingerprint, Counterpart *counterpart, bool waits)
 {
 	Naming naming = type_info(fingerprint->type)->naming;
-	DescribeScope scope = {.all_relations = true,
-						   .is_flat = naming != NAMED_AS_RELATION ||
-									  strcmp(fingerprint->detail, FLAT) == 0};
+	DescribeScope scope = {
+		.all_relations = true,
+		.is_flat = naming != NAMED_AS_RELATION || strcmp(fingerprint->detail, FLAT) == 0,
+		.is_unowned = naming == NAMED_AS_RELATION && strcmp(fingerprint->detail, UNOWNED) == 0};
 	List *definitions = NIL;
 
 	counterpart->definition = NULL;

@@ -16,7 +16,7 @@
  * How an object is named depends on its type:
  *
  *	type				schema	name				detail
- *	table, view, ...	its own	its own				"flat", or empty
+ *	table, view, ...	its own	its own				"flat", "unowned", or empty
  *	part of a table		of the table				its own name
  *	type				its own	its own
  *	routine				its own	its own				its argument types

@@ -1,6 +1,6 @@
 -- Where a publication hides part of a table, the subscriber gets just the change in what it shows.
 -- Everything private has "secret" in its name.
-SELECT plan(25);
+SELECT plan(26);
 
 CREATE FUNCTION pg_temp.arrives(query text, description text) RETURNS text LANGUAGE sql
 BEGIN ATOMIC
@@ -81,6 +81,8 @@ SELECT pub('INSERT INTO root VALUES (1, 1)', 'ALTER TABLE root ADD number bigser
 SELECT pg_temp.arrives('SELECT leaf::text FROM leaf', 'a serial column of the root comes with its values');
 SELECT pg_temp.arrives($$SELECT sequencename::text FROM pg_sequences WHERE sequencename ~ 'number'$$,
                        'and with the root''s sequence alone');
+SELECT is(vals('sub', $$SELECT d::text FROM ddl_sync.diff('sub') d WHERE object ~ '^sequence'$$), '{}',
+          'diff does not mind that only the publisher has its owner');
 
 -- A foreign key to a private table
 SELECT pub('CREATE TABLE secret_list (id int PRIMARY KEY)', 'CREATE TABLE item (id int, v int REFERENCES secret_list)',
