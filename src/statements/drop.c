@@ -220,7 +220,11 @@ note_drop(Statement *statement, ObjectAddress object)
 					   (name_needs_schema(object.objectId) && RelationIsVisible(object.objectId)));
 	dropped->local = !(object.classId == RelationRelationId && index_is_invalid(object.objectId)) &&
 					 object_stays_local(object);
-	dropped->local |= isAnyTempNamespace(object_schema(object));
+
+	/* A table variable of T-SQL outlives the rollback of its temporary schema's creation. */
+	dropped->local |= isAnyTempNamespace(object_schema(object)) ||
+					  (relation_exists(dropped->table) &&
+					   get_rel_persistence(dropped->table) == RELPERSISTENCE_TEMP);
 	statement->dropped = lappend(statement->dropped, dropped);
 	if (dropped->local)
 		return;

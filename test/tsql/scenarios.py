@@ -69,6 +69,13 @@ def local_objects_stay(tap, _box, pair, mode):
     tap.equal(pair.pub.sql(QUEUE_SIZE), before, f"{mode}: they and logins send nothing")
 
 
+def table_variables_keep_errors(tap, _box, pair, mode):
+    """The variable is dropped after the rollback of the session's new temporary schema."""
+    error = pair.pub.tds_error("DECLARE @T TABLE (N int) SELECT * FROM Absent", "shop")
+    own = 'relation "absent" does not exist' in error
+    tap.ok(own, f"{mode}: a batch with a table variable fails with its own error", error)
+
+
 def linked_servers_stay(tap, _box, pair, mode):
     """Babelfish only needs a wrapper of that name to define one, and never connects."""
     pair.pub.sql("CREATE FOREIGN DATA WRAPPER tds_fdw")
@@ -455,6 +462,7 @@ ALL = [
     objects_work,
     late_subscriber,
     local_objects_stay,
+    table_variables_keep_errors,
     linked_servers_stay,
     failed_statements_stay,
     explained_statements_stay,
