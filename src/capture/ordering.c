@@ -26,7 +26,9 @@
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_namespace.h"
+#include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_ts_config.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
@@ -167,8 +169,8 @@ acts_on_rows(ObjectAddress part)
 
 /*
  * Add the tables whose rows are named by a schema, spelled by a type, or computed
- * by a function, through any number of other types and functions.  "visited" has
- * the OIDs of those that have been followed.
+ * by a function or text search object, through any number of others.  "visited"
+ * has the OIDs of those that have been followed.
  */
 static void
 add_dependent_tables(List **tables, List **visited, ObjectAddress object)
@@ -193,7 +195,8 @@ add_dependent_tables(List **tables, List **visited, ObjectAddress object)
 		/* The stream names a column's type with its schema, and the walsender caches that name. */
 		if (is_schema && link->classid != TypeRelationId)
 			continue;
-		if (link->classid == TypeRelationId || link->classid == ProcedureRelationId)
+		if (link->classid == TypeRelationId || link->classid == ProcedureRelationId ||
+			link->classid == OperatorRelationId || link->classid == TSConfigRelationId)
 			add_dependent_tables(tables, visited, dependent);
 		else if (link->classid == RelationRelationId && link->objsubid != 0)
 			type = get_rel_type_id(link->objid);

@@ -9,6 +9,8 @@
  *	- the schemas of its search path, and those that it names;
  *	- what it creates, alters or drops, and all that this depends on;
  *	- the functions that it calls;
+ *	- the names by which it found these (used_names.c);
+ *	- the parts of a table that it copies by LIKE;
  *	- the default privileges of what it creates, or that it alters.
  *
  * Most of that is known only afterwards.  A change that committed between the use
@@ -39,6 +41,7 @@
 #include "catalog/pg_opclass.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_opfamily.h"
+#include "catalog/pg_policy.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_ts_config.h"
 #include "catalog/pg_ts_dict.h"
@@ -55,6 +58,7 @@
 #include "utils/syscache.h"
 
 #include "capture/ordering.h"
+#include "capture/used_names.h"
 #include "capture/used_objects.h"
 #include "compat.h"
 #include "objects/catalog.h"
@@ -209,14 +213,26 @@ use_object(ObjectAddress object)
 		(void) lock_for_use(RelationRelationId, table, ASPECT_DEFINITION, false);
 }
 
-/* Note that the statement acts on all that a schema holds, or that a role owns. */
+/* Note that the statement acts on all that a schema holds, a role owns, or a table has as parts. */
 void
 use_contents(Oid class, Oid container)
 {
 	(void) lock_for_use(class, container, ASPECT_CONTENTS, false);
 }
 
-/* The same for a list of RoleSpecs. */
+/*
+ * Note that the statement may have changed a table's parts.  An index or a comment
+ * takes a lock that lets LIKE read the table meanwhile.
+ */
+void
+change_table_parts(Oid table)
+{
+	if (OidIsValid(table) &&
+		!lock_is_held(&relation_lock_request(table, NoLock)->tag, AccessExclusiveLock))
+		order_change(relation_address(table), ASPECT_CONTENTS, REACH_DDL);
+}
+
+/* Note that the statement acts on all that some RoleSpecs own. */
 void
 use_owned_objects(List *roles)
 {
@@ -357,6 +373,7 @@ note_new_object(ObjectAddress object)
 	Oid owner;
 	Oid schema;
 
+	change_namesakes(object);
 	if (type == 0 || !OidIsValid(owner = object_owner(object)))
 		return;
 	use_default_privileges(owner, InvalidOid, type);
@@ -415,6 +432,14 @@ is_replaced_function(ObjectAddress object)
 	return tuple != NULL && (tuple->t_data->t_infomask & HEAP_UPDATED) != 0;
 }
 
+/* Note that a definition refers to an object, which it may have found through the search path. */
+static void
+use_referenced(ObjectAddress object)
+{
+	use_name(object);
+	use_namesakes(object, false);
+}
+
 /* A column depends on its type and collation, which its own row tells for less than pg_depend. */
 static void
 use_column_type(ObjectAddress column)
@@ -423,9 +448,9 @@ use_column_type(ObjectAddress column)
 	Form_pg_attribute form = tuple != NULL ? (Form_pg_attribute) GETSTRUCT(tuple) : NULL;
 
 	if (form != NULL && form->atttypid >= FirstNormalObjectId)
-		use_name((ObjectAddress){TypeRelationId, form->atttypid, 0});
+		use_referenced((ObjectAddress){TypeRelationId, form->atttypid, 0});
 	if (form != NULL && form->attcollation >= FirstNormalObjectId)
-		use_name((ObjectAddress){CollationRelationId, form->attcollation, 0});
+		use_referenced((ObjectAddress){CollationRelationId, form->attcollation, 0});
 }
 
 static void
@@ -441,26 +466,58 @@ use_dependencies(ObjectAddress object)
 	foreach(cell, dependencies_of(object))
 	{
 		Form_pg_depend link = lfirst(cell);
+		ObjectAddress used = {link->refclassid, link->refobjid, link->refobjsubid};
 
 		if (link->deptype != DEPENDENCY_INTERNAL)
-			use_name((ObjectAddress){link->refclassid, link->refobjid, link->refobjsubid});
+			use_referenced(used);
+
+		/* A policy is sent only if the tables that it reads are published. */
+		if (object.classId == PolicyRelationId)
+			use_object(used);
 	}
 }
 
 /*
- * Lock what a statement has used, and note what it has changed, once it has run.
- *
- * The hook does not tell what was altered of an object, so the tree does.  A new
- * name of a schema or an enum's label is in rows too.  A label that is added
- * changes nothing for those who used the enum before.
+ * Return how far a statement's change of an object reaches.  The hook does not
+ * tell what was altered, so the tree does.  The name of a schema or of an enum's
+ * label is in rows, and a function or text search object may compute them.
  */
+static Reach
+reach_of_alteration(const Node *tree)
+{
+	switch (nodeTag(tree))
+	{
+		case T_AlterEnumStmt:
+		case T_AlterFunctionStmt:
+		case T_AlterTSConfigurationStmt:
+		case T_AlterTSDictionaryStmt:
+			return REACH_ROWS;
+		case T_RenameStmt:
+			return ((const RenameStmt *) tree)->renameType == OBJECT_SCHEMA ? REACH_ROWS
+																			: REACH_DDL;
+		default:
+			return REACH_DDL;
+	}
+}
+
+/* A domain's new constraint checks the rows that arrive after it, even if it is NOT VALID. */
+static void
+note_new_constraint(Form_pg_constraint constraint)
+{
+	if (constraint == NULL)
+		return;
+	watch_referenced_table(constraint);
+	if (OidIsValid(constraint->contypid))
+		order_change((ObjectAddress){TypeRelationId, constraint->contypid, 0}, ASPECT_DEFINITION,
+					 REACH_ROWS);
+}
+
+/* Lock what a statement has used, and note what it has changed, once it has run. */
 void
 note_uses_and_changes(const Tracker *tracker, const Node *tree)
 {
-	bool alters_enum = IsA(tree, AlterEnumStmt);
-	bool only_adds = alters_enum && ((const AlterEnumStmt *) tree)->oldVal == NULL;
-	bool changes_rows = alters_enum || (IsA(tree, RenameStmt) &&
-										((const RenameStmt *) tree)->renameType == OBJECT_SCHEMA);
+	/* A label that is added changes nothing for those who used the enum before. */
+	bool only_adds = IsA(tree, AlterEnumStmt) && ((const AlterEnumStmt *) tree)->oldVal == NULL;
 	ListCell *cell;
 
 	Assert(ActiveSnapshotSet());
@@ -474,8 +531,8 @@ note_uses_and_changes(const Tracker *tracker, const Node *tree)
 		if (object.classId == TypeRelationId && privilege_type(object) == 0)
 			continue;
 		use_dependencies(object);
-		if (object.classId == ConstraintRelationId && constraint_form(object.objectId) != NULL)
-			watch_referenced_table(constraint_form(object.objectId));
+		if (object.classId == ConstraintRelationId)
+			note_new_constraint(constraint_form(object.objectId));
 		if (object.classId == DefaultAclRelationId)
 			change_default_privileges(object.objectId);
 		else if (is_replaced_function(object))
@@ -491,7 +548,10 @@ note_uses_and_changes(const Tracker *tracker, const Node *tree)
 		if (object.classId == DefaultAclRelationId)
 			change_default_privileges(object.objectId);
 		else if (is_unprotected(object) && !only_adds)
-			order_change(object, ASPECT_DEFINITION, changes_rows ? REACH_ROWS : REACH_DDL);
+		{
+			order_change(object, ASPECT_DEFINITION, reach_of_alteration(tree));
+			change_namesakes(object);
+		}
 		else
 			use_name(object);
 	}
@@ -525,6 +585,7 @@ function_needed(Oid function)
 		if (lock_for_use(ProcedureRelationId, function, ASPECT_DEFINITION, true) &&
 			function_version(function) != version)
 			refuse_overtaken("a function");
+		use_namesakes((ObjectAddress){ProcedureRelationId, function, 0}, true);
 	}
 	return previous_needs_fmgr != NULL && previous_needs_fmgr(function);
 }

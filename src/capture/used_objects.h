@@ -11,6 +11,7 @@
 
 extern void use_object(ObjectAddress object);
 extern void use_contents(Oid class, Oid container);
+extern void change_table_parts(Oid table);
 extern void use_owned_objects(List *roles);
 extern void use_named_default_privileges(const AlterDefaultPrivilegesStmt *tree);
 extern void use_schemas_of_names(const RangeVar *relation);

@@ -16,9 +16,10 @@
 typedef enum Aspect
 {
 	ASPECT_DEFINITION = 0x7DD0, /* its name, definition, rights and place in publications */
-	ASPECT_CONTENTS,			/* which objects a schema holds, or a role owns */
-	ASPECT_ANY_DDL,				/* of the database: all DDL uses this */
-	ASPECT_ANY_OBJECT			/* of the database: stands for objects past MAX_OBJECT_LOCKS */
+	ASPECT_CONTENTS,  /* which objects a schema holds, a role owns, or are parts of a table */
+	ASPECT_NAME,	  /* which objects a name can mean in a schema; see capture/used_names.c */
+	ASPECT_ANY_DDL,	  /* of the database: all DDL uses this */
+	ASPECT_ANY_OBJECT /* of the database: stands for objects past MAX_OBJECT_LOCKS */
 } Aspect;
 
 extern LockRequest *use_lock_request(Oid class, Oid oid);

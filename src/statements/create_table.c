@@ -22,6 +22,7 @@
 #include "capture/membership.h"
 #include "capture/send.h"
 #include "capture/statement.h"
+#include "capture/used_objects.h"
 #include "capture/volatility.h"
 #include "define/column.h"
 #include "define/step.h"
@@ -212,10 +213,15 @@ before_create_table(Statement *statement)
 
 	foreach(cell, statement_tree(CreateStmt, statement)->tableElts)
 	{
-		if (IsA(lfirst(cell), TableLikeClause))
-			statement->state.like_sources = lappend_oid(
-				statement->state.like_sources,
-				RangeVarGetRelid(((TableLikeClause *) lfirst(cell))->relation, NoLock, true));
+		const TableLikeClause *like = lfirst(cell);
+		Oid source;
+
+		if (!IsA(like, TableLikeClause))
+			continue;
+		source = RangeVarGetRelid(like->relation, NoLock, true);
+		statement->state.like_sources = lappend_oid(statement->state.like_sources, source);
+		if (OidIsValid(source) && like->options != 0)
+			use_contents(RelationRelationId, source);
 	}
 }
 

@@ -245,6 +245,7 @@ finish(Statement *statement)
 		follow_generated_columns(statement);
 		send_default_grants(statement);
 		dependencies_send_changes(statement);
+		change_table_parts(statement->table);
 		order_wait_early();
 	}
 	departures_send_drops();

@@ -1,7 +1,7 @@
 -- Transactions that overlap on the publisher commit in the order in which they took effect.
 -- set pub: deadlock_timeout = 200ms
 -- set pub: lock_timeout = 1min
-SELECT plan(27);
+SELECT plan(38);
 
 CREATE FUNCTION is_waiting(target text) RETURNS bool LANGUAGE plpgsql AS $$
 DECLARE
@@ -40,6 +40,13 @@ SELECT pub($$
     CREATE TABLE u (id int PRIMARY KEY, g int GENERATED ALWAYS AS (gross(id)) STORED);
     CREATE TABLE root (id int PRIMARY KEY) PARTITION BY RANGE (id);
     CREATE TABLE p0 PARTITION OF root FOR VALUES FROM (0) TO (10);
+    CREATE TEXT SEARCH DICTIONARY plain (TEMPLATE = simple);
+    CREATE TEXT SEARCH CONFIGURATION words (COPY = english);
+    ALTER TEXT SEARCH CONFIGURATION words ALTER MAPPING FOR uint WITH plain;
+    CREATE DOMAIN score int; CREATE SCHEMA near; CREATE SCHEMA far;
+    CREATE FUNCTION bonus(bigint) RETURNS int IMMUTABLE LANGUAGE sql RETURN 1;
+    CREATE TABLE doc (id int PRIMARY KEY, s score, body text,
+                      v tsvector GENERATED ALWAYS AS (to_tsvector('public.words', body)) STORED);
     INSERT INTO t VALUES (1, 1)$$);
 
 SELECT is(waits(first, second), expected, description) FROM (VALUES
@@ -56,6 +63,26 @@ SELECT is(waits(first, second), expected, description) FROM (VALUES
     ('ALTER TABLE t ALTER v TYPE bigint USING gross(v)',
      'CREATE OR REPLACE FUNCTION gross(int) RETURNS int IMMUTABLE LANGUAGE sql RETURN $1 + 3',
      true, 'and after a USING that has called it'),
+    ($$INSERT INTO doc VALUES (1, 1, 'running')$$,
+     'ALTER TEXT SEARCH CONFIGURATION words ALTER MAPPING FOR asciiword WITH simple',
+     true, 'a text search configuration changes after the writers of a column that it generates'),
+    ($$INSERT INTO doc VALUES (2, 1, '7')$$, 'ALTER TEXT SEARCH DICTIONARY plain (ACCEPT = false)',
+     true, 'and so does its dictionary'),
+    ('INSERT INTO doc VALUES (3, -1)', 'ALTER DOMAIN score ADD CHECK (VALUE > 0) NOT VALID',
+     true, 'a domain gets an unchecked constraint after its writers'),
+    ('ALTER TABLE t ALTER v TYPE int USING bonus(id)',
+     'CREATE FUNCTION bonus(int) RETURNS int IMMUTABLE LANGUAGE sql RETURN 2',
+     true, 'a function gets an overload after a USING that has called it'),
+    ('SET LOCAL search_path = near, public; CREATE TABLE public.scored (s score[])', 'CREATE DOMAIN near.score text',
+     true, 'a type is shadowed after a table that has found it through the search path'),
+    ('CREATE TABLE scored_too (s score)', 'CREATE DOMAIN far.score text',
+     false, 'a namesake outside that path does not wait'),
+    ('CREATE TABLE like_doc (LIKE doc INCLUDING ALL)', 'CREATE INDEX ON doc (body)',
+     true, 'a table gets an index after a LIKE has copied it'),
+    ('CREATE TABLE like_doc_too (LIKE doc INCLUDING ALL)', $$COMMENT ON COLUMN doc.body IS 'text'$$,
+     true, 'and a comment'),
+    ('CREATE TABLE like_one (LIKE doc INCLUDING ALL)', 'CREATE TABLE like_two (LIKE doc INCLUDING ALL)',
+     false, 'two that copy it do not wait for each other'),
     ('ALTER TABLE t ADD a amount', 'ALTER DOMAIN amount SET DEFAULT 2',
      true, 'a domain''s default changes after it has filled a column'),
     ('CREATE TABLE before_grant ()', 'ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO app',
@@ -160,4 +187,9 @@ SELECT is(error_of('pub:one', 'ALTER TABLE s.a ADD v int; CREATE TABLE s.c AS SE
 SELECT await('pub:two'), catch_up();
 SELECT is(val('sub', 'SELECT count(*) FROM s.c'), '1', 'a table that was created meanwhile arrives');
 SELECT is(val('sub', $$SELECT has_table_privilege('app', 'j', 'SELECT')$$), 'f', 'and so does the REVOKE');
+SELECT pub('CREATE TABLE allowed (id int PRIMARY KEY)');
+SELECT ok(waits('CREATE POLICY listed ON j USING (id IN (TABLE allowed))', 'ALTER PUBLICATION pub ADD TABLE allowed'),
+          'a table joins after a policy that reads it');
+SELECT catch_up();
+SELECT is(val('sub', 'SELECT polname FROM pg_policy'), 'listed', 'which then comes with it');
 SELECT * FROM finish();
