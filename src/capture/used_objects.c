@@ -13,18 +13,14 @@
  *	- the parts of a table that it copies by LIKE;
  *	- the default privileges of what it creates, or that it alters.
  *
- * Most of that is known only afterwards.  A change that committed between the use
- * and the lock is found by comparing the catalog with the statement's snapshot,
- * and fails the statement.
+ * Most of that is known only afterwards; overtaken.c finds a change that has
+ * committed between the use and the lock.
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/htup.h"
 #include "access/htup_details.h"
-#include "access/table.h"
 #include "access/transam.h"
-#include "access/xact.h"
+#include "catalog/index.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_authid.h"
@@ -46,6 +42,7 @@
 #include "catalog/pg_ts_config.h"
 #include "catalog/pg_ts_dict.h"
 #include "catalog/pg_type.h"
+#include "commands/defrem.h"
 #include "commands/user.h"
 #include "common/hashfn.h"
 #include "fmgr.h"
@@ -53,11 +50,11 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "capture/ordering.h"
+#include "capture/overtaken.h"
 #include "capture/used_names.h"
 #include "capture/used_objects.h"
 #include "compat.h"
@@ -66,6 +63,7 @@
 #include "objects/objects.h"
 #include "objects/tracker.h"
 #include "objects/truncate_trigger.h"
+#include "sql/roles.h"
 #include "util/arguments.h"
 
 static needs_fmgr_hook_type previous_needs_fmgr = NULL;
@@ -100,82 +98,6 @@ is_unprotected(ObjectAddress object)
 		default:
 			return false;
 	}
-}
-
-static void
-refuse_overtaken(const char *what)
-{
-	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-			errmsg("a concurrent transaction changed %s while this statement was using it", what),
-			errdetail("Subscribers would replay the statement after that change."),
-			errhint("Run the transaction again."));
-}
-
-/* Return a copy of the one row with these keys, or NULL.  A NULL snapshot gives the newest. */
-static HeapTuple
-row_as_of(Relation catalog, Oid index, Snapshot snapshot, int count, const ScanKeyData *keys)
-{
-	ScanKey copy = memcpy(palloc(count * sizeof(ScanKeyData)), keys, count * sizeof(ScanKeyData));
-	SysScanDesc scan = systable_beginscan(catalog, index, true, snapshot, count, copy);
-	HeapTuple tuple = heap_copytuple(systable_getnext(scan));
-
-	systable_endscan(scan);
-	return tuple;
-}
-
-/* Are these not the same version of a row, by the doing of another transaction? */
-static bool
-differ_by_another(HeapTuple before, HeapTuple now)
-{
-	if (now == NULL)
-		return before != NULL &&
-			   !TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetUpdateXid(before->t_data));
-	if (TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(now->t_data)))
-		return false;
-	return before == NULL || !ItemPointerEquals(&before->t_self, &now->t_self);
-}
-
-static bool
-has_same_name(Relation catalog, HeapTuple before, HeapTuple now)
-{
-	AttrNumber name = get_object_attnum_name(RelationGetRelid(catalog));
-	AttrNumber schema = get_object_attnum_namespace(RelationGetRelid(catalog));
-	TupleDesc descriptor = RelationGetDescr(catalog);
-	bool isnull;
-
-	if (schema != InvalidAttrNumber && heap_getattr(before, schema, descriptor, &isnull) !=
-										   heap_getattr(now, schema, descriptor, &isnull))
-		return false;
-	return name == InvalidAttrNumber ||
-		   namestrcmp(DatumGetName(heap_getattr(before, name, descriptor, &isnull)),
-					  NameStr(*DatumGetName(heap_getattr(now, name, descriptor, &isnull)))) == 0;
-}
-
-/*
- * Fail if the object has been renamed or dropped since the statement began.  For
- * a type any change counts, since a domain's default may have gone into rows.
- */
-static void
-check_not_overtaken(ObjectAddress object)
-{
-	Oid index = get_object_oid_index(object.classId);
-	Relation catalog = table_open(object.classId, AccessShareLock);
-	ScanKeyData key;
-	HeapTuple before;
-	HeapTuple now;
-
-	ScanKeyInit(&key, get_object_attnum_oid(object.classId), BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(object.objectId));
-	now = row_as_of(catalog, index, NULL, 1, &key);
-	before = row_as_of(catalog, index, GetActiveSnapshot(), 1, &key);
-	if (before != NULL && differ_by_another(before, now))
-	{
-		if (now == NULL)
-			refuse_overtaken(psprintf("a %s", get_object_class_descr(object.classId)));
-		else if (object.classId == TypeRelationId || !has_same_name(catalog, before, now))
-			refuse_overtaken(getObjectDescription(&object, false));
-	}
-	table_close(catalog, AccessShareLock);
 }
 
 static void
@@ -242,6 +164,34 @@ use_owned_objects(List *roles)
 		use_contents(AuthIdRelationId, get_rolespec_oid(lfirst(cell), false));
 }
 
+/* A statement that names a role may give it an object or a privilege, unless it takes them all. */
+static void
+change_named_roles(const Node *tree)
+{
+	ListCell *cell;
+
+	if (IsA(tree, DropOwnedStmt) || IsA(tree, ReassignOwnedStmt))
+		return;
+	foreach(cell, statement_roles(unconstify(Node *, tree)))
+	{
+		if (lfirst_node(RoleSpec, cell)->roletype != ROLESPEC_PUBLIC)
+			order_change((ObjectAddress){AuthIdRelationId, get_rolespec_oid(lfirst(cell), true), 0},
+						 ASPECT_CONTENTS, REACH_DDL);
+	}
+}
+
+/* Note that CREATE TEXT SEARCH CONFIGURATION copies another, which leaves no dependency. */
+static void
+use_copied_configuration(const DefineStmt *tree)
+{
+	DefElem *copy =
+		tree->kind == OBJECT_TSCONFIGURATION ? options_find(tree->definition, "copy") : NULL;
+
+	if (copy != NULL)
+		use_object((ObjectAddress){TSConfigRelationId,
+								   get_ts_config_oid(defGetQualifiedName(copy), true), 0});
+}
+
 /* Lock, before a statement runs, its search path and the schema of its relation, if any. */
 void
 use_schemas_of_names(const RangeVar *relation)
@@ -272,7 +222,6 @@ use_default_privileges(Oid role, Oid schema, char type)
 {
 	ObjectAddress privileges = default_privileges(role, schema, type);
 	ScanKeyData keys[3];
-	Relation catalog;
 
 	if (!lock_for_use(privileges.classId, privileges.objectId, ASPECT_DEFINITION, false))
 		return;
@@ -282,12 +231,8 @@ use_default_privileges(Oid role, Oid schema, char type)
 				ObjectIdGetDatum(schema));
 	ScanKeyInit(&keys[2], Anum_pg_default_acl_defaclobjtype, BTEqualStrategyNumber, F_CHAREQ,
 				CharGetDatum(type));
-	catalog = table_open(DefaultAclRelationId, AccessShareLock);
-	if (differ_by_another(
-			row_as_of(catalog, DefaultAclRoleNspObjIndexId, GetActiveSnapshot(), 3, keys),
-			row_as_of(catalog, DefaultAclRoleNspObjIndexId, NULL, 3, keys)))
+	if (row_was_overtaken(DefaultAclRelationId, DefaultAclRoleNspObjIndexId, 3, keys))
 		refuse_overtaken("a default privilege");
-	table_close(catalog, AccessShareLock);
 }
 
 /* Return the DEFACLOBJ_ type that ALTER DEFAULT PRIVILEGES means by a type of object, or zero. */
@@ -405,6 +350,21 @@ change_default_privileges(Oid oid)
 	}
 }
 
+/* Nothing records that a cast was used, so dropping one counts as a change of what it rests on. */
+static void
+change_cast(ObjectAddress cast)
+{
+	ListCell *cell;
+
+	foreach(cell, dependencies_of(cast))
+	{
+		Form_pg_depend link = lfirst(cell);
+
+		order_change((ObjectAddress){link->refclassid, link->refobjid, 0}, ASPECT_DEFINITION,
+					 REACH_DDL);
+	}
+}
+
 /* Note what cannot be told afterwards: this is called from the object access hook. */
 void
 note_change_in_progress(ObjectAccessType access, ObjectAddress object)
@@ -418,6 +378,8 @@ note_change_in_progress(ObjectAccessType access, ObjectAddress object)
 		change_default_privileges(object.objectId);
 	else if (access == OAT_DROP && is_unprotected(object))
 		order_change(object, ASPECT_DEFINITION, REACH_DROP);
+	if (access == OAT_DROP && object.classId == CastRelationId)
+		change_cast(object);
 }
 
 /* Was the function there before?  CREATE OR REPLACE tells the hook that it created one. */
@@ -471,8 +433,13 @@ use_dependencies(ObjectAddress object)
 		if (link->deptype != DEPENDENCY_INTERNAL)
 			use_referenced(used);
 
-		/* A policy is sent only if the tables that it reads are published. */
-		if (object.classId == PolicyRelationId)
+		/*
+		 * A policy is sent only if the tables that it reads are published, and a foreign
+		 * key with the index that it rests on.
+		 */
+		if (object.classId == PolicyRelationId ||
+			(object.classId == ConstraintRelationId && link->deptype == DEPENDENCY_NORMAL &&
+			 used.objectSubId == 0))
 			use_object(used);
 	}
 }
@@ -521,6 +488,9 @@ note_uses_and_changes(const Tracker *tracker, const Node *tree)
 	ListCell *cell;
 
 	Assert(ActiveSnapshotSet());
+	change_named_roles(tree);
+	if (IsA(tree, DefineStmt))
+		use_copied_configuration((const DefineStmt *) tree);
 	foreach(cell, tracker->schemas)
 		use_one(NamespaceRelationId, lfirst_oid(cell));
 	foreach(cell, tracker->created)
@@ -554,6 +524,11 @@ note_uses_and_changes(const Tracker *tracker, const Node *tree)
 		}
 		else
 			use_name(object);
+
+		/* An index is renamed, and its constraint with it, under no lock on its table. */
+		if (IsA(tree, RenameStmt) && object.classId == RelationRelationId &&
+			OidIsValid(IndexGetRelation(object.objectId, true)))
+			order_change(relation_address(object_table(object)), ASPECT_DEFINITION, REACH_DDL);
 	}
 	order_wait_early();
 }

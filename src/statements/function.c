@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 
@@ -15,7 +16,47 @@
 #include "replay_adapter.h"
 #include "sql/edit.h"
 #include "statements/function.h"
+#include "util/lock.h"
 #include "util/settings.h"
+
+static bool
+borrows_type(const TypeName *type)
+{
+	return type != NULL && type->pct_type;
+}
+
+/* Return the TypeNames of a new function's arguments and result that are written with %TYPE. */
+static List *
+borrowed_types(const CreateFunctionStmt *tree)
+{
+	List *types = borrows_type(tree->returnType) ? list_make1(tree->returnType) : NIL;
+	ListCell *cell;
+
+	foreach(cell, tree->parameters)
+	{
+		if (borrows_type(((FunctionParameter *) lfirst(cell))->argType))
+			types = lappend(types, ((FunctionParameter *) lfirst(cell))->argType);
+	}
+	return types;
+}
+
+/* PostgreSQL reads %TYPE with no lock, so the column could change before the replay reads it. */
+static void
+lock_lending_tables(const CreateFunctionStmt *tree)
+{
+	ListCell *cell;
+
+	foreach(cell, borrowed_types(tree))
+	{
+		List *name = list_delete_last(list_copy(((TypeName *) lfirst(cell))->names));
+		Oid table = name != NIL && list_length(name) <= 3
+						? RangeVarGetRelid(makeRangeVarFromNameList(name), NoLock, true)
+						: InvalidOid;
+
+		if (OidIsValid(table))
+			lock_all(list_make1(relation_lock_request(table, AccessShareLock)));
+	}
+}
 
 /* Replace SET ... FROM CURRENT by the author's value.  A replay would take the apply worker's. */
 void
@@ -26,6 +67,8 @@ before_function(Statement *statement)
 	int token = 0;
 	ListCell *cell;
 
+	if (IsA(tree, CreateFunctionStmt))
+		lock_lending_tables((CreateFunctionStmt *) tree);
 	foreach(cell, IsA(tree, CreateFunctionStmt) ? ((CreateFunctionStmt *) tree)->options
 												: ((AlterFunctionStmt *) tree)->actions)
 	{
@@ -47,12 +90,6 @@ before_function(Statement *statement)
 		statement->capture.sql = editor_result(editor);
 }
 
-static bool
-borrows_type(const TypeName *type)
-{
-	return type != NULL && type->pct_type;
-}
-
 /*
  * Send a new function.  If %TYPE in its text may name a temporary table, which
  * leaves no dependency to tell by, send its definition instead.
@@ -61,13 +98,9 @@ void
 after_function(Statement *statement)
 {
 	CreateFunctionStmt *tree = statement_tree(CreateFunctionStmt, statement);
-	bool borrows = borrows_type(tree->returnType);
-	ListCell *cell;
 
 	statement_locate_subject(statement);
-	foreach(cell, tree->parameters)
-		borrows |= borrows_type(((FunctionParameter *) lfirst(cell))->argType);
-	if (borrows && session_has_temporary_objects() &&
+	if (borrowed_types(tree) != NIL && session_has_temporary_objects() &&
 		statement->capture.dialect == REPLAY_DIALECT_PG && !statement->capture.keep_local)
 	{
 		int level = pin_settings();

@@ -214,6 +214,8 @@ send_for_relations(Statement *statement, List *objects)
 		use_object(*(ObjectAddress *) lfirst(relation));
 		if (!relation_exists(((ObjectAddress *) lfirst(relation))->objectId))
 			relations = foreach_delete_current(relations, relation);
+		else if (!tree->is_grant)
+			order_change(*(ObjectAddress *) lfirst(relation), ASPECT_DEFINITION, REACH_DDL);
 	}
 	if (relations == NIL)
 		return;

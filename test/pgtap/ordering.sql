@@ -1,7 +1,7 @@
 -- Transactions that overlap on the publisher commit in the order in which they took effect.
 -- set pub: deadlock_timeout = 200ms
 -- set pub: lock_timeout = 1min
-SELECT plan(38);
+SELECT plan(46);
 
 CREATE FUNCTION is_waiting(target text) RETURNS bool LANGUAGE plpgsql AS $$
 DECLARE
@@ -29,7 +29,7 @@ END $$;
 
 SELECT run('pub:' || name, format('SET application_name = %L', 'pub:' || name))
 FROM unnest('{one, two}'::text[]) name;
-SELECT run(node, 'CREATE ROLE app') FROM unnest('{pub, sub}'::text[]) node;
+SELECT run(node, 'CREATE ROLE app', 'CREATE ROLE leaver') FROM unnest('{pub, sub}'::text[]) node;
 SELECT replicate();
 SELECT pub($$
     CREATE SCHEMA live; CREATE SCHEMA staged;
@@ -47,6 +47,9 @@ SELECT pub($$
     CREATE FUNCTION bonus(bigint) RETURNS int IMMUTABLE LANGUAGE sql RETURN 1;
     CREATE TABLE doc (id int PRIMARY KEY, s score, body text,
                       v tsvector GENERATED ALWAYS AS (to_tsvector('public.words', body)) STORED);
+    CREATE TYPE grade AS ENUM ('a'); CREATE CAST (varchar AS grade) WITH INOUT AS ASSIGNMENT;
+    CREATE TABLE exam (id int PRIMARY KEY, n int, g varchar); CREATE UNIQUE INDEX exam_n ON exam (n);
+    GRANT SELECT ON exam TO app WITH GRANT OPTION;
     INSERT INTO t VALUES (1, 1)$$);
 
 SELECT is(waits(first, second), expected, description) FROM (VALUES
@@ -83,6 +86,21 @@ SELECT is(waits(first, second), expected, description) FROM (VALUES
      true, 'and a comment'),
     ('CREATE TABLE like_one (LIKE doc INCLUDING ALL)', 'CREATE TABLE like_two (LIKE doc INCLUDING ALL)',
      false, 'two that copy it do not wait for each other'),
+    ('CREATE TEXT SEARCH CONFIGURATION more_words (COPY = words)',
+     'ALTER TEXT SEARCH CONFIGURATION words DROP MAPPING FOR email',
+     true, 'a text search configuration changes after its copy is made'),
+    ('ALTER TABLE exam ALTER g TYPE grade', 'DROP CAST (varchar AS grade)',
+     true, 'a cast is dropped after DDL that has used its type'),
+    ('CREATE FUNCTION doubled(exam.n%TYPE) RETURNS int RETURN 2', 'ALTER TABLE exam ALTER n TYPE bigint',
+     true, 'a column is retyped after a %TYPE has read it'),
+    ('SET LOCAL ROLE app; GRANT SELECT (n) ON exam TO PUBLIC', 'REVOKE SELECT ON exam FROM app CASCADE',
+     true, 'a privilege on a table is revoked after DDL that needed it'),
+    ($$COMMENT ON CONSTRAINT exam_pkey ON exam IS 'key'$$, 'ALTER INDEX exam_pkey RENAME TO exam_key',
+     true, 'an index is renamed after DDL on its table'),
+    ('CREATE TABLE answer (n bigint REFERENCES exam (n))', 'ALTER INDEX exam_n RENAME TO exam_number',
+     true, 'and after a foreign key that rests on it'),
+    ('DROP OWNED BY leaver', 'GRANT SELECT ON exam TO leaver', true, 'a role gets a privilege after its DROP OWNED'),
+    ('DROP OWNED BY leaver', 'ALTER TABLE answer OWNER TO leaver', true, 'and a table'),
     ('ALTER TABLE t ADD a amount', 'ALTER DOMAIN amount SET DEFAULT 2',
      true, 'a domain''s default changes after it has filled a column'),
     ('CREATE TABLE before_grant ()', 'ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO app',
