@@ -6,6 +6,9 @@
  * function, when an object is created and never again.  So its owner may well
  * lack them.  Creating it as a stronger role is no way out, since parsing a
  * definition can run its owner's code.
+ *
+ * For the same reason nothing is lent on the other schemas that a view or policy
+ * names: its owner can make it depend on any, by an OID that is cast to regclass.
  */
 #include "postgres.h"
 
@@ -14,8 +17,10 @@
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_trigger.h"
+#include "catalog/pg_type.h"
 #include "replication/worker_internal.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "apply/lend_rights.h"
 #include "define/object.h"
@@ -50,7 +55,7 @@ rights_to_name(ObjectAddress object)
 	return OidIsValid(schema) ? list_make1(make_right(NamespaceRelationId, schema, "USAGE")) : NIL;
 }
 
-/* Return the Rights that the definitions of an object and of its parts need. */
+/* Return the Rights on an object's own schema, and on the functions of its triggers. */
 List *
 rights_to_define(ObjectAddress object)
 {
@@ -67,9 +72,11 @@ rights_to_define(ObjectAddress object)
 			Form_pg_depend link = lfirst(cell);
 			ObjectAddress used = {link->refclassid, link->refobjid, 0};
 
+			if (link->classid != TriggerRelationId || used.classId != ProcedureRelationId ||
+				get_func_rettype(used.objectId) != TRIGGEROID)
+				continue;
 			rights = list_concat(rights, rights_to_name(used));
-			if (link->classid == TriggerRelationId && used.classId == ProcedureRelationId)
-				rights = lappend(rights, make_right(used.classId, used.objectId, "EXECUTE"));
+			rights = lappend(rights, make_right(used.classId, used.objectId, "EXECUTE"));
 		}
 	}
 	return rights;
@@ -85,8 +92,7 @@ has_right(Oid role, const Right *right)
 											CStringGetTextDatum(right->privilege)));
 }
 
-/* Run DDL as a role, to which the subscription's owner grants meanwhile the Rights that it lacks.
- */
+/* Run DDL as a role.  The subscription's owner grants it meanwhile the Rights that it lacks. */
 void
 run_with_rights(Oid role, List *rights, const char *sql)
 {

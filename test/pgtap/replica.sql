@@ -1,5 +1,5 @@
 -- A subscriber with a life of its own: its views, indexes and roles, a flat copy, and replace().
-SELECT plan(25);
+SELECT plan(26);
 
 CREATE FUNCTION pg_temp.history(outcome text) RETURNS text[] LANGUAGE sql AS $$
     SELECT catch_up();
@@ -56,7 +56,10 @@ SELECT sub('CREATE SCHEMA shut', 'CREATE SCHEMA shut_too',
 \set shut 'shell(''sub'', $$pg_dump -s -n ''shut*'' | grep -v ''^\\\\''$$)'
 SELECT :shut AS before \gset
 SELECT pub('ALTER TABLE sale ALTER total TYPE bigint');
+SELECT stalls('permission denied for schema shut\M', 'an owner is lent no other schema that its view names');
+SELECT sub('GRANT USAGE ON SCHEMA shut TO analyst');
 SELECT catch_up();
+SELECT sub('REVOKE USAGE ON SCHEMA shut FROM analyst');
 SELECT is(val('sub', $$SELECT (pg_typeof(total), tgname)::text FROM shut_too.copy, pg_trigger
                        WHERE tgrelid = 'sale'::regclass AND NOT tgisinternal$$), '(bigint,audit)',
           'objects are rebuilt whose owners may not use their schemas or functions');
