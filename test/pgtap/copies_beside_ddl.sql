@@ -5,6 +5,9 @@ SELECT plan(11);
 CREATE FUNCTION allow_copies(workers int) RETURNS void LANGUAGE sql AS $$
     SELECT sub('ALTER SYSTEM SET max_sync_workers_per_subscription = ' || workers, 'SELECT pg_reload_conf()');
     SELECT wait_for('sub', $q$SELECT current_setting('max_sync_workers_per_subscription')::int = $q$ || workers);
+
+    -- A worker that was forked just before the reload has discarded the signal.
+    SELECT wait_for('sub', 'SELECT count(pid) > 0 FROM pg_stat_subscription'), sub('SELECT pg_reload_conf()');
 $$;
 
 -- A table joins while CREATE SUBSCRIPTION waits for its slot.
