@@ -18,7 +18,7 @@
 #include "util/strings.h"
 
 /* One way to compute the aggregate: the plain one, or that for a moving window frame. */
-typedef struct Mode
+typedef struct Computation
 {
 	const char *prefix; /* of its options' names */
 	Oid transition;
@@ -28,7 +28,7 @@ typedef struct Mode
 	Oid final;
 	bool final_extra;
 	char final_modify;
-} Mode;
+} Computation;
 
 static char *
 routine_name(Oid routine)
@@ -61,24 +61,24 @@ parallel_keyword(char parallel)
 }
 
 static List *
-add_mode(List *options, HeapTuple aggregate, Mode mode)
+add_computation(List *options, HeapTuple aggregate, Computation way)
 {
 	bool isnull;
-	Datum initial = SysCacheGetAttr(AGGFNOID, aggregate, mode.initial_value, &isnull);
+	Datum initial = SysCacheGetAttr(AGGFNOID, aggregate, way.initial_value, &isnull);
 
-	if (!OidIsValid(mode.transition))
+	if (!OidIsValid(way.transition))
 		return options;
-	options = add_function(options, mode.prefix, "SFUNC", mode.transition);
-	options = add_function(options, mode.prefix, "FINALFUNC", mode.final);
-	options = lappend(options, psprintf("%sSTYPE = %s", mode.prefix, format_type_be(mode.type)));
-	options = lappend(options, psprintf("%sFINALFUNC_MODIFY = %s", mode.prefix,
-										modify_keyword(mode.final_modify)));
-	if (mode.final_extra)
-		options = lappend(options, psprintf("%sFINALFUNC_EXTRA", mode.prefix));
-	if (mode.space != 0)
-		options = lappend(options, psprintf("%sSSPACE = %d", mode.prefix, mode.space));
+	options = add_function(options, way.prefix, "SFUNC", way.transition);
+	options = add_function(options, way.prefix, "FINALFUNC", way.final);
+	options = lappend(options, psprintf("%sSTYPE = %s", way.prefix, format_type_be(way.type)));
+	options = lappend(
+		options, psprintf("%sFINALFUNC_MODIFY = %s", way.prefix, modify_keyword(way.final_modify)));
+	if (way.final_extra)
+		options = lappend(options, psprintf("%sFINALFUNC_EXTRA", way.prefix));
+	if (way.space != 0)
+		options = lappend(options, psprintf("%sSSPACE = %d", way.prefix, way.space));
 	if (!isnull)
-		options = lappend(options, psprintf("%sINITCOND = %s", mode.prefix,
+		options = lappend(options, psprintf("%sINITCOND = %s", way.prefix,
 											quote_string(TextDatumGetCString(initial))));
 	return options;
 }
@@ -94,14 +94,16 @@ define_aggregate(HeapTuple tuple)
 		list_make1(psprintf("PARALLEL = %s", parallel_keyword(func_parallel(form->aggfnoid))));
 
 	Assert(settings_are_pinned());
-	options = add_mode(options, tuple,
-					   (Mode){"", form->aggtransfn, form->aggtranstype, form->aggtransspace,
-							  Anum_pg_aggregate_agginitval, form->aggfinalfn, form->aggfinalextra,
-							  form->aggfinalmodify});
-	options = add_mode(options, tuple,
-					   (Mode){"M", form->aggmtransfn, form->aggmtranstype, form->aggmtransspace,
-							  Anum_pg_aggregate_aggminitval, form->aggmfinalfn,
-							  form->aggmfinalextra, form->aggmfinalmodify});
+	options =
+		add_computation(options, tuple,
+						(Computation){"", form->aggtransfn, form->aggtranstype, form->aggtransspace,
+									  Anum_pg_aggregate_agginitval, form->aggfinalfn,
+									  form->aggfinalextra, form->aggfinalmodify});
+	options = add_computation(options, tuple,
+							  (Computation){"M", form->aggmtransfn, form->aggmtranstype,
+											form->aggmtransspace, Anum_pg_aggregate_aggminitval,
+											form->aggmfinalfn, form->aggmfinalextra,
+											form->aggmfinalmodify});
 	options = add_function(options, "M", "INVFUNC", form->aggminvtransfn);
 	options = add_function(options, "", "COMBINEFUNC", form->aggcombinefn);
 	options = add_function(options, "", "SERIALFUNC", form->aggserialfn);

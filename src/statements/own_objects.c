@@ -195,7 +195,7 @@ guard_function(Node *tree)
 				 extension_schema() &&
 			 is_member(ProcedureRelationId,
 					   LookupFuncName(list_make2(makeString(EXTENSION_NAME), makeString(name)), -1,
-									  NULL, true)))
+									  &(Oid){InvalidOid}, true)))
 		refuse(tree, name);
 }
 

@@ -68,7 +68,9 @@ slice_ms(void)
 
 /*
  * Call wait(argument) with lock_timeout set to timeout_ms.  If it fails, the
- * subtransaction around it gives back the locks that it took.
+ * subtransaction around it gives back the locks that it took.  That one is nested
+ * in another, as the server asserts that the parent of a subtransaction which is
+ * rolled back is not committing.
  */
 static WaitResult
 try_wait(void (*wait)(void *), void *argument, int timeout_ms)
@@ -80,6 +82,7 @@ try_wait(void (*wait)(void *), void *argument, int timeout_ms)
 	bool logs_waits = log_lock_waits;
 	ErrorData *volatile error = NULL;
 
+	BeginInternalSubTransaction(NULL);
 	BeginInternalSubTransaction(NULL);
 	MemoryContextSwitchTo(memory);
 	PG_TRY();
@@ -104,6 +107,7 @@ try_wait(void (*wait)(void *), void *argument, int timeout_ms)
 	LockTimeout = lock_timeout;
 	DeadlockTimeout = deadlock_timeout;
 	log_lock_waits = logs_waits;
+	ReleaseCurrentSubTransaction();
 	MemoryContextSwitchTo(memory);
 	CurrentResourceOwner = owner;
 
