@@ -182,7 +182,8 @@ add_dependent_tables(List **tables, List **visited, ObjectAddress object)
 	if (list_member_oid(*visited, object.objectId))
 		return;
 	*visited = lappend_oid(*visited, object.objectId);
-	foreach(cell, dependents_of(object))
+	foreach(cell, object.classId == TypeRelationId ? dependents_of_type(object.objectId)
+												   : dependents_of(object))
 	{
 		Form_pg_depend link = lfirst(cell);
 		ObjectAddress dependent = {link->classid, link->objid, 0};

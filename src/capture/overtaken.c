@@ -12,11 +12,13 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/pg_default_acl.h"
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "capture/overtaken.h"
 #include "compat.h"
@@ -97,15 +99,24 @@ check_not_overtaken(ObjectAddress object)
 	table_close(catalog, AccessShareLock);
 }
 
-/* Return true if another transaction has changed the row with these keys since the statement began.
- */
-bool
-row_was_overtaken(Oid catalog, Oid index, int count, const ScanKeyData *keys)
+/* Fail if default privileges, which need not have a row, have changed since the statement began. */
+void
+check_default_privileges_not_overtaken(Oid role, Oid schema, char type)
 {
-	Relation relation = table_open(catalog, AccessShareLock);
-	bool overtaken = differ_by_another(row_as_of(relation, index, GetActiveSnapshot(), count, keys),
-									   row_as_of(relation, index, NULL, count, keys));
+	Relation catalog = table_open(DefaultAclRelationId, AccessShareLock);
+	HeapTuple now = SearchSysCacheCopy3(DEFACLROLENSPOBJ, ObjectIdGetDatum(role),
+										ObjectIdGetDatum(schema), CharGetDatum(type));
+	ScanKeyData keys[3];
 
-	table_close(relation, AccessShareLock);
-	return overtaken;
+	ScanKeyInit(&keys[0], Anum_pg_default_acl_defaclrole, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(role));
+	ScanKeyInit(&keys[1], Anum_pg_default_acl_defaclnamespace, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(schema));
+	ScanKeyInit(&keys[2], Anum_pg_default_acl_defaclobjtype, BTEqualStrategyNumber, F_CHAREQ,
+				CharGetDatum(type));
+	if (differ_by_another(row_as_of(catalog, DefaultAclRoleNspObjIndexId, GetActiveSnapshot(),
+									lengthof(keys), keys),
+						  now))
+		refuse_overtaken("a default privilege");
+	table_close(catalog, AccessShareLock);
 }

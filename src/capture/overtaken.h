@@ -5,11 +5,10 @@
 #ifndef DDL_SYNC_CAPTURE_OVERTAKEN_H
 #define DDL_SYNC_CAPTURE_OVERTAKEN_H
 
-#include "access/skey.h"
 #include "catalog/objectaddress.h"
 
 extern void refuse_overtaken(const char *what);
 extern void check_not_overtaken(ObjectAddress object);
-extern bool row_was_overtaken(Oid catalog, Oid index, int count, const ScanKeyData *keys);
+extern void check_default_privileges_not_overtaken(Oid role, Oid schema, char type);
 
 #endif /* DDL_SYNC_CAPTURE_OVERTAKEN_H */

@@ -48,7 +48,6 @@
 #include "fmgr.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
@@ -221,18 +220,9 @@ static void
 use_default_privileges(Oid role, Oid schema, char type)
 {
 	ObjectAddress privileges = default_privileges(role, schema, type);
-	ScanKeyData keys[3];
 
-	if (!lock_for_use(privileges.classId, privileges.objectId, ASPECT_DEFINITION, false))
-		return;
-	ScanKeyInit(&keys[0], Anum_pg_default_acl_defaclrole, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(role));
-	ScanKeyInit(&keys[1], Anum_pg_default_acl_defaclnamespace, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(schema));
-	ScanKeyInit(&keys[2], Anum_pg_default_acl_defaclobjtype, BTEqualStrategyNumber, F_CHAREQ,
-				CharGetDatum(type));
-	if (row_was_overtaken(DefaultAclRelationId, DefaultAclRoleNspObjIndexId, 3, keys))
-		refuse_overtaken("a default privilege");
+	if (lock_for_use(privileges.classId, privileges.objectId, ASPECT_DEFINITION, false))
+		check_default_privileges_not_overtaken(role, schema, type);
 }
 
 /* Return the DEFACLOBJ_ type that ALTER DEFAULT PRIVILEGES means by a type of object, or zero. */
@@ -467,12 +457,19 @@ reach_of_alteration(const Node *tree)
 	}
 }
 
-/* A domain's new constraint checks the rows that arrive after it, even if it is NOT VALID. */
+/*
+ * A key depends only on its own table; all else is its index's.  A domain's new
+ * constraint checks the rows that arrive after it, even if it is NOT VALID.
+ */
 static void
-note_new_constraint(Form_pg_constraint constraint)
+note_new_constraint(ObjectAddress object)
 {
-	if (constraint == NULL)
+	Form_pg_constraint constraint = constraint_form(object.objectId);
+
+	if (constraint == NULL || constraint->contype == CONSTRAINT_PRIMARY ||
+		constraint->contype == CONSTRAINT_UNIQUE)
 		return;
+	use_dependencies(object);
 	watch_referenced_table(constraint);
 	if (OidIsValid(constraint->contypid))
 		order_change((ObjectAddress){TypeRelationId, constraint->contypid, 0}, ASPECT_DEFINITION,
@@ -500,9 +497,12 @@ note_uses_and_changes(const Tracker *tracker, const Node *tree)
 		/* Row and array types come with another object, which has the same dependencies. */
 		if (object.classId == TypeRelationId && privilege_type(object) == 0)
 			continue;
-		use_dependencies(object);
 		if (object.classId == ConstraintRelationId)
-			note_new_constraint(constraint_form(object.objectId));
+		{
+			note_new_constraint(object);
+			continue;
+		}
+		use_dependencies(object);
 		if (object.classId == DefaultAclRelationId)
 			change_default_privileges(object.objectId);
 		else if (is_replaced_function(object))
@@ -549,11 +549,13 @@ function_version(Oid function)
 /*
  * Lock each function that a statement calls.  The server asks this hook about
  * every function that it looks up or inlines, having just read its definition.
+ * An event trigger's function is no part of the statement, and is not replayed.
  */
 static bool
 function_needed(Oid function)
 {
-	if (capture_tracker != NULL && function >= FirstNormalObjectId)
+	if (capture_tracker != NULL && function >= FirstNormalObjectId &&
+		get_func_rettype(function) != EVENT_TRIGGEROID)
 	{
 		TransactionId version = function_version(function);
 

@@ -348,7 +348,7 @@ describe_index(StringInfo out, Oid index, const DescribeScope *scope)
 	const char *definition;
 	const char *only;
 
-	if (OidIsValid(get_index_constraint(index)) || index_is_invalid(index) ||
+	if (index_has_constraint(index) || index_is_invalid(index) ||
 		(definition = deparse_object(pg_get_indexdef, index)) == NULL)
 		return;
 	if ((scope->is_flat || !scope_shows_expression(scope, object_table(relation_address(index)),

@@ -236,7 +236,7 @@ key_index_steps(Oid table, const char *key)
 	{
 		Oid member = lfirst_oid(cell);
 
-		if (!OidIsValid(get_index_constraint(member)))
+		if (!index_has_constraint(member))
 			steps = lappend(steps, make_step(KIND_TABLE, generated_name(relation_address(member)),
 											 define_index(member)->sql));
 	}

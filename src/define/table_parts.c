@@ -168,7 +168,7 @@ define_indexes(Relation table, const DdlPublication *publication)
 
 		if (index_is_invalid(index) || publication_hides(publication, relid, address))
 			continue;
-		if (!OidIsValid(get_index_constraint(index)))
+		if (!index_has_constraint(index))
 			steps = lappend(steps, define_index(index));
 		if (get_index_isreplident(index))
 			steps = lappend(steps, identity_step(kind, relid, psprintf("USING INDEX %s", name)));

@@ -10,8 +10,10 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
+#include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "objects/catalog.h"
@@ -71,6 +73,35 @@ List *
 dependents_of(ObjectAddress object)
 {
 	return scan_dependencies(object, DependReferenceIndexId, Anum_pg_depend_refclassid);
+}
+
+/*
+ * Return the dependents of a type and of its array type, without the array type
+ * itself.  The two get their OIDs together, so one scan of the index finds both.
+ */
+List *
+dependents_of_type(Oid type)
+{
+	Oid array = OidIsValid(get_array_type(type)) ? get_array_type(type) : type;
+	ScanKeyData keys[3];
+	List *links = NIL;
+	ListCell *cell;
+
+	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(TypeRelationId));
+	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTGreaterEqualStrategyNumber, F_OIDGE,
+				ObjectIdGetDatum(Min(type, array)));
+	ScanKeyInit(&keys[2], Anum_pg_depend_refobjid, BTLessEqualStrategyNumber, F_OIDLE,
+				ObjectIdGetDatum(Max(type, array)));
+	foreach(cell, scan_catalog(DependRelationId, DependReferenceIndexId, lengthof(keys), keys))
+	{
+		Form_pg_depend link = (Form_pg_depend) GETSTRUCT((HeapTuple) lfirst(cell));
+
+		if ((link->refobjid == type || link->refobjid == array) &&
+			!(link->classid == TypeRelationId && link->objid == array))
+			links = lappend(links, link);
+	}
+	return links;
 }
 
 ObjectAddress

@@ -13,6 +13,7 @@
 extern List *catalog_rows(Oid catalog, Oid index, AttrNumber column, Oid value);
 extern List *dependencies_of(ObjectAddress object);
 extern List *dependents_of(ObjectAddress object);
+extern List *dependents_of_type(Oid type);
 extern ObjectAddress relation_address(Oid relid);
 extern Form_pg_constraint constraint_form(Oid constraint);
 extern ObjectAddress *copy_address(ObjectAddress object);

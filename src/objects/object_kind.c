@@ -31,6 +31,7 @@
 #include "objects/node_local.h"
 #include "objects/object_kind.h"
 #include "objects/objects.h"
+#include "objects/relations.h"
 #include "util/traits.h"
 
 /* Zero for objects that are never sent.  A type that nobody has declared is of kind "other". */
@@ -179,9 +180,8 @@ object_kind(ObjectAddress object)
 		case RELKIND_PARTITIONED_INDEX:
 			if (get_rel_relkind(IndexGetRelation(relid, true)) == RELKIND_MATVIEW)
 				return KIND_VIEW;
-			return OidIsValid(get_index_constraint(relid)) || get_index_isreplident(relid)
-					   ? KIND_TABLE
-					   : KIND_INDEX;
+			return index_has_constraint(relid) || get_index_isreplident(relid) ? KIND_TABLE
+																			   : KIND_INDEX;
 		case RELKIND_COMPOSITE_TYPE:
 			/* pg_repack makes one for each table of its own, which no operator could provide. */
 			return schema_is_node_local(get_rel_namespace(relid)) ? KIND_TABLE : KIND_TYPE;

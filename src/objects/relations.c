@@ -6,6 +6,7 @@
 
 #include "access/table.h"
 #include "access/tableam.h"
+#include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/partition.h"
 #include "catalog/pg_depend.h"
@@ -109,6 +110,22 @@ bool
 index_is_invalid(Oid relid)
 {
 	return get_rel_relkind(relid) == RELKIND_INDEX && !get_index_isvalid(relid);
+}
+
+/*
+ * Return true if an index is that of a key or an exclusion constraint.  Only for
+ * a unique index that is no primary key does this take a search of pg_depend.
+ */
+bool
+index_has_constraint(Oid index)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(index));
+	Form_pg_index form = tuple != NULL ? (Form_pg_index) GETSTRUCT(tuple) : NULL;
+
+	if (form == NULL || get_rel_relkind(form->indrelid) == RELKIND_TOASTVALUE)
+		return false;
+	return form->indisprimary || form->indisexclusion ||
+		   (form->indisunique && OidIsValid(get_index_constraint(index)));
 }
 
 /*

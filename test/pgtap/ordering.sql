@@ -1,7 +1,7 @@
 -- Transactions that overlap on the publisher commit in the order in which they took effect.
 -- set pub: deadlock_timeout = 200ms
 -- set pub: lock_timeout = 1min
-SELECT plan(46);
+SELECT plan(47);
 
 CREATE FUNCTION is_waiting(target text) RETURNS bool LANGUAGE plpgsql AS $$
 DECLARE
@@ -50,6 +50,7 @@ SELECT pub($$
     CREATE TYPE grade AS ENUM ('a'); CREATE CAST (varchar AS grade) WITH INOUT AS ASSIGNMENT;
     CREATE TABLE exam (id int PRIMARY KEY, n int, g varchar); CREATE UNIQUE INDEX exam_n ON exam (n);
     GRANT SELECT ON exam TO app WITH GRANT OPTION;
+    CREATE TABLE ware (id int PRIMARY KEY); CREATE TABLE cart (id int PRIMARY KEY, wares ware[]);
     INSERT INTO t VALUES (1, 1)$$);
 
 SELECT is(waits(first, second), expected, description) FROM (VALUES
@@ -60,6 +61,8 @@ SELECT is(waits(first, second), expected, description) FROM (VALUES
      true, 'a label is renamed after the writers of arrays of its enum'),
     ($$INSERT INTO t (id, p) VALUES (3, '(3)')$$, 'ALTER TYPE pair ADD ATTRIBUTE b int',
      true, 'a composite type grows after its writers'),
+    ($$INSERT INTO cart VALUES (1, '{(1)}')$$, 'ALTER TABLE ware ADD amount int',
+     true, 'and a table after the writers of arrays of its rows'),
     ('INSERT INTO u VALUES (1)',
      'CREATE OR REPLACE FUNCTION gross(int) RETURNS int IMMUTABLE LANGUAGE sql RETURN $1 + 2',
      true, 'a function is replaced after the writers of a column that it generates'),
