@@ -177,11 +177,14 @@ add_conversions(Needs *needs, const Statement *statement)
 	needs->strict = strict;
 }
 
-/* Queue what is needed by the parts of published tables that a statement has made or changed. */
+/*
+ * Queue what is needed by the parts of published tables that a statement has made
+ * or changed.  What rests on a table that is "joining" follows that table's 'A'.
+ */
 void
-send_statement_needs(const Statement *statement, DdlPublication *publication)
+send_statement_needs(const Statement *statement, DdlPublication *publication, List *joining)
 {
-	Needs needs = {.publication = publication, .strict = true};
+	Needs needs = {.publication = publication, .absent = joining, .strict = true};
 	ListCell *cell;
 
 	foreach(cell, list_concat_copy(statement->tracker.created, statement->tracker.altered))

@@ -14,7 +14,8 @@ extern Message *dependency_message(const char *reference, const char *action, Oi
 extern void send_needs(Needs *needs, int first);
 extern void send_table_needs(Needs *needs, Oid table);
 extern void send_all_needs(DdlPublication *publication, bool strict);
-extern void send_statement_needs(const Statement *statement, DdlPublication *publication);
+extern void send_statement_needs(const Statement *statement, DdlPublication *publication,
+								 List *joining);
 extern void send_reference_needs(Needs *needs, List *joined);
 
 #endif /* DDL_SYNC_CAPTURE_DEPENDENCIES_H */

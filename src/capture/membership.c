@@ -150,6 +150,22 @@ membership_had(Membership *membership, const DdlPublication *publication, Oid ta
 	return find_state(membership, publication, table) != NULL;
 }
 
+/* Return the noted tables that the publication has gained since. */
+List *
+membership_gained(Membership *membership, const DdlPublication *publication)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	foreach(cell, membership ? membership->tables : NIL)
+	{
+		if (!membership_had(membership, publication, lfirst_oid(cell)) &&
+			publishes_rows_of(publication, lfirst_oid(cell)))
+			tables = lappend_oid(tables, lfirst_oid(cell));
+	}
+	return tables;
+}
+
 /*
  * Return true if any subscriber may have two_phase on, under which PostgreSQL
  * allows no tablesync.
@@ -345,6 +361,19 @@ send_leave(TableName *name, List *publications, List *others)
 	queue_send(leave_message(name, others), publications);
 }
 
+/* Queue the parts of joining tables that had to wait for functions which rest on those tables. */
+static void
+send_deferred(List *joined, DdlPublication *publication)
+{
+	int level = pin_settings();
+	ListCell *cell;
+
+	foreach(cell, joined)
+		send_steps(define_deferred(lfirst_oid(cell), publication), lfirst_oid(cell),
+				   list_make1(publication));
+	unpin_settings(level);
+}
+
 /*
  * Queue the 'A's of one publication, parents first.  Return the tables whose
  * rows must follow as chunks.
@@ -404,6 +433,7 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 	if (joining.known)
 		return streamed;
 	send_reference_needs(&needs, joined);
+	send_deferred(joined, publication);
 	foreach(cell, joined)
 		send_links(before, publication, lfirst_oid(cell));
 	foreach(cell, joined)

@@ -20,6 +20,7 @@ typedef struct Joining
 } Joining;
 
 extern Membership *membership_note(Membership *membership, List *tables);
+extern List *membership_gained(Membership *membership, const DdlPublication *publication);
 extern bool membership_had(Membership *membership, const DdlPublication *publication, Oid table);
 extern void send_leave(TableName *name, List *publications, List *others);
 extern void membership_send(Membership *before, List *tables, List *publications, Joining joining);

@@ -6,6 +6,7 @@
 
 #include "access/reloptions.h"
 #include "access/toast_compression.h"
+#include "catalog/pg_attrdef.h"
 #include "catalog/pg_depend.h"
 #include "commands/defrem.h"
 #include "utils/builtins.h"
@@ -183,6 +184,17 @@ identity_clause(Form_pg_attribute column, Oid sequence)
 					relation_name(sequence), sequence_parameters(sequence));
 }
 
+static bool
+default_is_deferred(Relation table, AttrNumber column, const DdlPublication *publication)
+{
+	Oid relid = RelationGetRelid(table);
+
+	return publication != NULL &&
+		   publication_defers_part(
+			   publication, relid,
+			   (ObjectAddress){AttrDefaultRelationId, GetAttrDefaultOid(relid, column), 0});
+}
+
 /* "bare" leaves out what would fill or check the column. */
 char *
 define_column(Relation table, AttrNumber column, const DdlPublication *publication, bool bare)
@@ -208,7 +220,8 @@ define_column(Relation table, AttrNumber column, const DdlPublication *publicati
 		return sql.data;
 	if (form->attnotnull)
 		append_not_null(&sql, address.objectId, column);
-	if (expression != NULL && !form->attgenerated)
+	if (expression != NULL && !form->attgenerated &&
+		!default_is_deferred(table, column, publication))
 		appendStringInfo(&sql, " DEFAULT (%s)", expression);
 	if (has_standard_identity(form) &&
 		OidIsValid(sequence = identity_sequence(address.objectId, column)))
@@ -337,6 +350,18 @@ define_column_details(Relation table, AttrNumber number, const DdlPublication *p
 	steps = list_concat(steps, dialect_steps((ObjectAddress){RelationRelationId, relid, number}));
 	steps = list_concat(steps, define_column_properties(table, number, alter));
 	return list_concat(steps, define_sequence_comments(relid, number));
+}
+
+/* Define the default that define_column has left out, if any. */
+List *
+define_deferred_default(Relation table, AttrNumber number, const DdlPublication *publication)
+{
+	char *expression = shown_default(table, number, publication);
+
+	if (expression == NULL || TupleDescAttr(RelationGetDescr(table), number - 1)->attgenerated ||
+		!default_is_deferred(table, number, publication))
+		return NIL;
+	return list_make1(table_step("%s SET DEFAULT %s", alter_column(table, number, ""), expression));
 }
 
 /* Define all that ALTER TABLE can change of a column, but for its type.  Each step can be undone.

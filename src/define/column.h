@@ -22,6 +22,8 @@ extern char *define_column(Relation table, AttrNumber column, const DdlPublicati
 extern List *define_sequence_comments(Oid table, AttrNumber number);
 extern List *define_column_details(Relation table, AttrNumber number,
 								   const DdlPublication *publication, bool inherited);
+extern List *define_deferred_default(Relation table, AttrNumber number,
+									 const DdlPublication *publication);
 extern List *define_column_state(Relation table, AttrNumber number,
 								 const DdlPublication *publication);
 

@@ -214,6 +214,12 @@ table_steps(Oid table, List *publications)
 }
 
 static List *
+deferred_steps(Oid table, List *publications)
+{
+	return define_deferred(table, linitial(fullest_holders(publications, table)));
+}
+
+static List *
 reversed(List *oids)
 {
 	List *result = NIL;
@@ -398,6 +404,7 @@ ddl_sync_table_definitions(PG_FUNCTION_ARGS)
 	emit(result, NamespaceRelationId, schemas, schema_steps, contents.publications);
 	emit(result, RelationRelationId, contents.sequences, sequence_steps, contents.publications);
 	emit_dependencies(result, &contents, needed, emit_tables(result, &contents));
+	emit(result, RelationRelationId, contents.tables, deferred_steps, contents.publications);
 
 	/* Partitions first: a root's foreign key then adopts theirs, whatever their names. */
 	emit(result, RelationRelationId, reversed(contents.tables), reference_steps,

@@ -8,7 +8,8 @@
  *
  * Like pg_dump, it creates a partition on its own and attaches it last, which
  * keeps its column order and the names of its indexes.  What names other tables
- * is left to the caller, who knows when they exist; see define_references.
+ * is left to the caller, who knows when they exist; see define_references.  So is
+ * what waits for a function that rests on the table; see define_deferred.
  */
 #include "postgres.h"
 
@@ -275,7 +276,7 @@ define_table(Oid table, const DdlPublication *publication)
 														 inherits != NIL && !column->attislocal));
 	}
 	steps = list_concat(steps, dialect_steps(relation_address(table)));
-	steps = list_concat(steps, define_own_parts(relation, publication));
+	steps = list_concat(steps, define_first_parts(relation, publication));
 	if (relation->rd_rel->relrowsecurity)
 		steps = lappend(steps, table_step("ALTER TABLE %s ENABLE ROW LEVEL SECURITY", name));
 	if (relation->rd_rel->relforcerowsecurity)
@@ -285,6 +286,22 @@ define_table(Oid table, const DdlPublication *publication)
 		steps, define_comment(KIND_TABLE, relation_address(table), psprintf("TABLE %s", name)));
 	if (relation->rd_rel->relispartition && parents != NIL)
 		steps = list_concat(steps, define_links(table, publication));
+	table_close(relation, NoLock);
+	return steps;
+}
+
+/* Define what define_table has left out for want of a function that rests on the table. */
+List *
+define_deferred(Oid table, const DdlPublication *publication)
+{
+	Relation relation = table_open(table, AccessShareLock);
+	List *steps = define_deferred_parts(relation, publication);
+
+	for (AttrNumber number = 1; number <= RelationGetNumberOfAttributes(relation); number++)
+	{
+		if (column_is_shown(relation, number, publication))
+			steps = list_concat(steps, define_deferred_default(relation, number, publication));
+	}
 	table_close(relation, NoLock);
 	return steps;
 }

@@ -16,5 +16,6 @@ extern List *default_sequences(Oid table, const DdlPublication *publication);
 extern List *define_surroundings(Oid table, const DdlPublication *publication);
 extern List *define_links(Oid table, const DdlPublication *publication);
 extern List *define_table(Oid table, const DdlPublication *publication);
+extern List *define_deferred(Oid table, const DdlPublication *publication);
 
 #endif /* DDL_SYNC_DEFINE_TABLE_H */

@@ -94,9 +94,12 @@ key_is_derived(Form_pg_constraint key, const DdlPublication *publication)
 		   carries_ddl_for(publication, constraint_form(key->conparentid)->conrelid);
 }
 
-/* Those of the given contypes.  A valid NOT NULL is a part of its column instead. */
-List *
-define_constraints(Oid table, const DdlPublication *publication, const char *types)
+/*
+ * Define those of the given contypes that are deferred, or those that are not.
+ * A valid NOT NULL is a part of its column instead.
+ */
+static List *
+some_constraints(Oid table, const DdlPublication *publication, const char *types, bool deferred)
 {
 	List *steps = NIL;
 	ListCell *cell;
@@ -110,7 +113,8 @@ define_constraints(Oid table, const DdlPublication *publication, const char *typ
 
 		if (strchr(types, form->contype) == NULL || key_is_derived(form, publication) ||
 			(form->contype == CONSTRAINT_NOTNULL && form->convalidated) ||
-			publication_hides(publication, table, address))
+			publication_hides(publication, table, address) ||
+			publication_defers_part(publication, table, address) != deferred)
 			continue;
 		steps = list_concat(steps, define_constraint(form));
 		steps = list_concat(steps, define_comment(KIND_TABLE, address,
@@ -119,6 +123,12 @@ define_constraints(Oid table, const DdlPublication *publication, const char *typ
 														   relation_name(table))));
 	}
 	return steps;
+}
+
+List *
+define_constraints(Oid table, const DdlPublication *publication, const char *types)
+{
+	return some_constraints(table, publication, types, false);
 }
 
 Step *
@@ -152,7 +162,7 @@ identity_step(Kinds kind, Oid table, const char *identity)
 
 /* Define the indexes that are no constraints, the replica identity, and the index to cluster on. */
 static List *
-define_indexes(Relation table, const DdlPublication *publication)
+define_indexes(Relation table, const DdlPublication *publication, bool deferred)
 {
 	Oid relid = RelationGetRelid(table);
 	char identity = table->rd_rel->relreplident;
@@ -166,7 +176,8 @@ define_indexes(Relation table, const DdlPublication *publication)
 		const char *name = quote_identifier(get_rel_name(index));
 		Kinds kind = object_kind(address);
 
-		if (index_is_invalid(index) || publication_hides(publication, relid, address))
+		if (index_is_invalid(index) || publication_hides(publication, relid, address) ||
+			publication_defers_part(publication, relid, address) != deferred)
 			continue;
 		if (!index_has_constraint(index))
 			steps = lappend(steps, define_index(index));
@@ -178,7 +189,7 @@ define_indexes(Relation table, const DdlPublication *publication)
 		steps = list_concat(
 			steps, define_comment(kind, address, psprintf("INDEX %s", relation_name(index))));
 	}
-	if (identity == REPLICA_IDENTITY_FULL || identity == REPLICA_IDENTITY_NOTHING)
+	if (!deferred && (identity == REPLICA_IDENTITY_FULL || identity == REPLICA_IDENTITY_NOTHING))
 		steps =
 			lappend(steps, identity_step(KIND_TABLE, relid,
 										 identity == REPLICA_IDENTITY_FULL ? "FULL" : "NOTHING"));
@@ -281,14 +292,30 @@ define_policies(Oid table, const DdlPublication *publication, bool naming_others
 	return steps;
 }
 
-/* Define the constraints, indexes and policies that need no other table. */
+/* Define the constraints, indexes and policies that can be created together with the table. */
 List *
-define_own_parts(Relation table, const DdlPublication *publication)
+define_first_parts(Relation table, const DdlPublication *publication)
 {
 	List *steps = define_constraints(RelationGetRelid(table), publication, "cnpux");
 
-	steps = list_concat(steps, define_indexes(table, publication));
+	steps = list_concat(steps, define_indexes(table, publication, false));
 	return list_concat(steps, define_policies(RelationGetRelid(table), publication, false));
+}
+
+/* Define the constraints and indexes that wait for a function; see publication_defers_part. */
+List *
+define_deferred_parts(Relation table, const DdlPublication *publication)
+{
+	return list_concat(some_constraints(RelationGetRelid(table), publication, "cx", true),
+					   define_indexes(table, publication, true));
+}
+
+/* Define all the constraints, indexes and policies that need no other table. */
+List *
+define_own_parts(Relation table, const DdlPublication *publication)
+{
+	return list_concat(define_first_parts(table, publication),
+					   define_deferred_parts(table, publication));
 }
 
 /* What define_table leaves out, since it needs other tables to be there. */

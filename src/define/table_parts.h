@@ -13,6 +13,8 @@ extern List *define_comment(Kinds kind, ObjectAddress object, const char *identi
 extern List *define_constraints(Oid table, const DdlPublication *publication, const char *types);
 extern Step *define_index(Oid index);
 extern Step *define_policy(Oid policy);
+extern List *define_first_parts(Relation table, const DdlPublication *publication);
+extern List *define_deferred_parts(Relation table, const DdlPublication *publication);
 extern List *define_own_parts(Relation table, const DdlPublication *publication);
 extern List *define_references(Oid table, const DdlPublication *publication);
 extern List *define_statistics(Relation table, const DdlPublication *publication);

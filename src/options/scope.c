@@ -16,6 +16,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_policy.h"
 #include "catalog/pg_publication_rel.h"
 #include "catalog/pg_type.h"
@@ -590,6 +591,37 @@ publication_hides_default(const DdlPublication *publication, Oid table, AttrNumb
 		return false;
 	expression.objectId = GetAttrDefaultOid(table, column);
 	return OidIsValid(expression.objectId) && publication_hides(publication, table, expression);
+}
+
+/*
+ * Return true for a default, constraint or index that must wait for its function,
+ * which ddl_dependencies can send only after the table that it rests on.
+ *
+ * Parents and children must have their shared parts when they are linked, so
+ * nothing of theirs can wait.
+ */
+bool
+publication_defers_part(const DdlPublication *publication, Oid table, ObjectAddress part)
+{
+	ListCell *cell;
+
+	if (!publication_sends_dependencies(publication) || relation_parents(table) != NIL ||
+		get_rel_relkind(table) != RELKIND_RELATION ||
+		find_inheritance_children(table, NoLock) != NIL)
+		return false;
+
+	/* An exclusion constraint's expressions are its index's. */
+	if (part.classId == ConstraintRelationId &&
+		constraint_form(part.objectId)->contype == CONSTRAINT_EXCLUSION)
+		part = relation_address(constraint_form(part.objectId)->conindid);
+	foreach(cell, used_through_functions(part))
+	{
+		ObjectAddress used = whole_object(*(ObjectAddress *) lfirst(cell));
+
+		if (used.classId == RelationRelationId && used.objectId == table)
+			return true;
+	}
+	return false;
 }
 
 static bool

@@ -32,6 +32,8 @@ extern bool publication_hides_key_to(const DdlPublication *publication, Oid refe
 extern bool publication_hides(const DdlPublication *publication, Oid table, ObjectAddress object);
 extern bool publication_sends_generated(const DdlPublication *publication, Oid table,
 										AttrNumber column);
+extern bool publication_defers_part(const DdlPublication *publication, Oid table,
+									ObjectAddress part);
 extern bool publication_hides_default(const DdlPublication *publication, Oid table,
 									  AttrNumber column);
 extern List *highest_published_below(const DdlPublication *publication, Oid table);

@@ -28,6 +28,7 @@
 #include "utils/lsyscache.h"
 
 #include "capture/dependencies.h"
+#include "capture/membership.h"
 #include "capture/statement.h"
 #include "define/column.h"
 #include "define/dependencies.h"
@@ -338,7 +339,8 @@ dependencies_send_needed(const Statement *statement)
 	if (statement->dependencies == NULL)
 		return;
 	foreach(cell, statement->dependencies->publications)
-		send_statement_needs(statement, lfirst(cell));
+		send_statement_needs(statement, lfirst(cell),
+							 membership_gained(statement->membership, lfirst(cell)));
 }
 
 /* Queue what an object that has been sent needs now, and has not been sent itself. */

@@ -1,6 +1,6 @@
 -- ddl_dependencies: what published tables need goes with them, stays in step, and nothing else does.
 -- library: test/seeded_extension
-SELECT plan(34);
+SELECT plan(35);
 
 SELECT run(node, 'CREATE ROLE maker', 'CREATE ROLE reader') FROM unnest('{pub,sub}'::text[]) node;
 SELECT pub('CREATE SCHEMA app', 'CREATE SCHEMA lib', 'CREATE SCHEMA vault',
@@ -25,6 +25,9 @@ SELECT pub('CREATE SCHEMA app', 'CREATE SCHEMA lib', 'CREATE SCHEMA vault',
            $$INSERT INTO app.item (pair, spans, note) VALUES ('(1,{calm},a)', '{[1,2)}', 'one')$$,
            'CREATE TABLE app.newer (n int PRIMARY KEY)', 'CREATE TABLE app.newest (n int PRIMARY KEY)',
            'CREATE FUNCTION lib.highest() RETURNS int STABLE RETURN (SELECT max(n) FROM app.newest)',
+           $$CREATE FUNCTION lib.label(app.newest) RETURNS text IMMUTABLE RETURN 'no. ' || $1.n$$,
+           'CREATE INDEX ON app.newest (lib.label(newest))',
+           'ALTER TABLE app.newest ALTER n SET DEFAULT lib.highest() + 1',
            'CREATE TYPE lib.wrapped AS (inside app.newer)',
            'ALTER TABLE app.item ADD level int DEFAULT lib.highest(), ADD wrapped lib.wrapped',
            $$CREATE TYPE vault.secret_kind AS ENUM ('secret_label')$$,
@@ -39,7 +42,7 @@ CREATE FUNCTION pg_temp.same(description text) RETURNS text LANGUAGE sql AS $$
 $$;
 SELECT pg_temp.same('copy_schema brings nested types, functions, a collation and a sequence');
 SELECT pub('DROP TABLE app.newer, app.newest CASCADE');
-SELECT pg_temp.same('also those that rest on a table which is younger than their user');
+SELECT pg_temp.same('also those that rest on their user, or on a table which is younger');
 
 SELECT pub($$ALTER TYPE lib.mood ADD VALUE 'glad'$$, $$ALTER TYPE lib.mood RENAME VALUE 'calm' TO 'still'$$,
            'ALTER TYPE lib.pair ADD ATTRIBUTE extra int', 'ALTER TYPE lib.pair RENAME ATTRIBUTE extra TO more',
@@ -156,6 +159,16 @@ SELECT pub('CREATE SCHEMA more', 'CREATE TABLE more.first (id int PRIMARY KEY)',
            'ALTER TABLE more.first ADD whole more.second[]', 'ALTER TABLE more.second ALTER id SET DEFAULT lib.last_id()',
            'ALTER PUBLICATION pub ADD TABLES IN SCHEMA more');
 SELECT pg_temp.same('tables that join together come after those that they rest on');
+
+SELECT pub('CREATE TABLE vault.person (id int PRIMARY KEY, first text, last text)',
+           $$CREATE FUNCTION lib.full_name(vault.person) RETURNS text IMMUTABLE RETURN $1.first || $1.last$$,
+           'CREATE FUNCTION lib.next_id() RETURNS int RETURN (SELECT count(*) + 1 FROM vault.person)',
+           'CREATE INDEX by_name ON vault.person (lib.full_name(person))',
+           $$COMMENT ON INDEX vault.by_name IS 'waits too'$$,
+           $$ALTER TABLE vault.person ALTER id SET DEFAULT lib.next_id(), CLUSTER ON by_name,
+                 ADD CHECK (lib.full_name(person) <> ''), ADD EXCLUDE (lib.full_name(person) WITH =)$$,
+           $$INSERT INTO vault.person (first, last) VALUES ('a', 'b')$$, 'ALTER TABLE vault.person SET SCHEMA app');
+SELECT pg_temp.same('a default, constraint or index waits for a function that rests on its own table');
 
 SELECT pub($$CREATE EXTENSION seeded SCHEMA app$$,
            $$CREATE FUNCTION vault.secret_check() RETURNS bool STABLE RETURN EXISTS (TABLE vault.secret_table)$$,
