@@ -132,8 +132,13 @@ visit(Needs *needs, ObjectAddress used)
 	object = whole_object(used);
 	if (object.classId == RelationRelationId && !is_sequence(object))
 		return relation_is_there(needs, object.objectId, used);
-	if (object_stays_local(object) || comes_with_published_table(needs->publication, object) ||
-		addresses_include(needs->objects, object) || addresses_include(needs->open, object))
+	if (comes_with_published_table(needs->publication, object))
+	{
+		needs->obstacle = object_table(object);
+		return !list_member_oid(needs->absent, needs->obstacle);
+	}
+	if (object_stays_local(object) || addresses_include(needs->objects, object) ||
+		addresses_include(needs->open, object))
 		return true;
 	if (!can_define_object(object))
 	{

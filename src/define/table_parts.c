@@ -262,7 +262,7 @@ names_another_table(ObjectAddress object, Oid table)
 	/* A function that reads a table, even this one, can be created only after that table. */
 	foreach(cell, used_through_functions(object))
 	{
-		if (relation_is_table(whole_object(*(ObjectAddress *) lfirst(cell)).objectId))
+		if (relation_is_table(object_table(whole_object(*(ObjectAddress *) lfirst(cell)))))
 			return true;
 	}
 	return false;

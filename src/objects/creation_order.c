@@ -3,8 +3,9 @@
  *	  Sorts tables into an order in which a subscriber can create them.
  *
  * A table rests on its parents, and on the tables that its columns, defaults,
- * checks and indexes reach: by a row type, or by a function that reads one.
- * Foreign keys and policies do not count, since they are added once all are there.
+ * checks and indexes reach: by a row type, or by a function that reads the table
+ * or its sequence.  Foreign keys and policies do not count, since they are added
+ * once all are there.
  */
 #include "postgres.h"
 
@@ -49,6 +50,7 @@ static List *
 prerequisites(Oid table)
 {
 	List *users = first_parts(table);
+	int parts = list_length(users);
 	List *tables = NIL;
 	ListCell *cell;
 
@@ -59,6 +61,9 @@ prerequisites(Oid table)
 			Form_pg_depend link = lfirst(cell);
 			ObjectAddress used = whole_object((ObjectAddress){link->refclassid, link->refobjid, 0});
 
+			/* A sequence comes with the table that owns it, or with one whose default names it. */
+			if (used.classId == RelationRelationId && i >= parts)
+				used.objectId = object_table(used);
 			if (used.classId == RelationRelationId && used.objectId != table)
 				tables = list_append_unique_oid(tables, used.objectId);
 			else if ((used.classId == TypeRelationId || used.classId == ProcedureRelationId ||

@@ -13,6 +13,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_namespace.h"
+#include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_rewrite.h"
 #include "catalog/pg_type.h"
@@ -139,7 +140,7 @@ depends_on_outside(ObjectAddress part, List *parts)
 	return false;
 }
 
-/* Return what the functions that an object calls are recorded to use, however deeply they nest. */
+/* Return what an object's functions and operators are recorded to use, however deeply they nest. */
 List *
 used_through_functions(ObjectAddress object)
 {
@@ -154,7 +155,8 @@ used_through_functions(ObjectAddress object)
 			Form_pg_depend link = lfirst(cell);
 			ObjectAddress used = {link->refclassid, link->refobjid, link->refobjsubid};
 
-			if (used.classId == ProcedureRelationId && !addresses_include(callers, used))
+			if ((used.classId == ProcedureRelationId || used.classId == OperatorRelationId) &&
+				!addresses_include(callers, used))
 				callers = lappend(callers, copy_address(used));
 			else if (i > 0)
 				found = lappend(found, copy_address(used));

@@ -616,9 +616,7 @@ publication_defers_part(const DdlPublication *publication, Oid table, ObjectAddr
 		part = relation_address(constraint_form(part.objectId)->conindid);
 	foreach(cell, used_through_functions(part))
 	{
-		ObjectAddress used = whole_object(*(ObjectAddress *) lfirst(cell));
-
-		if (used.classId == RelationRelationId && used.objectId == table)
+		if (object_table(whole_object(*(ObjectAddress *) lfirst(cell))) == table)
 			return true;
 	}
 	return false;
