@@ -27,6 +27,7 @@
 #include "capture/statement.h"
 #include "capture/volatility.h"
 #include "define/column.h"
+#include "define/dependencies.h"
 #include "define/step.h"
 #include "message/message.h"
 #include "message/replaying.h"
@@ -48,7 +49,8 @@ typedef struct Column
 	int subcommand;
 	bool added;
 	ExprSafety safety;
-	char *literal; /* stands in for the default */
+	char *literal;	  /* stands in for the default */
+	bool stays_local; /* the conversion is left out of the text */
 } Column;
 
 struct Values
@@ -66,6 +68,38 @@ struct Values
 	bool clear_late;	/* have the tables emptied after the statement, and not before */
 	Message *series;
 };
+
+/* Return true if an expression uses something that ddl_dependencies cannot send. */
+static bool
+uses_unsendable(const ExprSafety *safety, List *publications)
+{
+	ListCell *publication;
+	ListCell *cell;
+
+	foreach(publication, publications)
+	{
+		if (!publication_sends_dependencies(lfirst(publication)))
+			continue;
+		foreach(cell, safety->uses)
+		{
+			if (!can_send_dependency(lfirst(publication), *(ObjectAddress *) lfirst(cell)))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* Judge a change of type.  Subscribers get the rows if they could not even parse the conversion. */
+static void
+examine_conversion(const Values *values, Column *column, const AlterTableCmd *command)
+{
+	column->safety = conversion_safety(values->statement->table, command);
+	column->stays_local =
+		has_postgres_tree(values->statement) &&
+		(column->safety.temporary || uses_unsendable(&column->safety, values->recipients));
+	if (column->stays_local)
+		column->safety.nondeterministic = column->safety.needs_session = true;
+}
 
 /*
  * Note, before an ALTER TABLE runs, the columns that it adds or retypes.  Return
@@ -93,7 +127,7 @@ values_before(Statement *statement, List *recipients)
 		else if (command->subtype == AT_ColumnDefault)
 			values->defaults = lappend(values->defaults, command->name);
 		else if (command->subtype == AT_AlterColumnType)
-			column.safety = conversion_safety(statement->table, command);
+			examine_conversion(values, &column, command);
 		else if (command->subtype == AT_AddColumn)
 		{
 			column.name = castNode(ColumnDef, command->def)->colname;
@@ -203,7 +237,7 @@ examine_default(const Values *values, Column *column)
 
 /*
  * Take out of the statement's text what the subscriber must not evaluate: a
- * default that has a literal, or a USING clause that names a temporary object.
+ * default that has a literal, or a conversion that uses what it cannot have.
  */
 static void
 edit_column(Editor *editor, const Column *column, Oid table)
@@ -218,7 +252,8 @@ edit_column(Editor *editor, const Column *column, Oid table)
 	{
 		/* The subscriber's table is empty by then.  Should it not be, this fails. */
 		first = column->subcommand > 0 ? subcommand_end(editor, column->subcommand - 1) : 0;
-		editor_replace(editor, editor_find_word(editor, first, "using"), after,
+		first = editor_find_word(editor, first, "using");
+		editor_replace(editor, Min(first, after), after,
 					   psprintf("USING pg_catalog.current_setting('ddl_sync.no_rows_expected')::%s",
 								format_type_be_qualified(
 									get_atttype(table, get_attnum(table, column->name)))));
@@ -446,8 +481,7 @@ values_decide(Values *values, Editor **editor)
 
 		if (column->added)
 			examine_default(values, column);
-		if (column->literal != NULL ||
-			(column->safety.temporary && !column->added && has_postgres_tree(statement)))
+		if (column->literal != NULL || column->stays_local)
 		{
 			if (*editor == NULL)
 				*editor = editor_open(statement->capture.sql);
@@ -471,7 +505,7 @@ values_decide(Values *values, Editor **editor)
 			errmsg("cannot replicate the new values of table \"%s\"",
 				   relation_name(statement->table)),
 			errdetail(
-				"Their expression writes a table or needs this session, and a foreign key keeps subscribers from emptying the table for it."),
+				"Their expression writes a table or needs what only this node has, and a foreign key keeps subscribers from emptying the table for it."),
 			errhint(
 				"Drop the foreign keys that refer to the table, and add them again afterwards."));
 	values->series = rows_series(statement->message);

@@ -10,6 +10,7 @@
 #include "access/htup_details.h"
 #include "access/transam.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_cast.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "executor/executor.h"
@@ -22,6 +23,7 @@
 #include "utils/typcache.h"
 
 #include "capture/volatility.h"
+#include "objects/catalog.h"
 #include "sql/fill_expressions.h"
 #include "util/settings.h"
 #include "util/traits.h"
@@ -82,12 +84,35 @@ examine_function(Oid function, void *argument)
 		if (function == reproducible[i])
 			return false;
 	}
+	if (function >= FirstNormalObjectId)
+		safety->uses =
+			lappend(safety->uses, copy_address((ObjectAddress){ProcedureRelationId, function, 0}));
 	safety->users_code |= is_users_code(function);
 	safety->temporary |= isAnyTempNamespace(get_func_namespace(function));
 	safety->needs_session |= safety->temporary || function == F_CURRENT_SETTING_TEXT;
 	safety->nondeterministic |=
 		safety->temporary || func_volatile(function) != PROVOLATILE_IMMUTABLE;
 	return false;
+}
+
+/* Return the user's cast that a node applies, or InvalidOid.  The node itself does not say. */
+static Oid
+users_cast(Node *node)
+{
+	Node *source = NULL;
+	Oid cast;
+
+	if (IsA(node, CoerceViaIO))
+		source = (Node *) ((CoerceViaIO *) node)->arg;
+	else if (IsA(node, RelabelType))
+		source = (Node *) ((RelabelType *) node)->arg;
+	else if (IsA(node, FuncExpr) && (((FuncExpr *) node)->funcformat == COERCE_EXPLICIT_CAST ||
+									 ((FuncExpr *) node)->funcformat == COERCE_IMPLICIT_CAST))
+		source = linitial(((FuncExpr *) node)->args);
+	if (source == NULL)
+		return InvalidOid;
+	cast = get_cast_oid(getBaseType(exprType(source)), getBaseType(exprType(node)), true);
+	return cast >= FirstNormalObjectId ? cast : InvalidOid;
 }
 
 /*
@@ -103,6 +128,9 @@ examine(Node *node, ExprSafety *safety)
 	if (node == NULL)
 		return false;
 	(void) check_functions_in_node(node, examine_function, safety);
+	if (OidIsValid(users_cast(node)))
+		safety->uses = lappend(safety->uses,
+							   copy_address((ObjectAddress){CastRelationId, users_cast(node), 0}));
 	if (IsA(node, NextValueExpr) || (IsA(node, Var) && ((Var *) node)->varattno < 0) ||
 		(IsA(node, SQLValueFunction) && ((SQLValueFunction *) node)->op >= SVFOP_CURRENT_ROLE))
 		safety->nondeterministic = true;

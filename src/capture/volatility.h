@@ -14,6 +14,7 @@ typedef struct ExprSafety
 	bool users_code;	   /* it calls a function that is not in C, and so may need anything */
 	bool needs_session;	   /* replay could not even evaluate it */
 	bool temporary;		   /* nor parse it */
+	List *uses;			   /* the ObjectAddresses of the user's functions and casts in it */
 } ExprSafety;
 
 extern ExprSafety conversion_safety(Oid table, const AlterTableCmd *command);

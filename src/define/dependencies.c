@@ -205,6 +205,20 @@ needs_add_object(Needs *needs, ObjectAddress object)
 				errhint("Publish that relation too, or set ddl_dependencies = false."));
 }
 
+/*
+ * Return true if the publication's subscribers can get an object.  A cast that is
+ * in no extension reaches them only as a statement of the kind "other".
+ */
+bool
+can_send_dependency(const DdlPublication *publication, ObjectAddress object)
+{
+	Needs needs = {.publication = publication};
+
+	if (!can_define_object(whole_object(object)))
+		return (publication->kinds & KIND_OTHER) != 0;
+	return visit(&needs, object);
+}
+
 /* Return true for the sorts of a table's parts that the publication carries. */
 static bool
 is_carried_part(const DdlPublication *publication, Oid table, ObjectAddress part)

@@ -23,6 +23,7 @@ typedef struct Needs
 } Needs;
 
 extern bool comes_with_published_table(const DdlPublication *publication, ObjectAddress object);
+extern bool can_send_dependency(const DdlPublication *publication, ObjectAddress object);
 extern void needs_add_object(Needs *needs, ObjectAddress object);
 extern void needs_add_part(Needs *needs, Oid table, ObjectAddress part);
 extern void needs_add_table(Needs *needs, Oid table);

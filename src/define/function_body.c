@@ -17,6 +17,7 @@
 #include "access/htup_details.h"
 #include "access/transam.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
@@ -281,6 +282,13 @@ collect_names(Node *node, List **objects)
 	else if (IsA(node, TypeCast))
 		*objects = add_string_node(*objects, ((TypeCast *) node)->arg,
 								   LookupTypeNameOid(NULL, ((TypeCast *) node)->typeName, true));
+	else if (IsA(node, CollateClause))
+	{
+		Oid collation = get_collation_oid(((CollateClause *) node)->collname, true);
+
+		*objects =
+			lappend(*objects, copy_address((ObjectAddress){CollationRelationId, collation, 0}));
+	}
 	else if (IsA(node, TypeName) && ((TypeName *) node)->names != NIL)
 	{
 		List *name = ((TypeName *) node)->names;

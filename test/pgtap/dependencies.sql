@@ -1,6 +1,6 @@
 -- ddl_dependencies: what published tables need goes with them, stays in step, and nothing else does.
 -- library: test/seeded_extension
-SELECT plan(35);
+SELECT plan(36);
 
 SELECT run(node, 'CREATE ROLE maker', 'CREATE ROLE reader') FROM unnest('{pub,sub}'::text[]) node;
 SELECT pub('CREATE SCHEMA app', 'CREATE SCHEMA lib', 'CREATE SCHEMA vault',
@@ -175,6 +175,16 @@ SELECT pub('CREATE TABLE vault.person (id int PRIMARY KEY, first text, last text
                  ADD CHECK (lib.full_name(person) <> ''), ADD EXCLUDE (lib.full_name(person) WITH =)$$,
            $$INSERT INTO vault.person (first, last) VALUES ('a', 'b')$$, 'ALTER TABLE vault.person SET SCHEMA app');
 SELECT pg_temp.same('a default, constraint or index waits for a function that rests on its own table');
+
+SELECT pub('CREATE TABLE app.coded (id int PRIMARY KEY, a varchar, b text, c text)',
+           $$INSERT INTO app.coded VALUES (1, 'x', 'x', 'x')$$, $$CREATE TYPE lib.letter AS ENUM ('x')$$,
+           'CREATE CAST (varchar AS lib.letter) WITH INOUT AS IMPLICIT',
+           $$CREATE TABLE vault.secret_codes AS SELECT 'x' AS code, 7 AS n$$,
+           'CREATE FUNCTION vault.secret_code(text) RETURNS int RETURN (SELECT n FROM vault.secret_codes WHERE code = $1)',
+           'ALTER TABLE app.coded ALTER a TYPE lib.letter, ALTER b TYPE int USING vault.secret_code(b)',
+           'DROP CAST (varchar AS lib.letter)', $$CREATE COLLATION lib.in_using (LOCALE = 'C')$$,
+           'ALTER TABLE app.coded ALTER c TYPE char USING upper(c COLLATE lib.in_using)');
+SELECT pg_temp.same('a conversion that needs a cast or a private table goes as rows; its collation is sent');
 
 SELECT pub($$CREATE EXTENSION seeded SCHEMA app$$,
            $$CREATE FUNCTION vault.secret_check() RETURNS bool STABLE RETURN EXISTS (TABLE vault.secret_table)$$,
