@@ -63,7 +63,7 @@ rights_to_define(ObjectAddress object)
 	ListCell *part;
 	ListCell *cell;
 
-	if (object.classId == RelationRelationId)
+	if (object.classId == RelationRelationId || object.classId == ProcedureRelationId)
 		rights = lappend(rights, make_right(NamespaceRelationId, object_schema(object), "CREATE"));
 	foreach(part, object_with_parts(object))
 	{

@@ -2,12 +2,12 @@
  * rebuild.c
  *	  Rebuilds the subscriber's own views and triggers around a change of type.
  *
- * PostgreSQL refuses ALTER COLUMN ... TYPE while a view, rule, trigger or policy
- * uses the column.  The statement succeeded on the publisher, so whatever is in
- * its way on the subscriber is the subscriber's own.  Those objects, and those
- * that depend on them, are dropped before the statement and created again after
- * it, each by its owner.  If one no longer fits the new type, the replay fails
- * and nothing is lost.
+ * PostgreSQL refuses ALTER COLUMN ... TYPE while a view, rule, trigger, policy or
+ * function uses the column.  The statement succeeded on the publisher, so whatever
+ * is in its way on the subscriber is the subscriber's own.  Those objects, and
+ * those that depend on them, are dropped before the statement and created again
+ * after it, each by its owner.  If one is not valid with the new type, the replay
+ * fails and nothing is lost.
  *
  * An owner need not have the rights that it takes to create its object, as when a
  * superuser made it.  The subscription's owner lends those, a statement at a time.
@@ -23,6 +23,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_policy.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_rewrite.h"
 #include "catalog/pg_trigger.h"
 #include "commands/tablecmds.h"
@@ -33,10 +34,12 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "apply/enum_labels.h"
 #include "apply/lend_rights.h"
 #include "apply/rebuild.h"
 #include "define/object.h"
 #include "define/step.h"
+#include "define/table_parts.h"
 #include "define/view.h"
 #include "message/message.h"
 #include "objects/catalog.h"
@@ -50,14 +53,12 @@
 
 typedef struct SavedObject
 {
-	ObjectAddress address; /* before it was dropped */
 	char *reference;
 	Oid owner;
-	TableName *view; /* NULL for a trigger, rule or policy */
-	char *view_head;
-	bool was_populated;
-	List *steps;
-	List *rights; /* that its statements take */
+	List *steps;	 /* the first creates it */
+	bool has_acl;	 /* it is a view or function */
+	TableName *view; /* of a materialized view that must be refreshed, or NULL */
+	List *rights;	 /* that its statements take */
 } SavedObject;
 
 /* TableNames, since a later statement of the transaction may rebuild a view once more. */
@@ -91,7 +92,8 @@ can_be_rebuilt(ObjectAddress object)
 	ListCell *cell;
 
 	if (object.classId != TriggerRelationId && object.classId != RewriteRelationId &&
-		object.classId != PolicyRelationId && !is_view(object))
+		object.classId != PolicyRelationId && object.classId != ProcedureRelationId &&
+		!is_view(object))
 		return false;
 	foreach(cell, dependencies_of(object))
 	{
@@ -115,11 +117,11 @@ add_with_dependents(List *objects, ObjectAddress object, List **seen)
 		return objects;
 	*seen = lappend(*seen, copy_address(object));
 	if (is_view(object))
-	{
 		LockRelationOid(object.objectId, AccessExclusiveLock);
-		foreach(cell, outside_dependents(object_with_parts(object)))
-			objects = add_with_dependents(objects, *(ObjectAddress *) lfirst(cell), seen);
-	}
+	else if (object.classId == ProcedureRelationId)
+		LockDatabaseObject(object.classId, object.objectId, 0, AccessExclusiveLock);
+	foreach(cell, outside_dependents(object_with_parts(object)))
+		objects = add_with_dependents(objects, *(ObjectAddress *) lfirst(cell), seen);
 	return lappend(objects, copy_address(object));
 }
 
@@ -143,9 +145,12 @@ relations_retyped_with(Oid relid)
 	return relations;
 }
 
-/* Return what would keep a statement from changing columns' types, in the order for dropping. */
+/*
+ * Return what would keep a statement from changing columns' types, in the order
+ * for dropping.  Add to *relabeled the columns that go into or out of an enum.
+ */
 static List *
-obstacles_of(const AlterTableStmt *tree)
+obstacles_of(const AlterTableStmt *tree, List **relabeled)
 {
 	List *objects = NIL;
 	List *seen = NIL;
@@ -163,6 +168,8 @@ obstacles_of(const AlterTableStmt *tree)
 		relid = AlterTableLookupRelation(unconstify(AlterTableStmt *, tree), AccessExclusiveLock);
 		if (!OidIsValid(relid))
 			return NIL;
+		if (retype_moves_labels(relid, command))
+			*relabeled = lappend(*relabeled, command->name);
 		foreach(table, relations_retyped_with(relid))
 		{
 			ObjectAddress column = {RelationRelationId, lfirst_oid(table),
@@ -178,24 +185,29 @@ obstacles_of(const AlterTableStmt *tree)
 }
 
 static SavedObject *
-save(ObjectAddress object)
+save(ObjectAddress object, List *relabeled)
 {
 	SavedObject *saved = palloc0(sizeof(SavedObject));
+	ListCell *cell;
 
-	saved->address = object;
 	saved->reference = object_reference(object);
 	saved->owner = object_owner(object);
 	saved->rights = rights_to_define(object);
-	if (!is_view(object))
-	{
+	saved->has_acl = is_view(object) || object.classId == ProcedureRelationId;
+	if (is_view(object))
+		saved->steps = lcons(table_step("%s", define_view_head(object.objectId)),
+							 define_view_parts(object.objectId));
+	else if (object.classId == ProcedureRelationId)
+		saved->steps = lcons(table_step("%s", define_object_head(object)),
+							 list_concat(define_object_grants(object, make_empty_acl()),
+										 define_comment(KIND_TABLE, object, saved->reference)));
+	else
 		saved->steps = define_attachment(object);
-		return saved;
-	}
-	saved->view = table_name_of(object.objectId);
-	saved->view_head = define_view_head(object.objectId);
-	saved->steps = define_view_parts(object.objectId);
-	saved->was_populated = get_rel_relkind(object.objectId) == RELKIND_MATVIEW &&
-						   matview_is_populated(object.objectId);
+	foreach(cell, saved->steps)
+		((Step *) lfirst(cell))->sql = untype_labels(((Step *) lfirst(cell))->sql, relabeled);
+	if (is_view(object) && get_rel_relkind(object.objectId) == RELKIND_MATVIEW &&
+		matview_is_populated(object.objectId))
+		saved->view = table_name_of(object.objectId);
 	return saved;
 }
 
@@ -206,7 +218,9 @@ save(ObjectAddress object)
 List *
 rebuild_begin(Node *tree)
 {
-	List *objects = IsA(tree, AlterTableStmt) ? obstacles_of((AlterTableStmt *) tree) : NIL;
+	List *relabeled = NIL;
+	List *objects =
+		IsA(tree, AlterTableStmt) ? obstacles_of((AlterTableStmt *) tree, &relabeled) : NIL;
 	List *saved = NIL;
 	UserContext user;
 	ListCell *cell;
@@ -221,7 +235,7 @@ rebuild_begin(Node *tree)
 
 		/* A view's own triggers and rules are saved with it. */
 		if (is_view(object) || !addresses_include(objects, relation_address(object_table(object))))
-			saved = lappend(saved, save(object));
+			saved = lappend(saved, save(object, relabeled));
 	}
 
 	/* With no CASCADE, so that a dependent which could not be saved is an error. */
@@ -237,24 +251,20 @@ rebuild_begin(Node *tree)
 	return saved;
 }
 
-/* Create a view as its owner, with no privileges but the owner's. */
+/* Take from a new view or function the privileges that it got by default, but for its owner's. */
 static void
-create_view(const SavedObject *saved)
+revoke_defaults(const SavedObject *saved)
 {
-	const Acl *acl;
-	Oid view;
+	ObjectAddress object = object_by_reference(saved->reference);
+	const Acl *acl = object_acl(object);
+	const char *name = is_view(object) ? relation_name(object.objectId) : saved->reference;
 
-	run_with_rights(saved->owner, saved->rights, saved->view_head);
-
-	/* Undo default privileges. */
-	view = table_by_name(saved->view);
-	acl = object_acl(relation_address(view));
 	for (int i = 0; i < ACL_NUM(acl); i++)
 	{
 		if (ACL_DAT(acl)[i].ai_grantee != saved->owner)
-			run_with_rights(saved->owner, saved->rights,
-							psprintf("REVOKE ALL ON %s FROM %s", relation_name(view),
-									 role_name(ACL_DAT(acl)[i].ai_grantee)));
+			run_with_rights(
+				saved->owner, saved->rights,
+				psprintf("REVOKE ALL ON %s FROM %s", name, role_name(ACL_DAT(acl)[i].ai_grantee)));
 	}
 }
 
@@ -271,17 +281,17 @@ restore(const SavedObject *saved)
 	ListCell *cell;
 
 	error_context_stack = &context;
-	if (saved->view != NULL)
-		create_view(saved);
 	foreach(cell, saved->steps)
 	{
 		const Step *step = lfirst(cell);
 
 		run_with_rights(step->grantor ? get_role_oid(step->grantor, false) : saved->owner,
 						saved->rights, step->sql);
+		if (saved->has_acl && foreach_current_index(cell) == 0)
+			revoke_defaults(saved);
 	}
 	error_context_stack = context.previous;
-	if (saved->was_populated)
+	if (saved->view != NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
 

@@ -308,6 +308,13 @@ define_column_properties(Relation table, AttrNumber number, const char *alter)
 	return list_concat(steps, define_comment(KIND_TABLE, address, psprintf("COLUMN %s", name)));
 }
 
+/* The same for a column of a view or materialized view. */
+List *
+define_view_column(Relation view, AttrNumber number)
+{
+	return define_column_properties(view, number, alter_column(view, number, ""));
+}
+
 /* Define the comments on the sequences that a column owns. */
 List *
 define_sequence_comments(Oid table, AttrNumber number)

@@ -19,6 +19,7 @@ extern List *owned_sequences(ObjectAddress owner, const DdlPublication *publicat
 extern const char *column_type_name(Form_pg_attribute column);
 extern char *define_column(Relation table, AttrNumber column, const DdlPublication *publication,
 						   bool bare);
+extern List *define_view_column(Relation view, AttrNumber number);
 extern List *define_sequence_comments(Oid table, AttrNumber number);
 extern List *define_column_details(Relation table, AttrNumber number,
 								   const DdlPublication *publication, bool inherited);

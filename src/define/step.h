@@ -12,9 +12,10 @@ typedef struct Step
 {
 	Kinds kind;
 	char *sql;
-	ObjectName *unless;	  /* if the subscriber has this object, the step is left out; or NULL */
-	char *grantor;		  /* the role that must run this GRANT, or NULL for the message's author */
-	char *undo;			  /* never sent with it: the statement that takes it back, or NULL */
+	ObjectName *unless; /* if the subscriber has this object, the step is left out; or NULL */
+	char *grantor; /* the role that must run it, as a GRANT's grantor; NULL for the message's author
+					*/
+	char *undo;	   /* never sent with it: the statement that takes it back, or NULL */
 	ObjectAddress object; /* nor is this: the index or NOT NULL constraint that it defines */
 } Step;
 

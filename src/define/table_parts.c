@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
+#include "utils/syscache.h"
 
 #include "compat.h"
 #include "define/step.h"
@@ -326,6 +327,24 @@ define_references(Oid table, const DdlPublication *publication)
 					   define_policies(table, publication, true));
 }
 
+/* Define a statistics object, with its target and comment. */
+List *
+define_statistics_object(ObjectAddress object)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(STATEXTOID, ObjectIdGetDatum(object.objectId));
+	char *name = psprintf("STATISTICS %s", getObjectIdentity(&object, false));
+	List *steps =
+		list_make1(make_step(KIND_OTHER, NULL, pg_get_statisticsobjdef_string(object.objectId)));
+	bool isnull;
+	Datum target = SysCacheGetAttr(STATEXTOID, tuple, Anum_pg_statistic_ext_stxstattarget, &isnull);
+
+	if (!isnull && DatumGetInt16(target) >= 0)
+		steps = lappend(
+			steps, make_step(KIND_OTHER, NULL,
+							 psprintf("ALTER %s SET STATISTICS %d", name, DatumGetInt16(target))));
+	return list_concat(steps, define_comment(KIND_OTHER, object, name));
+}
+
 List *
 define_statistics(Relation table, const DdlPublication *publication)
 {
@@ -335,14 +354,7 @@ define_statistics(Relation table, const DdlPublication *publication)
 	if (!publication->all_tables)
 		return NIL;
 	foreach(cell, RelationGetStatExtList(table))
-	{
-		ObjectAddress address = {StatisticExtRelationId, lfirst_oid(cell), 0};
-
-		steps = lappend(
-			steps, make_step(KIND_OTHER, NULL, pg_get_statisticsobjdef_string(address.objectId)));
-		steps = list_concat(
-			steps, define_comment(KIND_OTHER, address,
-								  psprintf("STATISTICS %s", getObjectIdentity(&address, false))));
-	}
+		steps = list_concat(steps, define_statistics_object((ObjectAddress){StatisticExtRelationId,
+																			lfirst_oid(cell), 0}));
 	return steps;
 }

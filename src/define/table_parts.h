@@ -17,6 +17,7 @@ extern List *define_first_parts(Relation table, const DdlPublication *publicatio
 extern List *define_deferred_parts(Relation table, const DdlPublication *publication);
 extern List *define_own_parts(Relation table, const DdlPublication *publication);
 extern List *define_references(Oid table, const DdlPublication *publication);
+extern List *define_statistics_object(ObjectAddress object);
 extern List *define_statistics(Relation table, const DdlPublication *publication);
 
 #endif /* DDL_SYNC_DEFINE_TABLE_PARTS_H */

@@ -14,9 +14,11 @@
 #include "catalog/index.h"
 #include "catalog/pg_policy.h"
 #include "catalog/pg_rewrite.h"
+#include "catalog/pg_statistic_ext.h"
 #include "catalog/pg_trigger.h"
 #include "commands/tablespace.h"
 #include "commands/trigger.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -126,12 +128,38 @@ define_rule(Oid rule)
 				 define_firing("RULE", form->ev_class, NameStr(form->rulename), form->ev_enabled));
 }
 
-/* Return the steps that create a trigger, rule, policy or index; NIL for any other object. */
+static List *
+define_clustered_index(Oid index)
+{
+	List *steps = list_make1(define_index(index));
+
+	if (!get_index_isclustered(index))
+		return steps;
+	return lappend(steps, table_step("ALTER TABLE %s CLUSTER ON %s",
+									 relation_name(IndexGetRelation(index, false)),
+									 quote_identifier(get_rel_name(index))));
+}
+
+/* A statistics object has an owner of its own, who must create it. */
+static List *
+define_owned_statistics(ObjectAddress object)
+{
+	List *steps = define_statistics_object(object);
+	ListCell *cell;
+
+	foreach(cell, steps)
+		((Step *) lfirst(cell))->grantor = GetUserNameFromId(object_owner(object), false);
+	return steps;
+}
+
+/* Return the steps that create a trigger, rule, policy, index or statistics object; else NIL. */
 List *
 define_attachment(ObjectAddress object)
 {
 	List *steps;
 
+	if (object.classId == StatisticExtRelationId)
+		return define_owned_statistics(object);
 	if (object.classId == TriggerRelationId)
 		steps = define_trigger(object);
 	else if (object.classId == RewriteRelationId)
@@ -140,14 +168,13 @@ define_attachment(ObjectAddress object)
 		steps = list_make1(define_policy(object.objectId));
 	else if (object.classId == RelationRelationId &&
 			 OidIsValid(IndexGetRelation(object.objectId, true)))
-		steps = list_make1(define_index(object.objectId));
+		steps = define_clustered_index(object.objectId);
 	else
 		return NIL;
 	return list_concat(steps, define_comment(KIND_TABLE, object, object_reference(object)));
 }
 
-/* Return the steps that give a new view its grants, comments, defaults, triggers, rules and
- * indexes. */
+/* Return the steps that give a new view its grants, comments, defaults and other parts. */
 List *
 define_view_parts(Oid view)
 {
@@ -166,9 +193,7 @@ define_view_parts(Oid view)
 			steps = lappend(steps, table_step("ALTER VIEW %s ALTER %s SET DEFAULT %s",
 											  relation_name(view), column, expression));
 		steps = list_concat(steps, define_column_grants(view, i));
-		steps = list_concat(steps,
-							define_comment(KIND_TABLE, (ObjectAddress){RelationRelationId, view, i},
-										   psprintf("COLUMN %s.%s", relation_name(view), column)));
+		steps = list_concat(steps, define_view_column(relation, i));
 	}
 	relation_close(relation, NoLock);
 	foreach(cell, object_with_parts(address))

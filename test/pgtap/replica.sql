@@ -1,12 +1,12 @@
 -- A subscriber with a life of its own: its views, indexes and roles, a flat copy, and replace().
-SELECT plan(26);
+SELECT plan(29);
 
 CREATE FUNCTION pg_temp.history(outcome text) RETURNS text[] LANGUAGE sql AS $$
     SELECT catch_up();
     SELECT vals('sub', format('SELECT statement FROM ddl_sync.history WHERE outcome = %L ORDER BY handled_at', outcome));
 $$;
 CREATE FUNCTION pg_temp.own_objects() RETURNS text LANGUAGE sql
-    RETURN shell('sub', $$pg_dump -s -t report -t summary -t kept -t t | grep -v '^\\\|^ *v '$$);
+    RETURN shell('sub', $$pg_dump -s | grep -v '^\\\|^ *v '$$);
 
 SELECT run(node, 'CREATE ROLE analyst', 'CREATE ROLE reader', 'CREATE ROLE migrator')
 FROM unnest('{pub,sub}'::text[]) node;
@@ -17,6 +17,13 @@ SELECT catch_up();
 SELECT sub('CREATE VIEW report WITH (security_barrier) AS SELECT id, v FROM t',
            'CREATE VIEW summary AS SELECT max(v) FROM report', 'ALTER VIEW report OWNER TO analyst',
            'CREATE MATERIALIZED VIEW kept AS TABLE report', 'CREATE INDEX ON kept (id)',
+           'CREATE STATISTICS together ON id, v FROM kept', 'ALTER STATISTICS together SET STATISTICS 7',
+           'ALTER TABLE kept CLUSTER ON kept_id_idx, ALTER id SET STATISTICS 9',
+           $$CREATE FUNCTION rows_of() RETURNS SETOF report LANGUAGE sql AS 'TABLE report'$$,
+           'CREATE FUNCTION has_values() RETURNS bool RETURN EXISTS (SELECT v FROM t)',
+           'ALTER FUNCTION rows_of OWNER TO analyst', 'REVOKE ALL ON FUNCTION rows_of FROM PUBLIC',
+           'GRANT ALL ON FUNCTION rows_of TO reader', $$COMMENT ON FUNCTION rows_of IS 'all'$$,
+           'CREATE VIEW counted AS SELECT count(*) FROM rows_of()',
            'GRANT SELECT ON summary TO reader WITH GRANT OPTION', 'GRANT SELECT (id) ON report TO reader',
            $$COMMENT ON VIEW summary IS 'daily'$$,
            $$CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN new; END'$$,
@@ -27,13 +34,13 @@ SELECT sub('CREATE VIEW report WITH (security_barrier) AS SELECT id, v FROM t',
 SELECT pg_temp.own_objects() AS before \gset
 SELECT pub('ALTER TABLE t ALTER v TYPE bigint USING v + 5000000000 + (random() * 0)::int');
 SELECT catch_up();
-SELECT is(pg_temp.own_objects(), :'before', 'views, triggers and a policy survive a change of type as they were');
+SELECT is(pg_temp.own_objects(), :'before', 'views, triggers, functions and a policy survive a change of type as they were');
 SELECT is(val('sub', 'SELECT (max, v)::text FROM summary, kept'), '(5000000001,5000000001)', 'and show the new values');
-SELECT sub('ALTER DEFAULT PRIVILEGES REVOKE SELECT ON TABLES FROM migrator');
 
 SELECT pub('ALTER TABLE t ALTER v TYPE jsonb USING to_jsonb(v)');
 SELECT stalls('does not exist', 'one that does not fit the new type stops the subscription');
 SELECT is(pg_temp.own_objects(), :'before', 'and nothing is lost');
+SELECT sub('ALTER DEFAULT PRIVILEGES REVOKE SELECT ON TABLES FROM migrator');
 SELECT sub('DROP VIEW summary', 'DROP POLICY positive ON t', 'CREATE VIEW narrow AS SELECT w FROM t WHERE w > 7');
 
 SELECT pub('ALTER TABLE t DROP w CASCADE');
@@ -41,7 +48,26 @@ SELECT matches(array_to_string(pg_temp.history('dropped'), '|'),
                '^view public.narrow: CREATE VIEW public.narrow AS[^|]*w > 7\)$',
                'history has the definition of an own view that CASCADE took, and not of a published one');
 SELECT matches(server_log('sub'), 'dropped the subscriber''s own view public.narrow: CREATE VIEW', 'so has the log');
-SELECT sub('DROP VIEW report CASCADE', 'DROP FUNCTION pass CASCADE');
+SELECT sub('DROP VIEW report CASCADE', 'DROP FUNCTION pass, has_values CASCADE');
+
+SELECT pub($$CREATE TYPE phase AS ENUM ('open', 'it''s', 'gone')$$, $$CREATE TYPE fewer AS ENUM ('open', 'it''s')$$,
+           'CREATE TABLE task (id int PRIMARY KEY, state text)', 'CREATE TABLE step (id int PRIMARY KEY, state phase)',
+           $$INSERT INTO task VALUES (1, 'open'), (2, 'it''s')$$, $$INSERT INTO step VALUES (1, 'open')$$);
+SELECT catch_up();
+SELECT sub($$CREATE VIEW open_tasks AS SELECT task.id, 'open' AS state FROM task, step
+             WHERE task.state IN ('open', 'it''s') AND task.state IS DISTINCT FROM 'it''s'
+                 AND step.state = 'open' AND step.state NOT IN ('it''s', 'it''s')$$);
+SELECT pub('ALTER TABLE task ALTER state TYPE phase USING state::phase');
+SELECT catch_up();
+SELECT is(vals('sub', 'SELECT open_tasks::text FROM open_tasks'), '{"(1,open)"}', 'a view''s labels follow text into an enum');
+SELECT pub('ALTER TABLE task ALTER state TYPE fewer USING state::text::fewer',
+           'ALTER TABLE step ALTER state TYPE fewer USING state::text::fewer', 'DROP TYPE phase');
+SELECT catch_up();
+SELECT is(vals('sub', 'SELECT open_tasks::text FROM open_tasks'), '{"(1,open)"}', 'and into another, a table at a time');
+SELECT pub('ALTER TABLE task ALTER state TYPE text');
+SELECT catch_up();
+SELECT is(vals('sub', 'SELECT open_tasks::text FROM open_tasks'), '{"(1,open)"}', 'and out again');
+SELECT sub('DROP VIEW open_tasks');
 
 SELECT pub('CREATE TABLE sale (id int PRIMARY KEY, total int)', 'ALTER TABLE sale OWNER TO migrator',
            'GRANT SELECT ON sale TO analyst', 'INSERT INTO sale VALUES (1, 2)');
