@@ -55,7 +55,7 @@ static const Topic topics[] = {
 	 "  LEFT JOIN roles r ON r.oid = grantee, coalesce(quote_ident(r.name), 'PUBLIC') who"
 	 " GROUP BY db.name, datdba, privilege_type, grantee, who"},
 
-	/* What a fence has changed counts as it was before. */
+	/* What a fence has changed counts as it was before, and initdb's comment counts as none. */
 	{"database setting",
 	 "WITH stored AS (SELECT setrole, split_part(item, '=', 1) AS key,"
 	 "   substr(item, strpos(item, '=') + 1) AS value"
@@ -73,7 +73,11 @@ static const Topic topics[] = {
 	 " UNION ALL SELECT 'connection limit',"
 	 "  format('ALTER DATABASE %I CONNECTION LIMIT %s', name, datconnlimit),"
 	 "  format('ALTER DATABASE %I CONNECTION LIMIT -1', name), NULL, NULL, false"
-	 " FROM db WHERE datconnlimit <> -1"},
+	 " FROM db WHERE datconnlimit <> -1"
+	 " UNION ALL SELECT 'comment', format('COMMENT ON DATABASE %I IS %L', name, words),"
+	 "  format('COMMENT ON DATABASE %I IS NULL', name), NULL, NULL, false"
+	 " FROM db, shobj_description(db.oid, 'pg_database') words"
+	 " WHERE words <> 'default administrative connection database'"},
 	{"event trigger",
 	 "SELECT evtname::text,"
 	 " format('CREATE EVENT TRIGGER %1$I ON %2$I%3$s EXECUTE FUNCTION %4$s;"

@@ -8,6 +8,7 @@
 #include "access/toast_compression.h"
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_depend.h"
+#include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -238,19 +239,76 @@ storage_name(char storage)
 											: "EXTENDED";
 }
 
-static bool
-inherits_not_null(Oid table, const char *column)
+/* Return the rows of pg_attribute that a table's parents have for a column. */
+static List *
+parents_columns(Oid table, const char *column)
 {
+	List *forms = NIL;
 	ListCell *cell;
 
 	foreach(cell, relation_parents(table))
 	{
 		HeapTuple tuple = SearchSysCacheCopyAttName(lfirst_oid(cell), column);
 
-		if (HeapTupleIsValid(tuple) && ((Form_pg_attribute) GETSTRUCT(tuple))->attnotnull)
-			return true;
+		if (HeapTupleIsValid(tuple))
+			forms = lappend(forms, GETSTRUCT(tuple));
 	}
-	return false;
+	return forms;
+}
+
+/* Define where a child's column differs from what CREATE TABLE ... INHERITS gives it. */
+static List *
+define_own_traits(Form_pg_attribute column, const char *alter, bool inherited)
+{
+	bool not_null = false;
+	bool other_storage = false;
+	bool other_compression = false;
+	List *steps = NIL;
+	ListCell *cell;
+
+	foreach(cell, parents_columns(column->attrelid, NameStr(column->attname)))
+	{
+		const FormData_pg_attribute *parent = lfirst(cell);
+
+		not_null |= parent->attnotnull;
+		other_storage |= parent->attstorage != column->attstorage;
+		other_compression |= parent->attcompression != column->attcompression;
+	}
+	if (inherited && column->attnotnull && !not_null)
+		steps = lappend(steps, table_step("%s SET NOT NULL", alter));
+	if (other_storage)
+		steps = lappend(steps,
+						table_step("%s SET STORAGE %s", alter, storage_name(column->attstorage)));
+	if (other_compression)
+		steps = lappend(steps, table_step("%s SET COMPRESSION %s", alter,
+										  CompressionMethodIsValid(column->attcompression)
+											  ? GetCompressionMethodName(column->attcompression)
+											  : "DEFAULT"));
+	return steps;
+}
+
+/* Define where an identity's sequence differs from the one that its clause creates. */
+static List *
+define_identity_traits(Form_pg_attribute column)
+{
+	Oid sequence = has_standard_identity(column)
+					   ? identity_sequence(column->attrelid, column->attnum)
+					   : InvalidOid;
+	Oid type = column->atttypid;
+	List *steps = NIL;
+
+	if (!OidIsValid(sequence))
+		return NIL;
+	if ((type == INT2OID || type == INT4OID || type == INT8OID) &&
+		sequence_form(sequence)->seqtypid != type)
+		steps = lappend(steps, table_step("ALTER SEQUENCE %s AS %s %s", relation_name(sequence),
+										  format_type_be(sequence_form(sequence)->seqtypid),
+										  sequence_parameters(sequence)));
+	if (get_rel_persistence(sequence) == RELPERSISTENCE_UNLOGGED &&
+		get_rel_persistence(column->attrelid) != RELPERSISTENCE_UNLOGGED)
+		steps =
+			lappend(steps, table_step("ALTER SEQUENCE %s SET UNLOGGED", relation_name(sequence)));
+	return steps;
 }
 
 /* Return a step that sets a property of a column.  "alter" is the statement up to the property. */
@@ -278,6 +336,7 @@ define_column_properties(Relation table, AttrNumber number, const char *alter)
 	char *name = psprintf("%s.%s", relation_name(address.objectId),
 						  quote_identifier(NameStr(column->attname)));
 	HeapTuple tuple = SearchSysCacheCopyAttNum(address.objectId, number);
+	int target = column_statistics_target(address.objectId, number);
 	char usual_storage = get_typstorage(column->atttypid);
 	List *steps = NIL;
 	ListCell *cell;
@@ -289,11 +348,9 @@ define_column_properties(Relation table, AttrNumber number, const char *alter)
 		steps = lappend(
 			steps, column_step(alter, psprintf("SET STORAGE %s", storage_name(column->attstorage)),
 							   psprintf("SET STORAGE %s", storage_name(usual_storage))));
-	value = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attstattarget, &isnull);
-	if (!isnull && DatumGetInt16(value) >= 0)
-		steps =
-			lappend(steps, column_step(alter, psprintf("SET STATISTICS %d", DatumGetInt16(value)),
-									   "SET STATISTICS -1"));
+	if (target >= 0)
+		steps = lappend(
+			steps, column_step(alter, psprintf("SET STATISTICS %d", target), "SET STATISTICS -1"));
 	value = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attoptions, &isnull);
 	if (!isnull && (options = format_options(value, "")) != NULL)
 		steps = lappend(steps, column_step(alter, psprintf("SET (%s)", options),
@@ -352,8 +409,8 @@ define_column_details(Relation table, AttrNumber number, const DdlPublication *p
 		steps = lappend(steps, expression ? table_step("%s SET DEFAULT %s", alter, expression)
 										  : table_step("%s DROP DEFAULT", alter));
 	}
-	if (inherited && column->attnotnull && !inherits_not_null(relid, NameStr(column->attname)))
-		steps = lappend(steps, table_step("%s SET NOT NULL", alter));
+	steps = list_concat(steps, define_own_traits(column, alter, inherited));
+	steps = list_concat(steps, define_identity_traits(column));
 	steps = list_concat(steps, dialect_steps((ObjectAddress){RelationRelationId, relid, number}));
 	steps = list_concat(steps, define_column_properties(table, number, alter));
 	return list_concat(steps, define_sequence_comments(relid, number));

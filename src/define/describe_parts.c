@@ -420,8 +420,7 @@ describe_column(StringInfo out, Form_pg_class class, AttrNumber number, const De
 		ATTNUM, SearchSysCacheCopy2(ATTNUM, ObjectIdGetDatum(class->oid), Int16GetDatum(number))};
 	Form_pg_attribute column;
 	List *options = cached_strings(row, Anum_pg_attribute_attoptions);
-	Datum target;
-	bool isnull;
+	int target;
 
 	if (row.tuple == NULL || number < 0)
 		return;
@@ -440,9 +439,9 @@ describe_column(StringInfo out, Form_pg_class class, AttrNumber number, const De
 			column->attidentity == ATTRIBUTE_IDENTITY_ALWAYS ? "ALWAYS AS IDENTITY"
 															 : "BY DEFAULT AS IDENTITY");
 	add_storage(out, column);
-	target = SysCacheGetAttr(ATTNUM, row.tuple, Anum_pg_attribute_attstattarget, &isnull);
-	if (!isnull && DatumGetInt32(target) != -1)
-		add(out, "STATISTICS", psprintf("%d", DatumGetInt32(target)));
+	target = column_statistics_target(column->attrelid, column->attnum);
+	if (target >= 0)
+		add(out, "STATISTICS", psprintf("%d", target));
 
 	/* pg_attver is private bookkeeping of some builds, and differs between nodes. */
 	add_options(out, "WITH", without_option(options, "pg_attver="));

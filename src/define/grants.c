@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_namespace.h"
 #include "miscadmin.h"
@@ -255,9 +256,11 @@ define_table_rights(Oid table, const DdlPublication *publication)
 						define_relation_grants(table));
 	char *name;
 
-	for (AttrNumber i = 1; (name = get_attname(table, i, true)) != NULL; i++)
+	/* System columns have privileges too: some clients read xmin. */
+	for (AttrNumber i = FirstLowInvalidHeapAttributeNumber + 1;
+		 (name = get_attname(table, i, true)) != NULL || i <= 0; i++)
 	{
-		if (!publication_hides_column(publication, table, name))
+		if (name != NULL && !publication_hides_column(publication, table, name))
 			steps = list_concat(steps, define_column_grants(table, i));
 	}
 	return steps;

@@ -205,6 +205,8 @@ create_table(Relation table, const DdlPublication *publication, List *inherits)
 		if (column_is_shown(table, number, publication) && (column->attislocal || inherits == NIL))
 			columns = lappend(columns, define_column(table, number, publication, false));
 	}
+	if (inherits != NIL)
+		columns = list_concat(columns, redeclared_checks(relid, publication));
 	foreach(cell, inherits)
 		parents = lappend(parents, relation_name(lfirst_oid(cell)));
 

@@ -126,6 +126,33 @@ some_constraints(Oid table, const DdlPublication *publication, const char *types
 	return steps;
 }
 
+/*
+ * Return the clauses for the checks that a child both declares and inherits.  It
+ * would have them anyway, but would lose them when its parents do.
+ */
+List *
+redeclared_checks(Oid table, const DdlPublication *publication)
+{
+	List *clauses = NIL;
+	ListCell *cell;
+
+	foreach(cell, catalog_rows(ConstraintRelationId, ConstraintRelidTypidNameIndexId,
+							   Anum_pg_constraint_conrelid, table))
+	{
+		Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(cell));
+
+		if (form->contype == CONSTRAINT_CHECK && form->conislocal && form->coninhcount > 0 &&
+			form->convalidated &&
+			!publication_hides(publication, table,
+							   (ObjectAddress){ConstraintRelationId, form->oid, 0}))
+			clauses = lappend(clauses,
+							  psprintf("CONSTRAINT %s %s", quote_identifier(NameStr(form->conname)),
+									   TextDatumGetCString(DirectFunctionCall1(
+										   pg_get_constraintdef, ObjectIdGetDatum(form->oid)))));
+	}
+	return clauses;
+}
+
 List *
 define_constraints(Oid table, const DdlPublication *publication, const char *types)
 {
@@ -142,6 +169,27 @@ define_index(Oid index)
 	Assert(settings_are_pinned());
 	step->object = address;
 	return undone_by(step, psprintf("DROP INDEX IF EXISTS %s", relation_name(index)));
+}
+
+/* Define the statistics targets of an index's expressions. */
+List *
+define_index_targets(Oid index)
+{
+	Kinds kind = object_kind(relation_address(index));
+	List *steps = NIL;
+
+	for (AttrNumber i = 1; get_attname(index, i, true) != NULL; i++)
+	{
+		int target = column_statistics_target(index, i);
+		char *alter = psprintf("ALTER INDEX IF EXISTS %s ALTER %d", relation_name(index), i);
+
+		if (target >= 0)
+			steps = lappend(
+				steps,
+				undone_by(make_step(kind, NULL, psprintf("%s SET STATISTICS %d", alter, target)),
+						  psprintf("%s SET STATISTICS -1", alter)));
+	}
+	return steps;
 }
 
 /* Return a step that sets a property of a table, and is undone by another subcommand. */
@@ -182,6 +230,7 @@ define_indexes(Relation table, const DdlPublication *publication, bool deferred)
 			continue;
 		if (!index_has_constraint(index))
 			steps = lappend(steps, define_index(index));
+		steps = list_concat(steps, define_index_targets(index));
 		if (get_index_isreplident(index))
 			steps = lappend(steps, identity_step(kind, relid, psprintf("USING INDEX %s", name)));
 		if (get_index_isclustered(index))

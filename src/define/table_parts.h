@@ -11,7 +11,9 @@
 
 extern List *define_comment(Kinds kind, ObjectAddress object, const char *identity);
 extern List *define_constraints(Oid table, const DdlPublication *publication, const char *types);
+extern List *redeclared_checks(Oid table, const DdlPublication *publication);
 extern Step *define_index(Oid index);
+extern List *define_index_targets(Oid index);
 extern Step *define_policy(Oid policy);
 extern List *define_first_parts(Relation table, const DdlPublication *publication);
 extern List *define_deferred_parts(Relation table, const DdlPublication *publication);

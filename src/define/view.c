@@ -129,9 +129,9 @@ define_rule(Oid rule)
 }
 
 static List *
-define_clustered_index(Oid index)
+define_whole_index(Oid index)
 {
-	List *steps = list_make1(define_index(index));
+	List *steps = lcons(define_index(index), define_index_targets(index));
 
 	if (!get_index_isclustered(index))
 		return steps;
@@ -168,7 +168,7 @@ define_attachment(ObjectAddress object)
 		steps = list_make1(define_policy(object.objectId));
 	else if (object.classId == RelationRelationId &&
 			 OidIsValid(IndexGetRelation(object.objectId, true)))
-		steps = define_clustered_index(object.objectId);
+		steps = define_whole_index(object.objectId);
 	else
 		return NIL;
 	return list_concat(steps, define_comment(KIND_TABLE, object, object_reference(object)));

@@ -112,6 +112,17 @@ index_is_invalid(Oid relid)
 	return get_rel_relkind(relid) == RELKIND_INDEX && !get_index_isvalid(relid);
 }
 
+/* Return what SET STATISTICS has given a column, or -1. */
+int
+column_statistics_target(Oid relid, AttrNumber column)
+{
+	bool isnull;
+	Datum target = SysCacheGetAttr(ATTNUM, SearchSysCacheCopyAttNum(relid, column),
+								   Anum_pg_attribute_attstattarget, &isnull);
+
+	return isnull ? -1 : DatumGetInt16(target);
+}
+
 /*
  * Return true if an index is that of a key or an exclusion constraint.  Only for
  * a unique index that is no primary key does this take a search of pg_depend.

@@ -5,6 +5,7 @@
 #ifndef DDL_SYNC_OBJECTS_RELATIONS_H
 #define DDL_SYNC_OBJECTS_RELATIONS_H
 
+#include "access/attnum.h"
 #include "catalog/pg_sequence.h"
 #include "nodes/pg_list.h"
 #include "storage/lockdefs.h"
@@ -24,6 +25,7 @@ extern int64 sequence_value(Oid sequence, bool *called);
 extern Form_pg_sequence sequence_form(Oid sequence);
 extern bool matview_is_populated(Oid relid);
 extern bool index_is_invalid(Oid relid);
+extern int column_statistics_target(Oid relid, AttrNumber column);
 extern bool index_has_constraint(Oid index);
 extern bool lock_if_exists(Oid relid);
 extern List *lock_existing(List *relids);

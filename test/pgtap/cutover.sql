@@ -18,6 +18,7 @@ SELECT pub('CREATE TABLE orders (id serial PRIMARY KEY, note text)',
            'ALTER DATABASE postgres OWNER TO owner', 'REVOKE TEMP ON DATABASE postgres FROM PUBLIC',
            'GRANT CREATE ON DATABASE postgres TO staff WITH GRANT OPTION',
            $$ALTER DATABASE postgres SET search_path = "$user", public, "a, b"$$,
+           $$COMMENT ON DATABASE postgres IS 'the shop''s'$$,
            $$ALTER DATABASE postgres SET app.motto = 'it''s = so'$$,
            $$ALTER ROLE app IN DATABASE postgres SET work_mem = '9MB'$$,
            'CREATE FOREIGN DATA WRAPPER w', 'CREATE SERVER s FOREIGN DATA WRAPPER w',
@@ -32,8 +33,8 @@ SELECT catch_up();
 -- All that a cutover must bring, as text.
 CREATE FUNCTION pg_temp.unreplicated(node text) RETURNS text LANGUAGE sql AS $f$
     SELECT psql(node, $$
-        SELECT datdba::regrole, ARRAY(SELECT unnest(datacl)::text ORDER BY 1) FROM pg_database
-        WHERE datname = 'postgres';
+        SELECT datdba::regrole, ARRAY(SELECT unnest(datacl)::text ORDER BY 1), shobj_description(oid, 'pg_database')
+        FROM pg_database WHERE datname = 'postgres';
         SELECT setrole::regrole, item FROM pg_db_role_setting, unnest(setconfig) item
         WHERE item !~ '^(app.own|ddl_sync|session_preload|default_transaction)' ORDER BY 2;
         SELECT evtname, evtevent, evtenabled, evttags, evtfoid::regproc FROM pg_event_trigger ORDER BY 1;

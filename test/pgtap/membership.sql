@@ -1,5 +1,5 @@
 -- Tables join and leave FOR TABLE and schema publications with no REFRESH PUBLICATION.
-SELECT plan(23);
+SELECT plan(25);
 
 -- These publications carry no DDL for schemas, so those are left out of the comparison.
 CREATE FUNCTION pg_temp.same(description text,
@@ -47,6 +47,21 @@ SELECT pub('CREATE TABLE elder (id int PRIMARY KEY)',
 SELECT pg_temp.same('a parent joins with its heirs', ignoring => '^table younger ');
 SELECT pub('DROP TABLE hen, egg', 'DROP TABLE elder CASCADE');
 SELECT pg_temp.same('dropped tables leave, by cascade too');
+
+SELECT pub('CREATE SCHEMA fine', 'CREATE TABLE fine.base (n int CONSTRAINT plus CHECK (n > 0), a text, b text)',
+           'ALTER TABLE fine.base ALTER a SET STORAGE MAIN, ALTER a SET COMPRESSION pglz',
+           'CREATE TABLE fine.heir (CONSTRAINT plus CHECK (n > 0)) INHERITS (fine.base)',
+           'ALTER TABLE fine.heir ALTER a SET STORAGE EXTENDED, ALTER a SET COMPRESSION DEFAULT, ALTER b SET COMPRESSION pglz',
+           'CREATE TABLE fine.counted (id bigint GENERATED ALWAYS AS IDENTITY)',
+           'ALTER SEQUENCE fine.counted_id_seq AS int', 'ALTER SEQUENCE fine.counted_id_seq SET UNLOGGED',
+           'CREATE INDEX doubled ON fine.counted (id, (id * 2))', 'ALTER INDEX fine.doubled ALTER 2 SET STATISTICS 55',
+           'GRANT SELECT (xmin) ON fine.counted TO clerk', 'ALTER PUBLICATION pub ADD TABLE fine.base, fine.counted',
+           'ALTER TABLE fine.base DROP CONSTRAINT plus');
+SELECT pg_temp.same('a child keeps the check that it had declared too');
+\set details '$$SELECT (attrelid::regclass, attname, attstorage, attcompression, nullif(attstattarget, -1), attacl)::text'
+\set details :details ' FROM pg_attribute WHERE attrelid::regclass::text ~ ''^fine'' ORDER BY 1$$'
+SELECT is(vals('sub', :details), vals('pub', :details), 'storage, targets and privileges of all columns arrive');
+SELECT pub('DROP SCHEMA fine CASCADE');
 
 SELECT pub('ALTER PUBLICATION pub SET TABLE seed, crm.person', 'INSERT INTO ready VALUES (4)',
            'ALTER TABLE ready ADD late int', 'ALTER TABLE seed ADD still int');
