@@ -386,8 +386,8 @@ send_prerequisites(Statement *statement, Oid table, List *publications)
 		has_default |= object->classId == AttrDefaultRelationId;
 		if (object->classId == ConstraintRelationId &&
 			(constraint = constraint_form(object->objectId)) != NULL &&
-			constraint->contype == CONSTRAINT_FOREIGN && constraint->confrelid != table &&
-			!OidIsValid(constraint->conparentid))
+			constraint->contype == CONSTRAINT_FOREIGN && !OidIsValid(constraint->conparentid) &&
+			!addresses_include(statement->tracker.created, relation_address(constraint->conindid)))
 			send_needed_index(constraint->conindid, publications);
 	}
 	if (!has_default)

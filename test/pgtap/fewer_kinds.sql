@@ -48,8 +48,10 @@ SELECT converges('new relations get the grants of default privileges that the su
 SELECT sub($$ALTER SUBSCRIPTION sub SET (ddl = 'table')$$);
 SELECT pub('CREATE UNIQUE INDEX t_v ON t (v)', 'ALTER TABLE t REPLICA IDENTITY USING INDEX t_v',
            'UPDATE t SET v = 2', 'CREATE UNIQUE INDEX t_w ON t (w)',
-           'ALTER TABLE t ADD UNIQUE USING INDEX t_w');
-SELECT converges('without the kind index, an index comes as a key or identity',
+           'ALTER TABLE t ADD UNIQUE USING INDEX t_w',
+           'CREATE TABLE tree (code int, parent int)', 'CREATE UNIQUE INDEX ON tree (code)',
+           'ALTER TABLE tree ADD FOREIGN KEY (parent) REFERENCES tree (code)', 'ALTER TABLE tree ALTER code TYPE bigint');
+SELECT converges('without the kind index, an index comes as a key or identity, or for a table''s key to itself',
                  ignoring => '^schema ');
 SELECT pub('ALTER TABLE t REPLICA IDENTITY DEFAULT', 'DROP INDEX t_v');
 SELECT catch_up();
