@@ -150,7 +150,7 @@ relations_retyped_with(Oid relid)
  * for dropping.  Add to *relabeled the columns that go into or out of an enum.
  */
 static List *
-obstacles_of(const AlterTableStmt *tree, List **relabeled)
+obstacles_of(const AlterTableStmt *tree, bool views_block, List **relabeled)
 {
 	List *objects = NIL;
 	List *seen = NIL;
@@ -178,7 +178,10 @@ obstacles_of(const AlterTableStmt *tree, List **relabeled)
 			if (column.objectSubId <= 0)
 				continue;
 			foreach(user, outside_dependents(list_make1(&column)))
-				objects = add_with_dependents(objects, *(ObjectAddress *) lfirst(user), &seen);
+			{
+				if (views_block || !is_view(*(ObjectAddress *) lfirst(user)))
+					objects = add_with_dependents(objects, *(ObjectAddress *) lfirst(user), &seen);
+			}
 		}
 	}
 	return objects;
@@ -213,14 +216,16 @@ save(ObjectAddress object, List *relabeled)
 
 /*
  * Drop what is in the way of a statement's changes of type, and return it for
- * rebuild_finish.  The caller acts as the statement's author.
+ * rebuild_finish.  "views_block" is false if the statement's dialect lets a column
+ * change under a view.  The caller acts as the statement's author.
  */
 List *
-rebuild_begin(Node *tree)
+rebuild_begin(Node *tree, bool views_block)
 {
 	List *relabeled = NIL;
-	List *objects =
-		IsA(tree, AlterTableStmt) ? obstacles_of((AlterTableStmt *) tree, &relabeled) : NIL;
+	List *objects = IsA(tree, AlterTableStmt)
+						? obstacles_of((AlterTableStmt *) tree, views_block, &relabeled)
+						: NIL;
 	List *saved = NIL;
 	UserContext user;
 	ListCell *cell;

@@ -7,7 +7,7 @@
 
 #include "message/message.h"
 
-extern List *rebuild_begin(Node *tree);
+extern List *rebuild_begin(Node *tree, bool views_block);
 extern void rebuild_finish(const Message *cause, List *saved);
 
 #endif /* DDL_SYNC_APPLY_REBUILD_H */

@@ -98,11 +98,10 @@ execute(const void *argument, Oid role)
 	{
 		tree = parse_one(sql)->stmt;
 		provide_named_roles(message, tree);
-	}
 
-	/* Another dialect has its own rule for the views on a column. */
-	if (ctx.dialect == REPLAY_DIALECT_PG)
-		own_objects = rebuild_begin(tree);
+		/* Another dialect has its own rule for the views on a column. */
+		own_objects = rebuild_begin(tree, ctx.dialect == REPLAY_DIALECT_PG);
+	}
 	execute_watching_drops(message, &ctx, sql, tree);
 	author_leave(&ctx.ucxt, clock);
 	CommandCounterIncrement();

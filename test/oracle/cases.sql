@@ -464,6 +464,20 @@ SELECT count(*) FROM pg_tables WHERE schemaname = 'ddl_sync_retired';
 SELECT count(*) FROM pg_roles WHERE rolname = 'oracle_newcomer';
 SELECT count(*) FROM pg_views WHERE viewname = 'watching';
 
+-- case tools: the subscriber's own trigger and policy survive a change of type
+CREATE TABLE stock (id INT PRIMARY KEY, amount NUMBER(5));
+-- @subscription ddl = 'all'
+-- @subscriber
+CREATE TRIGGER calm BEFORE UPDATE OF amount ON stock FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
+CREATE POLICY known ON stock USING (amount IS NOT NULL);
+-- @oracle
+ALTER TABLE stock ALTER amount TYPE NUMBER(10);
+-- @expect 2
+SELECT count(*) FROM ddl_sync.history WHERE outcome = 'rebuilt';
+-- @subscriber
+DROP TRIGGER calm ON stock;
+DROP POLICY known ON stock;
+
 -- case tools: pg_sync_ddl
 -- @publication FOR ALL TABLES WITH (ddl = 'manual')
 -- @oracle
