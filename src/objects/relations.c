@@ -116,9 +116,10 @@ index_is_invalid(Oid relid)
 int
 column_statistics_target(Oid relid, AttrNumber column)
 {
-	bool isnull;
-	Datum target = SysCacheGetAttr(ATTNUM, SearchSysCacheCopyAttNum(relid, column),
-								   Anum_pg_attribute_attstattarget, &isnull);
+	HeapTuple tuple = SearchSysCacheCopyAttNum(relid, column);
+	bool isnull = true;
+	Datum target =
+		tuple ? SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attstattarget, &isnull) : 0;
 
 	return isnull ? -1 : DatumGetInt16(target);
 }
