@@ -361,16 +361,13 @@ send_leave(TableName *name, List *publications, List *others)
 	queue_send(leave_message(name, others), publications);
 }
 
-/* Queue the parts of joining tables that had to wait for functions which rest on those tables. */
+/* Queue the parts of a joining table that had to wait for functions which rest on it. */
 static void
-send_deferred(List *joined, DdlPublication *publication)
+send_deferred(DdlPublication *publication, Oid table)
 {
 	int level = pin_settings();
-	ListCell *cell;
 
-	foreach(cell, joined)
-		send_steps(define_deferred(lfirst_oid(cell), publication), lfirst_oid(cell),
-				   list_make1(publication));
+	send_steps(define_deferred(table, publication), table, list_make1(publication));
 	unpin_settings(level);
 }
 
@@ -433,7 +430,8 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 	if (joining.known)
 		return streamed;
 	send_reference_needs(&needs, joined);
-	send_deferred(joined, publication);
+	foreach(cell, joined)
+		send_deferred(publication, lfirst_oid(cell));
 	foreach(cell, joined)
 		send_links(before, publication, lfirst_oid(cell));
 	foreach(cell, joined)
@@ -441,14 +439,13 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 	return streamed;
 }
 
-/* Return true if a table still exists, but the publication has lost it for good. */
+/* Return true if the publication has lost for good a table that still exists. */
 static bool
 is_gone(Membership *before, const DdlPublication *publication, Oid table)
 {
 	const PublishedState *state = find_state(before, publication, table);
 
-	return state != NULL && state->carries_ddl && relation_exists(table) &&
-		   !carries_ddl_for(publication, table);
+	return state != NULL && state->carries_ddl && !carries_ddl_for(publication, table);
 }
 
 /* Return the publications that go on sending a table's rows under the name that it had. */
@@ -483,13 +480,16 @@ send_leaves(Membership *before, List *publications, bool gone)
 	foreach(cell, before->tables)
 	{
 		Oid table = lfirst_oid(cell);
+		bool exists = relation_exists(table);
 		List *left = NIL;
 		Message *message;
 
+		if (gone && !exists)
+			continue;
 		foreach(publication, publications)
 		{
 			const PublishedState *state = find_state(before, lfirst(publication), table);
-			bool says_gone = is_gone(before, lfirst(publication), table) &&
+			bool says_gone = exists && is_gone(before, lfirst(publication), table) &&
 							 !is_gone(before, lfirst(publication), partition_parent(table));
 			bool stops = state != NULL && state->published_as == table &&
 						 publication_publishes_as(lfirst(publication), table) != table;
@@ -499,7 +499,7 @@ send_leaves(Membership *before, List *publications, bool gone)
 		}
 		if (left == NIL)
 			continue;
-		if (relation_exists(table))
+		if (exists)
 			order_after_writers(relation_with_descendants(table, NoLock));
 		message = leave_message(find_member(before, table)->name, staying_senders(before, table));
 		message->gone = gone;

@@ -67,6 +67,7 @@ static struct
 	Oid schema;
 	bool publishable;
 	bool is_partition;
+	bool is_partitioned;
 } last_table;
 
 /* The same for the publications that name a schema. */
@@ -104,6 +105,7 @@ look_at_table(Oid table)
 
 		last_table.schema = class->relnamespace;
 		last_table.is_partition = class->relispartition;
+		last_table.is_partitioned = class->relkind == RELKIND_PARTITIONED_TABLE;
 		last_table.publishable =
 			table >= FirstNormalObjectId && class->relnamespace != own_schema &&
 			class->relpersistence == RELPERSISTENCE_PERMANENT &&
@@ -216,7 +218,8 @@ static bool
 would_test_alike(const DdlPublication *tested, const DdlPublication *other)
 {
 	if (lookup_count > MAX_LOOKUPS || tested->all_tables != other->all_tables ||
-		tested->via_root != other->via_root || tested->sends_generated != other->sends_generated)
+		tested->via_root != other->via_root || tested->sends_generated != other->sends_generated ||
+		publication_sends_dependencies(tested) != publication_sends_dependencies(other))
 		return false;
 	for (int i = 0; i < lookup_count; i++)
 	{
@@ -361,7 +364,8 @@ publication_publishes_as(const DdlPublication *publication, Oid table)
 
 	if (publication->via_root || !OidIsValid(highest))
 		return highest;
-	return get_rel_relkind(table) == RELKIND_RELATION ? table : InvalidOid;
+	look_at_table(table);
+	return last_table.publishable && !last_table.is_partitioned ? table : InvalidOid;
 }
 
 /*

@@ -27,6 +27,13 @@ SELECT message_type AS type, left(message_data, 12) AS begins, message_data ~ 'R
        message_extra::text ~ 'fkey' AS names_key, publication
 FROM ddl_sync.pg_publication_sync WHERE lsn >= :'start' ORDER BY lsn;
 
+-- With ddl_dependencies, a policy whose function reads a private table stays on the publisher.
+ALTER PUBLICATION only2 SET (ddl_dependencies = true);
+CREATE TABLE a.guarded (id int PRIMARY KEY);
+CREATE FUNCTION b.is_customer(int) RETURNS bool STABLE RETURN $1 IN (TABLE b.customers);
+CREATE POLICY customers ON a.guarded USING (b.is_customer(id));
+SELECT publication FROM ddl_sync.pg_publication_sync WHERE message_data ~ 'POLICY';
+
 SET client_min_messages = error;
 DROP PUBLICATION both1, both2, only1, only2, filtered, narrow, listed;
 DROP SCHEMA a, b CASCADE;
