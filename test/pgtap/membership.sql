@@ -58,7 +58,7 @@ SELECT pub('CREATE SCHEMA fine', 'CREATE TABLE fine.base (n int CONSTRAINT plus 
            'GRANT SELECT (xmin) ON fine.counted TO clerk', 'ALTER PUBLICATION pub ADD TABLE fine.base, fine.counted',
            'ALTER TABLE fine.base DROP CONSTRAINT plus');
 SELECT pg_temp.same('a child keeps the check that it had declared too');
-\set details '$$SELECT (attrelid::regclass, attname, attstorage, attcompression, nullif(attstattarget, -1), attacl)::text'
+\set details '$$SELECT (attrelid::regclass, attname, attstorage, attcompression, greatest(attstattarget, 0), attacl)::text'
 \set details :details ' FROM pg_attribute WHERE attrelid::regclass::text ~ ''^fine'' ORDER BY 1$$'
 SELECT is(vals('sub', :details), vals('pub', :details), 'storage, targets and privileges of all columns arrive');
 SELECT pub('DROP SCHEMA fine CASCADE');
