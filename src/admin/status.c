@@ -21,9 +21,11 @@
 #include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "pgstat.h"
+#include "replication/slot.h"
 #include "storage/lmgr.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
 #include "utils/timestamp.h"
 
 #include "compat.h"
@@ -220,6 +222,13 @@ look_at_apply(Look *look)
 	return failure;
 }
 
+static char *
+resync_hint(const Subscription *subscription, Oid relid)
+{
+	return psprintf("Run SELECT ddl_sync.resync(%s, %s).", quote_string(subscription->name),
+					quote_string(relation_name(relid)));
+}
+
 /* A copy is one transaction, so rows that show before it ends were there before. */
 static Failure *
 clashing_copy(const Subscription *subscription, Oid relid)
@@ -237,8 +246,40 @@ clashing_copy(const Subscription *subscription, Oid relid)
 	return inferred_failure(
 		psprintf("table \"%s\" has rows from before its copy, which clash with it",
 				 relation_name(relid)),
-		psprintf("Run SELECT ddl_sync.resync(%s, %s).", quote_string(subscription->name),
-				 quote_string(relation_name(relid))));
+		resync_hint(subscription, relid));
+}
+
+/*
+ * A tablesync worker drops its slot before the subscriber has the copy's end on
+ * disk.  After a crash in between it fails for good, and no error is counted.
+ */
+static Failure *
+slotless_copy(const Look *look, Oid relid)
+{
+	const Subscription *subscription = look->subscription;
+	char slot[NAMEDATALEN];
+	char *error = NULL;
+	List *row;
+
+	ReplicationSlotNameForTablesync(subscription->oid, relid, slot, sizeof(slot));
+	row = probe_publisher(subscription,
+						  psprintf("SELECT count(*) FROM pg_replication_slots WHERE slot_name = %s",
+								   quote_string(slot)),
+						  TimestampTzPlusMilliseconds(GetCurrentTimestamp(), PROBE_TIMEOUT_MS),
+						  &error);
+	if (row == NIL || strcmp(linitial(row), "0") != 0 ||
+		(look->seen[SEEN_FAILING_COPY] != relid &&
+		 copy_worker_is_running(subscription->oid, relid)))
+		return NULL;
+
+	/* The copy may have ended properly meanwhile. */
+	AcceptInvalidationMessages();
+	if (table_state(subscription->oid, relid) != SUBREL_STATE_FINISHEDCOPY ||
+		!relation_exists(relid))
+		return NULL;
+	return inferred_failure(psprintf("the copy of table \"%s\" has lost its slot on the publisher",
+									 relation_name(relid)),
+							resync_hint(subscription, relid));
 }
 
 /* Return why the copy of a table is failing, or NULL if nothing says that it is. */
@@ -251,6 +292,8 @@ copy_failure(const Look *look, const SubscriptionRelState *table)
 
 	if (table->state == SUBREL_STATE_DATASYNC && look->errors.sync_error_count > 0)
 		failure = clashing_copy(subscription, table->relid);
+	if (table->state == SUBREL_STATE_FINISHEDCOPY)
+		failure = slotless_copy(look, table->relid);
 	if (failure == NULL && has_errors)
 		failure = failure_of_copy(subscription->oid, table->relid);
 

@@ -70,9 +70,11 @@ class Run:
             for name, value in workload.STREAMING.items():
                 self.pub.sql(f"ALTER DATABASE {self.database} SET {name} = '{value}'")
         self.pub.sql(f"CREATE PUBLICATION pub {form} WITH (ddl = '{ddl}')", self.database)
+        # Without synchronous_commit, a crash can undo the end of a copy whose slot is gone already.
         self.sub.sql(
             f"""CREATE SUBSCRIPTION sub CONNECTION '{self.pub.conninfo} dbname={self.database}'
-                PUBLICATION pub WITH (ddl = '{ddl}', slot_name = {self.database})""",
+                PUBLICATION pub
+                WITH (ddl = '{ddl}', slot_name = {self.database}, synchronous_commit = local)""",
             self.database,
         )
         self.pub.sql(tables, self.database)

@@ -1,5 +1,5 @@
 -- status and wait(): a subscription that does not work never looks as if it did.
-SELECT plan(22);
+SELECT plan(24);
 
 CREATE FUNCTION pg_temp.status(expression text, role text DEFAULT 'postgres') RETURNS text
 LANGUAGE plpgsql AS $$
@@ -55,6 +55,13 @@ SELECT eventually('sub', $$SELECT error ~ 'late_id_check' FROM ddl_sync.status$$
                   'with the library preloaded, the error of the copy is shown');
 SELECT sub('ALTER TABLE late DROP CONSTRAINT late_id_check');
 SELECT eventually('sub', $$SELECT state = 'streaming' FROM ddl_sync.status$$, 'until it gets through');
+
+-- This is what a crash leaves if it undoes the end of a copy.
+SELECT sub($$UPDATE pg_subscription_rel SET srsubstate = 'f', srsublsn = NULL WHERE srrelid = 'late'::regclass$$);
+SELECT eventually('sub', $$SELECT state = 'failed' AND error ~ '"public.late" has lost its slot' AND hint ~ 'resync'
+                           FROM ddl_sync.status$$, 'a copy whose slot is gone is named, with the remedy');
+SELECT sub($$SELECT ddl_sync.resync('sub', 'late')$$);
+SELECT eventually('sub', $$SELECT state = 'streaming' FROM ddl_sync.status$$, 'which works');
 
 SELECT sub($$INSERT INTO t VALUES (0, 'own')$$, 'CREATE UNIQUE INDEX own ON t (v)');
 SELECT pub($$INSERT INTO t VALUES (-1, 'own')$$);
