@@ -45,7 +45,7 @@ is_published(const Subscription *subscription, Oid relid, bool through_root)
 
 /* The table itself, or those of its partitions that the subscription has. */
 static List *
-tables_to_copy(const Subscription *subscription, Oid relid)
+listed_tables(const Subscription *subscription, Oid relid)
 {
 	List *tables = NIL;
 	ListCell *cell;
@@ -60,10 +60,6 @@ tables_to_copy(const Subscription *subscription, Oid relid)
 				tables = lappend_oid(tables, lfirst_oid(cell));
 		}
 	}
-
-	/* The subscription may be stopped at the very message that would add it. */
-	if (tables == NIL && is_published(subscription, relid, false))
-		return list_make1_oid(relid);
 	return tables;
 }
 
@@ -154,18 +150,26 @@ ddl_sync_resync(PG_FUNCTION_ARGS)
 			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 			errmsg("each node keeps its own rows in \"%s\"", relation_name(relid)),
 			errhint("Take it out of ddl_sync.local_extensions or ddl_sync.local_schemas first."));
-	tables = tables_to_copy(subscription, relid);
+	tables = listed_tables(subscription, relid);
+	foreach(cell, tables)
+		table_rely_on(subscription, lfirst_oid(cell), true);
 	level = NewGUCNestLevel();
 	limit_lock_waits();
 
-	/* It is stopped at the attaching of this partition, whose rows come in the stream. */
-	if (tables == NIL && !table_has_source(subscription->oid, relid) &&
-		is_published(subscription, relid, true))
+	/* The subscription may be stopped at the very message that would bring the table. */
+	if (tables == NIL && !table_has_source(subscription->oid, relid))
 	{
-		check_owns_relation(relid);
-		table_clear(subscription, relid);
-		AtEOXact_GUC(false, level);
-		PG_RETURN_VOID();
+		table_rely_on(subscription, relid, false);
+		if (is_published(subscription, relid, false))
+			tables = list_make1_oid(relid);
+		else if (is_published(subscription, relid, true))
+		{
+			/* It is about to be attached, and its rows come in the stream. */
+			check_owns_relation(relid);
+			table_clear(subscription, relid);
+			AtEOXact_GUC(false, level);
+			PG_RETURN_VOID();
+		}
 	}
 	if (tables == NIL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),

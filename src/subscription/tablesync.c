@@ -12,7 +12,8 @@
  *
  * - A process that is not the subscription's worker has to stop that worker, and
  *	 lock the whole catalog against its successor.  It does so at the commit, so
- *	 that other subscriptions and ddl_sync.status wait only for a moment.
+ *	 that other subscriptions and ddl_sync.status wait only for a moment.  Until
+ *	 then tables may join and leave, so what it has relied on is checked once more.
  *
  * - ATTACH, DETACH and publish_via_partition_root change the name under which a
  *	 partition's rows come.  The publisher sends no rows for that, since it cannot
@@ -64,7 +65,8 @@
 typedef enum OwedType
 {
 	OWED_STATE, /* the table is to have a state */
-	OWED_MOVE	/* the table's rows have passed to another published name */
+	OWED_MOVE,	/* the table's rows have passed to another published name */
+	OWED_CHECK	/* the table must not have joined or left meanwhile */
 } OwedType;
 
 /* Something to do at commit.  An OWED_STATE replaces the table's earlier one. */
@@ -80,6 +82,7 @@ typedef struct Owed
 	XLogRecPtr position; /* srsublsn, for READY */
 	bool held;			 /* it is out of the catalog until tables_release() */
 	bool emptied;		 /* it was READY, and has been emptied to be copied again */
+	bool listed;		 /* OWED_CHECK: it was in the subscription */
 
 	/* These pass from an OWED_STATE to the one that replaces it. */
 	bool had_slot;	/* a tablesync worker may have left a slot and an origin */
@@ -236,6 +239,22 @@ table_is_incomplete(Oid subid, Oid relid)
 			return true;
 	}
 	return false;
+}
+
+/*
+ * Have the commit fail if the subscription's apply worker has moved the table by
+ * then.  "listed" says what the caller has found: that the table is in the
+ * subscription, or that neither it nor a root or partition of it is.
+ *
+ * The worker needs no lock on a table to add or remove it.  A copy that is asked
+ * for meanwhile would double the rows that now come under another name, and a
+ * table that is emptied as it joins would stay empty.
+ */
+void
+table_rely_on(const Subscription *subscription, Oid relid, bool listed)
+{
+	if (!is_own_worker(subscription->oid) && find_owed_state(subscription->oid, relid) == NULL)
+		owe(OWED_CHECK, subscription->oid, relid, SUBREL_STATE_UNKNOWN)->listed = listed;
 }
 
 /* Delete a table's row, its tablesync worker having been stopped.  Return its last state. */
@@ -444,6 +463,7 @@ copy_share_again(const Subscription *emptier, const Subscription *other, Oid rel
 						   relation_name(relid), other->name),
 					errhint("Have a superuser call ddl_sync.resync() for \"%s\".",
 							relation_name(table)));
+		table_rely_on(other, table, true);
 		table_unregister(other, table);
 		table_copy(other, table);
 	}
@@ -591,6 +611,32 @@ settle_move(const Owed *move)
 	}
 }
 
+/* Make good table_rely_on().  The stopped worker's successor waits for the catalog's lock. */
+static void
+settle_check(const Owed *check)
+{
+	const Subscription *subscription = GetSubscription(check->subid, true);
+	bool listed = false;
+	ListCell *cell;
+
+	if (subscription == NULL || !relation_exists(check->relid))
+		return;
+	LockRelationOid(SubscriptionRelRelationId, AccessExclusiveLock);
+	logicalrep_worker_stop(check->subid, InvalidOid);
+	AcceptInvalidationMessages();
+	foreach(cell, check->listed ? list_make1_oid(check->relid) : relatives(check->relid))
+		listed |= state_in_catalog(check->subid, lfirst_oid(cell)) != SUBREL_STATE_UNKNOWN;
+	if (listed != check->listed)
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				listed ? errmsg("table \"%s\" has joined subscription \"%s\" meanwhile",
+								relation_name(check->relid), subscription->name)
+					   : errmsg("table \"%s\" has left subscription \"%s\" meanwhile",
+								relation_name(check->relid), subscription->name),
+				errdetail("The subscriber's table was left as it is."),
+				errhint("Try again with the table that pg_subscription_rel lists now, which may "
+						"be a root or a partition of this one."));
+}
+
 /*
  * Delete a row of a subscription whose worker this process is not.
  *
@@ -669,7 +715,7 @@ settle_state(Owed *entry)
 		forget_ready_table(entry);
 }
 
-/* Do what is owed.  Moves come first, since they may ask for copies. */
+/* Do what is owed.  States come last: checks read the old ones, and moves may ask for copies. */
 static void
 settle(void)
 {
@@ -680,8 +726,12 @@ settle(void)
 	PushActiveSnapshot(GetTransactionSnapshot());
 	foreach(cell, list_copy(owed))
 	{
-		if (((Owed *) lfirst(cell))->type == OWED_MOVE)
-			settle_move(lfirst(cell));
+		const Owed *entry = lfirst(cell);
+
+		if (entry->type == OWED_CHECK)
+			settle_check(entry);
+		else if (entry->type == OWED_MOVE)
+			settle_move(entry);
 	}
 	for (int i = 0; i < list_length(owed); i++)
 	{

@@ -16,6 +16,7 @@ extern bool table_is_incomplete(Oid subid, Oid relid);
 extern bool table_is_guessed(Oid subid, Oid relid);
 extern bool table_is_held(Oid subid, Oid relid);
 
+extern void table_rely_on(const Subscription *subscription, Oid relid, bool listed);
 extern void table_register(const Subscription *subscription, Oid relid);
 extern void table_unregister(const Subscription *subscription, Oid relid);
 extern void table_hold(const Subscription *subscription, Oid relid);
