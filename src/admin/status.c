@@ -251,7 +251,8 @@ clashing_copy(const Subscription *subscription, Oid relid)
 
 /*
  * A tablesync worker drops its slot before the subscriber has the copy's end on
- * disk.  After a crash in between it fails for good, and no error is counted.
+ * disk.  If either node crashes in between, it fails for good, and no error is
+ * counted.
  */
 static Failure *
 slotless_copy(const Look *look, Oid relid)

@@ -39,6 +39,12 @@ FINISH_DETACHING = """
                   inhparent::regclass, inhrelid::regclass)
     FROM pg_inherits WHERE inhdetachpending \\gexec"""
 
+# PostgreSQL drops a copy's slot before it commits the copy's end, and a crash can fall in between.
+FOLLOW_HINT_FOR_LOST_SLOT = """
+    SELECT substring(hint FROM '^Run (.*)[.]$') FROM ddl_sync.status
+    WHERE error LIKE '%has lost its slot%' \\gexec
+    SELECT count(*) = 0 FROM pg_subscription_rel WHERE srsubstate = 'f'"""
+
 
 class Run:
     """One seed, in a database of its own on both nodes."""
@@ -70,11 +76,9 @@ class Run:
             for name, value in workload.STREAMING.items():
                 self.pub.sql(f"ALTER DATABASE {self.database} SET {name} = '{value}'")
         self.pub.sql(f"CREATE PUBLICATION pub {form} WITH (ddl = '{ddl}')", self.database)
-        # Without synchronous_commit, a crash can undo the end of a copy whose slot is gone already.
         self.sub.sql(
             f"""CREATE SUBSCRIPTION sub CONNECTION '{self.pub.conninfo} dbname={self.database}'
-                PUBLICATION pub
-                WITH (ddl = '{ddl}', slot_name = {self.database}, synchronous_commit = local)""",
+                PUBLICATION pub WITH (ddl = '{ddl}', slot_name = {self.database})""",
             self.database,
         )
         self.pub.sql(tables, self.database)
@@ -177,6 +181,7 @@ class Run:
     def differences(self):
         self.pub.sql(FINISH_DETACHING, self.database)
         try:
+            self.sub.wait_for(FOLLOW_HINT_FOR_LOST_SLOT, self.database)
             self.sub.catch_up(self.pub, self.database)
             lines = self.pub.differences(self.sub, self.database)
         except Failure as error:
