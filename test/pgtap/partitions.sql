@@ -1,5 +1,5 @@
 -- Partitions come and go, in each form of publication, with and without publish_via_partition_root.
-SELECT plan(25);
+SELECT plan(27);
 
 CREATE FUNCTION pg_temp.scenario(db text, form text,
                                  via_root bool) RETURNS SETOF text LANGUAGE plpgsql AS $$
@@ -54,5 +54,13 @@ SELECT pg_temp.scenario('whole_root', 'FOR ALL TABLES', true);
 SELECT pg_temp.scenario('listed_leaf', 'FOR TABLE sale', false);
 SELECT pg_temp.scenario('listed_root', 'FOR TABLE sale', true);
 SELECT pg_temp.scenario('schema_root', 'FOR TABLES IN SCHEMA public', true);
+
+SELECT pub($$CREATE PUBLICATION pub WITH (ddl = 'table, index')$$), subscribe($$ddl = 'table, index'$$);
+SELECT pub('CREATE TABLE tree (k int) PARTITION BY LIST (k)', 'CREATE TABLE leaf PARTITION OF tree DEFAULT',
+           'CREATE INDEX tree_k ON ONLY tree (k)', 'ALTER PUBLICATION pub ADD TABLE tree',
+           'CREATE INDEX leaf_k ON leaf (k)', 'ALTER INDEX tree_k ATTACH PARTITION leaf_k');
+SELECT stalls('Another index is already attached', 'a table that joins with an unfinished index stops at its end');
+SELECT sub('DROP INDEX leaf_k; ALTER INDEX leaf_k_idx RENAME TO leaf_k');
+SELECT converges('and goes on after the manual''s remedy');
 
 SELECT * FROM finish();
