@@ -611,7 +611,28 @@ settle_move(const Owed *move)
 	}
 }
 
-/* Make good table_rely_on().  The stopped worker's successor waits for the catalog's lock. */
+/*
+ * Stop the apply workers whose tables are to be checked.  One may hold a lock on
+ * pg_subscription_rel while it waits for a table that this transaction has emptied.
+ */
+static void
+stop_checked_workers(void)
+{
+	ListCell *cell;
+
+	foreach(cell, owed)
+	{
+		const Owed *entry = lfirst(cell);
+
+		if (entry->type == OWED_CHECK)
+			logicalrep_worker_stop(entry->subid, InvalidOid);
+	}
+}
+
+/*
+ * Raise an error unless a table is where table_rely_on() was told.  It then stays
+ * there: any new apply worker is stopped too, and the next waits for the lock.
+ */
 static void
 settle_check(const Owed *check)
 {
@@ -724,6 +745,7 @@ settle(void)
 
 	limit_lock_waits();
 	PushActiveSnapshot(GetTransactionSnapshot());
+	stop_checked_workers();
 	foreach(cell, list_copy(owed))
 	{
 		const Owed *entry = lfirst(cell);

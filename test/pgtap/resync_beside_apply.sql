@@ -1,6 +1,7 @@
 -- resync() while the apply worker changes which tables the subscription has.  No table has a key,
 -- so nothing but the comparison would notice rows that arrive twice.
-SELECT plan(10);
+-- set sub: ddl_sync.lock_timeout = 1min
+SELECT plan(12);
 
 SELECT pub('CREATE TABLE tree (k int) PARTITION BY LIST (k)', 'CREATE TABLE leaf PARTITION OF tree DEFAULT',
            'CREATE TABLE plain (k int)', $$CREATE PUBLICATION pub WITH (ddl = 'table')$$);
@@ -46,7 +47,7 @@ SELECT converges('the root is copied again instead');
 SELECT pub('CREATE TABLE late (k int)'), sub('CREATE TABLE late (k int)', 'ALTER SUBSCRIPTION sub DISABLE');
 SELECT wait_for('sub', 'SELECT count(pid) = 0 FROM pg_stat_subscription');
 SELECT pub('ALTER PUBLICATION pub ADD TABLE late; INSERT INTO late VALUES (1)');
-SELECT run('sub:reader', 'BEGIN', 'LOCK late'), run('sub:dba', 'BEGIN', $$SET LOCAL lock_timeout = '1min'$$);
+SELECT run('sub:reader', 'BEGIN', 'LOCK late'), run('sub:dba', 'BEGIN');
 SELECT sub('ALTER SUBSCRIPTION sub ENABLE');
 SELECT wait_for('sub', $$SELECT count(*) = 1 FROM pg_locks WHERE relation = 'late'::regclass AND NOT granted$$);
 SELECT run_in_background('sub:dba', $$SELECT ddl_sync.resync('sub', 'late')$$);
@@ -57,5 +58,13 @@ SELECT converges('and has its row once');
 
 SELECT pg_temp.begin_resync('tree'), run('sub:dba', $$SELECT ddl_sync.resync('sub', 'leaf')$$, 'COMMIT');
 SELECT converges('one transaction may ask twice');
+
+-- The worker has added a table, so it holds a lock on pg_subscription_rel as it waits for the caller.
+SELECT pg_temp.begin_resync('late');
+SELECT pub('CREATE TABLE fresh PARTITION OF tree FOR VALUES IN (9); INSERT INTO late VALUES (2)');
+SELECT wait_for('sub', $$SELECT count(*) = 1 FROM pg_locks WHERE relation = 'late'::regclass AND NOT granted$$);
+SELECT run('sub:dba', $$SET LOCAL deadlock_timeout = '1ms'$$);
+SELECT is(error_of('sub:dba', 'COMMIT'), NULL, 'a worker that waits for the table does not deadlock the commit');
+SELECT converges('and its transaction is applied afterwards');
 
 SELECT * FROM finish();
