@@ -17,6 +17,7 @@
 #include "utils/syscache.h"
 
 #include "capture/generated_columns.h"
+#include "capture/ordering.h"
 #include "capture/send.h"
 #include "capture/statement.h"
 #include "compat.h"
@@ -122,6 +123,9 @@ follow_generated_option(const DdlPublication *before, DdlPublication *after)
 		send_plain_columns(after, table);
 		for (AttrNumber i = 1; (name = get_attname(table, i, true)) != NULL; i++)
 		{
+			/* Their rows lack the value, and the subscriber is about to stop computing it. */
+			if (publication_sends_generated(after, table, i))
+				order_after_writers(list_make1_oid(table));
 			if (publication_sends_generated(before, table, i) &&
 				!publication_sends_generated(after, table, i))
 				ereport(

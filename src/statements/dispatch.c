@@ -42,6 +42,7 @@
 #include "statements/drop.h"
 #include "statements/grant.h"
 #include "statements/index.h"
+#include "statements/publication.h"
 #include "statements/recreated_publication.h"
 #include "util/extension.h"
 #include "util/traits.h"
@@ -167,6 +168,8 @@ statement_begin(Node *tree)
 		lock_ddl_for_use();
 		count_statement();
 	}
+	else
+		lock_publication_options(tree);
 	AcceptInvalidationMessages();
 	sends = sends && (manual != NIL || any_publication_is_on());
 	if (!configures && !sends && !any_publication_sets_identity())

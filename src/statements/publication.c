@@ -94,23 +94,57 @@ affected_tables(const AlterPublicationStmt *tree, const DdlPublication *publicat
 	return named_tables(tree);
 }
 
+/* Does the statement change how the publication names or fills the rows of any table? */
+static bool
+changes_row_format(const AlterPublicationStmt *tree, const DdlPublication *publication)
+{
+	DefElem *generated = options_find(tree->options, "publish_generated_columns");
+
+	if (publication->kinds == 0)
+		return false;
+	if (generated != NULL && generated->arg != NULL &&
+		(pg_strcasecmp(defGetString(generated), "stored") == 0) != publication->sends_generated)
+		return true;
+	return options_flag(tree->options, VIA_ROOT, publication->via_root) != publication->via_root;
+}
+
 /*
- * Wait for the open DDL that would have been sent otherwise had it known of this
- * statement, and keep more from starting.  Any DDL may make a partition, so a
- * change of publish_via_partition_root waits for all.
+ * Have ALTER PUBLICATION wait for any open change of publications' options, and
+ * keep more from starting.  Call this before reading them for the statement.
+ *
+ * Any DDL may make a partition or a generated column, so a change of the rows'
+ * format waits for all of it.  The first wait can turn the statement into one.
+ */
+void
+lock_publication_options(const Node *tree)
+{
+	const AlterPublicationStmt *alter = (const AlterPublicationStmt *) tree;
+	List *servers_options;
+
+	if (!IsA(tree, AlterPublicationStmt) || !OidIsValid(extension_relid(QUEUE_NAME, true)))
+		return;
+	servers_options = list_copy(alter->options);
+	(void) options_take_own(PublicationRelationId, &servers_options);
+
+	/* Nothing is sent, and two that switch on the ddl option would wait for each other's lock. */
+	if (publication_owned(alter->pubname)->kinds == 0 && OPTIONS_MAY_BE_EMPTY &&
+		servers_options == NIL && alter->pubobjects == NIL)
+		return;
+	if (!changes_row_format(alter, publication_by_name(alter->pubname)))
+		lock_ddl_for_use();
+	if (changes_row_format(alter, publication_by_name(alter->pubname)))
+		hold_back_ddl();
+}
+
+/*
+ * Wait for the open DDL on the tables that the statement names, which would have
+ * been sent otherwise had it known of this statement, and keep more from starting.
  */
 static void
-lock_scope(const AlterPublicationStmt *tree, const DdlPublication *publication)
+lock_named_tables(const AlterPublicationStmt *tree)
 {
 	List *locked;
 	List *tables;
-
-	if (options_flag(tree->options, VIA_ROOT, publication->via_root) != publication->via_root)
-	{
-		hold_back_ddl();
-		return;
-	}
-	lock_ddl_for_use();
 
 	/* Only a superuser may add schemas; the server is left to say so. */
 	if (tree->pubobjects == NIL || (named_schemas(tree) != NIL && !superuser()))
@@ -204,7 +238,6 @@ before_publication(Statement *statement)
 	{
 		alter->options =
 			list_make1(make_string_option(VIA_ROOT, publication->via_root ? "on" : "off"));
-		lock_ddl_for_use();
 		return;
 	}
 
@@ -213,7 +246,7 @@ before_publication(Statement *statement)
 		return;
 	if (publication_action(alter) != AP_DropObjects)
 		alter->pubobjects = without_queue(alter->pubobjects);
-	lock_scope(alter, publication);
+	lock_named_tables(alter);
 	change->before = publication = publication_by_name(alter->pubname);
 	tables = affected_tables(alter, publication);
 	statement->membership = membership_note(NULL, tables);

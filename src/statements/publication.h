@@ -7,6 +7,7 @@
 
 #include "capture/statement.h"
 
+extern void lock_publication_options(const Node *tree);
 extern void before_publication(Statement *statement);
 extern void after_publication_named(const char *name);
 extern void after_publication(Statement *statement);

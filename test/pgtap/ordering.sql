@@ -1,7 +1,7 @@
 -- Transactions that overlap on the publisher commit in the order in which they took effect.
 -- set pub: deadlock_timeout = 200ms
 -- set pub: lock_timeout = 1min
-SELECT plan(47);
+SELECT plan(57);
 
 CREATE FUNCTION is_waiting(target text) RETURNS bool LANGUAGE plpgsql AS $$
 DECLARE
@@ -213,4 +213,47 @@ SELECT ok(waits('CREATE POLICY listed ON j USING (id IN (TABLE allowed))', 'ALTE
           'a table joins after a policy that reads it');
 SELECT catch_up();
 SELECT is(val('sub', 'SELECT polname FROM pg_policy'), 'listed', 'which then comes with it');
+
+-- Two statements on one publication: the second goes by what the first has committed.
+CREATE FUNCTION converges_on(tables text, description text) RETURNS text LANGUAGE sql
+    RETURN (SELECT is(val('sub', query), val('pub', query), description)
+            FROM catch_up(), format('SELECT array_agg(t::text ORDER BY t::text) FROM %s t', tables) query);
+SELECT pub('CREATE TABLE tree (id int) PARTITION BY LIST (id)', 'CREATE TABLE leaf PARTITION OF tree FOR VALUES IN (1)',
+           'ALTER PUBLICATION pub ADD TABLE tree');
+SELECT run('pub:one', 'BEGIN', 'ALTER PUBLICATION pub SET (publish_via_partition_root = true)'), run('pub:two', 'BEGIN');
+SELECT run_in_background('pub:two', 'ALTER PUBLICATION pub SET (publish_via_partition_root = false)'), is_waiting('pub:two');
+SELECT run('pub:one', 'COMMIT'), await('pub:two');
+SELECT run_in_background('pub:one', 'CREATE TABLE twig PARTITION OF tree FOR VALUES IN (2)');
+SELECT ok(is_waiting('pub:one'), 'a setting that became a change while it waited holds back DDL');
+SELECT run('pub:two', 'COMMIT'), await('pub:one'), pub('INSERT INTO tree VALUES (2)');
+SELECT converges_on('tree', 'and the new partition gets its rows');
+
+SELECT ok(waits('ALTER PUBLICATION pub ADD TABLE leaf', 'ALTER PUBLICATION pub SET TABLE j'),
+          'SET TABLE waits for a statement on a table that it would take out');
+SELECT catch_up();
+SELECT is(val('sub', $$SELECT count(*) FROM pg_subscription_rel WHERE srrelid = 'leaf'::regclass$$),
+          val('pub', $$SELECT count(*) FROM pg_publication_tables WHERE tablename = 'leaf'$$),
+          'and both nodes agree on whether it has left');
+
+SELECT pub($$ALTER PUBLICATION pub SET (ddl = '')$$, 'CREATE TABLE early (id int)', 'INSERT INTO early VALUES (1)');
+SELECT ok(waits($$ALTER PUBLICATION pub SET (ddl = 'table')$$, 'ALTER PUBLICATION pub ADD TABLE early'),
+          'a table joins after the option that is being switched on');
+SELECT catch_up();
+SELECT isnt(val('sub', $$SELECT to_regclass('early')$$), NULL, 'and so arrives');
+
+SELECT pub('CREATE TABLE wide (id int PRIMARY KEY, v int)', 'ALTER PUBLICATION pub ADD TABLE wide (id)'), catch_up();
+SELECT ok(waits('INSERT INTO wide VALUES (1, 1)', 'ALTER PUBLICATION pub SET TABLE wide (id, v)'),
+          'a column enters a list after the writers of its table');
+SELECT converges_on('wide', 'with their values');
+
+SELECT major('pub') >= 18 AS sends_generated \gset
+\if :sends_generated
+SELECT pub('CREATE TABLE calc (id int, g int GENERATED ALWAYS AS (id * 2) STORED)',
+           'ALTER PUBLICATION pub ADD TABLE calc'), catch_up();
+SELECT ok(waits('INSERT INTO calc VALUES (1)', 'ALTER PUBLICATION pub SET (publish_generated_columns = stored)'),
+          'and so does a generated column that begins to be sent');
+SELECT converges_on('calc', 'which the subscriber computes until then');
+\else
+SELECT skip('publish_generated_columns needs 18', 2);
+\endif
 SELECT * FROM finish();
