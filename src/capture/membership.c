@@ -500,7 +500,7 @@ send_leaves(Membership *before, List *publications, bool gone)
 		if (left == NIL)
 			continue;
 		if (exists)
-			order_after_writers(relation_with_descendants(table, NoLock));
+			order_leave(relation_with_descendants(table, NoLock));
 		message = leave_message(find_member(before, table)->name, staying_senders(before, table));
 		message->gone = gone;
 		queue_send(message, left);

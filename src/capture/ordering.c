@@ -16,7 +16,7 @@
  *
  * Changes are noted in a list, and their locks are taken just before the commit.
  * Until then nobody sees the change, so there is no reason to keep anyone out.
- * The exception is a table that joins a publication, where each side decides what
+ * The exception is a change of a publication's tables, where each side decides what
  * to send by what the other changes: that takes its locks at once.
  */
 #include "postgres.h"
@@ -28,6 +28,7 @@
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_publication.h"
 #include "catalog/pg_ts_config.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
@@ -133,6 +134,20 @@ order_after_writers(List *tables)
 
 	foreach(cell, tables)
 		add_change((Change){.object = relation_address(lfirst_oid(cell)), .only_writers = true});
+}
+
+/*
+ * The same for tables that leave a publication.  Open DDL on them, such as a
+ * GRANT, has been queued and must arrive while the subscriber still has them.
+ */
+void
+order_leave(List *tables)
+{
+	ListCell *cell;
+
+	order_after_writers(tables);
+	foreach(cell, tables)
+		order_change(relation_address(lfirst_oid(cell)), ASPECT_DEFINITION, REACH_DDL);
 }
 
 /* The same for DETACH CONCURRENTLY, whose replay also locks both ends of foreign keys. */
@@ -311,9 +326,9 @@ order_wait_early(void)
 }
 
 /*
- * Wait for open DDL on tables and schemas that are about to join a publication,
- * and keep more from starting.  It could not know that it has to be sent, and the
- * definitions that are sent in its place would lack its effect.
+ * Wait for open DDL on tables and schemas that are about to join or leave a
+ * publication, and keep more from starting.  It could not know whether it has to
+ * be sent, and the definitions that are sent in its place would lack its effect.
  *
  * What is sent also depends on whether the "neighbors" are published.
  */
@@ -332,6 +347,21 @@ order_join(List *tables, List *schemas, List *neighbors)
 		requests = lappend(
 			requests, change_lock_request(RelationRelationId, lfirst_oid(cell), ASPECT_DEFINITION));
 	lock_all(list_concat(bounded(requests), table_requests(tables, ShareUpdateExclusiveLock)));
+}
+
+/*
+ * Lock a publication's list of tables at once: against all other changes of it if
+ * the statement "replaces" the list, and otherwise only against such statements.
+ */
+void
+order_publication_change(Oid publication, bool replaces)
+{
+	List *requests = list_make1(use_lock_request(PublicationRelationId, publication));
+
+	if (replaces)
+		requests = lappend(
+			requests, change_lock_request(PublicationRelationId, publication, ASPECT_DEFINITION));
+	lock_all(requests);
 }
 
 /* A DROP did not see an object that another transaction had yet to commit. */

@@ -137,26 +137,33 @@ lock_publication_options(const Node *tree)
 }
 
 /*
- * Wait for the open DDL on the tables that the statement names, which would have
- * been sent otherwise had it known of this statement, and keep more from starting.
+ * Wait for the open DDL that would have been sent otherwise had it known that
+ * these tables join or leave, and keep more from starting.
  */
 static void
-lock_named_tables(const AlterPublicationStmt *tree)
+lock_tables(const AlterPublicationStmt *tree, const DdlPublication *publication)
 {
+	bool replaces = publication_action(tree) == AP_SetObjects;
+	List *schemas = named_schemas(tree);
 	List *locked;
 	List *tables;
 
 	/* Only a superuser may add schemas; the server is left to say so. */
-	if (tree->pubobjects == NIL || (named_schemas(tree) != NIL && !superuser()))
+	if (tree->pubobjects == NIL || (schemas != NIL && !superuser()))
 		return;
 
+	/* SET takes out whatever it finds, so nothing may join or leave beside it. */
+	order_publication_change(publication->oid, replaces);
+	if (replaces)
+		schemas = list_concat(schemas, GetPublicationSchemas(publication->oid));
+
 	/* The DDL that was waited for may have made more tables. */
-	tables = named_tables(tree);
+	tables = affected_tables(tree, publication);
 	do
 	{
 		locked = tables;
-		order_join(tables, named_schemas(tree), heap_truncate_find_FKs(tables));
-		tables = named_tables(tree);
+		order_join(tables, schemas, heap_truncate_find_FKs(tables));
+		tables = affected_tables(tree, publication);
 	} while (!equal(tables, locked));
 }
 
@@ -246,7 +253,7 @@ before_publication(Statement *statement)
 		return;
 	if (publication_action(alter) != AP_DropObjects)
 		alter->pubobjects = without_queue(alter->pubobjects);
-	lock_named_tables(alter);
+	lock_tables(alter, publication);
 	change->before = publication = publication_by_name(alter->pubname);
 	tables = affected_tables(alter, publication);
 	statement->membership = membership_note(NULL, tables);

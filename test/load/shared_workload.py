@@ -66,10 +66,16 @@ OBJECTS = [
     (2, "ALTER DEFAULT PRIVILEGES REVOKE SELECT ON TABLES FROM {role}"),
     (1, "ALTER DEFAULT PRIVILEGES IN SCHEMA {s} GRANT INSERT ON TABLES TO {role}"),
 ]
-# For a publication that starts with no table of the workload, and only grows.
-JOINS = [
+# For a publication that starts with no table of the workload.
+MEMBERSHIP = [
     (3, "ALTER PUBLICATION pub ADD TABLE {t}"),
-    (1, "ALTER PUBLICATION pub ADD TABLES IN SCHEMA {s}"),
+    (2, "ALTER PUBLICATION pub ADD TABLE {s}.root"),
+    (2, "ALTER PUBLICATION pub ADD TABLES IN SCHEMA {s}"),
+    (1, "ALTER PUBLICATION pub DROP TABLE {t}"),
+    (1, "ALTER PUBLICATION pub DROP TABLE {s}.root"),
+    (1, "ALTER PUBLICATION pub DROP TABLES IN SCHEMA {s}"),
+    (1, "ALTER PUBLICATION pub SET TABLE {t}, {z}.root"),
+    (1, "ALTER TABLE {t} SET SCHEMA {z}"),
 ]
 # These cannot run in a transaction block.
 CONCURRENT = [
@@ -108,7 +114,7 @@ class Generator:
 
     def __init__(self, seed, connection, all_tables):
         self.random = random.Random(f"{seed}/{connection}")
-        self.choices = ROWS + TABLES + (OBJECTS if all_tables else JOINS)
+        self.choices = ROWS + TABLES + (OBJECTS if all_tables else MEMBERSHIP)
 
     def _statement(self, choices):
         pick = self.random.choice

@@ -78,7 +78,8 @@ class Run:
         self.pub.sql(f"CREATE PUBLICATION pub {form} WITH (ddl = '{ddl}')", self.database)
         self.sub.sql(
             f"""CREATE SUBSCRIPTION sub CONNECTION '{self.pub.conninfo} dbname={self.database}'
-                PUBLICATION pub WITH (ddl = '{ddl}', slot_name = {self.database})""",
+                PUBLICATION pub
+                WITH (ddl = '{ddl}', slot_name = {self.database}, on_leave = retire)""",
             self.database,
         )
         self.pub.sql(tables, self.database)
@@ -183,6 +184,7 @@ class Run:
         try:
             self.sub.wait_for(FOLLOW_HINT_FOR_LOST_SLOT, self.database)
             self.sub.catch_up(self.pub, self.database)
+            self.sub.sql("DROP SCHEMA IF EXISTS ddl_sync_retired CASCADE", self.database)
             lines = self.pub.differences(self.sub, self.database)
         except Failure as error:
             return str(error).splitlines()

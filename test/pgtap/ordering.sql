@@ -1,7 +1,7 @@
 -- Transactions that overlap on the publisher commit in the order in which they took effect.
 -- set pub: deadlock_timeout = 200ms
 -- set pub: lock_timeout = 1min
-SELECT plan(57);
+SELECT plan(59);
 
 CREATE FUNCTION is_waiting(target text) RETURNS bool LANGUAGE plpgsql AS $$
 DECLARE
@@ -228,12 +228,19 @@ SELECT ok(is_waiting('pub:one'), 'a setting that became a change while it waited
 SELECT run('pub:two', 'COMMIT'), await('pub:one'), pub('INSERT INTO tree VALUES (2)');
 SELECT converges_on('tree', 'and the new partition gets its rows');
 
-SELECT ok(waits('ALTER PUBLICATION pub ADD TABLE leaf', 'ALTER PUBLICATION pub SET TABLE j'),
-          'SET TABLE waits for a statement on a table that it would take out');
+SELECT pub('ALTER PUBLICATION pub DROP TABLES IN SCHEMA s', 'CREATE SCHEMA added', 'CREATE TABLE added.t (id int)');
+SELECT ok(waits('ALTER PUBLICATION pub ADD TABLES IN SCHEMA added', 'ALTER PUBLICATION pub SET TABLE j, tree'),
+          'SET TABLE waits for tables that are joining');
 SELECT catch_up();
-SELECT is(val('sub', $$SELECT count(*) FROM pg_subscription_rel WHERE srrelid = 'leaf'::regclass$$),
-          val('pub', $$SELECT count(*) FROM pg_publication_tables WHERE tablename = 'leaf'$$),
-          'and both nodes agree on whether it has left');
+SELECT is(val('sub', $$SELECT count(*) FROM pg_subscription_rel WHERE srrelid = 'added.t'::regclass$$), '0',
+          'and takes them out on the subscriber too');
+SELECT ok(waits('GRANT SELECT ON leaf TO app', 'ALTER PUBLICATION pub SET TABLE j'),
+          'a table that SET TABLE does not name leaves after a GRANT on it');
+SELECT pub('CREATE SCHEMA moved', 'CREATE TABLE moved.whole (id int) PARTITION BY LIST (id)',
+           'CREATE TABLE part PARTITION OF moved.whole DEFAULT', 'ALTER PUBLICATION pub ADD TABLES IN SCHEMA moved');
+SELECT ok(waits('GRANT SELECT ON part TO app', 'ALTER TABLE moved.whole SET SCHEMA public'),
+          'and so does a partition whose root moves out of a published schema');
+SELECT pub('ALTER PUBLICATION pub DROP TABLES IN SCHEMA moved');
 
 SELECT pub($$ALTER PUBLICATION pub SET (ddl = '')$$, 'CREATE TABLE early (id int)', 'INSERT INTO early VALUES (1)');
 SELECT ok(waits($$ALTER PUBLICATION pub SET (ddl = 'table')$$, 'ALTER PUBLICATION pub ADD TABLE early'),
