@@ -126,11 +126,7 @@ replay_leave(const Message *message)
 
 	if (OidIsValid(relid) && !subscription_has_any(MySubscription, message->others))
 	{
-		char state = table_state(MySubscription->oid, relid);
-
-		if (state != SUBREL_STATE_UNKNOWN)
-			note_partition_move(relid, state == SUBREL_STATE_READY);
-		table_unregister(MySubscription, relid);
+		table_leave(relid);
 		if (message->gone)
 			departure_begin(message, relid);
 	}

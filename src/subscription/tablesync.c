@@ -519,6 +519,31 @@ note_partition_move(Oid relid, bool filled)
 				   filled ? SUBREL_STATE_READY : SUBREL_STATE_UNKNOWN);
 }
 
+/* A copy is one transaction, so before these states it has left no row. */
+static bool
+copy_is_committed(char state)
+{
+	return state == SUBREL_STATE_FINISHEDCOPY || state == SUBREL_STATE_SYNCDONE;
+}
+
+/*
+ * Take out a table that the publisher no longer sends under its own name.  A copy
+ * that has yet to catch up counts both ways: its rows are not enough for a table
+ * that is READY, and are in the way of another copy.
+ */
+void
+table_leave(Oid relid)
+{
+	char state = table_state(MySubscription->oid, relid);
+
+	if (state == SUBREL_STATE_UNKNOWN)
+		return;
+	if (copy_is_committed(detach(MySubscription->oid, relid)) || state == SUBREL_STATE_READY)
+		note_partition_move(relid, true);
+	if (state != SUBREL_STATE_READY)
+		note_partition_move(relid, false);
+}
+
 /* If the table, or a root above it, is being copied, begin that copy anew. */
 void
 table_restart_copy(const Subscription *subscription, Oid relid)
@@ -529,16 +554,12 @@ table_restart_copy(const Subscription *subscription, Oid relid)
 	foreach(cell, with_ancestors(relid))
 	{
 		Oid table = lfirst_oid(cell);
-		char state;
 
 		if (!awaits_copy(subscription->oid, table))
 			continue;
 		if (get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE)
 			note_partition_move(table, false);
-
-		/* The copy is one transaction: before these states it has left no row. */
-		state = detach(subscription->oid, table);
-		if (state == SUBREL_STATE_FINISHEDCOPY || state == SUBREL_STATE_SYNCDONE)
+		if (copy_is_committed(detach(subscription->oid, table)))
 			table_clear(subscription, table);
 		table_copy(subscription, table);
 	}

@@ -19,6 +19,7 @@ extern bool table_is_held(Oid subid, Oid relid);
 extern void table_rely_on(const Subscription *subscription, Oid relid, bool listed);
 extern void table_register(const Subscription *subscription, Oid relid);
 extern void table_unregister(const Subscription *subscription, Oid relid);
+extern void table_leave(Oid relid);
 extern void table_hold(const Subscription *subscription, Oid relid);
 extern void tables_release(void);
 extern void table_copy(const Subscription *subscription, Oid relid);

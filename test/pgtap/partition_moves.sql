@@ -1,5 +1,5 @@
 -- Rows that pass between a partition's name and its root's, while a copy is due or old rows remain.
-SELECT plan(11);
+SELECT plan(12);
 
 CREATE FUNCTION pg_temp.tree(name text) RETURNS void LANGUAGE sql AS $$
     SELECT pub(format('CREATE TABLE %s (k int) PARTITION BY RANGE (k)', name),
@@ -31,6 +31,13 @@ SELECT catch_up();
 SELECT pg_temp.tree('late');
 SELECT pub('ALTER PUBLICATION pub ADD TABLE late; ALTER TABLE late ATTACH PARTITION late_3 DEFAULT');
 SELECT converges('one that has its rows is attached to a root that is yet to be copied');
+
+-- The state of a table whose copy has ended, until the apply worker gets to that position.
+SELECT pub('CREATE TABLE near_3 (k int)', 'INSERT INTO near_3 VALUES (100)', 'ALTER PUBLICATION pub ADD TABLE near_3');
+SELECT catch_up(), pg_temp.tree('near');
+SELECT sub($$UPDATE pg_subscription_rel SET srsubstate = 's', srsublsn = 'FFFFFFFF/0' WHERE srrelid = 'near_3'::regclass$$);
+SELECT pub('ALTER PUBLICATION pub ADD TABLE near; ALTER TABLE near ATTACH PARTITION near_3 DEFAULT');
+SELECT converges('and so is one whose copy has yet to catch up');
 
 SELECT pub('ALTER TABLE up DETACH PARTITION up_1', 'ALTER TABLE up ATTACH PARTITION up_1 FOR VALUES FROM (-9) TO (50)');
 SELECT stalls('(?s)"public.up_1" joins the subscription, but has rows.*resync',
