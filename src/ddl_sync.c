@@ -28,6 +28,7 @@
 #include "statements/hooks.h"
 #include "subscription/failure.h"
 #include "subscription/foreign_keys.h"
+#include "subscription/origin.h"
 #include "subscription/tablesync.h"
 #include "util/extension.h"
 
@@ -61,6 +62,7 @@ _PG_init(void)
 	used_objects_init();
 	capture_init();
 	tablesync_init();
+	origin_init();
 	failure_init();
 	foreign_keys_init();
 	column_values_init();

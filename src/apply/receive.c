@@ -34,6 +34,7 @@
 #include "subscription/extensions.h"
 #include "subscription/failure.h"
 #include "subscription/history.h"
+#include "subscription/origin.h"
 #include "subscription/sender_timeout.h"
 #include "subscription/worker.h"
 #include "util/extension.h"
@@ -162,6 +163,9 @@ receive(Message *message)
 	TimestampTz clock = GetCurrentTransactionStartTimestamp();
 
 	note_replay_start();
+
+	/* A failure ends the worker, which may have loaded the library only for this message. */
+	origin_keep_up();
 	PG_TRY();
 	{
 		int level = NewGUCNestLevel();

@@ -19,16 +19,15 @@
 #include "replication/origin.h"
 #include "replication/slot.h"
 #include "storage/ipc.h"
-#include "utils/fmgrprotos.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
-#include "utils/pg_lsn.h"
 #include "utils/snapmgr.h"
 
 #include "apply/wait_tablesync.h"
 #include "compat.h"
 #include "message/message.h"
 #include "objects/relations.h"
+#include "subscription/origin.h"
 #include "subscription/remote.h"
 #include "subscription/tablesync.h"
 #include "util/strings.h"
@@ -36,20 +35,6 @@
 
 /* How often the waiting worker looks whether its subscription is still enabled. */
 #define RECHECK_MS 500
-
-/* Return what a slot on the publisher has confirmed; invalid if it is missing or being made. */
-static XLogRecPtr
-slot_position(Remote *remote, const char *slot)
-{
-	List *rows = remote_query(remote, 1,
-							  psprintf("SELECT confirmed_flush_lsn FROM pg_replication_slots "
-									   "WHERE slot_name = %s AND confirmed_flush_lsn IS NOT NULL",
-									   quote_string(slot)));
-
-	if (rows == NIL)
-		return InvalidXLogRecPtr;
-	return DatumGetLSN(DirectFunctionCall1(pg_lsn_in, CStringGetDatum(linitial(linitial(rows)))));
-}
 
 /*
  * Return how far the apply worker has got.  It has passed over the rows of tables

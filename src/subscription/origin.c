@@ -1,15 +1,56 @@
 /*
  * origin.c
- *	  Sets the position in the publisher's WAL at which a subscription starts.
+ *	  Sets the position in the publisher's WAL at which an apply worker starts.
+ *
+ * That position, its replication origin, moves only with transactions that write.
+ * One whose rows are all left to a tablesync worker does not, but the slot passes
+ * it.  A new apply worker may then tell that tablesync worker to catch up only to
+ * the old position, and neither ever gets those rows.  The race is PostgreSQL's,
+ * but ddl_sync restarts workers often, so it keeps the origin up with the slot.
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/pg_replication_origin.h"
+#include "replication/logicalworker.h"
 #include "replication/origin.h"
+#include "replication/worker_internal.h"
 #include "storage/lmgr.h"
+#include "utils/fmgrprotos.h"
+#include "utils/pg_lsn.h"
 
 #include "compat.h"
+#include "options/subscription.h"
 #include "subscription/origin.h"
+#include "util/strings.h"
+
+/* After a failed commit, the session's position is that of a transaction to be sent again. */
+static bool has_aborted = false;
+
+/* Return what a slot on the publisher has confirmed; invalid if it is missing or being made. */
+XLogRecPtr
+slot_position(Remote *remote, const char *slot)
+{
+	List *rows = remote_query(remote, 1,
+							  psprintf("SELECT confirmed_flush_lsn FROM pg_replication_slots "
+									   "WHERE slot_name = %s AND confirmed_flush_lsn IS NOT NULL",
+									   quote_string(slot)));
+
+	if (rows == NIL)
+		return InvalidXLogRecPtr;
+	return DatumGetLSN(DirectFunctionCall1(pg_lsn_in, CStringGetDatum(linitial(linitial(rows)))));
+}
+
+/* The caller has locked pg_replication_origin. */
+static void
+advance(Oid subid, XLogRecPtr position, bool may_go_back)
+{
+	char origin[NAMEDATALEN];
+
+	apply_origin_name(subid, origin, sizeof(origin));
+	replorigin_advance(replorigin_by_name(origin, false), position, InvalidXLogRecPtr, may_go_back,
+					   true);
+}
 
 /*
  * Make a subscription whose worker has yet to run pass over all that committed
@@ -18,9 +59,67 @@
 void
 subscription_start_at(Oid subid, XLogRecPtr start)
 {
-	char origin[NAMEDATALEN];
-
-	apply_origin_name(subid, origin, sizeof(origin));
 	LockRelationOid(ReplicationOriginRelationId, RowExclusiveLock);
-	replorigin_advance(replorigin_by_name(origin, false), start, InvalidXLogRecPtr, true, true);
+	advance(subid, start, true);
+}
+
+/* Stop a subscription's apply worker from another process.  The launcher starts a new one. */
+void
+apply_worker_stop(Oid subid)
+{
+	const Subscription *subscription;
+	XLogRecPtr confirmed;
+	Remote *remote;
+	bool is_running;
+
+	LWLockAcquire(LogicalRepWorkerLock, LW_SHARED);
+	is_running = logicalrep_worker_find(subid, InvalidOid, false) != NULL;
+	LWLockRelease(LogicalRepWorkerLock);
+	if (!is_running)
+		return;
+	subscription = GetSubscription(subid, true);
+	if (subscription == NULL || subscription->slotname == NULL || unready_relations(subid) == NIL)
+	{
+		logicalrep_worker_stop(subid, InvalidOid);
+		return;
+	}
+	remote = remote_connect_subscription(subscription);
+
+	/* The worker may hold a lock on the catalog.  Its successor must not get at the origin yet. */
+	logicalrep_worker_stop(subid, InvalidOid);
+	LockRelationOid(ReplicationOriginRelationId, AccessExclusiveLock);
+	logicalrep_worker_stop(subid, InvalidOid);
+	confirmed = slot_position(remote, subscription->slotname);
+	if (!XLogRecPtrIsInvalid(confirmed))
+		advance(subid, confirmed, false);
+	UnlockRelationOid(ReplicationOriginRelationId, AccessExclusiveLock);
+	remote_close(remote);
+}
+
+/*
+ * In an apply worker, move the origin past the last transaction that it has
+ * finished.  Not to be called while one commits: it would count that one.
+ */
+void
+origin_keep_up(void)
+{
+	if (IsLogicalWorker() && !am_tablesync_worker() && !has_aborted &&
+		replorigin_session_origin != InvalidRepOriginId &&
+		!XLogRecPtrIsInvalid(replorigin_session_origin_lsn))
+		replorigin_session_advance(replorigin_session_origin_lsn, InvalidXLogRecPtr);
+}
+
+static void
+transaction_event(XactEvent event, void *argument)
+{
+	if (event == XACT_EVENT_ABORT)
+		has_aborted = true;
+	else if (event == XACT_EVENT_COMMIT && !TransactionIdIsValid(GetTopTransactionIdIfAny()))
+		origin_keep_up();
+}
+
+void
+origin_init(void)
+{
+	RegisterXactCallback(transaction_event, NULL);
 }

@@ -53,6 +53,7 @@
 #include "options/publication.h"
 #include "options/store.h"
 #include "options/subscription.h"
+#include "subscription/origin.h"
 #include "subscription/remote.h"
 #include "subscription/tablesync.h"
 #include "subscription/unproven_checks.h"
@@ -306,7 +307,7 @@ detach(Oid subid, Oid relid)
 
 	/* The apply worker may hold the table, which the caller may want to lock. */
 	if (state == SUBREL_STATE_READY)
-		logicalrep_worker_stop(subid, InvalidOid);
+		apply_worker_stop(subid);
 	entry->stale_row = true;
 	return state;
 }
@@ -646,7 +647,7 @@ stop_checked_workers(void)
 		const Owed *entry = lfirst(cell);
 
 		if (entry->type == OWED_CHECK)
-			logicalrep_worker_stop(entry->subid, InvalidOid);
+			apply_worker_stop(entry->subid);
 	}
 }
 
@@ -664,7 +665,7 @@ settle_check(const Owed *check)
 	if (subscription == NULL || !relation_exists(check->relid))
 		return;
 	LockRelationOid(SubscriptionRelRelationId, AccessExclusiveLock);
-	logicalrep_worker_stop(check->subid, InvalidOid);
+	apply_worker_stop(check->subid);
 	AcceptInvalidationMessages();
 	foreach(cell, check->listed ? list_make1_oid(check->relid) : relatives(check->relid))
 		listed |= state_in_catalog(check->subid, lfirst_oid(cell)) != SUBREL_STATE_UNKNOWN;
@@ -692,7 +693,7 @@ remove_stale_row(Owed *entry)
 	logicalrep_worker_stop(entry->subid, entry->relid);
 	(void) remove_row(entry);
 	if (entry->was_ready)
-		logicalrep_worker_stop(entry->subid, InvalidOid);
+		apply_worker_stop(entry->subid);
 }
 
 /*
