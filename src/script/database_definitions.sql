@@ -1,0 +1,1 @@
+-- The definitions that belong to a database but are not replicated, which a cutover brings.

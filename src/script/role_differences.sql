@@ -1,0 +1,1 @@
+-- How the roles of two servers differ, and what SQL mends that.

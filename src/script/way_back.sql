@@ -1,0 +1,1 @@
+-- What the way back of a cutover needs of the two nodes.
