@@ -74,12 +74,17 @@ build/server: FORCE
 	@echo '$(bindir) $(VERSION)' | cmp -s - $@ || echo '$(bindir) $(VERSION)' >$@
 
 build/exports.txt: $(SOURCES) build/server
-	@{ echo _PG_init; echo Pg_magic_func; \
-	  sed -n 's/^PG_FUNCTION_INFO_V1(\(.*\));/\1 pg_finfo_\1/p' $(SOURCES) | tr ' ' '\n'; } >$@
+	@{ echo Pg_magic_func; \
+	  sed -n -e 's/^PGDLLEXPORT void \([A-Za-z_]*\).*/\1/p' \
+	    -e 's/^PG_FUNCTION_INFO_V1(\(.*\));/\1 pg_finfo_\1/p' $(SOURCES) | tr ' ' '\n'; } >$@
 
-# Both scripts state each function and view from the same files, in this order.
-TOPICS = triggers options publisher status drift verify preflight preflight_subscription \
-	left_behind cutover
+# Both scripts state each function and view from the same files.  Those that others need come
+# first, in this order, and the rest follow by name.
+FIRST_TOPICS = triggers options publisher status drift verify preflight preflight_subscription \
+	role_differences database_definitions left_behind way_back promote cutover
+SCRIPT_FILES = $(sort $(basename $(notdir $(wildcard $(TOP)/src/script/*.sql))))
+TOPICS = $(filter $(SCRIPT_FILES),$(FIRST_TOPICS)) \
+	$(filter-out stores install update convert $(FIRST_TOPICS),$(SCRIPT_FILES))
 script_parts = $(patsubst %,$(TOP)/src/script/%.sql,$(1))
 join_script = { printf '%s\n' '\echo Use "$(1)" to load this file. \quit'; \
 	awk 'FNR == 1 { print "" } 1' $(filter %.sql,$^); } >$@
