@@ -43,6 +43,7 @@
 					ObjectIdGetDatum(oid))
 #define publication_action(statement) ((statement)->action)
 #define OPTIONS_MAY_BE_EMPTY true
+#define queue_send_nowait(queue, length, data) shm_mq_send(queue, length, data, true, true)
 #define uses_two_phase(sub) ((sub)->twophasestate == LOGICALREP_TWOPHASE_STATE_ENABLED)
 #define disables_on_error(sub) ((sub)->disableonerr)
 #define delays_checkpoint_start(process) (((process)->delayChkptFlags & DELAY_CHKPT_START) != 0)
@@ -57,6 +58,7 @@
 #define schema_of_membership(oid) InvalidOid
 #define publication_action(statement) ((statement)->tableAction)
 #define OPTIONS_MAY_BE_EMPTY false
+#define queue_send_nowait(queue, length, data) shm_mq_send(queue, length, data, true)
 #define uses_two_phase(sub) false
 #define disables_on_error(sub) false
 #define delays_checkpoint_start(process) ((process)->delayChkpt)
@@ -141,6 +143,7 @@ find_setting(const char *name)
 #define rebuild_indexes(relid, flags) reindex_relation(NULL, relid, flags, &(ReindexParams){0})
 #define make_json_lexer(text, length, encoding)                                                    \
 	makeJsonLexContextCstringLen(NULL, text, length, encoding, true)
+#define drop_temporary_slots() ReplicationSlotCleanup(false)
 #define REINDEX_FIRES_EVENTS true
 #define CAN_SET_EXPRESSION true
 #define event_triggers_are_on() event_triggers
@@ -155,6 +158,7 @@ find_setting(const char *name)
 #define rebuild_indexes(relid, flags) reindex_relation(relid, flags, &(ReindexParams){0})
 #define make_json_lexer(text, length, encoding)                                                    \
 	makeJsonLexContextCstringLen(text, length, encoding, true)
+#define drop_temporary_slots() ReplicationSlotCleanup()
 #define REINDEX_FIRES_EVENTS false
 #define CAN_SET_EXPRESSION false
 #define event_triggers_are_on() true
@@ -189,6 +193,7 @@ find_setting(const char *name)
 #define primary_key_index(relation) RelationGetPrimaryKeyIndex(relation, false)
 #define altered_constraint_name(node) castNode(ATAlterConstraint, node)->conname
 #define expand_virtual_columns(node, relation) expand_generated_columns_in_expr(node, relation, 1)
+#define run_portal(portal, to, completion) PortalRun(portal, FETCH_ALL, true, to, to, completion)
 #define ri_ConstraintExprs ri_CheckConstraintExprs
 #define publishes_generated_columns(form) ((form)->pubgencols == PUBLISH_GENCOLS_STORED)
 #define not_null_is_unproven(descriptor, i)                                                        \
@@ -199,6 +204,8 @@ find_setting(const char *name)
 #define primary_key_index(relation) RelationGetPrimaryKeyIndex(relation)
 #define expand_virtual_columns(node, relation) (node)
 #define altered_constraint_name(node) castNode(Constraint, node)->conname
+#define run_portal(portal, to, completion)                                                         \
+	PortalRun(portal, FETCH_ALL, true, true, to, to, completion)
 #define CONSTRAINT_NOTNULL 'n'
 #define DEFACLOBJ_LARGEOBJECT 'L'
 #define publishes_generated_columns(form) false
