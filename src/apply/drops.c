@@ -221,8 +221,7 @@ try_out(DropWatch *watch)
 	watch->is_trial = true;
 	run_and_roll_back(run_trial, watch);
 	watch->is_trial = false;
-	if (message_in_replay != NULL)
-		message_in_replay->forwarded = false;
+	(void) replay_set_forwarded(false);
 }
 
 /* Return the tables that DROP TABLE names, having made its checks of the author's rights. */

@@ -111,8 +111,8 @@ execute(const void *argument, Oid role)
 	if (message->adds_key && any_table_is_copying(MySubscription->oid))
 		ctx.properties = lappend(ctx.properties, make_string_option(PROPERTY_TRUST_KEYS, "on"));
 
-	if (message == message_in_replay)
-		message_in_replay->forwarded = false;
+	if (message == replayed_message())
+		(void) replay_set_forwarded(false);
 	dialects_load_libraries();
 	clock = author_enter(message, ctx.user_oid, &ctx.ucxt);
 	ctx.switched_user = true;
@@ -355,10 +355,11 @@ static void
 run_statement(Message *message)
 {
 	Tracker tracker = {.context = CurrentMemoryContext};
+	ReplayState outer;
 	ListCell *cell;
 
 	replay_steps(message, message->schemas);
-	message_in_replay = message;
+	outer = replay_push(message);
 	if (message->names != NIL)
 		tracker_push(&tracker);
 	run_for_owner(&(OwnedStatement){replaying_role(message), owner_of_generated(message), NULL,
@@ -368,7 +369,7 @@ run_statement(Message *message)
 									.side_effects = message->side_effects});
 	if (message->names != NIL)
 		tracker_pop(&tracker);
-	message_in_replay = NULL;
+	replay_pop(outer);
 
 	check_expected(message->expect);
 	foreach(cell, renames_needed(message, created_names(&tracker, NULL)))

@@ -109,8 +109,8 @@ values_before(Statement *statement, List *recipients)
 	Values *values = palloc0(sizeof(Values));
 
 	/* In the middle of a chain, the values are the first node's and will be sent on. */
-	if (message_in_replay != NULL &&
-		(message_in_replay->manual == NIL || message_in_replay->values_follow))
+	if (replayed_message() != NULL &&
+		(replayed_message()->manual == NIL || replayed_message()->values_follow))
 		return NULL;
 	values->statement = statement;
 	values->recipients = recipients;

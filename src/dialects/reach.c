@@ -62,7 +62,7 @@ static List *
 add_reached(List *properties, List *names)
 {
 	const char *incoming =
-		message_in_replay ? property_of(message_in_replay, PROPERTY_REACHED) : NULL;
+		replayed_message() ? property_of(replayed_message(), PROPERTY_REACHED) : NULL;
 	StringInfoData json;
 
 	initStringInfo(&json);
@@ -261,7 +261,7 @@ note_reached_routines(List *properties, const GrantStmt *tree)
 	ListCell *cell;
 
 	/* In a chain, limit_to_reached_routines() has changed the tree but not the text. */
-	if (message_in_replay != NULL && property_of(message_in_replay, PROPERTY_REACHED) != NULL)
+	if (replayed_message() != NULL && property_of(replayed_message(), PROPERTY_REACHED) != NULL)
 		return add_reached(properties, NIL);
 	if (!grants_on_all_routines(tree))
 		return properties;

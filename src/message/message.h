@@ -243,7 +243,6 @@ typedef struct Message
 	Oid local_role;		 /* subscriber: replay it as this role, and not as its author */
 	bool is_noted;		 /* subscriber: history has a row about it, such as a replacement */
 	bool is_replacement; /* subscriber: its text is from ddl_sync.replace() */
-	bool forwarded;		 /* subscriber: capture has passed it on to the next node */
 } Message;
 
 extern List *table_name_strings(const void *record);

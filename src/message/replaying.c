@@ -9,13 +9,46 @@
 #include "objects/tracker.h"
 #include "util/clock.h"
 
-Message *message_in_replay = NULL;
+static ReplayState state;
+
+/* Begin to replay a message, or with NULL to run other DDL.  Return what replay_pop() restores. */
+ReplayState
+replay_push(const Message *message)
+{
+	ReplayState outer = state;
+
+	state = (ReplayState){message};
+	return outer;
+}
+
+void
+replay_pop(ReplayState outer)
+{
+	state = outer;
+}
+
+/* Return the message whose statement is running, or NULL. */
+const Message *
+replayed_message(void)
+{
+	return state.message;
+}
+
+/* Note whether the next node has been sent that message, and return what was noted before. */
+bool
+replay_set_forwarded(bool forwarded)
+{
+	bool before = state.forwarded;
+
+	state.forwarded = forwarded;
+	return before;
+}
 
 /* Puts back what an error in a replay leaves behind, and no abort restores. */
 void
 replay_reset(TimestampTz clock)
 {
-	message_in_replay = NULL;
+	state = (ReplayState){0};
 	tracker_stack = NULL;
 	clock_set(clock);
 }

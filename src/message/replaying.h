@@ -9,8 +9,16 @@
 
 #include "message/message.h"
 
-extern Message *message_in_replay;
+typedef struct ReplayState
+{
+	const Message *message; /* NULL while the subscriber runs DDL of its own inside a replay */
+	bool forwarded;			/* capture has passed the message on to the next node */
+} ReplayState;
 
+extern ReplayState replay_push(const Message *message);
+extern void replay_pop(ReplayState outer);
+extern const Message *replayed_message(void);
+extern bool replay_set_forwarded(bool forwarded);
 extern void replay_reset(TimestampTz clock);
 
 #endif /* DDL_SYNC_MESSAGE_REPLAYING_H */

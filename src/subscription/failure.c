@@ -166,7 +166,7 @@ save_logged_error(ErrorData *error)
 
 		if (OidIsValid(MyLogicalRepWorker->relid) || last == NULL ||
 			last->time < MyLogicalRepWorker->launch_time)
-			failure_save(message_in_replay, error, NIL);
+			failure_save(replayed_message(), error, NIL);
 	}
 	if (previous_log_hook != NULL)
 		previous_log_hook(error);

@@ -42,7 +42,7 @@ reads_incomplete_table(const Query *query)
 static PlannedStmt *
 plan_query(Query *query, const char *text, int options, ParamListInfo parameters)
 {
-	if (message_in_replay != NULL && IsLogicalWorker() && text != NULL &&
+	if (replayed_message() != NULL && IsLogicalWorker() && text != NULL &&
 		strncmp(text, KEY_CHECK_START, strlen(KEY_CHECK_START)) == 0 &&
 		reads_incomplete_table(query))
 		query->jointree->quals = makeBoolConst(false, false);

@@ -22,15 +22,15 @@
 void
 run_own_ddl(Oid role, const char *sql)
 {
-	Message *message = message_in_replay;
+	ReplayState outer;
 	UserContext user;
 
 	check_may_become(role);
-	message_in_replay = NULL;
+	outer = replay_push(NULL);
 	become_role(role, &user);
 	(void) pin_settings();
 	set_local("check_function_bodies", "off");
 	run_utility(parse_one(sql), sql);
 	leave_role(&user);
-	message_in_replay = message;
+	replay_pop(outer);
 }
