@@ -126,10 +126,10 @@ follow_released_sequence(const DdlPublication *publication, Oid sequence)
  * may belong to a table that has left, and stays where it is.
  */
 List *
-define_sequence_move(const char *old_reference, Oid sequence)
+define_sequence_move(const char *old_in_sql, Oid sequence)
 {
-	return list_make2(table_step("ALTER %s OWNED BY NONE", old_reference),
-					  table_step("ALTER %s SET SCHEMA %s", old_reference,
+	return list_make2(table_step("ALTER %s OWNED BY NONE", old_in_sql),
+					  table_step("ALTER %s SET SCHEMA %s", old_in_sql,
 								 quote_identifier(relation_schema(sequence))));
 }
 
@@ -163,8 +163,7 @@ follow_sequences_left_behind(DdlPublication *publication, Oid table, const char 
 				owned_sequences(relation_address(table), NULL, DEPENDENCY_AUTO))
 	{
 		ObjectAddress sequence = relation_address(link->objid);
-		char *reference = psprintf(
-			"sequence %s", quote_qualified_identifier(schema, relation_bare_name(link->objid)));
+		char *name = quote_qualified_identifier(schema, relation_bare_name(link->objid));
 		Message *message;
 
 		if (!has_published_user(publication, sequence))
@@ -172,8 +171,9 @@ follow_sequences_left_behind(DdlPublication *publication, Oid table, const char 
 		follow_released_sequence(publication, link->objid);
 		if (strcmp(schema, relation_schema(link->objid)) == 0)
 			continue;
-		message = dependency_message(reference, ACTION_ALTER, object_owner(sequence),
-									 define_sequence_move(reference, link->objid));
+		message =
+			dependency_message(psprintf("sequence %s", name), ACTION_ALTER, object_owner(sequence),
+							   define_sequence_move(psprintf("SEQUENCE %s", name), link->objid));
 		message->schemas = define_schema_for(object_home(sequence));
 		queue_send(message, list_make1(publication));
 	}
@@ -202,7 +202,7 @@ withdraw_identity_sequences(DdlPublication *publication, Oid table)
 		reference = object_reference(sequence);
 		unpin_settings(level);
 		queue_send(dependency_message(reference, ACTION_DROP, object_owner(sequence),
-									  list_make1(table_step("DROP %s", reference))),
+									  list_make1(table_step("DROP %s", object_in_sql(sequence)))),
 				   list_make1(publication));
 	}
 }

@@ -13,7 +13,7 @@ extern Message *dependency_message(const char *reference, const char *action, Oi
 								   List *steps);
 extern void send_needs(Needs *needs, int first);
 extern void follow_released_sequence(const DdlPublication *publication, Oid sequence);
-extern List *define_sequence_move(const char *old_reference, Oid sequence);
+extern List *define_sequence_move(const char *old_in_sql, Oid sequence);
 extern void follow_sequences_left_behind(DdlPublication *publication, Oid table,
 										 const char *schema);
 extern void withdraw_identity_sequences(DdlPublication *publication, Oid table);

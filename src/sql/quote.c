@@ -123,13 +123,34 @@ with_quotes(const Editor *editor, List *words)
 	return result.data;
 }
 
+/* Return true if a token is one of the words that the server prints in a type's name. */
+static bool
+is_within_type_name(const Editor *editor, int token)
+{
+	/* Each pair is two words in a row, as in "time with time zone" and "interval day to hour". */
+	static const char *const pairs[][2] = {
+		{"double", "precision"}, {"character", "varying"}, {"bit", "varying"},
+		{"without", "time"},	 {"time", "zone"},		   {"interval", "year"},
+		{"interval", "month"},	 {"interval", "day"},	   {"interval", "hour"},
+		{"interval", "minute"},	 {"interval", "second"}};
+
+	for (size_t i = 0; i < lengthof(pairs); i++)
+	{
+		if ((editor_is_word(editor, token, pairs[i][0]) &&
+			 editor_is_word(editor, token + 1, pairs[i][1])) ||
+			(follows_word(editor, token, pairs[i][0]) &&
+			 editor_is_word(editor, token, pairs[i][1])))
+			return true;
+	}
+	return follows_word(editor, token, "to") && follows_word(editor, token - 2, "interval");
+}
+
 /*
  * On the publisher, return a generated statement with its names in quotes.
  *
  * Generated SQL has its key words in upper case, apart from those in the names of
- * types and of classes of objects.  So a name is a word in lower case that this
- * server has no key word for.  One that spells an unreserved key word stays bare,
- * and quote_new_key_words() sees to it if a later major reserves it.
+ * types and a few reserved ones.  It has quotes already around a name that spells
+ * any but an unreserved key word.
  */
 char *
 quote_generated(const char *sql)
@@ -144,9 +165,13 @@ quote_generated(const char *sql)
 	for (int i = 0; i < editor->count; i++)
 	{
 		const Token *token = &editor->tokens[i];
+		int key_word;
 
-		if (token->word != NULL && !token->quoted && sql[token->start] == token->word[0] &&
-			ScanKeywordLookup(token->word, &ScanKeywords) < 0)
+		if (token->word == NULL || token->quoted || sql[token->start] != token->word[0])
+			continue;
+		key_word = ScanKeywordLookup(token->word, &ScanKeywords);
+		if (key_word < 0 || (ScanKeywordCategories[key_word] == UNRESERVED_KEYWORD &&
+							 !is_within_type_name(editor, i)))
 			names = lappend_int(names, i);
 	}
 	return with_quotes(editor, names);

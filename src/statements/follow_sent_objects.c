@@ -65,6 +65,7 @@ typedef struct Likeness
 	List *publications; /* that have sent it */
 	List *lacking;		/* those of them that did not have it with one of their tables */
 	char *reference;
+	char *in_sql; /* the same, as a generated statement has it */
 	char *schema;
 	char *name;
 	Oid owner;
@@ -120,6 +121,7 @@ likeness_of(ObjectAddress object, List *publications)
 			likeness->lacking = lappend(likeness->lacking, publication);
 	}
 	likeness->reference = object_reference(object);
+	likeness->in_sql = object_in_sql(object);
 	likeness->schema = get_namespace_name(object_home(object));
 	likeness->name = object_own_name(object);
 	likeness->owner = object_owner(object);
@@ -347,7 +349,7 @@ dependencies_note_drop(Statement *statement, ObjectAddress object)
 	likeness->reference = object_reference(whole);
 	likeness->owner = object_owner(whole);
 	likeness->removal =
-		is_part ? define_drop(object, DROP_CASCADE) : psprintf("DROP %s", likeness->reference);
+		is_part ? define_drop(object, DROP_CASCADE) : psprintf("DROP %s", object_in_sql(whole));
 	unpin_settings(level);
 	watch->dropped = lappend(watch->dropped, likeness);
 }
@@ -386,13 +388,13 @@ steps_between(const Likeness *old, const Likeness *new)
 	List *steps = NIL;
 
 	if (strcmp(old->schema, new->schema) != 0 && new->address.classId == RelationRelationId)
-		return define_sequence_move(old->reference, new->address.objectId);
+		return define_sequence_move(old->in_sql, new->address.objectId);
 	if (strcmp(old->schema, new->schema) != 0)
 		return list_make1(
-			table_step("ALTER %s SET SCHEMA %s", old->reference, quote_identifier(new->schema)));
+			table_step("ALTER %s SET SCHEMA %s", old->in_sql, quote_identifier(new->schema)));
 	if (strcmp(old->name, new->name) != 0)
 		return list_make1(
-			table_step("ALTER %s RENAME TO %s", old->reference, quote_identifier(new->name)));
+			table_step("ALTER %s RENAME TO %s", old->in_sql, quote_identifier(new->name)));
 	if (new->address.classId == ExtensionRelationId)
 		return define_member_grants(old->member_acls);
 	if (is_multirange(new->address))

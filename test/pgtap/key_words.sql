@@ -1,5 +1,5 @@
 -- Names that are key words in only one of the two nodes' majors keep their meaning.
-SELECT plan(18);
+SELECT plan(19);
 SELECT major('sub') < major('pub') AS downgrade \gset
 
 -- The words come from the servers, so a new major's are tested too.  Both nodes take "system_user".
@@ -143,4 +143,10 @@ SELECT pub('DROP FUNCTION who');
 SELECT subscribe($$ddl = 'all', copy_schema = true$$);
 SELECT is(val('sub', 'SELECT "system_user" FROM logins'), 'joe', 'a query on the publisher reads the column');
 \endif
+
+SELECT pub('CREATE TABLE plain (value double precision, zone time(3) with time zone, day interval day to second, name varchar(9))',
+           $$CREATE PUBLICATION quoting FOR TABLE plain WITH (ddl = 'table')$$);
+SELECT is(val('pub', $$SELECT step[6] FROM ddl_sync.table_definitions('{quoting}') WHERE step[6] ~ '^CREATE TABLE'$$),
+          'CREATE TABLE "public"."plain" ("value" double precision, "zone" time(3) with time zone, '
+          '"day" interval day to second, "name" character varying(9))', 'a name that spells an unreserved key word has quotes too');
 SELECT * FROM finish();
