@@ -296,7 +296,8 @@ static List *
 definition_steps(Oid table, const DdlPublication *publication, Joining joining)
 {
 	int level = pin_settings();
-	List *steps = define_table(table, publication);
+	List *steps = define_table(table, publication,
+							   !joining.is_new && child_is_created_alone(table, publication));
 	ListCell *cell;
 
 	if (table == joining.unattached &&
@@ -471,7 +472,7 @@ send_joins(Membership *before, List *tables, DdlPublication *publication, Joinin
 		send_deferred(publication, lfirst_oid(cell));
 	foreach(cell, joined)
 	{
-		/* A child that joins again may have been left standing alone. */
+		/* A child may have been created alone, or been left so when it last left. */
 		if (!joining.is_new && !get_rel_relispartition(lfirst_oid(cell)))
 			send_parents(publication, lfirst_oid(cell), lfirst_oid(cell));
 		send_links(before, publication, lfirst_oid(cell));

@@ -34,6 +34,7 @@
 #include "define/grants.h"
 #include "define/parts.h"
 #include "define/reference.h"
+#include "define/table.h"
 #include "define/view.h"
 #include "objects/catalog.h"
 #include "objects/dependents.h"
@@ -242,44 +243,21 @@ creator_of(ObjectAddress object)
 
 /*
  * Add the order of a table's columns, on which SELECT * and the row type rest.
- *
- * A column that enters a column list comes last on the subscriber.  And no CREATE
- * TABLE can put an inherited column after a declared one, as ALTER TABLE on the
- * parent does; the order of the inherited ones is their parent's.
+ * A column that enters a column list comes last on the subscriber.
  */
 static void
 add_column_order(Description *description, const Fact *table)
 {
 	Oid relid = table->address.objectId;
-	bool is_partition = get_rel_relispartition(relid);
-	List *names = NIL;
 
 	foreach_ptr(const DdlPublication, publication, description->scope.publications)
 	{
 		if (publication_has_column_list(publication, relid))
 			return;
 	}
-	foreach_ptr(HeapTupleData, row,
-				catalog_rows(AttributeRelationId, AttributeRelidNumIndexId,
-							 Anum_pg_attribute_attrelid, relid))
-	{
-		Form_pg_attribute column = (Form_pg_attribute) GETSTRUCT(row);
-
-		if (column->attnum > 0 && !column->attisdropped &&
-			(is_partition || column->attinhcount == 0))
-			names = lappend(names, NameStr(column->attname));
-	}
 	add_fact(description,
 			 (Fact){table->kind, table->object, psprintf("column order of %s", table->object),
-					quoted_list(names, quote_identifier), FACT_ORDER});
-}
-
-/* Return a table's schema and name as two literals, which no major quotes differently. */
-static const char *
-table_literals(Oid table)
-{
-	return psprintf("%s, %s", quote_string(relation_schema(table)),
-					quote_string(relation_bare_name(table)));
+					quoted_list(relation_columns(relid), quote_identifier), FACT_ORDER});
 }
 
 /*
@@ -313,12 +291,8 @@ add_inheritance(Description *description, const Fact *table)
 								   get_relation_constraint_oid(relid, name, true), 0};
 
 			if (!of_checks || is_shown(description, relid, check))
-				parts = lappend(
-					parts,
-					property_step(psprintf("SELECT ddl_sync.set_inherited(%s, '%s', %s,",
-										   table_literals(relid), of_checks ? "check" : "column",
-										   quote_string(name)),
-								  "true)", "false)"));
+				parts = lappend(parts,
+								define_inherited_mark(relid, of_checks ? "check" : "column", name));
 		}
 	}
 	add_fact(description,
@@ -525,11 +499,11 @@ add_key_triggers(Description *description)
 		if (label == NULL || name == NULL || !is_shown(description, table, key))
 			continue;
 		parts = lappend(
-			parts,
-			property_step(psprintf("SELECT ddl_sync.set_key_trigger(%s, %s, %s, %s,",
-								   table_literals(table), quote_string(name),
-								   table_literals(atooid(lsecond(row))), quote_string(lthird(row))),
-						  psprintf("'%s')", firing_words(*(char *) lfourth(row))), "'ENABLE')"));
+			parts, property_step(
+					   psprintf("SELECT ddl_sync.set_key_trigger(%s, %s, %s, %s,",
+								relation_literals(table), quote_string(name),
+								relation_literals(atooid(lsecond(row))), quote_string(lthird(row))),
+					   psprintf("'%s')", firing_words(*(char *) lfourth(row))), "'ENABLE')"));
 		if (next != NIL && atooid(linitial(next)) == key.objectId)
 			continue;
 		add_fact(description, (Fact){"trigger", label, psprintf("triggers of %s", label), NULL,

@@ -36,6 +36,7 @@
 #include "define/table.h"
 #include "define/table_parts.h"
 #include "objects/catalog.h"
+#include "objects/inherited.h"
 #include "objects/kinds.h"
 #include "objects/names.h"
 #include "objects/objects.h"
@@ -322,13 +323,62 @@ define_links(Oid table, const DdlPublication *publication)
 	return steps;
 }
 
-/* The first step is CREATE TABLE. */
+/*
+ * Return true if CREATE TABLE ... INHERITS cannot give a child as it is, so that it must be
+ * created alone and linked afterwards.  That statement puts the parents' columns first, though a
+ * parent may have got one later.  From 18 on, it also cannot say anything about the NOT NULL of a
+ * column that it does not declare.
+ */
+bool
+child_is_created_alone(Oid table, const DdlPublication *publication)
+{
+	List *parents = get_rel_relispartition(table) ? NIL : shown_parents(table, publication);
+	List *columns = parents != NIL ? relation_columns(table) : NIL;
+	List *order = NIL;
+
+	/* What it has from a hidden parent, or under a column list, it could not be linked with. */
+	if (list_length(parents) != list_length(relation_parents(table)) ||
+		publication_has_column_list(publication, table))
+		return false;
+	foreach_oid(source, parents != NIL ? lappend_oid(parents, table) : NIL)
+	{
+		foreach_ptr(char, name, relation_columns(source))
+		{
+			if (!list_has_string(order, name))
+				order = lappend(order, name);
+		}
+	}
+	foreach_ptr(const char, name, LOCAL_MAJOR >= 18 ? only_inherited(table, false) : NIL)
+	{
+		ObjectAddress column = {RelationRelationId, table, get_attnum(table, name)};
+		Form_pg_constraint not_null = not_null_constraint(table, (AttrNumber) column.objectSubId);
+
+		if (columns != NIL && not_null != NULL &&
+			(not_null->conislocal || define_not_null_comment(column) != NIL))
+			return true;
+	}
+	return !strings_equal(order, columns);
+}
+
+/* Return the call that marks a child's "column", "check" or "not null" as only inherited. */
+Step *
+define_inherited_mark(Oid table, const char *sort, const char *name)
+{
+	return property_step(psprintf("SELECT ddl_sync.set_inherited(%s, '%s', %s,",
+								  relation_literals(table), sort, quote_string(name)),
+						 "true)", "false)");
+}
+
+/*
+ * The first step is CREATE TABLE.  A child that is created "alone" declares all of its columns,
+ * and the caller links it.
+ */
 List *
-define_table(Oid table, const DdlPublication *publication)
+define_table(Oid table, const DdlPublication *publication, bool alone)
 {
 	Relation relation = table_open(table, AccessShareLock);
 	List *parents = shown_parents(table, publication);
-	List *inherits = relation->rd_rel->relispartition ? NIL : parents;
+	List *inherits = relation->rd_rel->relispartition || alone ? NIL : parents;
 	List *steps = list_make1(create_table(relation, publication, inherits));
 
 	Assert(settings_are_pinned());

@@ -24,7 +24,9 @@ extern Step *define_link(Oid table, Oid parent);
 extern List *define_table_type(Relation table);
 extern List *define_row_security(Relation table);
 extern List *define_links(Oid table, const DdlPublication *publication);
-extern List *define_table(Oid table, const DdlPublication *publication);
+extern bool child_is_created_alone(Oid table, const DdlPublication *publication);
+extern Step *define_inherited_mark(Oid table, const char *sort, const char *name);
+extern List *define_table(Oid table, const DdlPublication *publication, bool alone);
 extern List *define_deferred(Oid table, const DdlPublication *publication);
 
 #endif /* DDL_SYNC_DEFINE_TABLE_H */

@@ -31,6 +31,7 @@
 #include "define/table_parts.h"
 #include "objects/catalog.h"
 #include "objects/creation_order.h"
+#include "objects/inherited.h"
 #include "objects/kinds.h"
 #include "objects/marks.h"
 #include "objects/names.h"
@@ -200,13 +201,31 @@ sequence_steps(Oid sequence, List *publications)
 	return lcons(define_sequence(sequence), list_concat(comment, define_sequence_rights(sequence)));
 }
 
+/* Return the steps that put a child, which has been created alone, under its parents. */
+static List *
+link_steps(Oid table, const DdlPublication *publication)
+{
+	List *steps = define_links(table, publication);
+
+	foreach_ptr(const char, column, only_inherited(table, false))
+		steps = lappend(steps, define_inherited_mark(table, "column", column));
+	foreach_ptr(const char, check, only_inherited(table, true))
+		steps = lappend(steps, define_inherited_mark(table, "check", check));
+	foreach_ptr(const char, column, only_inherited_not_nulls(table))
+		steps = lappend(steps, define_inherited_mark(table, "not null", column));
+	return steps;
+}
+
 static List *
 table_steps(Oid table, List *publications)
 {
 	DdlPublication *publication = linitial(fullest_holders(publications, table));
 	List *steps = define_surroundings(table, publication);
+	bool alone = child_is_created_alone(table, publication);
 
-	steps = list_concat(steps, define_table(table, publication));
+	steps = list_concat(steps, define_table(table, publication, alone));
+	if (alone)
+		steps = list_concat(steps, link_steps(table, publication));
 	return list_concat(steps, define_table_rights(table, publication));
 }
 

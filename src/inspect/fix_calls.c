@@ -93,14 +93,23 @@ ddl_sync_set_inherited(PG_FUNCTION_ARGS)
 	const char *sort = text_to_cstring(PG_GETARG_TEXT_PP(2));
 	const char *name = NameStr(*PG_GETARG_NAME(3));
 	bool only = PG_GETARG_BOOL(4);
+	Oid table;
 
 	PreventCommandIfReadOnly("ddl_sync.set_inherited()");
+	table =
+		RangeVarGetRelidExtended(child, AccessExclusiveLock, 0, RangeVarCallbackOwnsRelation, NULL);
+	if (strcmp(sort, "not null") == 0)
+	{
+		Form_pg_constraint not_null = not_null_constraint(table, get_attnum(table, name));
+
+		/* Before 18, a NOT NULL is no object, and so has no such mark. */
+		if (not_null == NULL)
+			PG_RETURN_VOID();
+		name = NameStr(not_null->conname);
+	}
 
 	/* What is no longer inherited has become the child's own by that. */
-	if (!set_only_inherited(RangeVarGetRelidExtended(child, AccessExclusiveLock, 0,
-													 RangeVarCallbackOwnsRelation, NULL),
-							strcmp(sort, "check") == 0, name, only) &&
-		only)
+	if (!set_only_inherited(table, strcmp(sort, "column") != 0, name, only) && only)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("table \"%s\" inherits no %s \"%s\"", child->relname, sort, name),
 				errhint("Run the fixes of the table and its parents first."));

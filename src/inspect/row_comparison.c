@@ -65,14 +65,6 @@ report_scan(const HashedTable *table, int64 rows)
 				errmsg("read %lld rows of \"%s\"", (long long) rows, relation_name(table->relid)));
 }
 
-char *
-remote_value(Remote *remote, const char *sql)
-{
-	List *rows = remote_query(remote, 1, sql);
-
-	return rows != NIL ? linitial((List *) linitial(rows)) : NULL;
-}
-
 static bytea *
 bytea_parse(const char *text)
 {

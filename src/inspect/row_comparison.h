@@ -33,7 +33,6 @@ typedef struct RowComparison
 } RowComparison;
 
 extern bool report_is_due(void);
-extern char *remote_value(Remote *remote, const char *sql);
 extern char *bytea_literal(const void *bytes, size_t length);
 extern void check_publisher(Remote *remote);
 extern int64 count_pages(List *leaves);

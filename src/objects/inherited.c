@@ -110,12 +110,10 @@ only_inherited(Oid child, bool of_checks)
 	return names;
 }
 
-/* On the publisher, return the properties that name what a child has not declared itself. */
+/* Return the names of the columns whose NOT NULL a child has not declared.  Only 18 tells. */
 List *
-inherited_parts(Oid child)
+only_inherited_not_nulls(Oid child)
 {
-	List *columns = only_inherited(child, false);
-	List *checks = only_inherited(child, true);
 	List *not_nulls = NIL;
 
 	foreach_ptr(char, column, relation_columns(child))
@@ -125,9 +123,17 @@ inherited_parts(Oid child)
 		if (not_null != NULL && !not_null->conislocal)
 			not_nulls = lappend(not_nulls, column);
 	}
-	return with_names(
-		with_names(with_names(NIL, INHERITED_COLUMNS, columns), INHERITED_CHECKS, checks),
-		INHERITED_NOT_NULLS, not_nulls);
+	return not_nulls;
+}
+
+/* On the publisher, return the properties that name what a child has not declared itself. */
+List *
+inherited_parts(Oid child)
+{
+	List *properties = with_names(NIL, INHERITED_COLUMNS, only_inherited(child, false));
+
+	properties = with_names(properties, INHERITED_CHECKS, only_inherited(child, true));
+	return with_names(properties, INHERITED_NOT_NULLS, only_inherited_not_nulls(child));
 }
 
 static void

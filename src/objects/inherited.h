@@ -14,5 +14,6 @@ extern void mark_inherited_parts(const RangeVar *child_name, const RangeVar *par
 								 List *properties);
 extern List *only_inherited(Oid child, bool of_checks);
 extern bool set_only_inherited(Oid child, bool is_check, const char *name, bool only);
+extern List *only_inherited_not_nulls(Oid child);
 
 #endif /* DDL_SYNC_OBJECTS_INHERITED_H */

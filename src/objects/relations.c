@@ -27,6 +27,7 @@
 #include "objects/catalog.h"
 #include "objects/relations.h"
 #include "objects/row_scan.h"
+#include "util/strings.h"
 
 bool
 relation_exists(Oid relid)
@@ -432,4 +433,12 @@ column_has_values(Oid relid, AttrNumber number)
 		found = !slot_attisnull(scan->row, number);
 	row_scan_end(scan);
 	return found;
+}
+
+/* Return a relation's schema and name as two literals, which no major quotes differently. */
+char *
+relation_literals(Oid relid)
+{
+	return psprintf("%s, %s", quote_string(relation_schema(relid)),
+					quote_string(relation_bare_name(relid)));
 }

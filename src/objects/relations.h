@@ -33,6 +33,7 @@ extern List *lock_existing(List *relids);
 extern char *relation_schema(Oid relid);
 extern char *relation_bare_name(Oid relid);
 extern char *relation_name(Oid relid);
+extern char *relation_literals(Oid relid);
 extern TableName *make_table_name(const char *schema, const char *name);
 extern TableName *table_name_of(Oid relid);
 extern char *table_name_text(const TableName *table);

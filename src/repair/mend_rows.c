@@ -31,6 +31,7 @@
 #include "repair/mend_rows.h"
 #include "subscription/drift_guard.h"
 #include "subscription/loader.h"
+#include "subscription/own_ddl.h"
 #include "subscription/tablesync.h"
 #include "subscription/worker.h"
 #include "util/strings.h"
@@ -283,6 +284,23 @@ write_differences(const Repair *repair, Mending *mending)
 	ereport(NOTICE, errmsg("repair: %s", summary));
 }
 
+/* Make a materialized view unreadable if the publisher's is, as after REFRESH ... WITH NO DATA. */
+static void
+follow_unpopulated(Repair *repair, const PublishedTable *view, Oid relid)
+{
+	char *sql = psprintf("REFRESH MATERIALIZED VIEW %s WITH NO DATA", view->qualified);
+
+	if (!matview_is_populated(relid) ||
+		remote_value(
+			repair->remote,
+			psprintf(
+				"SELECT 1 FROM pg_matviews WHERE schemaname = %s AND matviewname = %s AND NOT ispopulated",
+				quote_string(view->schema), quote_string(view->name))) == NULL)
+		return;
+	run_own_ddl(object_owner(relation_address(relid)), sql);
+	repair_note(repair, view->qualified, sql);
+}
+
 /* A RepairStep for a PublishedTable.  The caller ends the transaction on the publisher. */
 void
 mend_rows(Repair *repair, void *argument)
@@ -316,6 +334,8 @@ mend_rows(Repair *repair, void *argument)
 		if (!repair->is_outdated && mending.comparison.wanted != NULL)
 			write_differences(repair, &mending);
 		UnregisterSnapshot(local->snapshot);
+		if (!repair->is_outdated && published->is_view)
+			follow_unpopulated(repair, published, local->relid);
 	}
 
 	/* This commits with the rows, so the subscription is safe to enable whenever the repair ends.

@@ -138,13 +138,7 @@ find(Repair *repair, void *result)
 static bool
 run_statement(void *argument)
 {
-	const Restored *restored = argument;
-
-	/* A few properties are set by a function of this extension's, and not by DDL. */
-	if (strncmp(restored->sql, "SELECT ddl_sync.set_", strlen("SELECT ddl_sync.set_")) == 0)
-		(void) local_query(restored->sql);
-	else
-		restore_statement(restored);
+	restore_statement(argument);
 	return true;
 }
 

@@ -11,7 +11,7 @@ CREATE OR REPLACE FUNCTION ddl_sync.set_key_trigger(key_schema name, key_table n
         on_schema name, on_table name, function_name name, firing text) RETURNS void
     STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_set_key_trigger';
 
--- And this to say whether a child has a column or check only from its parents.
+-- And this to say whether a child has a column, check or NOT NULL only from its parents.
 CREATE OR REPLACE FUNCTION ddl_sync.set_inherited(child_schema name, child name, sort text,
         part name, only_inherited bool) RETURNS void
     STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_set_inherited';

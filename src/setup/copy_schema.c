@@ -75,9 +75,8 @@ slot_exists(const SchemaCopy *copy)
 static void
 draft_slot(SchemaCopy *copy, CreateSubscriptionStmt *statement)
 {
-	char *draft = psprintf(
-		"ddl_sync_copy_%s",
-		(char *) linitial(linitial(remote_query(copy->remote, 1, "SELECT pg_backend_pid()"))));
+	char *draft =
+		psprintf("ddl_sync_copy_%s", remote_value(copy->remote, "SELECT pg_backend_pid()"));
 
 	PreventInTransactionBlock(true, "CREATE SUBSCRIPTION ... WITH (copy_schema = true)");
 	copy->failover = options_flag(statement->options, "failover", false);
@@ -132,7 +131,7 @@ hold_publisher_ddl(Remote *remote)
 	remote_check_version(remote);
 	remote_query(remote, 0, "BEGIN");
 	remote_query(remote, 0, "SET LOCAL lock_timeout = '1min'");
-	position = linitial(linitial(remote_query(remote, 1, "SELECT ddl_sync.hold_ddl()")));
+	position = remote_value(remote, "SELECT ddl_sync.hold_ddl()");
 	remote_query(remote, 0, "SET LOCAL lock_timeout = '5s'");
 	return DatumGetLSN(DirectFunctionCall1(pg_lsn_in, CStringGetDatum(position)));
 }

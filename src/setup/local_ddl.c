@@ -26,6 +26,7 @@
 #include "options/subscription.h"
 #include "setup/local_ddl.h"
 #include "setup/shapes.h"
+#include "setup/stand_ins.h"
 #include "subscription/drift_guard.h"
 #include "subscription/loader.h"
 #include "subscription/tablesync.h"
@@ -177,6 +178,19 @@ watch_tables(Node *tree, const Subscription *subscription, List *tables)
 	transaction_list_add(&watches, watch);
 }
 
+/* Return a subscription with the ddl option that brings rows to a table, or NULL. */
+static const Subscription *
+subscription_to(Oid table)
+{
+	foreach_ptr(const Subscription, subscription, database_subscriptions())
+	{
+		if (options_read(SubscriptionRelationId, subscription->oid).kinds != 0 &&
+			table_has_source(subscription->oid, table))
+			return subscription;
+	}
+	return NULL;
+}
+
 /*
  * From 16 on, a worker finds the rows of a table with no key by any index, even by one that is not
  * valid yet.  It takes a row that this index lacks for deleted, and passes over its change.
@@ -187,24 +201,64 @@ refuse_concurrent_build(const IndexStmt *statement)
 	Oid table = statement->concurrent && LOCAL_MAJOR >= 16
 					? RangeVarGetRelid(statement->relation, NoLock, true)
 					: InvalidOid;
+	const Subscription *subscription;
 
 	if (!relation_is_table(table) || statement->whereClause != NULL ||
 		linitial_node(IndexElem, statement->indexParams)->name == NULL ||
 		(strcmp(statement->accessMethod, "btree") != 0 &&
 		 strcmp(statement->accessMethod, "hash") != 0))
 		return;
-	foreach_ptr(const Subscription, subscription, database_subscriptions())
+	if ((subscription = subscription_to(table)) != NULL && !table_has_key(table))
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg(
+				"cannot build an index concurrently on table \"%s\", which has no key and gets rows from subscription \"%s\"",
+				relation_name(table), subscription->name),
+			errdetail("The apply worker could search the unfinished index, and lose changes."),
+			errhint("Leave out CONCURRENTLY."));
+}
+
+/* Before 16, a partition can compute a column in which its parent would store the publisher's
+ * value. */
+static void
+refuse_computing_partition(const AlterTableStmt *statement)
+{
+	const AlterTableCmd *command = linitial(statement->cmds);
+	Oid parent;
+	Oid partition;
+
+	if (command->subtype != AT_AttachPartition || !ddl_sync_capture_enabled)
+		return;
+	parent = RangeVarGetRelid(statement->relation, NoLock, true);
+	partition = RangeVarGetRelid(castNode(PartitionCmd, command->def)->name, NoLock, true);
+	if (!relation_is_table(parent) || !relation_is_table(partition))
+		return;
+	foreach_oid(member, relation_with_descendants(partition, NoLock))
 	{
-		if (options_read(SubscriptionRelationId, subscription->oid).kinds != 0 &&
-			table_has_source(subscription->oid, table) && !table_has_key(table))
-			ereport(
-				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg(
-					"cannot build an index concurrently on table \"%s\", which has no key and gets rows from subscription \"%s\"",
-					relation_name(table), subscription->name),
-				errdetail("The apply worker could search the unfinished index, and lose changes."),
-				errhint("Leave out CONCURRENTLY."));
+		foreach_ptr(const char, column, relation_columns(member))
+		{
+			if (get_attgenerated(member, get_attnum(member, column)) &&
+				get_attnum(parent, column) > 0 &&
+				!get_attgenerated(parent, get_attnum(parent, column)) &&
+				subscription_to(parent) != NULL)
+				ereport(
+					ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg(
+						"column \"%s\" of table \"%s\" would not store the values from subscription \"%s\"",
+						column, relation_name(member), subscription_to(parent)->name),
+					errdetail("It is a generated column, and that of \"%s\" is not.",
+							  relation_name(parent)),
+					errhint(
+						"Drop its expression. If it is deliberate, SET ddl_sync.capture = off first."));
+		}
 	}
+}
+
+/* Only a worker and ddl_sync.repair() have a subscription. */
+static bool
+is_sessions_own(void)
+{
+	return MySubscription == NULL && !creating_extension && !IsBinaryUpgrade;
 }
 
 /* Before a session's statement on the subscriber, note what it could change gravely. */
@@ -214,11 +268,13 @@ local_ddl_begin(Node *tree)
 	MemoryContext caller;
 	List *tables;
 
-	/* Only a worker and ddl_sync.repair() have a subscription. */
-	if (MySubscription != NULL || creating_extension || IsBinaryUpgrade)
+	if (!is_sessions_own())
 		return;
+	stand_ins_begin(tree);
 	if (IsA(tree, IndexStmt))
 		refuse_concurrent_build((IndexStmt *) tree);
+	else if (IsA(tree, AlterTableStmt) && ((AlterTableStmt *) tree)->cmds != NIL)
+		refuse_computing_partition((AlterTableStmt *) tree);
 	if (!ddl_sync_capture_enabled ||
 		!(IsA(tree, AlterTableStmt) || IsA(tree, RenameStmt) || IsA(tree, AlterPolicyStmt) ||
 		  IsA(tree, DropStmt) || IsA(tree, CreateFunctionStmt) || IsA(tree, AlterEnumStmt)) ||
@@ -275,6 +331,8 @@ refuse_new_drift(const Watch *watch)
 void
 local_ddl_end(Node *tree)
 {
+	if (is_sessions_own())
+		stand_ins_end(tree);
 	foreach_ptr(const Watch, watch, list_copy(watches.items))
 	{
 		if (watch->tree != tree)

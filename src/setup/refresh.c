@@ -396,7 +396,9 @@ refresh_finish(Refresh *refresh, const Subscription *subscription)
 	foreach_ptr(RefreshEntry, entry, differences(look))
 	{
 		if (followed != NIL && (all_announced || !is_unannounced(entry)) &&
-			!has_lasted(refresh, entry))
+			!has_lasted(refresh, entry) &&
+			!gaps_has_stand_in(subscription->oid, NameStr(entry->name.schema),
+							   NameStr(entry->name.table)))
 			left = lappend(left, unconstify(char *, entry_name(entry)));
 		else if (difference(entry) == SEEN_PUBLISHED)
 			added = lappend_oid(added, add_table(refresh, subscription, entry));

@@ -26,6 +26,7 @@
 #include "replay_adapter.h"
 #include "setup/column_order.h"
 #include "setup/restore.h"
+#include "sql/query.h"
 #include "sql/quote.h"
 #include "sql/run.h"
 #include "subscription/missing_roles.h"
@@ -79,6 +80,8 @@ run_postgres(const Restore *restore, const char *sql, const char *grantor)
 		run_as_grantor(statement, sql, grantor);
 	else if (IsA(statement->stmt, GrantStmt) && ((GrantStmt *) statement->stmt)->grantor != NULL)
 		run_as_grantor(statement, sql, get_rolespec_name(((GrantStmt *) statement->stmt)->grantor));
+	else if (IsA(statement->stmt, SelectStmt))
+		(void) local_query(sql); /* what no DDL can set; see fix_calls.c */
 	else if (!create_in_publishers_order(restore->remote, statement, sql))
 		run_utility(statement, sql);
 }

@@ -3,7 +3,7 @@
  *	  Compares the shapes of subscribed tables with the publisher's, outside a replay.
  *
  * That happens when tables are first subscribed, and in a repair.  Only grave differences count;
- *see define/shape.c.
+ * see define/shape.c.
  */
 #include "postgres.h"
 

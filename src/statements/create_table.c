@@ -109,7 +109,7 @@ add_definition(List **variants, Statement *statement, DdlPublication *publicatio
 	int level = pin_settings();
 	Oid table = statement->table;
 	List *steps =
-		list_concat(define_table(table, publication), define_references(table, publication));
+		list_concat(define_table(table, publication, false), define_references(table, publication));
 	List *surroundings = define_surroundings(table, publication);
 
 	/* The statement brings the table's schema, but sequences go before it. */

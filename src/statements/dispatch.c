@@ -123,10 +123,11 @@ ask_dialect(Statement *statement)
 static void
 continue_chain(Statement *statement)
 {
-	Message *incoming = message_in_replay;
+	const Message *incoming = replayed_message();
+	bool is_forwarded = replay_set_forwarded(true);
 	ReplayCapture *capture = &statement->capture;
 
-	if (!incoming->forwarded)
+	if (!is_forwarded)
 	{
 		statement->message->id = incoming->id;
 		statement->message->values_follow = incoming->values_follow;
@@ -138,20 +139,25 @@ continue_chain(Statement *statement)
 	if (!dialect_has_postgres_trees(dialect_by_name(incoming->dialect)))
 	{
 		capture->dialect = dialect_by_name(incoming->dialect);
-		capture->keep_local = incoming->forwarded;
+		capture->keep_local = is_forwarded;
 		capture->sql = incoming->data;
 		capture->kind = linitial(kind_names(incoming->kinds));
 		capture->properties = incoming->properties;
 		statement->message->dbname = incoming->dbname;
 	}
-	incoming->forwarded = true;
 }
 
 /* Return true if the statement is one that this node's apply worker is replaying. */
 static bool
 is_in_chain(const Statement *statement)
 {
-	return message_in_replay != NULL && statement->outer == NULL;
+	return replayed_message() != NULL && statement->outer == NULL;
+}
+
+static bool
+builds_concurrently(const Node *tree)
+{
+	return IsA(tree, IndexStmt) && ((const IndexStmt *) tree)->concurrent;
 }
 
 /*
@@ -190,7 +196,7 @@ statement_begin(Node *tree)
 	if (current == NULL)
 		overtaken_note_start();
 	sends = sends && (manual != NIL || any_publication_is_on());
-	if (!configures && !sends && !any_publication_sets_identity())
+	if (!configures && !sends && !any_publication_sets_identity() && !builds_concurrently(tree))
 		return;
 
 	context =
@@ -275,6 +281,8 @@ finish(Statement *statement)
 		change_table_parts(statement->table);
 		order_wait_early();
 	}
+	if (builds_concurrently(statement->capture.parsetree) && ddl_sync_capture_enabled)
+		send_index_to_newcomers(statement);
 	departures_send_drops();
 	auto_identity_after(statement);
 	if (needs_snapshot)

@@ -9,6 +9,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_index.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
@@ -17,6 +18,7 @@
 #include "capture/send.h"
 #include "capture/shown.h"
 #include "capture/statement.h"
+#include "compat.h"
 #include "define/step.h"
 #include "define/table_parts.h"
 #include "message/message.h"
@@ -53,12 +55,12 @@ index_step(Oid index)
 }
 
 static void
-send_index_definition(const Statement *statement, ObjectAddress index)
+send_index_definition(List *publications, ObjectAddress index)
 {
 	Oid table = object_table(index);
 	ListCell *cell;
 
-	foreach(cell, publications_for_table(statement->publications, table))
+	foreach(cell, publications_for_table(publications, table))
 	{
 		if (publication_hides(lfirst(cell), table, index))
 			continue;
@@ -106,10 +108,34 @@ after_index(Statement *statement)
 		order_after_writers(list_make1_oid(statement->table));
 	if (statement->state.index_definition != NULL &&
 		strcmp(statement->state.index_definition, index_step(index.objectId)->sql) != 0)
-		send_index_definition(statement, index);
+		send_index_definition(statement->publications, index);
 	else
 		send_text(statement);
 	shown_send(shown_compare_each(statement->shown));
+}
+
+/*
+ * Send the index of a concurrent build to the publications that have got the option since it
+ * began.  A copy of the schema that was taken meanwhile lacks it, as it was not valid yet.
+ */
+void
+send_index_to_newcomers(const Statement *statement)
+{
+	ObjectAddress index = relation_address(tracker_first_relation(&statement->tracker));
+	List *newcomers = NIL;
+
+	AcceptInvalidationMessages();
+	foreach_ptr(DdlPublication, publication, OidIsValid(index.objectId) ? publications_on() : NIL)
+	{
+		bool is_new = true;
+
+		foreach_ptr(const DdlPublication, known, statement->publications)
+			is_new &= known->oid != publication->oid;
+		if (is_new)
+			newcomers = lappend(newcomers, publication);
+	}
+	if (newcomers != NIL && !object_stays_local(index))
+		send_index_definition(newcomers, index);
 }
 
 /* REINDEX is maintenance, unless it completes an index whose concurrent build failed. */
@@ -140,6 +166,6 @@ after_reindex(Statement *statement)
 		ObjectAddress index = relation_address(table_by_name(lfirst(cell)));
 
 		if (generated_name(index) != NULL && !index_is_invalid(index.objectId))
-			send_index_definition(statement, index);
+			send_index_definition(statement->publications, index);
 	}
 }

@@ -10,6 +10,7 @@
 extern void before_index(Statement *statement);
 extern void note_index_definition(Statement *statement);
 extern void after_index(Statement *statement);
+extern void send_index_to_newcomers(const Statement *statement);
 extern void before_reindex(Statement *statement);
 extern void after_reindex(Statement *statement);
 

@@ -62,8 +62,8 @@ full_definition(Oid table)
 {
 	const DdlPublication hides_nothing = {.all_tables = true};
 	int level = pin_settings();
-	List *steps =
-		list_concat(define_table(table, &hides_nothing), define_references(table, &hides_nothing));
+	List *steps = list_concat(define_table(table, &hides_nothing, false),
+							  define_references(table, &hides_nothing));
 
 	steps = list_concat(steps, define_table_rights(table, &hides_nothing));
 	unpin_settings(level);

@@ -18,7 +18,10 @@
 #include "compat.h"
 #include "objects/internal_trigger.h"
 #include "objects/relations.h"
+#include "options/store.h"
 #include "subscription/copy_trigger.h"
+#include "subscription/gaps.h"
+#include "subscription/origin.h"
 #include "subscription/progress.h"
 #include "subscription/unproven_checks.h"
 #include "util/extension.h"
@@ -47,6 +50,18 @@ copy_trigger_set(Oid table, bool wanted)
 		internal_triggers_remove(table, function);
 	else if (!internal_trigger_exists(table, function))
 		internal_trigger_create(table, function, BEFORE_COPY);
+}
+
+/*
+ * Have the apply worker record the rows that it leaves to this copy, so that they are not lost in a
+ * crash; see origin.c.  A message from the publisher makes it load the library.
+ */
+static void
+call_apply_worker(void)
+{
+	if (options_read(SubscriptionRelationId, MySubscription->oid).kinds != 0 &&
+		!origin_is_kept(MySubscription->oid))
+		gaps_probe(MySubscription);
 }
 
 /* Return true once the apply worker has heard from the publisher, or if it is not going to run. */
@@ -81,6 +96,7 @@ before_commit(void)
 {
 	if (!OidIsValid(copied_table))
 		return;
+	call_apply_worker();
 	while (await_condition(MySubscription, is_informed, NULL, DT_NOEND) != AWAIT_DONE)
 		continue;
 	PushActiveSnapshot(GetTransactionSnapshot());
@@ -108,5 +124,6 @@ ddl_sync_copy_trigger(PG_FUNCTION_ARGS)
 	transaction_join(PART_COPY, (TransactionHooks){before_commit, after_end});
 	copied_table = MyLogicalRepWorker->relid;
 	unproven_checks_waive(copied_table);
+	call_apply_worker();
 	return PointerGetDatum(NULL);
 }

@@ -68,10 +68,11 @@ read_record(const Datum *values, const bool *nulls)
 
 		if (nulls[COLUMN_MAJOR])
 			record->fingerprint = *fingerprint_from_strings(tuple);
+	}
+	if (record->state == DRIFT_FOUND || record->state == DRIFT_VACANCY)
 		record->address = (ObjectAddress){DatumGetObjectId(values[COLUMN_CLASSID]),
 										  DatumGetObjectId(values[COLUMN_OBJID]),
 										  DatumGetInt32(values[COLUMN_OBJSUBID])};
-	}
 	return record;
 }
 

@@ -16,10 +16,15 @@
 
 /* These are no drift, and name no object; see gaps.c. */
 #define DRIFT_START 's' /* "publisher" is a position, and "subscriber" a timeline */
-#define DRIFT_GAP                                                                                  \
-	'g' /* "object" is its cause; with a kinds_level() in "publisher", it counts only above that   \
-		 */
 #define DRIFT_PAUSE 'o' /* the ddl option has been switched off or narrowed */
+
+/* "object" is its cause.  With a kinds_level() in "publisher", it counts only above that. */
+#define DRIFT_GAP 'g'
+
+/* These have a table's schema and name in the place of the definitions; see stand_ins.c. */
+#define DRIFT_VACANCY 'v'  /* a subscribed table has lost that name */
+#define DRIFT_STAND_IN 'n' /* a gap, for as long as the table of that name is not subscribed */
+#define drift_table_named(record) relation_by_name((record)->publisher, (record)->subscriber)
 
 typedef struct DriftRecord
 {
@@ -28,7 +33,8 @@ typedef struct DriftRecord
 	const char *publisher;	/* its definition, or NULL where it is absent */
 	const char *subscriber; /* likewise */
 
-	/* Only DRIFT_FOUND has these, by which to look at the object again. */
+	/* Only DRIFT_FOUND has these, by which to look at the object again.  A vacancy has the address.
+	 */
 	Fingerprint fingerprint;
 	ObjectAddress address;
 

@@ -19,6 +19,7 @@
 
 #include "access/xlog.h"
 #include "access/xlog_internal.h"
+#include "catalog/pg_subscription_rel.h"
 #include "common/string.h"
 #include "replication/origin.h"
 #include "replication/worker_internal.h"
@@ -27,6 +28,7 @@
 #include "utils/builtins.h"
 
 #include "compat.h"
+#include "objects/relations.h"
 #include "options/store.h"
 #include "options/subscription.h"
 #include "subscription/drift.h"
@@ -34,6 +36,7 @@
 #include "subscription/history.h"
 #include "subscription/progress.h"
 #include "subscription/remote.h"
+#include "subscription/tablesync.h"
 #include "subscription/worker.h"
 #include "util/strings.h"
 
@@ -43,7 +46,7 @@
 typedef struct Continuity
 {
 	DriftRecord *start; /* the latest DRIFT_START, or NULL */
-	List *gaps;			/* its DRIFT_GAPs */
+	List *gaps;			/* its DRIFT_GAPs and DRIFT_STAND_INs */
 	DriftRecord *pause;
 } Continuity;
 
@@ -54,7 +57,7 @@ read_continuity(List *records)
 
 	foreach_ptr(DriftRecord, record, records)
 	{
-		if (record->state == DRIFT_GAP)
+		if (record->state == DRIFT_GAP || record->state == DRIFT_STAND_IN)
 			continuity.gaps = lappend(continuity.gaps, record);
 		else if (record->state == DRIFT_PAUSE)
 			continuity.pause = record;
@@ -76,8 +79,14 @@ static const char *
 last_backup(void)
 {
 	static char position[MAXFNAMELEN];
-	FILE *label = AllocateFile(BACKUP_LABEL_OLD, "r");
+	static bool is_known = false;
+	FILE *label;
 
+	/* Only the start of the server writes that file. */
+	if (is_known)
+		return position;
+	is_known = true;
+	label = AllocateFile(BACKUP_LABEL_OLD, "r");
 	if (label == NULL || fscanf(label, "START WAL LOCATION: %63s", position) != 1)
 		position[0] = '\0';
 	if (label != NULL)
@@ -110,12 +119,23 @@ gaps_add(Oid subid, const char *cause)
 	drift_add(subid, &(DriftRecord){DRIFT_GAP, cause});
 }
 
+static bool
+is_open(const DriftRecord *gap, Kinds kinds)
+{
+	Oid table;
+
+	if (gap->state == DRIFT_GAP)
+		return gap->publisher == NULL || kinds_level(kinds) > pg_strtoint32(gap->publisher);
+	table = drift_table_named(gap);
+	return OidIsValid(table) && table_state(gap->subid, table) == SUBREL_STATE_UNKNOWN;
+}
+
 static const char *
 recorded_cause(Continuity continuity, Kinds kinds)
 {
 	foreach_ptr(const DriftRecord, gap, continuity.gaps)
 	{
-		if (gap->publisher == NULL || kinds_level(kinds) > pg_strtoint32(gap->publisher))
+		if (is_open(gap, kinds))
 			return gap->object;
 	}
 	if (continuity.start != NULL && !RecoveryInProgress() &&
@@ -133,6 +153,19 @@ gaps_known_cause(Oid subid)
 						  options_read(SubscriptionRelationId, subid).kinds);
 }
 
+/* Return true if a subscription stops until the table of this name is subscribed. */
+bool
+gaps_has_stand_in(Oid subid, const char *schema, const char *table)
+{
+	foreach_ptr(const DriftRecord, record, drift_records(subid))
+	{
+		if (record->state == DRIFT_STAND_IN && strcmp(record->publisher, schema) == 0 &&
+			strcmp(record->subscriber, table) == 0)
+			return is_open(record, 0);
+	}
+	return false;
+}
+
 /* Return the position after which a subscription has been sent every message, or invalid. */
 XLogRecPtr
 gaps_start(Oid subid)
@@ -142,28 +175,32 @@ gaps_start(Oid subid)
 	return start != NULL ? lsn_parse(start->publisher) : InvalidXLogRecPtr;
 }
 
+/* Return the one row of a query on the publisher, or NIL if that does not answer soon. */
+List *
+gaps_ask(const Subscription *subscription, const char *sql)
+{
+	char *error;
+
+	return remote_probe(subscription, sql,
+						TimestampTzPlusMilliseconds(GetCurrentTimestamp(), PROBE_TIMEOUT_MS),
+						&error);
+}
+
 /* Have the publisher send a message to a subscription, if it can be reached. */
 void
 gaps_probe(const Subscription *subscription)
 {
-	char *error;
-
 	/* The subscription may be the publisher's synchronous standby, and is about to stop. */
-	(void) remote_probe(subscription,
-						psprintf("SET synchronous_commit = local; SELECT ddl_sync.probe(%s)",
-								 remote_name_array(subscription->publications)),
-						TimestampTzPlusMilliseconds(GetCurrentTimestamp(), PROBE_TIMEOUT_MS),
-						&error);
+	(void) gaps_ask(subscription,
+					psprintf("SET synchronous_commit = local; SELECT ddl_sync.probe(%s)",
+							 remote_name_array(subscription->publications)));
 }
 
 /* Start a subscription where its publisher is now.  If that cannot be asked, its worker does. */
 void
 gaps_start_now(const Subscription *subscription)
 {
-	char *error;
-	List *row =
-		remote_probe(subscription, CURRENT_LSN_QUERY,
-					 TimestampTzPlusMilliseconds(GetCurrentTimestamp(), PROBE_TIMEOUT_MS), &error);
+	List *row = gaps_ask(subscription, CURRENT_LSN_QUERY);
 
 	gaps_start_at(subscription->oid, row != NIL && linitial(row) != NULL ? lsn_parse(linitial(row))
 																		 : InvalidXLogRecPtr);
@@ -273,6 +310,13 @@ gaps_check(Message *message)
 				   .timestamp = message->timestamp,
 				   .type = MESSAGE_CHECK,
 				   .id = message->id};
+
+	/* A table that has been subscribed since may leave again, and that is no gap. */
+	foreach_ptr(DriftRecord, record, continuity.gaps)
+	{
+		if (record->state == DRIFT_STAND_IN && !is_open(record, 0))
+			drift_remove(record);
+	}
 
 	/* A subscription that has no start has been sent all that committed after its last transaction.
 	 */

@@ -5,8 +5,9 @@
  * That position, its replication origin, moves only with transactions that write.
  * One whose rows are all left to a tablesync worker does not, but the slot passes
  * it.  A new apply worker may then tell that tablesync worker to catch up only to
- * the old position, and neither ever gets those rows.  The race is PostgreSQL's,
- * but ddl_sync restarts workers often, so it keeps the origin up with the slot.
+ * the old position, and neither ever gets those rows.  So an apply worker that has
+ * the library writes a commit record for such a transaction too, and copy_trigger.c
+ * sees to it that it has the library.
  */
 #include "postgres.h"
 
@@ -34,9 +35,6 @@
 
 /* No worker of any database can start while we wait for, or hold, pg_replication_origin. */
 #define ORIGINS_LOCKED_MS 5000
-
-/* After a failed commit, the session's position is that of a transaction to be sent again. */
-static bool has_aborted = false;
 
 /* In an apply worker, the origin of its subscription, once that is known. */
 static RepOriginId known_origin = InvalidRepOriginId;
@@ -138,13 +136,13 @@ apply_worker_stop(Oid subid)
 }
 
 /*
- * In an apply worker, move the origin past the last transaction that it has
- * finished.  Not to be called while one commits: it would count that one.
+ * In an apply worker, move the origin past the last transaction that it has finished,
+ * which may have been before it had the library.
  */
 void
 origin_keep_up(void)
 {
-	if (IsLogicalWorker() && !am_tablesync_worker() && !has_aborted &&
+	if (IsLogicalWorker() && !am_tablesync_worker() &&
 		replorigin_session_origin != InvalidRepOriginId &&
 		!XLogRecPtrIsInvalid(replorigin_session_origin_lsn))
 		replorigin_session_advance(replorigin_session_origin_lsn, InvalidXLogRecPtr);
@@ -198,19 +196,53 @@ after_rollback(SubTransactionId subxact)
 	origin_restore();
 }
 
+/* The apply worker of a subscription holds this lock from its first commit with the library. */
+static LOCKTAG
+library_lock(Oid subid)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, SubscriptionRelationId, subid, 2);
+	return tag;
+}
+
+/* Return true if a subscription's apply worker records each transaction in its origin. */
+bool
+origin_is_kept(Oid subid)
+{
+	LOCKTAG tag = library_lock(subid);
+
+	if (LockAcquire(&tag, ExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
+		return true;
+	(void) LockRelease(&tag, ExclusiveLock, false);
+	return false;
+}
+
+static void
+before_commit(void)
+{
+	static bool has_lock = false;
+
+	if (!IsLogicalWorker() || am_tablesync_worker() || !in_remote_transaction)
+		return;
+	(void) GetTopTransactionId();
+	if (!has_lock)
+	{
+		LOCKTAG tag = library_lock(MySubscription->oid);
+
+		has_lock = LockAcquire(&tag, AccessShareLock, true, true) != LOCKACQUIRE_NOT_AVAIL;
+	}
+}
+
 static void
 after_end(bool committed)
 {
 	(void) worker_origin();
-	if (!committed)
-		has_aborted = true;
-	else if (!TransactionIdIsValid(GetTopTransactionIdIfAny()))
-		origin_keep_up();
 }
 
 void
 origin_init(void)
 {
-	transaction_join(PART_ORIGIN,
-					 (TransactionHooks){.after_end = after_end, .after_rollback = after_rollback});
+	transaction_join(PART_ORIGIN, (TransactionHooks){before_commit, after_end,
+													 .after_rollback = after_rollback});
 }

@@ -483,6 +483,15 @@ remote_query(Remote *remote, int columns, const char *sql)
 	return rows;
 }
 
+/* Return the first value of a query with one column, or NULL if it has no row. */
+char *
+remote_value(Remote *remote, const char *sql)
+{
+	List *rows = remote_query(remote, 1, sql);
+
+	return rows != NIL ? linitial(linitial(rows)) : NULL;
+}
+
 /* Run statements on this node that the publisher has written. */
 void
 remote_run_here(const Remote *remote, const char *sql)
@@ -592,7 +601,7 @@ remote_offered_kinds(Remote *remote, List *names)
 char *
 remote_current_lsn(Remote *remote)
 {
-	return linitial(linitial(remote_query(remote, 1, CURRENT_LSN_QUERY)));
+	return remote_value(remote, CURRENT_LSN_QUERY);
 }
 
 /*

@@ -21,6 +21,7 @@ extern void remote_close(Remote *remote);
 extern void remote_set_deadline(Remote *remote, TimestampTz deadline);
 extern int remote_server_version(const Remote *remote);
 extern List *remote_query(Remote *remote, int columns, const char *sql);
+extern char *remote_value(Remote *remote, const char *sql);
 extern void remote_run_here(const Remote *remote, const char *sql);
 extern List *remote_probe(const Subscription *subscription, const char *sql, TimestampTz deadline,
 						  char **error);

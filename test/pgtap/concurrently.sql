@@ -1,5 +1,5 @@
 -- The CONCURRENTLY forms, and what they leave behind when they fail.
-SELECT plan(10);
+SELECT plan(11);
 SELECT replicate();
 
 SELECT pub('CREATE TABLE t (id int NOT NULL, v int)', 'INSERT INTO t VALUES (1, 0), (2, 0)',
@@ -47,5 +47,12 @@ SELECT run('pub:reader', 'COMMIT');
 SELECT pub('INSERT INTO log_b VALUES (12)', 'ALTER TABLE log DETACH PARTITION log_b FINALIZE',
            'INSERT INTO log_b VALUES (13)');
 SELECT converges('an interrupted detach is finalized');
+
+SELECT pub($$ALTER PUBLICATION pub SET (ddl = 'none')$$);
+SELECT run('pub:reader', 'BEGIN', 'INSERT INTO log_b VALUES (14)');
+SELECT run_in_background('pub:builder', 'CREATE INDEX CONCURRENTLY early ON log_b (id DESC)');
+SELECT wait_for('pub', $$SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'virtualxid'$$);
+SELECT pub($$ALTER PUBLICATION pub SET (ddl = 'all')$$), run('pub:reader', 'COMMIT'), await('pub:builder'), accept_gap();
+SELECT converges('a build that began before the option was set is sent as it ends');
 
 SELECT * FROM finish();

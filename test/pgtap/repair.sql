@@ -1,5 +1,5 @@
 -- ddl_sync.repair()
-SELECT plan(27);
+SELECT plan(28);
 
 CREATE FUNCTION pg_temp.repair(tables text DEFAULT 'NULL') RETURNS text LANGUAGE sql
     RETURN psql('sub', format($$CALL ddl_sync.repair('sub', %s)$$, tables));
@@ -94,6 +94,12 @@ SELECT pub($$ALTER PUBLICATION pub SET (ddl = 'none')$$, 'ALTER TABLE fresh DROP
            $$ALTER PUBLICATION pub SET (ddl = 'all')$$);
 SELECT pg_temp.repair() \gset
 SELECT is(val('sub', 'SELECT (count(*), count(old), (TABLE gone)) FROM fresh'), '(3,2,1)', 'it drops no table or column');
+
+SELECT pub('CREATE MATERIALIZED VIEW emptied AS SELECT 1 AS id'), catch_up();
+SELECT pub($$ALTER PUBLICATION pub SET (ddl = 'none')$$, 'REFRESH MATERIALIZED VIEW emptied WITH NO DATA',
+           $$ALTER PUBLICATION pub SET (ddl = 'all')$$);
+SELECT pg_temp.repair() \gset
+SELECT refuses('sub', 'TABLE emptied', 'has not been populated', 'a materialized view that has no data gets none');
 
 -- What it cannot mend
 

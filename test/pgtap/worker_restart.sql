@@ -1,6 +1,6 @@
 -- An apply worker that ddl_sync restarts begins past the rows that it has left to a copy.
 -- Otherwise it could let that copy end before them.
-SELECT plan(5);
+SELECT plan(6);
 SELECT replicate();
 SELECT pub('CREATE TABLE copied (id int PRIMARY KEY)', 'CREATE TABLE other (id int PRIMARY KEY)');
 SELECT catch_up();
@@ -38,6 +38,14 @@ SELECT sub('DROP TABLE taken');
 SELECT wait_for('sub', $$SELECT to_regclass('taken') IS NOT NULL$$);
 SELECT pg_temp.passed_over(4) AS lsn \gset
 SELECT pg_temp.starts_past(:'lsn', 'a worker that has the library loaded may end at any time');
+
+-- The worker that follows a restart has had no message, and only the copy can give it the library.
+SELECT restart('sub');
+SELECT wait_for('sub', $$SELECT EXISTS (SELECT FROM pg_locks WHERE classid = 'pg_subscription'::regclass AND objsubid = 2)$$);
+SELECT pg_temp.passed_over(5) AS lsn \gset
+SELECT sub('ALTER SUBSCRIPTION sub DISABLE', 'CREATE TABLE flushes ()'), restart('sub', 'immediate');
+SELECT pg_temp.starts_past(:'lsn', 'and so may its server, by a crash');
+SELECT sub('DROP TABLE flushes', 'ALTER SUBSCRIPTION sub ENABLE');
 
 SELECT sub('ALTER TABLE copied DROP CONSTRAINT own');
 SELECT converges('the copy has all the rows');
