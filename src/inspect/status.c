@@ -34,6 +34,7 @@
 #include "options/subscription.h"
 #include "subscription/failure.h"
 #include "subscription/gaps.h"
+#include "subscription/probe.h"
 #include "subscription/progress.h"
 #include "subscription/remote.h"
 #include "subscription/tablesync.h"
@@ -354,7 +355,7 @@ coming_stop(const Subscription *subscription)
 	if (cause == NULL || !subscription->enabled || RecoveryInProgress() ||
 		options_read(SubscriptionRelationId, subscription->oid).kinds == 0)
 		return NULL;
-	gaps_probe(subscription);
+	probe_stream(subscription);
 	failure = inferred_failure(psprintf(GAP_MESSAGE " (%s)", subscription->name, cause),
 							   gaps_advice(subscription));
 	failure->since = GetCurrentTimestamp();

@@ -40,6 +40,7 @@
 #include "subscription/gaps.h"
 #include "subscription/history.h"
 #include "subscription/origin.h"
+#include "subscription/probe.h"
 #include "subscription/progress.h"
 #include "subscription/tablesync.h"
 #include "util/arguments.h"
@@ -109,7 +110,7 @@ catch_up(Repair *repair, void *unused)
 	repair->token = queue_token(repair);
 	if (repair->skips_ahead)
 		return;
-	gaps_probe(subscription);
+	probe_stream(subscription);
 	position = lsn_parse(remote_current_lsn(repair->remote));
 	while (!repair->skips_ahead)
 	{
@@ -351,7 +352,7 @@ attempt(Repair *repair)
 	if (!repair->is_outdated)
 	{
 		/* The worker takes a table for ready at the first transaction past the position. */
-		gaps_probe(repair->subscription);
+		probe_stream(repair->subscription);
 		mend_all(repair);
 	}
 	repair->has_stopped_workers = false;

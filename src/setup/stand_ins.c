@@ -24,6 +24,7 @@
 #include "storage/lock.h"
 #include "subscription/drift.h"
 #include "subscription/gaps.h"
+#include "subscription/probe.h"
 #include "subscription/remote.h"
 #include "subscription/tablesync.h"
 #include "util/extension.h"
@@ -133,7 +134,7 @@ stand_ins_begin(Node *tree)
 static bool
 may_be_published(const Subscription *subscription, Oid table)
 {
-	List *row = gaps_ask(
+	List *row = probe_query(
 		subscription,
 		psprintf(
 			"SELECT EXISTS (SELECT FROM pg_publication p, pg_get_publication_tables(pubname::text) t"
@@ -176,6 +177,6 @@ stand_ins_end(Node *tree)
 
 		/* The worker waits for this lock at the probe, and so sees the record. */
 		(void) options_read_for_update(SubscriptionRelationId, subscription->oid);
-		gaps_probe(subscription);
+		probe_stream(subscription);
 	}
 }

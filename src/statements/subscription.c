@@ -26,6 +26,7 @@
 #include "subscription/failure.h"
 #include "subscription/gaps.h"
 #include "subscription/origin.h"
+#include "subscription/probe.h"
 #include "subscription/remote.h"
 #include "subscription/tablesync.h"
 #include "util/arguments.h"
@@ -184,7 +185,7 @@ after_alter_subscription(Statement *statement)
 	{
 		refresh_lost_tables(subscription);
 		if (gaps_known_cause(subscription->oid) != NULL)
-			gaps_probe(subscription);
+			probe_stream(subscription);
 	}
 
 	/* The worker would go on under the old publications for a moment, and so miss messages. */
@@ -194,7 +195,7 @@ after_alter_subscription(Statement *statement)
 		gaps_start_now(subscription);
 	}
 	if (tree->publication != NIL && gaps_known_cause(subscription->oid) != NULL)
-		gaps_probe(subscription);
+		probe_stream(subscription);
 	if (tree->publication != NIL && change->refreshes)
 		warn_if_offer_shrank(subscription);
 	if (change->refresh != NULL)

@@ -20,8 +20,8 @@
 #include "objects/relations.h"
 #include "options/store.h"
 #include "subscription/copy_trigger.h"
-#include "subscription/gaps.h"
 #include "subscription/origin.h"
+#include "subscription/probe.h"
 #include "subscription/progress.h"
 #include "subscription/unproven_checks.h"
 #include "util/extension.h"
@@ -61,7 +61,7 @@ call_apply_worker(void)
 {
 	if (options_read(SubscriptionRelationId, MySubscription->oid).kinds != 0 &&
 		!origin_is_kept(MySubscription->oid))
-		gaps_probe(MySubscription);
+		probe_stream(MySubscription);
 }
 
 /* Return true once the apply worker has heard from the publisher, or if it is not going to run. */

@@ -34,13 +34,12 @@
 #include "subscription/drift.h"
 #include "subscription/gaps.h"
 #include "subscription/history.h"
+#include "subscription/probe.h"
 #include "subscription/progress.h"
 #include "subscription/remote.h"
 #include "subscription/tablesync.h"
 #include "subscription/worker.h"
 #include "util/strings.h"
-
-#define PROBE_TIMEOUT_MS 5000
 
 /* What a subscription's records say. */
 typedef struct Continuity
@@ -175,32 +174,11 @@ gaps_start(Oid subid)
 	return start != NULL ? lsn_parse(start->publisher) : InvalidXLogRecPtr;
 }
 
-/* Return the one row of a query on the publisher, or NIL if that does not answer soon. */
-List *
-gaps_ask(const Subscription *subscription, const char *sql)
-{
-	char *error;
-
-	return remote_probe(subscription, sql,
-						TimestampTzPlusMilliseconds(GetCurrentTimestamp(), PROBE_TIMEOUT_MS),
-						&error);
-}
-
-/* Have the publisher send a message to a subscription, if it can be reached. */
-void
-gaps_probe(const Subscription *subscription)
-{
-	/* The subscription may be the publisher's synchronous standby, and is about to stop. */
-	(void) gaps_ask(subscription,
-					psprintf("SET synchronous_commit = local; SELECT ddl_sync.probe(%s)",
-							 remote_name_array(subscription->publications)));
-}
-
 /* Start a subscription where its publisher is now.  If that cannot be asked, its worker does. */
 void
 gaps_start_now(const Subscription *subscription)
 {
-	List *row = gaps_ask(subscription, CURRENT_LSN_QUERY);
+	List *row = probe_query(subscription, CURRENT_LSN_QUERY);
 
 	gaps_start_at(subscription->oid, row != NIL && linitial(row) != NULL ? lsn_parse(linitial(row))
 																		 : InvalidXLogRecPtr);
@@ -218,7 +196,7 @@ gaps_note_option(const Subscription *subscription, Kinds before, Kinds now)
 		return;
 	drift_remove(continuity.pause);
 	if (continuity.pause != NULL)
-		gaps_probe(subscription);
+		probe_stream(subscription);
 	else if (before == 0)
 		gaps_start_now(subscription);
 }

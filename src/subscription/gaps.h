@@ -20,11 +20,9 @@ extern void gaps_add(Oid subid, const char *cause);
 extern void gaps_close(Oid subid, XLogRecPtr position);
 extern const char *gaps_known_cause(Oid subid);
 extern char *gaps_advice(const Subscription *subscription);
-extern void gaps_probe(const Subscription *subscription);
 extern void gaps_trim(Oid subid, XLogRecPtr forgotten);
 extern void gaps_note_filtered(const Message *message);
 extern void gaps_check(Message *message);
-extern List *gaps_ask(const Subscription *subscription, const char *sql);
 extern bool gaps_has_stand_in(Oid subid, const char *schema, const char *table);
 
 #endif /* DDL_SYNC_SUBSCRIPTION_GAPS_H */
