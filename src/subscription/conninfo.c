@@ -61,6 +61,19 @@ conninfo_take(const char *conninfo, const char *keyword, char **value)
 	return rest.data;
 }
 
+/* Return the string in keyword form, with this value for one keyword. */
+char *
+conninfo_with(const char *conninfo, const char *keyword, const char *value)
+{
+	StringInfoData result;
+	char *replaced;
+
+	initStringInfo(&result);
+	appendStringInfoString(&result, conninfo_take(conninfo, keyword, &replaced));
+	append_setting(&result, keyword, value);
+	return result.data + 1;
+}
+
 /*
  * Return true if a keyword that followed the string would be taken for a value, as after
  * "password=".

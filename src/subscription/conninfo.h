@@ -16,5 +16,6 @@ extern bool conninfo_has_long_timeout(const char *conninfo);
 extern void subscription_amend_conninfo(const Subscription *subscription, bool long_timeout);
 extern char *conninfo_add_sender_timeout(const char *conninfo);
 extern char *conninfo_take(const char *conninfo, const char *keyword, char **value);
+extern char *conninfo_with(const char *conninfo, const char *keyword, const char *value);
 
 #endif /* DDL_SYNC_SUBSCRIPTION_CONNINFO_H */
