@@ -20,7 +20,6 @@
 #include "objects/relations.h"
 #include "options/store.h"
 #include "subscription/copy_trigger.h"
-#include "subscription/origin.h"
 #include "subscription/probe.h"
 #include "subscription/progress.h"
 #include "subscription/unproven_checks.h"
@@ -60,7 +59,7 @@ static void
 call_apply_worker(void)
 {
 	if (options_read(SubscriptionRelationId, MySubscription->oid).kinds != 0 &&
-		!origin_is_kept(MySubscription->oid))
+		!worker_has_library(MySubscription->oid))
 		probe_stream(MySubscription);
 }
 

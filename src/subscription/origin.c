@@ -196,42 +196,14 @@ after_rollback(SubTransactionId subxact)
 	origin_restore();
 }
 
-/* The apply worker of a subscription holds this lock from its first commit with the library. */
-static LOCKTAG
-library_lock(Oid subid)
-{
-	LOCKTAG tag;
-
-	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, SubscriptionRelationId, subid, 2);
-	return tag;
-}
-
-/* Return true if a subscription's apply worker records each transaction in its origin. */
-bool
-origin_is_kept(Oid subid)
-{
-	LOCKTAG tag = library_lock(subid);
-
-	if (LockAcquire(&tag, ExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
-		return true;
-	(void) LockRelease(&tag, ExclusiveLock, false);
-	return false;
-}
-
+/* A transaction ID gets the transaction a commit record, which moves the origin for good. */
 static void
 before_commit(void)
 {
-	static bool has_lock = false;
-
 	if (!IsLogicalWorker() || am_tablesync_worker() || !in_remote_transaction)
 		return;
 	(void) GetTopTransactionId();
-	if (!has_lock)
-	{
-		LOCKTAG tag = library_lock(MySubscription->oid);
-
-		has_lock = LockAcquire(&tag, AccessShareLock, true, true) != LOCKACQUIRE_NOT_AVAIL;
-	}
+	worker_announce_library();
 }
 
 static void

@@ -13,7 +13,6 @@ extern XLogRecPtr slot_position(Remote *remote, const char *slot);
 extern void subscription_start_at(Oid subid, XLogRecPtr start);
 extern void apply_worker_stop(Oid subid);
 extern void origin_keep_up(void);
-extern bool origin_is_kept(Oid subid);
 extern void origin_init(void);
 extern RepOriginId worker_origin(void);
 extern void origin_restore(void);

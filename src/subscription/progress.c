@@ -169,3 +169,34 @@ lsn_parse(const char *text)
 {
 	return DatumGetLSN(DirectFunctionCall1(pg_lsn_in, CStringGetDatum(text)));
 }
+
+static LOCKTAG
+library_lock(Oid subid)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, SubscriptionRelationId, subid, 2);
+	return tag;
+}
+
+/* In an apply worker, let other processes see that it has the library, by a session's lock. */
+void
+worker_announce_library(void)
+{
+	static bool has_lock = false;
+	LOCKTAG tag = library_lock(MySubscription->oid);
+
+	if (!has_lock)
+		has_lock = LockAcquire(&tag, AccessShareLock, true, true) != LOCKACQUIRE_NOT_AVAIL;
+}
+
+bool
+worker_has_library(Oid subid)
+{
+	LOCKTAG tag = library_lock(subid);
+
+	if (LockAcquire(&tag, ExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
+		return true;
+	(void) LockRelease(&tag, ExclusiveLock, false);
+	return false;
+}

@@ -39,5 +39,7 @@ extern AwaitResult await_condition(const Subscription *subscription, AwaitedCond
 extern AwaitResult await_position(const Subscription *subscription, XLogRecPtr position,
 								  TimestampTz deadline);
 extern XLogRecPtr lsn_parse(const char *text);
+extern void worker_announce_library(void);
+extern bool worker_has_library(Oid subid);
 
 #endif /* DDL_SYNC_PROGRESS_H */
