@@ -176,7 +176,7 @@ begin(Cutover *cutover)
 		return true;
 	}
 	cutover_check_scope(cutover->old, cutover->subscription);
-	cutover->large_objects = large_objects_begin(cutover->role_map, cutover->going_back);
+	cutover->large_objects = large_objects_begin(cutover->subscription);
 	cutover->begun = true;
 	return true;
 }
@@ -249,7 +249,7 @@ roll_back_on_old(Cutover *cutover)
 static bool
 publish(Cutover *cutover)
 {
-	way_back_publish(cutover->way_back);
+	way_back_publish(cutover->way_back, cutover->old);
 	return true;
 }
 
@@ -273,7 +273,8 @@ keep_slot(Cutover *cutover)
 static int
 match_database(const Cutover *cutover)
 {
-	List *findings = database_findings(cutover->old, cutover->role_map, cutover->going_back);
+	List *findings = database_findings(cutover->old, cutover->subscription, cutover->role_map,
+									   cutover->going_back);
 	int count = 0;
 
 	/* A new owner comes first.  It changes the grants, so the rest is compared again. */
@@ -281,7 +282,8 @@ match_database(const Cutover *cutover)
 		strcmp(list_nth(linitial(findings), FINDING_PROBLEM), "database owner") == 0)
 	{
 		remote_run_here(cutover->old, list_nth(linitial(findings), FINDING_FIX));
-		findings = database_findings(cutover->old, cutover->role_map, cutover->going_back);
+		findings = database_findings(cutover->old, cutover->subscription, cutover->role_map,
+									 cutover->going_back);
 		count++;
 	}
 	foreach_ptr(List, finding, findings)

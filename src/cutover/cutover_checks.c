@@ -9,6 +9,8 @@
 #include "compat.h"
 #include "cutover/cutover_checks.h"
 #include "inspect/findings.h"
+#include "inspect/preflight.h"
+#include "inspect/row_findings.h"
 #include "sql/query.h"
 #include "subscription/remote.h"
 #include "util/strings.h"
@@ -31,8 +33,8 @@ cutover_check_server(Remote *old, bool reverse)
 				errhint("Leave out \"reverse\"."));
 	if (strcmp(lsecond(row), "on") != 0)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("permission denied for a cutover: role \"%s\" is not a superuser on the old "
-					   "server",
+				errmsg("permission denied for a cutover: role \"%s\" is not a superuser on the "
+					   "publisher",
 					   (char *) lthird(row)),
 				errdetail("A cutover closes the whole database, and reads all that it holds."),
 				errhint("Run ALTER ROLE %s SUPERUSER there, or give the subscription another login "
@@ -56,33 +58,105 @@ cutover_check_scope(Remote *old, const Subscription *subscription)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("subscription \"%s\" does not bring the whole database", subscription->name),
-			errdetail("A cutover closes all of the old database, so it needs a FOR ALL TABLES "
-					  "publication of every action."),
+			errdetail(
+				"A cutover closes all of the publisher's database, so it needs a FOR ALL TABLES "
+				"publication of every action."),
 			errhint("To take over some tables, stop their writes, call ddl_sync.sync_sequences() "
 					"and ddl_sync.wait(), and drop the subscription."));
 	others = remote_query(old, 1, "SELECT subscription FROM ddl_sync.subscriptions");
 	if (others != NIL)
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("the old database has a subscription of its own, \"%s\"",
-				   (char *) linitial((List *) linitial(others))),
-			errdetail("It would go on writing there after the cutover."),
-			errhint("Move it to the new server first: disable it, set its slot_name to NONE, drop "
-					"it, and create it on the new server with the same slot."));
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the publisher's database has a subscription of its own, \"%s\"",
+					   (char *) linitial((List *) linitial(others))),
+				errdetail("It would go on writing there after the cutover."),
+				errhint("Move it to this server first: disable it, set its slot_name to NONE, drop "
+						"it, and create it here with the same slot."));
 }
 
-/* Act on the findings of preflight().  The caller holds back DDL, and has caught up. */
+/* Return true if a finding is about something that the way back could not live with. */
+static bool
+bars_way_back(const List *finding)
+{
+	return finding_is(finding, FINDING_PROBLEM, "no way back") ||
+		   finding_is(finding, FINDING_PROBLEM, "generated identity");
+}
+
+static bool
+is_about_roles(const List *finding)
+{
+	return finding_is(finding, FINDING_PROBLEM, "missing role") ||
+		   strncmp(list_nth(finding, FINDING_PROBLEM), "role ", strlen("role ")) == 0;
+}
+
+/*
+ * Return the errors and warnings of preflight() that bear on a cutover with these FINDINGS_
+ * options.  The caller holds back DDL, and has caught up.
+ */
+List *
+cutover_findings(const Subscription *subscription, int options)
+{
+	List *findings = NIL;
+
+	foreach_ptr(List, finding,
+				without_accepted(subscription->oid, preflight_findings(subscription)))
+	{
+		if (bars_way_back(finding) && (options & FINDINGS_WAY_BACK))
+			lfirst(list_nth_cell(finding, FINDING_SEVERITY)) = pstrdup(SEVERITY_ERROR);
+		if (finding_is(finding, FINDING_SEVERITY, SEVERITY_INFO) ||
+			(bars_way_back(finding) && finding_is(finding, FINDING_SEVERITY, SEVERITY_WARNING)) ||
+			(is_about_roles(finding) && (options & FINDINGS_ROLES_FOLLOW)))
+			continue;
+		findings = lappend(findings, finding);
+	}
+	return findings;
+}
+
+/* Return a finding for each table whose rows differ, among all or among those with no key. */
+List *
+cutover_row_findings(const Subscription *subscription, bool all)
+{
+	return without_accepted(subscription->oid, row_findings(subscription, all));
+}
+
+/* Repeat each warning among some findings, and then raise one error for all the errors. */
+void
+cutover_report_findings(List *findings)
+{
+	List *names = NIL;
+	StringInfoData details;
+
+	initStringInfo(&details);
+	foreach_ptr(List, finding, findings)
+	{
+		char *name = psprintf("%s: %s", (char *) list_nth(finding, FINDING_PROBLEM),
+							  (char *) list_nth(finding, FINDING_OBJECT));
+		const char *detail = list_nth(finding, FINDING_DETAIL);
+		const char *fix = list_nth(finding, FINDING_FIX);
+
+		if (!finding_is(finding, FINDING_SEVERITY, SEVERITY_ERROR))
+		{
+			ereport(WARNING, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("cutover: %s", name), errdetail_internal("%s", detail),
+					errhint("%s", fix));
+			continue;
+		}
+		appendStringInfo(&details, "%s%s\n%s\nfix: %s", names != NIL ? "\n\n" : "", name, detail,
+						 fix);
+		names = lappend(names, name);
+	}
+	if (names != NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("cutover: %s", comma_join(names)), errdetail_internal("%s", details.data),
+			errhint(
+				"Mend each finding, or accept it with ddl_sync.accept_drift(subscription, object)."));
+}
+
+/* Act on all findings.  The caller holds back DDL, and has caught up. */
 void
 cutover_check_preflight(const Subscription *subscription)
 {
-	foreach_ptr(List, finding,
-				local_query(psprintf(
-					"SELECT * FROM ddl_sync.preflight(%s) WHERE severity <> '" SEVERITY_INFO "'",
-					quote_string(subscription->name))))
-		ereport(strcmp(list_nth(finding, FINDING_SEVERITY), SEVERITY_ERROR) == 0 ? ERROR : WARNING,
-				errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("cutover: %s: %s", (char *) list_nth(finding, FINDING_PROBLEM),
-					   (char *) list_nth(finding, FINDING_OBJECT)),
-				errdetail_internal("%s", (char *) list_nth(finding, FINDING_DETAIL)),
-				errhint("%s", (char *) list_nth(finding, FINDING_FIX)));
+	List *findings = cutover_findings(subscription, 0);
+
+	cutover_report_findings(list_concat(findings, cutover_row_findings(subscription, false)));
 }

@@ -9,15 +9,26 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/indexing.h"
 #include "catalog/pg_largeobject.h"
+#include "catalog/pg_largeobject_metadata.h"
+#include "libpq/libpq-fs.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/jsonb.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
 
 #include "compat.h"
 #include "cutover/large_objects.h"
 #include "cutover/unlogged_tables.h"
+#include "inspect/own_large_objects.h"
 #include "options/role_map.h"
+#include "options/store.h"
 #include "sql/query.h"
 #include "subscription/remote.h"
 #include "util/strings.h"
@@ -40,15 +51,16 @@ parse_oids(List *rows)
 	return oids;
 }
 
-/* Start a copy.  "exactly" also removes this database's large objects that the publisher lacks. */
+/* Start a copy.  It also removes the copies of an earlier one that the publisher no longer has. */
 LargeObjectCopy *
-large_objects_begin(Jsonb *role_map, bool exactly)
+large_objects_begin(const Subscription *subscription)
 {
 	LargeObjectCopy *copy = palloc0(sizeof(LargeObjectCopy));
 
-	copy->role_map = role_map;
-	if (exactly)
-		copy->known = parse_oids(local_query(all_objects_query));
+	copy->subscription = subscription;
+	copy->role_map = options_read(SubscriptionRelationId, subscription->oid).role_map;
+	copy->known = parse_oids(local_query(
+		psprintf("%s WHERE %s", all_objects_query, is_large_object_copy(subscription->oid))));
 	return copy;
 }
 
@@ -89,31 +101,93 @@ begin_pass(LargeObjectCopy *copy, Remote *publisher)
 	copy->next_horizon = horizon;
 }
 
-/* Create those of the objects that the publisher still has, empty, with owner, grants and comment.
+/*
+ * Give a new large object exactly these privileges, or with NULL the usual ones.  GRANT cannot
+ * do that: it would add to the caller's default privileges, and make the owner the grantor.
  */
+static void
+set_privileges(Oid object, const char *privileges)
+{
+	Relation catalog = table_open(LargeObjectMetadataRelationId, RowExclusiveLock);
+	HeapTuple row = get_catalog_object_by_oid(catalog, Anum_pg_largeobject_metadata_oid, object);
+	Oid owner = ((Form_pg_largeobject_metadata) GETSTRUCT(row))->lomowner;
+	int column = Anum_pg_largeobject_metadata_lomacl;
+	bool is_null;
+	Datum value = heap_getattr(row, column, RelationGetDescr(catalog), &is_null);
+	Acl *after = NULL;
+	Oid *old_roles;
+	Oid *new_roles;
+	int old_count = aclmembers(is_null ? NULL : DatumGetAclP(value), &old_roles);
+	int new_count;
+
+	if (privileges != NULL)
+	{
+		const Acl *given = DatumGetAclP(
+			OidInputFunctionCall(F_ARRAY_IN, unconstify(char *, privileges), ACLITEMOID, -1));
+
+		/* A role map may have given two grantees one name. */
+		after = make_empty_acl();
+		for (int i = 0; i < ACL_NUM(given); i++)
+			after = aclupdate(after, &ACL_DAT(given)[i], ACL_MODECHG_ADD, owner, DROP_RESTRICT);
+	}
+	if (after != NULL || !is_null)
+	{
+		value = PointerGetDatum(after);
+		is_null = after == NULL;
+		CatalogTupleUpdate(catalog, &row->t_self,
+						   heap_modify_tuple_by_cols(row, RelationGetDescr(catalog), 1, &column,
+													 &value, &is_null));
+		new_count = aclmembers(after, &new_roles);
+		updateAclDependencies(LargeObjectRelationId, object, 0, owner, old_count, old_roles,
+							  new_count, new_roles);
+		CommandCounterIncrement();
+	}
+	table_close(catalog, RowExclusiveLock);
+}
+
+/* Create those that the publisher still has, empty, with their owners, privileges and comments. */
 static void
 create_objects(const LargeObjectCopy *copy, Remote *publisher, const char *oids)
 {
-	ListCell *cell;
+	List *objects = remote_query(
+		publisher, 3,
+		psprintf(
+			"WITH roles AS (SELECT oid, name, '\"' || replace(name, '\"', '\"\"') || '\"' AS quoted"
+			"  FROM ddl_sync.mapped_roles(%s))"
+			" SELECT m.oid, concat_ws('; ', format('SELECT lo_create(%%s)', m.oid),"
+			"  format('ALTER LARGE OBJECT %%s OWNER TO %%I', m.oid, o.name),"
+			"  'COMMENT ON LARGE OBJECT ' || m.oid || ' IS '"
+			"   || quote_literal(obj_description(m.oid, 'pg_largeobject'))),"
+			" CASE WHEN lomacl IS NOT NULL THEN ARRAY("
+			"  SELECT format('%%s=%%s%%s/%%s', r.quoted, CASE privilege_type WHEN 'SELECT' THEN 'r' ELSE 'w' END,"
+			"                CASE WHEN is_grantable THEN '*' END, g.quoted)"
+			"  FROM aclexplode(CASE WHEN cardinality(lomacl) > 0 THEN lomacl END) WITH ORDINALITY a LEFT JOIN roles r ON r.oid = grantee"
+			"   JOIN roles g ON g.oid = grantor ORDER BY ordinality) END"
+			" FROM pg_largeobject_metadata m JOIN roles o ON o.oid = lomowner"
+			" WHERE m.oid IN (%s)",
+			role_map_literal(copy->role_map), oids));
 
-	foreach(cell,
-			remote_query(
-				publisher, 1,
-				psprintf("WITH roles AS (SELECT * FROM ddl_sync.mapped_roles(%s))"
-						 " SELECT concat_ws('; ', format('SELECT lo_create(%%s)', m.oid),"
-						 " format('ALTER LARGE OBJECT %%s OWNER TO %%I', m.oid, o.name),"
-						 " CASE WHEN lomacl IS NOT NULL THEN"
-						 "  format('REVOKE ALL ON LARGE OBJECT %%s FROM %%I', m.oid, o.name) END,"
-						 " (SELECT string_agg(format('GRANT %%s ON LARGE OBJECT %%s TO %%s%%s',"
-						 "   privilege_type, m.oid, coalesce(quote_ident(r.name), 'PUBLIC'),"
-						 "   CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END), '; ')"
-						 "  FROM aclexplode(lomacl) LEFT JOIN roles r ON r.oid = grantee),"
-						 " 'COMMENT ON LARGE OBJECT ' || m.oid || ' IS '"
-						 "  || quote_literal(obj_description(m.oid, 'pg_largeobject')))"
-						 " FROM pg_largeobject_metadata m JOIN roles o ON o.oid = lomowner"
-						 " WHERE m.oid IN (%s)",
-						 role_map_literal(copy->role_map), oids)))
-		remote_run_here(publisher, linitial((List *) lfirst(cell)));
+	note_large_object_copies(copy->subscription->oid);
+	foreach_ptr(List, object, objects)
+	{
+		remote_run_here(publisher, lsecond(object));
+		set_privileges(atooid(linitial(object)), lthird(object));
+	}
+}
+
+/* Write a row of pg_largeobject.  An empty one marks the end that lo_truncate() has given. */
+static void
+write_page(Oid object, const char *offset, const char *data)
+{
+	Datum bytes = DirectFunctionCall1(byteain, CStringGetDatum(data));
+
+	if (VARSIZE_ANY_EXHDR(DatumGetPointer(bytes)) > 0)
+		DirectFunctionCall3(be_lo_put, ObjectIdGetDatum(object),
+							DirectFunctionCall1(int8in, CStringGetDatum(offset)), bytes);
+	else
+		(void) local_query(
+			psprintf("SELECT lo_truncate64(file, %s), lo_close(file) FROM lo_open(%u, %d) file",
+					 quote_string(offset), object, INV_WRITE));
 }
 
 /* Copy page by page, which keeps memory flat and holes empty. */
@@ -128,7 +202,7 @@ fill_objects(Remote *publisher, const char *oids)
 	remote_query(publisher, 0,
 				 psprintf("DECLARE pages CURSOR FOR SELECT loid,"
 						  " pageno::int8 * (current_setting('block_size')::int / 4), data"
-						  " FROM pg_largeobject WHERE loid IN (%s)",
+						  " FROM pg_largeobject WHERE loid IN (%s) ORDER BY loid, pageno",
 						  oids));
 	while ((pages = remote_query(publisher, 3, "FETCH 500 FROM pages")) != NIL)
 	{
@@ -138,9 +212,7 @@ fill_objects(Remote *publisher, const char *oids)
 
 			/* If it was made anew between the two queries, the next pass copies it. */
 			if (LargeObjectExists(object))
-				DirectFunctionCall3(be_lo_put, ObjectIdGetDatum(object),
-									DirectFunctionCall1(int8in, CStringGetDatum(lsecond(page))),
-									DirectFunctionCall1(byteain, CStringGetDatum(lthird(page))));
+				write_page(object, lsecond(page), lthird(page));
 		}
 		MemoryContextReset(scratch);
 	}
@@ -166,14 +238,15 @@ large_objects_copy_some(LargeObjectCopy *copy, Remote *publisher)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(CurTransactionContext);
 		List *oids = NIL;
+		List *objects = list_copy_tail(copy->pending, remaining);
 
-		for (int i = remaining; i < list_length(copy->pending); i++)
+		foreach_oid(object, objects)
+			oids = lappend(oids, psprintf("'%u'", object));
+		refuse_own_large_objects(copy->subscription, comma_join(oids));
+		foreach_oid(object, objects)
 		{
-			Oid object = list_nth_oid(copy->pending, i);
-
 			if (LargeObjectExists(object))
 				DirectFunctionCall1(be_lo_unlink, ObjectIdGetDatum(object));
-			oids = lappend(oids, psprintf("'%u'", object));
 		}
 		create_objects(copy, publisher, comma_join(oids));
 		fill_objects(publisher, comma_join(oids));

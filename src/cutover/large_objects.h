@@ -11,6 +11,7 @@
 
 typedef struct LargeObjectCopy
 {
+	const Subscription *subscription;
 	Jsonb *role_map;
 	List *known;		/* sorted OIDs of those that go if the publisher lacks them */
 	char *horizon;		/* of the last complete pass, or NULL */
@@ -19,7 +20,7 @@ typedef struct LargeObjectCopy
 	char *next_horizon; /* of this pass; NULL between passes */
 } LargeObjectCopy;
 
-extern LargeObjectCopy *large_objects_begin(Jsonb *role_map, bool exactly);
+extern LargeObjectCopy *large_objects_begin(const Subscription *subscription);
 extern bool large_objects_copy_some(LargeObjectCopy *copy, Remote *publisher);
 
 #endif /* DDL_SYNC_CUTOVER_LARGE_OBJECTS_H */

@@ -2,8 +2,9 @@
  * promote.c
  *	  ddl_sync.promote(): makes a subscriber take over when its publisher is gone.
  *
- * It makes no connection, and runs in the caller's transaction.  What it cannot
- * make good without the publisher, it names in a warning.
+ * It makes no connection, and runs in the caller's transaction.  It refuses while a
+ * key could be given out twice or a table lacks its copy, unless it is forced.  What else
+ * it cannot make good without the publisher, it names in a warning.
  */
 #include "postgres.h"
 
@@ -19,6 +20,7 @@
 #include "cutover/fence_control.h"
 #include "cutover/promote.h"
 #include "cutover/sequence_values.h"
+#include "cutover/way_back.h"
 #include "objects/database.h"
 #include "objects/relations.h"
 #include "options/subscription.h"
@@ -59,9 +61,6 @@ report_progress(const Subscription *subscription)
 				errmsg("promote: the subscription had stopped, and all that followed is missing"),
 				errdetail_internal("%s: %s", (char *) lsecond((List *) lfirst(cell)),
 								   (char *) linitial((List *) lfirst(cell))));
-	foreach_ptr(const SubscriptionRelState, table, unready_relations(subscription->oid))
-		ereport(WARNING, errmsg("promote: table \"%s\" is incomplete, as its copy had not finished",
-								relation_name(table->relid)));
 	if (!subscription->enabled)
 		ereport(WARNING,
 				errmsg("promote: the subscription was disabled, and all that the publisher "
@@ -85,21 +84,86 @@ refuse_if_prepared(Oid subid)
 			errhint("Run COMMIT PREPARED or ROLLBACK PREPARED for it, and call promote() again."));
 }
 
-/* Return the tables whose rows the subscription brings, with their parents and partitions. */
+/* Return the tables of some SubscriptionRelStates, with their parents and partitions. */
 static List *
-subscribed_tables(Oid subid)
+families_of(List *states)
 {
 	List *tables = NIL;
-	ListCell *cell;
 
-	foreach(cell, all_relations(subid))
-	{
-		Oid relid = ((SubscriptionRelState *) lfirst(cell))->relid;
-
-		tables = list_concat(
-			tables, list_concat(with_ancestors(relid), relation_with_descendants(relid, NoLock)));
-	}
+	foreach_ptr(const SubscriptionRelState, state, states)
+		tables = list_concat(tables, list_concat(with_ancestors(state->relid),
+												 relation_with_descendants(state->relid, NoLock)));
 	return tables;
+}
+
+/* Return the SubscriptionRelStates of the tables whose copy has not been committed. */
+static List *
+uncopied_tables(Oid subid)
+{
+	List *states = unready_relations(subid);
+
+	foreach_ptr(const SubscriptionRelState, state, states)
+	{
+		if (state->state == SUBREL_STATE_SYNCDONE)
+			states = foreach_delete_current(states, state);
+	}
+	return states;
+}
+
+static char *
+describe_uncopied(const SubscriptionRelState *table)
+{
+	return psprintf("table \"%s\" is incomplete, as its copy has not ended",
+					relation_name(table->relid));
+}
+
+static char *
+describe_unsure(const UnsureSequence *sequence)
+{
+	return psprintf("sequence \"%s\" could repeat a value, as %s", relation_name(sequence->oid),
+					sequence->reason);
+}
+
+static void
+refuse_if_risky(const Subscription *subscription, List *uncopied, List *unsure)
+{
+	StringInfoData reasons;
+
+	initStringInfo(&reasons);
+	foreach_ptr(const SubscriptionRelState, table, uncopied)
+		appendStringInfo(&reasons, "\n%s", describe_uncopied(table));
+	foreach_ptr(const UnsureSequence, sequence, unsure)
+		appendStringInfo(&reasons, "\n%s", describe_unsure(sequence));
+	if (reasons.len > 0)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("cannot safely take over from the publisher of subscription \"%s\"",
+				   subscription->name),
+			errdetail_internal("%s", reasons.data + 1),
+			errhint("To go on, run CALL ddl_sync.promote(%s, force => true). Such a sequence then "
+					"gives no value until you have moved it with setval().",
+					quote_string(subscription->name)));
+}
+
+/* Go on in spite of what refuse_if_risky() would name. */
+static void
+take_risks(List *uncopied, List *unsure)
+{
+	foreach_ptr(const SubscriptionRelState, table, uncopied)
+		ereport(WARNING, errmsg("promote: %s", describe_uncopied(table)));
+	foreach_ptr(const UnsureSequence, sequence, unsure)
+	{
+		bool called;
+		int64 value = sequence_value(sequence->oid, &called);
+
+		sequence_exhaust(sequence->oid);
+		ereport(
+			WARNING, errmsg("promote: %s", describe_unsure(sequence)),
+			errdetail("It stood at %lld, and now gives no value.", (long long) value),
+			errhint(
+				"Find the last value that the publisher may have given, and run SELECT setval(%s, ...).",
+				quote_string(relation_name(sequence->oid))));
+	}
 }
 
 Datum
@@ -107,7 +171,10 @@ ddl_sync_promote(PG_FUNCTION_ARGS)
 {
 	Subscription *subscription =
 		subscription_owned(required_text_argument(fcinfo, 0, "subscription"));
+	bool force = PG_NARGS() > 1 && !PG_ARGISNULL(1) && PG_GETARG_BOOL(1);
 	List *tables;
+	List *uncopied;
+	List *unsure;
 	int moved;
 	int level;
 
@@ -130,10 +197,18 @@ ddl_sync_promote(PG_FUNCTION_ARGS)
 	/* The worker needs this lock to add a table, and DROP SUBSCRIPTION would take it anyway. */
 	LockSharedObject(SubscriptionRelationId, subscription->oid, 0, AccessExclusiveLock);
 	refuse_if_prepared(subscription->oid);
+	tables = families_of(all_relations(subscription->oid));
+	uncopied = uncopied_tables(subscription->oid);
+	unsure = sequences_unsure(subscription->oid, tables, families_of(uncopied));
+
+	/* This cannot wait: no rollback brings back the position of a subscription that was dropped. */
+	if (!force)
+		refuse_if_risky(subscription, uncopied, unsure);
 	report_progress(subscription);
-	tables = subscribed_tables(subscription->oid);
+	way_back_abandon(way_back_new(subscription, NULL));
 	subscription_drop_offline(subscription);
 	moved = sequences_pass_columns(tables);
+	take_risks(uncopied, unsure);
 	unpin_settings(level);
 
 	ereport(

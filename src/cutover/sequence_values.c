@@ -15,10 +15,12 @@
 
 #include "compat.h"
 #include "cutover/sequence_values.h"
+#include "define/describe.h"
 #include "objects/catalog.h"
 #include "objects/node_local.h"
 #include "objects/relations.h"
 #include "sql/query.h"
+#include "subscription/drift.h"
 #include "subscription/remote.h"
 #include "util/arguments.h"
 #include "util/strings.h"
@@ -66,20 +68,40 @@ counterpart(List *row)
 
 	if (get_rel_relkind(sequence) != RELKIND_SEQUENCE)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("sequence \"%s\" does not exist on the new server",
+				errmsg("sequence \"%s\" does not exist on this server",
 					   quote_qualified_identifier(linitial(row), lsecond(row))),
-				errhint("Create it there, or drop it on the old server."));
+				errhint("Create it here, or drop it on the publisher."));
 	return relation_is_node_local(sequence) ? InvalidOid : sequence;
 }
 
 static void
-set_value(Oid sequence, const char *value, bool called)
+set_value(Oid sequence, int64 value, bool called)
 {
-	DirectFunctionCall3(setval3_oid, ObjectIdGetDatum(sequence),
-						DirectFunctionCall1(int8in, CStringGetDatum(value)), BoolGetDatum(called));
+	DirectFunctionCall3(setval3_oid, ObjectIdGetDatum(sequence), Int64GetDatum(value),
+						BoolGetDatum(called));
 }
 
-/* Set the sequences to the publisher's values, and return their number. */
+/*
+ * Give a sequence a state, unless it would then give a value that it has passed.  Return
+ * whether it moved.
+ */
+static bool
+move_forward(Oid sequence, int64 goal, bool goal_called)
+{
+	int64 value;
+	bool called;
+
+	/* This keeps nextval() out, or setval() could take the sequence back. */
+	LockRelationOid(sequence, ShareRowExclusiveLock);
+	value = sequence_value(sequence, &called);
+	if (value == goal ? called || !goal_called
+					  : (value > goal) == (sequence_form(sequence)->seqincrement > 0))
+		return false;
+	set_value(sequence, goal, goal_called);
+	return true;
+}
+
+/* Move the sequences forward to the publisher's values, and return how many of them there are. */
 int
 sequences_set(List *values)
 {
@@ -88,48 +110,36 @@ sequences_set(List *values)
 	foreach_ptr(List, row, values)
 	{
 		Oid sequence = counterpart(row);
+		int64 value = pg_strtoint64(lthird(row));
+		bool called = strcmp(lfourth(row), "t") == 0;
 
 		if (!OidIsValid(sequence))
 			continue;
-		set_value(sequence, lthird(row), strcmp(lfourth(row), "t") == 0);
+
+		/* In a sequence that cycles, a smaller value may well be the later one. */
+		if (sequence_form(sequence)->seqcycle)
+			set_value(sequence, value, called);
+		else
+			(void) move_forward(sequence, value, called);
 		count++;
 	}
 	return count;
 }
 
-/* Make sure that a sequence never gives this value or an earlier one.  Return whether it moved. */
-static bool
-move_past(Oid sequence, const char *used)
-{
-	int64 goal = pg_strtoint64(used);
-	int64 value;
-	bool called;
-
-	/* This keeps nextval() out, or setval() could take the sequence back. */
-	LockRelationOid(sequence, ShareRowExclusiveLock);
-	value = sequence_value(sequence, &called);
-	if (value == goal ? called : (value > goal) == (sequence_form(sequence)->seqincrement > 0))
-		return false;
-	set_value(sequence, used, true);
-	return true;
-}
-
-/* Move the sequences past those of the publisher's values that are not the "earlier" ones. */
+/* The same, for those of the publisher's values that are not the "earlier" ones. */
 void
 sequences_advance(List *values, List *earlier)
 {
+	List *changed = NIL;
+
 	foreach_ptr(List, row, values)
 	{
 		int position = foreach_current_index(row);
-		Oid sequence;
 
-		if (strcmp(lfourth(row), "t") != 0 ||
-			(position < list_length(earlier) && strings_equal(row, list_nth(earlier, position))))
-			continue;
-		sequence = counterpart(row);
-		if (OidIsValid(sequence))
-			(void) move_past(sequence, lthird(row));
+		if (position >= list_length(earlier) || !strings_equal(row, list_nth(earlier, position)))
+			changed = lappend(changed, row);
 	}
+	(void) sequences_set(changed);
 }
 
 /*
@@ -201,37 +211,93 @@ furthest_value(Oid sequence, Oid table, const char *column, const char *type)
 		(long long) form->seqmax, current, (long long) form->seqincrement))));
 }
 
-/* Warn of the sequences that no column shows the use of, since nothing can move those. */
-static void
-warn_of_unused(List *used)
+/* Return true if the DBA has accepted a sequence as one that the publisher lacks. */
+static bool
+is_own(Oid sequence, List *records)
 {
-	List *names = NIL;
-	ListCell *cell;
+	const DriftRecord *record = drift_lookup(records, object_label(relation_address(sequence)));
 
-	foreach(cell,
-			local_query("SELECT seqrelid, seqrelid::regclass FROM pg_sequence"
-						" JOIN pg_class ON oid = seqrelid WHERE relpersistence <> 't' ORDER BY 1"))
+	return record != NULL && record->state == DRIFT_ACCEPTED && record->publisher == NULL;
+}
+
+/* Add a sequence to a list of UnsureSequences.  One that cycles repeats its values anyway. */
+static List *
+add_unsure(List *unsure, Oid sequence, const char *reason)
+{
+	UnsureSequence *entry;
+
+	if (sequence_form(sequence)->seqcycle ||
+		(unsure != NIL && ((UnsureSequence *) llast(unsure))->oid == sequence))
+		return unsure;
+	entry = palloc(sizeof(UnsureSequence));
+	*entry = (UnsureSequence){sequence, reason};
+	return lappend(unsure, entry);
+}
+
+/* Lock the sequence and the table in a row of drawing_columns_query, and return whether both exist.
+ */
+static bool
+lock_drawing_column(List *row)
+{
+	return lock_if_exists(atooid(lsecond(row))) && lock_if_exists(atooid(linitial(row)));
+}
+
+/*
+ * Return an UnsureSequence for each sequence of which the rows of a subscription's tables do not
+ * tell how far the publisher has drawn from it.  Some of those tables may be "incomplete".
+ */
+List *
+sequences_unsure(Oid subid, List *tables, List *incomplete)
+{
+	List *records = drift_records(subid);
+	List *used = NIL;
+	List *unsure = NIL;
+
+	foreach_ptr(List, row, local_query(drawing_columns_query))
 	{
-		Oid sequence = atooid(linitial((List *) lfirst(cell)));
+		Oid sequence = atooid(linitial(row));
+		Oid table = atooid(lsecond(row));
 
-		if (!list_member_oid(used, sequence) && !relation_is_node_local(sequence))
-			names = lappend(names, lsecond((List *) lfirst(cell)));
+		used = lappend_oid(used, sequence);
+		if (!list_member_oid(tables, table) || !lock_drawing_column(row))
+			continue;
+		if (list_member_oid(incomplete, table))
+			unsure = add_unsure(unsure, sequence,
+								psprintf("table \"%s\" is incomplete", relation_name(table)));
+		else if (lfourth(row) == NULL)
+			unsure = add_unsure(unsure, sequence,
+								psprintf("column %s of \"%s\" does not show its values",
+										 (char *) lthird(row), relation_name(table)));
 	}
-	if (names != NIL)
-		ereport(WARNING,
-				errmsg("promote: no column draws from these sequences, which were not moved: %s",
-					   comma_join(names)),
-				errhint("If the application calls nextval() itself, move them with setval()."));
+	foreach_ptr(List, row,
+				local_query("SELECT seqrelid FROM pg_sequence JOIN pg_class ON oid = seqrelid"
+							" WHERE relpersistence <> 't' ORDER BY 1"))
+	{
+		Oid sequence = atooid(linitial(row));
+
+		if (!list_member_oid(used, sequence) && lock_if_exists(sequence) &&
+			!relation_is_node_local(sequence) && !is_own(sequence, records))
+			unsure = add_unsure(unsure, sequence, "no column draws from it");
+	}
+	return unsure;
+}
+
+/* Move a sequence to its end, so that nextval() fails until someone has called setval(). */
+void
+sequence_exhaust(Oid sequence)
+{
+	Form_pg_sequence form = sequence_form(sequence);
+
+	(void) move_forward(sequence, form->seqincrement > 0 ? form->seqmax : form->seqmin, true);
 }
 
 /*
  * Move each sequence past the values in those of the tables' columns that draw
- * from it, and return how many moved.  Warn of what cannot be worked out.
+ * from it, and return how many moved.
  */
 int
 sequences_pass_columns(List *tables)
 {
-	List *used = NIL;
 	List *moved = NIL;
 
 	foreach_ptr(List, row, local_query(drawing_columns_query))
@@ -240,24 +306,11 @@ sequences_pass_columns(List *tables)
 		Oid table = atooid(lsecond(row));
 		char *value;
 
-		used = lappend_oid(used, sequence);
-		if (!list_member_oid(tables, table))
+		if (lfourth(row) == NULL || !list_member_oid(tables, table) || !lock_drawing_column(row))
 			continue;
-		LockRelationOid(table, AccessShareLock);
-		LockRelationOid(sequence, AccessShareLock);
-		if (!relation_exists(table) || !relation_exists(sequence))
-			continue;
-		if (lfourth(row) == NULL)
-			ereport(
-				WARNING,
-				errmsg("promote: cannot tell which values of sequence \"%s\" column %s of \"%s\" "
-					   "has used",
-					   relation_name(sequence), (char *) lthird(row), relation_name(table)),
-				errhint("Move the sequence with setval() before the application writes."));
-		else if ((value = furthest_value(sequence, table, lthird(row), lfourth(row))) != NULL &&
-				 move_past(sequence, value))
+		value = furthest_value(sequence, table, lthird(row), lfourth(row));
+		if (value != NULL && move_forward(sequence, pg_strtoint64(value), true))
 			moved = list_append_unique_oid(moved, sequence);
 	}
-	warn_of_unused(used);
 	return list_length(moved);
 }

@@ -9,9 +9,18 @@
 
 #include "subscription/remote.h"
 
+/* A sequence that could give a value again which the publisher has given. */
+typedef struct UnsureSequence
+{
+	Oid oid;
+	const char *reason;
+} UnsureSequence;
+
 extern List *sequences_read(Remote *publisher);
 extern int sequences_set(List *values);
 extern void sequences_advance(List *values, List *earlier);
 extern int sequences_pass_columns(List *tables);
+extern List *sequences_unsure(Oid subid, List *tables, List *incomplete);
+extern void sequence_exhaust(Oid sequence);
 
 #endif /* DDL_SYNC_CUTOVER_SEQUENCE_VALUES_H */

@@ -2,8 +2,8 @@
  * way_back.c
  *	  Sets up replication from the new server to the old one during a cutover.
  *
- * The publication and the subscription get the names and options of those that
- * they reverse, so that going back is the same call on the other node.
+ * The publications and the subscription get the names, options and accepted drift of
+ * those that they reverse, so that going back is the same call on the other node.
  *
  * Making a slot waits for running transactions, so it is done while the
  * application still writes.  The slot then holds changes that came from the old
@@ -17,21 +17,27 @@
 #include "postgres.h"
 
 #include "catalog/pg_subscription.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "replication/slot.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/pg_lsn.h"
 
+#include "compat.h"
+#include "cutover/fence.h"
 #include "cutover/fence_control.h"
 #include "cutover/way_back.h"
-#include "objects/kinds.h"
-#include "options/publication.h"
+#include "objects/marks.h"
+#include "objects/relations.h"
+#include "options/role_map.h"
 #include "options/store.h"
 #include "sql/query.h"
+#include "subscription/drift.h"
 #include "subscription/origin.h"
 #include "subscription/remote.h"
 #include "util/arguments.h"
+#include "util/json.h"
 #include "util/strings.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_reaches_slot);
@@ -44,38 +50,64 @@ way_back_new(const Subscription *forward, const char *conninfo)
 
 	way->forward = forward;
 	way->conninfo = conninfo;
-	way->publication = strVal(linitial(forward->publications));
+	way->options = options_read(SubscriptionRelationId, forward->oid);
 	way->slot = psprintf("ddl_sync_back_%u", forward->oid);
 	way->draft_slot = psprintf("ddl_sync_draft_%d", MyProcPid);
 	return way;
 }
 
-/* Create the publication, unless an earlier move left one that will do. */
-void
-way_back_publish(WayBack *way)
+/* Drop the publications that have been created for the way back, also by a call that crashed. */
+static void
+drop_publications(const WayBack *way)
 {
-	Kinds kinds = options_read(SubscriptionRelationId, way->forward->oid).kinds;
-	DdlPublication *publication;
-
-	if (!OidIsValid(get_publication_oid(way->publication, true)))
+	foreach_ptr(DriftRecord, record, drift_records(way->forward->oid))
 	{
-		(void) local_query(psprintf("CREATE PUBLICATION %s FOR ALL TABLES WITH (ddl = %s)",
-									quote_identifier(way->publication),
-									quote_string(kinds_format(kinds))));
-		way->made_publication = true;
-		return;
+		if (record->state != DRIFT_WAY_BACK)
+			continue;
+		(void) local_query(
+			psprintf("DROP PUBLICATION IF EXISTS %s", quote_identifier(record->object)));
+		drift_remove(record);
 	}
-	publication = publication_by_name(way->publication);
-	if (!publication->all_tables || (kinds & ~publication->kinds) != 0 ||
-		!(publication->actions.pubinsert && publication->actions.pubupdate &&
-		  publication->actions.pubdelete && publication->actions.pubtruncate))
+}
+
+/* Give this database a publication that is like one of the publisher's, unless it has one. */
+static void
+publish_like(const WayBack *way, Remote *old, const char *name)
+{
+	char *query =
+		psprintf("SELECT ddl_sync.publication_definition(%s, %d)", quote_string(name), LOCAL_MAJOR);
+	const char *wanted = remote_value(old, query);
+	const char *present = linitial(linitial(local_query(query)));
+
+	if (wanted == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg("publication \"%s\" does not exist on the publisher", name),
+			errhint(
+				"Take it out of the subscription with ALTER SUBSCRIPTION ... DROP PUBLICATION."));
+	if (present != NULL && strcmp(present, wanted) == 0)
+		return;
+
+	/* What a closed database has was left by the move away from it. */
+	if (present != NULL && fence_is_closed())
+		(void) local_query(psprintf("DROP PUBLICATION %s", quote_identifier(name)));
+	else if (present != NULL)
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
-				errmsg("publication \"%s\" of the new server cannot serve the way back",
-					   way->publication),
-				errdetail("It would have to be FOR ALL TABLES, publish every action, and have "
-						  "ddl = '%s'.",
-						  kinds_format(kinds)),
+				errmsg("publication \"%s\" of this server cannot serve the way back", name),
+				errdetail("It would have to be like the publisher's: %s.", wanted),
 				errhint("Rename it, and the cutover creates another."));
+	remote_run_here(old, wanted);
+	drift_add(way->forward->oid, &(DriftRecord){DRIFT_WAY_BACK, name});
+}
+
+void
+way_back_publish(WayBack *way, Remote *old)
+{
+	ListCell *cell;
+
+	drop_publications(way);
+	foreach(cell, way->forward->publications)
+		publish_like(way, old, strVal(lfirst(cell)));
 }
 
 static void
@@ -97,12 +129,28 @@ way_back_draft_slot(WayBack *way)
 								quote_string(way->draft_slot)));
 }
 
+/* Return a column of the subscription's that not every major has, or NULL. */
+static const char *
+forward_column(const WayBack *way, const char *column)
+{
+	return linitial(linitial(
+		local_query(psprintf("SELECT to_jsonb(s) ->> '%s' FROM pg_subscription s WHERE oid = %u",
+							 column, way->forward->oid))));
+}
+
 void
 way_back_keep_slot(WayBack *way)
 {
-	way->made_slot = true;
-	(void) local_query(psprintf("SELECT pg_copy_logical_replication_slot(%s, %s, false)",
-								quote_string(way->draft_slot), quote_string(way->slot)));
+	const char *failover = forward_column(way, "subfailover");
+
+	/* Neither a temporary slot nor a copy can be one that standbys keep. */
+	if (failover != NULL && strcmp(failover, "true") == 0)
+		(void) local_query(
+			psprintf("SELECT pg_create_logical_replication_slot(%s, 'pgoutput', failover => true)",
+					 quote_string(way->slot)));
+	else
+		(void) local_query(psprintf("SELECT pg_copy_logical_replication_slot(%s, %s, false)",
+									quote_string(way->draft_slot), quote_string(way->slot)));
 	drop_slot(way->draft_slot);
 }
 
@@ -115,7 +163,7 @@ way_back_check_route(const WayBack *way, Remote *old)
 							  quote_string(way->conninfo), quote_string(way->draft_slot))) == NIL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("argument \"reverse\" does not lead to this database"),
-				errhint("Give the connection string by which the old server reaches the new one."));
+				errhint("Give the connection string by which the publisher reaches this server."));
 }
 
 /* The old server's end of way_back_check_route(). */
@@ -137,36 +185,81 @@ ddl_sync_reaches_slot(PG_FUNCTION_ARGS)
 	PG_RETURN_BOOL(found != NIL);
 }
 
-/* Return the role map the other way round, as JSON. */
-static char *
+/* Return the role map the other way round, or NULL if there is none. */
+static Jsonb *
 inverse_role_map(Jsonb *map)
 {
-	List *row = linitial(local_query(psprintf(
-		"SELECT coalesce(jsonb_object_agg(value, key), '{}'), count(DISTINCT value) = count(*)"
-		" FROM jsonb_each_text(%s)",
-		quote_string(map ? JsonbToCString(NULL, &map->root, 0) : "{}"))));
+	List *row = linitial(
+		local_query(psprintf("SELECT jsonb_object_agg(value, key), count(DISTINCT value) = count(*)"
+							 " FROM jsonb_each_text(%s)",
+							 role_map_literal(map))));
 
 	if (strcmp(lsecond(row), "t") != 0)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot reverse a role map that gives two roles the same name"),
 				errhint("Map each role to one of its own, or leave out \"reverse\"."));
-	return linitial(row);
+	return linitial(row) != NULL ? jsonb_parse(linitial(row)) : NULL;
+}
+
+/* Return the subscription's options, PostgreSQL's and ours, for the way back's WITH list. */
+static char *
+subscription_options(const WayBack *way, const Remote *old)
+{
+	Options options = way->options;
+
+	options.role_map = inverse_role_map(options.role_map);
+	return linitial(linitial(
+		local_query(psprintf("SELECT ddl_sync.way_back_options(%u, %s, %d)", way->forward->oid,
+							 quote_string(options_to_json(SubscriptionRelationId, options)),
+							 remote_server_version(old) / 10000))));
 }
 
 /* Create the subscription, in the old server's open transaction.  It cannot start yet. */
 void
 way_back_subscribe(const WayBack *way, Remote *old)
 {
-	Options options = options_read(SubscriptionRelationId, way->forward->oid);
+	const char *name = way->forward->name;
+	List *publications = NIL;
+	ListCell *cell;
 
-	remote_query(old, 0,
-				 psprintf("CREATE SUBSCRIPTION %s CONNECTION %s PUBLICATION %s WITH (ddl = %s,"
-						  " role_map = %s, copy_data = false, create_slot = false,"
-						  " slot_name = NONE, enabled = false)",
-						  quote_identifier(way->forward->name), quote_string(way->conninfo),
-						  quote_identifier(way->publication),
-						  quote_string(kinds_format(options.kinds)),
-						  quote_string(inverse_role_map(options.role_map))));
+	foreach(cell, way->forward->publications)
+		publications = lappend(publications, strVal(lfirst(cell)));
+	remote_query(
+		old, 0,
+		psprintf("CREATE SUBSCRIPTION %s CONNECTION %s PUBLICATION %s WITH (%s,"
+				 " copy_data = false, create_slot = false, slot_name = NONE, enabled = false)",
+				 quote_identifier(name), quote_string(way->conninfo),
+				 quoted_list(publications, quote_identifier), subscription_options(way, old)));
+	(void) remote_value(
+		old,
+		psprintf(
+			"SELECT count(ddl_sync.adopt_acceptance(%s, %d, problem, object, publisher, subscriber))"
+			" FROM jsonb_to_recordset(%s) a (problem text, object text, publisher text, subscriber text)",
+			quote_string(name), LOCAL_MAJOR,
+			quote_string(linitial(linitial(local_query(
+				psprintf("SELECT ddl_sync.way_back_acceptances(%u)", way->forward->oid)))))));
+}
+
+/* Let auto_replica_identity go on changing the identities that it has chosen on the publisher. */
+static void
+take_over_identities(Remote *old)
+{
+	foreach_ptr(
+		List, row,
+		remote_query(
+			old, 2,
+			psprintf(
+				"SELECT nspname, relname FROM pg_seclabel JOIN pg_class ON reltype = objoid"
+				" JOIN pg_namespace n ON n.oid = relnamespace"
+				" WHERE provider = 'ddl_sync_mark' AND classoid = 'pg_type'::regclass AND objsubid = %u",
+				MARK_AUTO_IDENTITY)))
+	{
+		Oid table = relation_in_row(row);
+
+		if (relation_is_table(table))
+			set_mark((ObjectAddress){TypeRelationId, get_rel_type_id(table), 0}, MARK_AUTO_IDENTITY,
+					 true);
+	}
 }
 
 /* Give the subscription its slot and its starting position, unless an earlier call has. */
@@ -175,6 +268,7 @@ way_back_start(const WayBack *way, Remote *old, const char *start)
 {
 	const char *name = way->forward->name;
 
+	take_over_identities(old);
 	if (remote_query(old, 1,
 					 psprintf("SELECT ddl_sync.start_subscription_at(subname, %s)"
 							  " FROM pg_subscription s JOIN pg_database d ON d.oid = subdbid"
@@ -197,14 +291,42 @@ ddl_sync_start_subscription_at(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* Remove what a failed cutover made on the new server. */
+/* Remove what a cutover that has not ended has made on the new server. */
 void
 way_back_undo(WayBack *way)
 {
+	drop_publications(way);
 	drop_slot(way->draft_slot);
-	if (way->made_slot)
-		drop_slot(way->slot);
-	if (way->made_publication)
-		(void) local_query(
-			psprintf("DROP PUBLICATION IF EXISTS %s", quote_identifier(way->publication)));
+	drop_slot(way->slot);
+}
+
+/*
+ * For promote(): remove a way back that was never started, whose slot would keep WAL for ever.
+ * One on which the old server follows this one has been finished, and stays.
+ */
+void
+way_back_abandon(WayBack *way)
+{
+	List *slot = local_query(psprintf(
+		"SELECT active FROM pg_replication_slots WHERE slot_name = %s", quote_string(way->slot)));
+
+	if (slot != NIL && strcmp(linitial(linitial(slot)), "t") == 0)
+		ereport(
+			NOTICE,
+			errmsg(
+				"promote: the publisher follows this server by replication slot \"%s\", which stays",
+				way->slot));
+	else if (superuser())
+	{
+		way_back_undo(way);
+		if (slot != NIL)
+			ereport(NOTICE,
+					errmsg("promote: dropped replication slot \"%s\" of an unfinished way back",
+						   way->slot));
+	}
+	else if (slot != NIL)
+		ereport(
+			WARNING,
+			errmsg("promote: replication slot \"%s\" of an unfinished way back stays", way->slot),
+			errhint("Have a superuser drop it, and its publication."));
 }

@@ -11,12 +11,17 @@
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "commands/extension.h"
+#include "miscadmin.h"
 
 #include "compat.h"
 #include "inspect/cron_jobs.h"
+#include "inspect/findings.h"
+#include "objects/catalog.h"
 #include "options/role_map.h"
 #include "sql/query.h"
+#include "subscription/drift_guard.h"
 #include "subscription/remote.h"
 #include "util/strings.h"
 
@@ -58,7 +63,7 @@ cron_jobs_forget(void)
 
 /* Return the ID, schedule, command, role, name and state of each job of the publisher's database.
  */
-List *
+static List *
 cron_jobs_of(Remote *publisher)
 {
 	if (remote_query(publisher, 1,
@@ -68,6 +73,51 @@ cron_jobs_of(Remote *publisher)
 	return remote_query(publisher, 6,
 						"SELECT jobid, schedule, command, username, jobname, active"
 						" FROM cron.job WHERE database = current_database() ORDER BY jobid");
+}
+
+/* Return true if this server has another job under the name of one from cron_jobs_of(). */
+static bool
+has_namesake(List *job, Jsonb *role_map)
+{
+	const char *name = list_nth(job, 4);
+
+	return name != NULL && has_cron() &&
+		   has_schema_right(GetUserId(), get_namespace_oid("cron", false), "USAGE") &&
+		   local_query(psprintf(
+			   "SELECT FROM cron.job WHERE jobname = %s AND username = %s"
+			   " AND (schedule, command, database) <> (%s, %s, current_database())"
+			   " AND NOT (database = current_database() AND EXISTS (SELECT FROM ddl_sync.fence WHERE closed))",
+			   quote_string(name), quote_string(role_map_apply(role_map, lfourth(job))),
+			   quote_string(lsecond(job)), quote_string(lthird(job)))) != NIL;
+}
+
+/* Return preflight()'s findings about the publisher's jobs. */
+List *
+cron_job_findings(Remote *publisher, const Subscription *subscription, Jsonb *role_map)
+{
+	List *findings = NIL;
+
+	foreach_ptr(List, job, cron_jobs_of(publisher))
+	{
+		char *object = psprintf("pg_cron job %s", (char *) linitial(job));
+
+		if (has_namesake(job, role_map))
+			findings = lappend(
+				findings,
+				make_finding(
+					SEVERITY_ERROR, "own job", object,
+					psprintf(
+						"The subscriber has another job named \"%s\", which ddl_sync.cutover() would replace.",
+						(char *) list_nth(job, 4)),
+					psprintf("%s; -- or give one of them another name",
+							 acceptance_of(subscription, object))));
+		findings = lappend(
+			findings,
+			make_finding(SEVERITY_INFO, "scheduled job", object,
+						 "It runs on the publisher alone; ddl_sync.cutover() moves it.",
+						 psprintf("CALL ddl_sync.cutover(%s)", quote_string(subscription->name))));
+	}
+	return findings;
 }
 
 /* Add the publisher's jobs on this server, and return their number. */

@@ -12,7 +12,8 @@
 extern char *cron_jobs_pause(void);
 extern void cron_jobs_resume(void);
 extern void cron_jobs_forget(void);
-extern List *cron_jobs_of(Remote *publisher);
+extern List *cron_job_findings(Remote *publisher, const Subscription *subscription,
+							   Jsonb *role_map);
 extern int cron_jobs_take_over(Remote *publisher, Jsonb *role_map);
 
 #endif /* DDL_SYNC_INSPECT_CRON_JOBS_H */

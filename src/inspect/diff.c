@@ -205,6 +205,13 @@ absence_counts(const Described *lone, List *other, bool counts_alone)
 	return lone->parent != NULL && schema_find(other, lone->parent->key) != NULL;
 }
 
+static bool
+holds_rows(const Fact *fact)
+{
+	return fact->sort == FACT_OBJECT && (strcmp(fact->name->type, "table") == 0 ||
+										 strcmp(fact->name->type, "table column") == 0);
+}
+
 /* Note a difference, unless it has been accepted as it now is.  Either side may be NULL. */
 static void
 add_difference(Search *search, const Described *theirs, const Described *ours)
@@ -213,8 +220,13 @@ add_difference(Search *search, const Described *theirs, const Described *ours)
 	Difference *difference = palloc(sizeof(Difference));
 	const DriftRecord *record = drift_lookup(search->schemas.records, either->fact->object);
 
-	*difference = (Difference){either->fact->object, either->key, described_text(theirs),
-							   described_text(ours)};
+	*difference = (Difference){either->fact->object,
+							   either->key,
+							   described_text(theirs),
+							   described_text(ours),
+							   kind_by_name(either->fact->kind),
+							   either->fact->sort,
+							   holds_rows(either->fact)};
 	if (!(search->options & WITH_ACCEPTED) && record != NULL && record->state == DRIFT_ACCEPTED &&
 		drift_has_definitions(record, difference->publisher, difference->subscriber))
 		return;
@@ -307,11 +319,11 @@ find_differences(const PublisherSchema *schema, Kinds kinds, int options)
 	return search.found;
 }
 
-/* Return those differences that nobody has accepted as they now are. */
+/* Return those differences that nobody has accepted as they now are, with their fixes. */
 List *
 schema_differences(const PublisherSchema *schema, Kinds kinds)
 {
-	return find_differences(schema, kinds, 0);
+	return find_differences(schema, kinds, WITH_FIXES);
 }
 
 /* The same, with what ddl_sync.repair() needs to mend them. */

@@ -30,7 +30,10 @@ typedef struct Difference
 	const char *key;	   /* label_key() of the object */
 	const char *publisher; /* NULL where the object is absent */
 	const char *subscriber;
-	const char *fix; /* only ddl_sync.diff() asks for it; NULL where it would lose data */
+	Kinds kind;
+	char sort;		 /* of its Fact */
+	bool holds_rows; /* it is a table, or a table's column */
+	const char *fix; /* if it is asked for; NULL where it would lose data */
 
 	/* Only differences_to_repair() sets these. */
 	const ObjectName *name; /* of the object, or of the one that has this property; may be NULL */

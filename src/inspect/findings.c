@@ -74,24 +74,71 @@ ddl_sync_setting_as_sql(PG_FUNCTION_ARGS)
 const char *
 remote_facts(Remote *remote, const char *call)
 {
-	const char *facts =
-		linitial(linitial(remote_query(remote, 1, psprintf("SELECT ddl_sync.%s", call))));
+	const char *facts = remote_value(remote, psprintf("SELECT ddl_sync.%s", call));
 
 	return facts != NULL ? quote_string(facts) : "NULL";
 }
 
 /*
- * Return a finding for each definition of the publisher's database, such as a grant or
- * an event trigger, that this one lacks.  Its fix is the SQL that brings it.  With
- * "exactly", there is also one for each that only this database has.
+ * Return a finding for each definition of the publisher's database, such as a grant, an
+ * event trigger or another publication, that this one lacks.  Its fix is the SQL that
+ * brings it.  With "exactly", there is also one for each that only this database has.
  */
 List *
-database_findings(Remote *remote, Jsonb *role_map, bool exactly)
+database_findings(Remote *remote, const Subscription *subscription, Jsonb *role_map, bool exactly)
 {
+	const char *subscribed = remote_name_array(subscription->publications);
 	const char *call =
-		psprintf("database_facts(%s, %s)", quote_string(get_database_name(MyDatabaseId)),
-				 role_map_literal(role_map));
+		psprintf("database_facts(%s, %d, %s, %s)", quote_string(get_database_name(MyDatabaseId)),
+				 LOCAL_MAJOR, role_map_literal(role_map), subscribed);
 
-	return local_query(psprintf("SELECT * FROM ddl_sync.check_database(%s, %s)",
-								remote_facts(remote, call), exactly ? "true" : "false"));
+	return local_query(psprintf("SELECT * FROM ddl_sync.check_database(%s, %s, %s)",
+								remote_facts(remote, call), subscribed,
+								exactly ? "true" : "false"));
+}
+
+/*
+ * Return the record by which a finding has been accepted, or NULL.  An acceptance lapses
+ * when the detail changes, unless either leaves the detail out.
+ */
+DriftRecord *
+finding_acceptance(List *records, const char *problem, const char *object, const char *detail)
+{
+	foreach_ptr(DriftRecord, record, records)
+	{
+		if (record->state == DRIFT_FINDING && strcmp(record->object, object) == 0 &&
+			strcmp(record->publisher, problem) == 0 &&
+			(detail == NULL || record->subscriber == NULL ||
+			 strcmp(record->subscriber, detail) == 0))
+			return record;
+	}
+	return NULL;
+}
+
+bool
+finding_is_accepted(Oid subid, const char *problem, const char *object)
+{
+	return finding_acceptance(drift_records(subid), problem, object, NULL) != NULL;
+}
+
+/* Take the findings that have been accepted out of a list. */
+List *
+without_accepted(Oid subid, List *findings)
+{
+	List *records = drift_records(subid);
+
+	foreach_ptr(List, finding, findings)
+	{
+		if (finding_acceptance(records, list_nth(finding, FINDING_PROBLEM),
+							   list_nth(finding, FINDING_OBJECT),
+							   list_nth(finding, FINDING_DETAIL)) != NULL)
+			findings = foreach_delete_current(findings, finding);
+	}
+	return findings;
+}
+
+bool
+finding_is(const List *finding, int column, const char *value)
+{
+	return strcmp(list_nth(finding, column), value) == 0;
 }

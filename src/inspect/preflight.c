@@ -3,15 +3,17 @@
  *	  ddl_sync.preflight(): what would stop a subscription or spoil a cutover,
  *	  each with its fix.
  *
- * The checks that only read catalogs are SQL functions (src/script/preflight*.sql and
- * left_behind.sql), which this file calls on one node or on both.  Those here need the
- * publisher's schema, or wait for the stream.  None changes a table or a setting.
+ * The checks that only read catalogs are SQL functions (src/script/preflight*.sql,
+ * left_behind.sql and their neighbours), which this file calls on one node or on both.  Those
+ * here need the publisher's schema, or wait for the stream.  None changes a table or a setting.
  */
 #include "postgres.h"
 
 #include "access/xlogdefs.h"
 #include "commands/tablespace.h"
 #include "funcapi.h"
+#include "inspect/own_large_objects.h"
+#include "inspect/preflight.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
@@ -29,6 +31,7 @@
 #include "options/subscription.h"
 #include "sql/query.h"
 #include "subscription/dialect_publisher.h"
+#include "subscription/drift_guard.h"
 #include "subscription/progress.h"
 #include "subscription/remote.h"
 #include "util/arguments.h"
@@ -43,8 +46,9 @@ PG_FUNCTION_INFO_V1(ddl_sync_preflight);
 
 typedef struct Preflight
 {
-	FunctionCallInfo fcinfo;
-	Subscription *subscription;
+	List *findings;
+	const Subscription *subscription;
+	const char *name;		  /* the subscription's, as an SQL literal */
 	const char *publications; /* their names, as an SQL array */
 	Options options;
 	Kinds kinds; /* what it takes; tables in any case */
@@ -53,26 +57,39 @@ typedef struct Preflight
 } Preflight;
 
 static void
-report(const Preflight *check, const char *severity, const char *problem, const char *object,
+report(Preflight *check, const char *severity, const char *problem, const char *object,
 	   const char *detail, const char *fix)
 {
-	return_findings(check->fcinfo,
-					list_make1(make_finding(severity, problem, object, detail, fix)));
+	check->findings =
+		lappend(check->findings, make_finding(severity, problem, object, detail, fix));
+}
+
+static void
+report_all(Preflight *check, List *findings)
+{
+	check->findings = list_concat(check->findings, findings);
 }
 
 /* Call a check in SQL on the subscriber, given as "name(arguments)". */
 static void
-check_here(const Preflight *check, const char *call)
+check_here(Preflight *check, const char *call)
 {
-	return_findings(check->fcinfo, local_query(psprintf("SELECT * FROM ddl_sync.%s", call)));
+	report_all(check, local_query(psprintf("SELECT * FROM ddl_sync.%s", call)));
 }
 
 /* Run a check on the publisher. */
 static void
-check_there(const Preflight *check, const char *call)
+check_there(Preflight *check, const char *call)
 {
-	return_findings(check->fcinfo, remote_query(check->remote, FINDING_COLUMNS,
-												psprintf("SELECT * FROM ddl_sync.%s", call)));
+	report_all(check, remote_query(check->remote, FINDING_COLUMNS,
+								   psprintf("SELECT * FROM ddl_sync.%s", call)));
+}
+
+/* Return whether the subscription brings a whole database, as an argument in SQL. */
+static const char *
+is_whole(const Preflight *check)
+{
+	return check->schema->all_tables ? "true" : "false";
 }
 
 /* Return whether the subscription takes a kind of DDL, as an argument in SQL. */
@@ -86,19 +103,16 @@ takes(const Preflight *check, Kinds kind)
 static char *
 slot_distance(const Preflight *check, const char *position)
 {
-	List *rows =
-		remote_query(check->remote, 1,
-					 psprintf("SELECT greatest(%s - confirmed_flush_lsn, 0)"
-							  " FROM pg_replication_slots"
-							  " WHERE slot_name = %s AND wal_status <> 'lost'",
-							  quote_string(position), quote_string(check->subscription->slotname)));
-
-	return rows != NIL ? linitial((List *) linitial(rows)) : NULL;
+	return remote_value(check->remote, psprintf("SELECT greatest(%s - confirmed_flush_lsn, 0)"
+												" FROM pg_replication_slots"
+												" WHERE slot_name = %s AND wal_status <> 'lost'",
+												quote_string(position),
+												quote_string(check->subscription->slotname)));
 }
 
 /* Waits a moment for all that has committed so far; the other checks rely on that. */
 static void
-check_lag(const Preflight *check)
+check_lag(Preflight *check)
 {
 	TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), LAG_GRACE_MS);
 	char *position = remote_current_lsn(check->remote);
@@ -116,11 +130,11 @@ check_lag(const Preflight *check)
 	if (distance == NULL)
 		report(check, SEVERITY_ERROR, "missing slot", check->subscription->name,
 			   "The publisher has no usable replication slot for it.",
-			   "Drop the subscription, empty its tables and subscribe again.");
+			   psprintf("CALL ddl_sync.repair(%s)", check->name));
 	else if (strcmp(distance, "0") != 0)
 		report(check, SEVERITY_INFO, "lag", check->subscription->name,
 			   psprintf("It is %s bytes of WAL behind the publisher.", distance),
-			   "Stop writes on the publisher, and let the subscription catch up.");
+			   psprintf("SELECT ddl_sync.wait(%s)", check->name));
 }
 
 /* The distinct names that follow a keyword in the definitions that the subscription takes. */
@@ -145,7 +159,7 @@ names_in_use(const Preflight *check, const char *keyword)
 
 /* Report what the server's own dialect finds, and return the names of the objects. */
 static List *
-check_dialect(const Preflight *check)
+check_dialect(Preflight *check)
 {
 	const Subscription *subscription = check->subscription;
 	List *objects = NIL;
@@ -165,144 +179,211 @@ check_dialect(const Preflight *check)
 
 /* A role that has been reported already, as a login of T-SQL's, has another fix. */
 static void
-check_roles(const Preflight *check, List *reported)
+check_roles(Preflight *check, List *reported)
 {
-	ListCell *cell;
+	const char *call = psprintf("role_facts(%s)", role_map_literal(check->options.role_map));
+	List *needed = NIL;
 
-	foreach(cell, names_in_use(check, "ROLE"))
+	foreach_ptr(char, role, names_in_use(check, "ROLE"))
 	{
-		if (!OidIsValid(get_role_oid(lfirst(cell), true)) &&
-			!list_has_string(reported, lfirst(cell)))
-			report(check, SEVERITY_WARNING, "missing role", lfirst(cell),
-				   "It owns published objects or has rights on them.",
-				   psprintf("CREATE ROLE %s, or map it with ddl_sync.set_role_map().",
-							quote_identifier(lfirst(cell))));
+		if (!OidIsValid(get_role_oid(role, true)))
+			needed = lappend(needed, role);
+	}
+	foreach_ptr(
+		List, finding,
+		local_query(psprintf("SELECT * FROM ddl_sync.check_roles(%u, %s, ARRAY[%s]::text[], %s)",
+							 check->subscription->oid, remote_facts(check->remote, call),
+							 quoted_list(needed, quote_string), is_whole(check))))
+	{
+		if (!list_has_string(reported, list_nth(finding, FINDING_OBJECT)))
+			check->findings = lappend(check->findings, finding);
 	}
 }
 
 static void
-check_tablespaces(const Preflight *check)
+check_tablespaces(Preflight *check)
 {
-	ListCell *cell;
-
-	foreach(cell, names_in_use(check, "TABLESPACE"))
+	foreach_ptr(const char, name, names_in_use(check, "TABLESPACE"))
 	{
-		if (!OidIsValid(get_tablespace_oid(lfirst(cell), true)))
-			report(check, SEVERITY_WARNING, "missing tablespace", lfirst(cell),
-				   "Published objects are stored in it.",
-				   psprintf("CREATE TABLESPACE %s LOCATION '...'", quote_identifier(lfirst(cell))));
+		if (OidIsValid(get_tablespace_oid(name, true)))
+			continue;
+
+		/* The location of one that lies inside the data directory is not an absolute path. */
+		report_all(
+			check,
+			remote_query(
+				check->remote, FINDING_COLUMNS,
+				psprintf(
+					"SELECT 'missing tablespace', spcname, 'Published objects are stored in it.',"
+					" format('CREATE TABLESPACE %%I LOCATION %%L; -- once that directory exists', spcname,"
+					"  regexp_replace(pg_tablespace_location(oid), '^pg_tblspc.*', '')), '" SEVERITY_WARNING
+					"'"
+					" FROM pg_tablespace WHERE spcname = %s",
+					quote_string(name))));
 	}
 }
 
 static void
-check_sequences(const Preflight *check)
+check_sequences(Preflight *check)
 {
 	foreach_ptr(const SequenceLag, lag,
 				sequence_lags(check->remote, check->schema, check->publications))
 	{
 		if (lag->publisher == NULL)
 			report(check, SEVERITY_WARNING, "sequence unreadable", lag->name,
-				   "Its values on the two nodes cannot be compared.",
-				   "Grant SELECT on it to the subscription's roles on both nodes.");
+				   "Its values on the two nodes cannot be compared.", lag->fix);
 		else
 			report(
 				check, SEVERITY_INFO, "sequence behind", lag->name,
 				psprintf("It %s on the publisher, and %s here.", lag->publisher, lag->subscriber),
-				"When writes have stopped, run ddl_sync.sync_sequences() on the publisher.");
+				lag->fix);
 	}
 }
 
-static void
-check_drift(const Preflight *check)
+/*
+ * Return the fix for a difference.  That of diff() brings no rows, so what must have the
+ * publisher's is left to repair(), which knows only the subscription's kinds.
+ */
+static const char *
+fix_of(const Preflight *check, const Difference *difference, bool can_repair)
 {
-	foreach_ptr(const Difference, difference, schema_differences(check->schema, check->kinds))
-		report(check, SEVERITY_ERROR, "schema drift", difference->object,
-			   psprintf("publisher: %s\nsubscriber: %s",
-						difference->publisher != NULL ? difference->publisher : "absent",
-						difference->subscriber != NULL ? difference->subscriber : "absent"),
-			   "Change it on the subscriber to match the publisher.");
+	if (can_repair && difference->publisher != NULL && difference->sort == FACT_OBJECT &&
+		(difference->fix == NULL || (difference->subscriber == NULL && difference->holds_rows)))
+		return psprintf("CALL ddl_sync.repair(%s)", check->name);
+	if (difference->fix != NULL)
+		return difference->fix;
+	return psprintf("%s; -- or change it by hand",
+					acceptance_of(check->subscription, difference->object));
+}
+
+static void
+report_difference(Preflight *check, const char *problem, const Difference *difference,
+				  bool can_repair)
+{
+	report(check, SEVERITY_ERROR, problem, difference->object,
+		   psprintf("publisher: %s\nsubscriber: %s",
+					difference->publisher != NULL ? difference->publisher : "absent",
+					difference->subscriber != NULL ? difference->subscriber : "absent"),
+		   fix_of(check, difference, can_repair));
+}
+
+/* When a whole database moves, the kinds that the subscription does not take must match too. */
+static void
+check_drift(Preflight *check)
+{
+	foreach_ptr(
+		const Difference, difference,
+		schema_differences(check->schema, check->schema->all_tables ? KINDS_ALL : check->kinds))
+	{
+		bool is_taken = !check->schema->all_tables || (difference->kind & check->kinds) != 0;
+
+		report_difference(check, is_taken ? "schema drift" : "kind not taken", difference,
+						  is_taken);
+	}
 }
 
 /* Check the published tables, and the rights of the roles that act on them on the subscriber. */
 static void
-check_tables(const Preflight *check)
+check_tables(Preflight *check)
 {
 	const Subscription *subscription = check->subscription;
+	const char *tables =
+		remote_facts(check->remote, psprintf("table_facts(%s)", check->publications));
 	const char *authors = "NULL";
 
 	check_there(check, psprintf("check_identities(ARRAY(SELECT relid"
 								" FROM ddl_sync.published_tables(%s) WHERE changes))",
 								check->publications));
-	check_here(
-		check,
-		psprintf("check_tables(%u, %s, %s)", subscription->oid, takes(check, KIND_TRIGGER),
-				 remote_facts(check->remote, psprintf("table_facts(%s)", check->publications))));
+	check_here(check, psprintf("check_tables(%u, %s, %s)", subscription->oid,
+							   takes(check, KIND_TRIGGER), tables));
 	if (check->options.kinds != 0)
 		authors =
 			remote_facts(check->remote, psprintf("author_facts(%s, %s, %s)", check->publications,
 												 role_map_literal(check->options.role_map),
 												 takes(check, KIND_SCHEMA)));
-	check_here(check, psprintf("check_rights(%u, %s, %s)", subscription->oid,
-							   applies_rows_as_owner(subscription) ? "true" : "false", authors));
+	check_here(check, psprintf("check_authors(%s, %s)", authors, is_whole(check)));
+	check_here(check,
+			   psprintf("check_rights(%u, %s, %s, %s)", subscription->oid,
+						applies_rows_as_owner(subscription) ? "true" : "false", authors, tables));
 }
 
 static void
-check_extensions(const Preflight *check)
+check_extensions(Preflight *check)
 {
 	const char *call =
 		psprintf("extension_facts(%s, %s)", check->publications, takes(check, KIND_EXTENSION));
 
-	check_here(check, psprintf("check_extensions(%s)", remote_facts(check->remote, call)));
+	check_here(check, psprintf("check_extensions(%s, %s)", check->name,
+							   remote_facts(check->remote, call)));
 }
 
+/* Check all that matters only when a whole database moves. */
 static void
-check_left_behind(const Preflight *check)
+check_left_behind(Preflight *check)
 {
-	const char *name = quote_string(check->subscription->name);
-	const char *role_map = role_map_literal(check->options.role_map);
+	const Subscription *subscription = check->subscription;
+	const char *mappings = psprintf("mapping_facts(%s)", role_map_literal(check->options.role_map));
 
-	return_findings(check->fcinfo,
-					database_findings(check->remote, check->options.role_map, false));
-	check_there(check, psprintf("check_data(%s)", name));
-	foreach_ptr(List, job, cron_jobs_of(check->remote))
-		report(check, SEVERITY_INFO, "scheduled job",
-			   psprintf("pg_cron job %s", (char *) linitial(job)),
-			   "It runs on the publisher alone; ddl_sync.cutover() moves it.",
-			   psprintf("CALL ddl_sync.cutover(%s)", name));
-	check_here(check, psprintf("check_roles(%s)",
-							   remote_facts(check->remote, psprintf("role_facts(%s)", role_map))));
+	check_here(check, psprintf("check_locale(%s, %s)", check->name,
+							   remote_facts(check->remote, "locale_facts()")));
+	check_here(check, psprintf("check_mappings(%s)", remote_facts(check->remote, mappings)));
+	check_there(
+		check,
+		psprintf("check_consumers(%u, %s)", subscription->oid,
+				 subscription->slotname != NULL ? quote_string(subscription->slotname) : "NULL"));
+	check_there(check, psprintf("check_transaction_ids(%s)", check->name));
+	report_all(check, own_large_object_findings(check->remote, subscription));
+	check_here(check, psprintf("check_way_back(%s, %s)", check->name,
+							   remote_facts(check->remote,
+											psprintf("way_back_facts(%s)", check->publications))));
+	report_all(check,
+			   database_findings(check->remote, subscription, check->options.role_map, false));
+	check_there(check, psprintf("check_data(%s)", check->name));
+	report_all(check, cron_job_findings(check->remote, subscription, check->options.role_map));
 }
 
-Datum
-ddl_sync_preflight(PG_FUNCTION_ARGS)
+/*
+ * Return all findings, also those that have been accepted; only accepted drift of the schema
+ * is left out.  What one fix may need of another comes first.
+ */
+List *
+preflight_findings(const Subscription *subscription)
 {
-	Preflight check = {.fcinfo = fcinfo};
-	int level;
+	Preflight check = {.subscription = subscription};
+	int level = pin_settings();
 
-	check.subscription = subscription_owned(required_text_argument(fcinfo, 0, "subscription"));
-	check.options = options_read(SubscriptionRelationId, check.subscription->oid);
+	check.name = quote_string(subscription->name);
+	check.options = options_read(SubscriptionRelationId, subscription->oid);
 	check.kinds = check.options.kinds | KIND_TABLE;
-	InitMaterializedSRF(fcinfo, 0);
-
-	level = pin_settings();
-	check.publications = remote_name_array(check.subscription->publications);
-	check.remote = remote_connect_subscription(check.subscription);
+	check.publications = remote_name_array(subscription->publications);
+	check.remote = remote_connect_subscription(subscription);
 	remote_check_version(check.remote);
 
 	check_lag(&check);
-	check_here(&check, psprintf("check_subscriber(%u)", check.subscription->oid));
-	check.schema = publisher_schema(check.remote, check.subscription);
-	check_tables(&check);
+	check_here(&check, psprintf("check_subscriber(%u)", subscription->oid));
+	check.schema = publisher_schema(check.remote, subscription);
 	check_roles(&check, check_dialect(&check));
 	check_tablespaces(&check);
 	check_extensions(&check);
-	check_sequences(&check);
 	check_drift(&check);
+	check_tables(&check);
+	check_sequences(&check);
 	check_there(&check, psprintf("check_login(%s)", check.publications));
 	if (check.schema->all_tables)
 		check_left_behind(&check);
 
 	remote_close(check.remote);
 	unpin_settings(level);
+	return check.findings;
+}
+
+Datum
+ddl_sync_preflight(PG_FUNCTION_ARGS)
+{
+	const Subscription *subscription =
+		subscription_owned(required_text_argument(fcinfo, 0, "subscription"));
+
+	InitMaterializedSRF(fcinfo, 0);
+	return_findings(fcinfo, without_accepted(subscription->oid, preflight_findings(subscription)));
 	return (Datum) 0;
 }

@@ -53,7 +53,8 @@ described_objects(const PublisherSchema *schema)
 	return psprintf("ARRAY[%s]::text[]", quoted_list(labels, quote_string));
 }
 
-/* Rows of schema, name, and whether we may read it there.  A standby has no unlogged ones. */
+/* Rows of schema, name, whether the login may read it, and the login.  A standby has no unlogged
+ * ones. */
 static List *
 published_sequences(Remote *remote, const PublisherSchema *schema, const char *publications)
 {
@@ -65,7 +66,7 @@ published_sequences(Remote *remote, const PublisherSchema *schema, const char *p
 					   publications);
 
 	return remote_query(
-		remote, 3,
+		remote, 4,
 		psprintf(
 			"WITH described (label) AS (SELECT unnest(%s)),"
 			" uses (sequence, relation, attnum) AS ("
@@ -74,7 +75,8 @@ published_sequences(Remote *remote, const PublisherSchema *schema, const char *p
 			"   ON d.classid = a.tableoid AND d.objid = a.oid AND d.refobjsubid = 0"
 			"   AND d.refclassid = 'pg_class'::regclass)"
 			" SELECT n.nspname, c.relname,"
-			"  has_schema_privilege(n.oid, 'USAGE') AND has_sequence_privilege(c.oid, 'SELECT')"
+			"  has_schema_privilege(n.oid, 'USAGE') AND has_sequence_privilege(c.oid, 'SELECT'),"
+			"  current_user"
 			" FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
 			" WHERE c.relkind = 'S' AND c.relpersistence <> 't'"
 			"  AND NOT (c.relpersistence = 'u' AND pg_is_in_recovery())"
@@ -120,12 +122,20 @@ state_in_words(SequenceState state)
 }
 
 static SequenceLag *
-make_lag(Oid sequence, const char *publisher, const char *subscriber)
+make_lag(Oid sequence, const char *publisher, const char *subscriber, const char *fix)
 {
 	SequenceLag *lag = palloc(sizeof(SequenceLag));
 
-	*lag = (SequenceLag){relation_name(sequence), publisher, subscriber};
+	*lag = (SequenceLag){relation_name(sequence), publisher, subscriber, fix};
 	return lag;
+}
+
+/* A grant on the sequence itself would be replicated, or be drift. */
+static SequenceLag *
+make_unreadable(Oid sequence, const char *role, const char *node)
+{
+	return make_lag(sequence, NULL, NULL,
+					psprintf("GRANT pg_read_all_data TO %s; -- on the %s", role, node));
 }
 
 /* On the publisher, return a sequence's last_value and is_called, if the caller may read them. */
@@ -167,7 +177,11 @@ compare_with_publisher(Remote *remote, List *sequences)
 		here.value = sequence_value(sequence, &here.called);
 		order = int128_compare(next_value(here, increment), next_value(there, increment));
 		if (increment > 0 ? order < 0 : order > 0)
-			lags = lappend(lags, make_lag(sequence, state_in_words(there), state_in_words(here)));
+			lags = lappend(
+				lags, make_lag(sequence, state_in_words(there), state_in_words(here),
+							   psprintf("SELECT setval(%s, %lld, %s)",
+										quote_string(relation_name(sequence)),
+										(long long) there.value, there.called ? "true" : "false")));
 	}
 	return lags;
 }
@@ -185,10 +199,13 @@ sequence_lags(Remote *remote, const PublisherSchema *schema, const char *publica
 
 		if (get_rel_relkind(sequence) != RELKIND_SEQUENCE)
 			continue;
-		if (strcmp(lthird(row), "t") == 0 && may_read(sequence))
-			batch = lappend_oid(batch, sequence);
+		if (strcmp(lthird(row), "t") != 0)
+			lags = lappend(lags,
+						   make_unreadable(sequence, quote_identifier(lfourth(row)), "publisher"));
+		else if (!may_read(sequence))
+			lags = lappend(lags, make_unreadable(sequence, role_name(GetUserId()), "subscriber"));
 		else
-			lags = lappend(lags, make_lag(sequence, NULL, NULL));
+			batch = lappend_oid(batch, sequence);
 		if (list_length(batch) == SEQUENCES_PER_QUERY)
 		{
 			lags = list_concat(lags, compare_with_publisher(remote, batch));

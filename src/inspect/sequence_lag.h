@@ -14,6 +14,7 @@ typedef struct SequenceLag
 	const char *name;
 	const char *publisher; /* its state in words; both are NULL if either cannot be read */
 	const char *subscriber;
+	const char *fix;
 } SequenceLag;
 
 extern List *sequence_lags(Remote *remote, const PublisherSchema *schema, const char *publications);

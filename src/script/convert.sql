@@ -14,9 +14,10 @@ DROP FUNCTION ddl_sync.settle_publishing;
 CREATE FUNCTION ddl_sync.copy_privileges(regproc, regproc) RETURNS void
     STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_copy_privileges';
 SELECT ddl_sync.copy_privileges(('ddl_sync.old_' || name)::regproc, ('ddl_sync.' || name)::regproc)
-FROM unnest('{diff,preflight,preflight_publisher,describe,describe_foundations}'::text[]) name;
+FROM unnest('{diff,preflight,preflight_publisher,describe,describe_foundations,promote}'::text[]) name;
 DROP FUNCTION ddl_sync.copy_privileges, ddl_sync.old_diff, ddl_sync.old_describe,
     ddl_sync.old_describe_foundations, ddl_sync.old_preflight, ddl_sync.old_preflight_publisher;
+DROP PROCEDURE ddl_sync.old_promote;
 
 -- Drift that 1.1 has recorded ------------------------------------------------
 

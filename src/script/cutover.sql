@@ -6,11 +6,6 @@ CREATE OR REPLACE PROCEDURE ddl_sync.cutover(
 COMMENT ON PROCEDURE ddl_sync.cutover IS
     'moves the writes from the publisher to this database, and ends the subscription';
 
-CREATE OR REPLACE PROCEDURE ddl_sync.promote(subscription text)
-    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_promote';
-COMMENT ON PROCEDURE ddl_sync.promote IS
-    'ends a subscription whose publisher is gone, and moves the sequences past its rows';
-
 CREATE OR REPLACE FUNCTION ddl_sync.reopen() RETURNS void
     LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_reopen';
 COMMENT ON FUNCTION ddl_sync.reopen IS 'lets a database that a cutover has closed take writes again';

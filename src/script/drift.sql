@@ -19,7 +19,7 @@ CREATE OR REPLACE FUNCTION ddl_sync.set_inherited(child_schema name, child name,
 CREATE OR REPLACE FUNCTION ddl_sync.accept_drift(subscription text, object text) RETURNS void
     LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_accept_drift';
 COMMENT ON FUNCTION ddl_sync.accept_drift IS
-    'marks a difference from the publisher as deliberate, until the object changes again';
+    'marks a difference or a finding of preflight() as deliberate, until it changes';
 
 CREATE OR REPLACE FUNCTION ddl_sync.unaccept_drift(subscription text, object text) RETURNS void
     LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_unaccept_drift';
@@ -28,11 +28,14 @@ COMMENT ON FUNCTION ddl_sync.unaccept_drift IS 'takes back accept_drift()';
 CREATE OR REPLACE VIEW ddl_sync.accepted_drift WITH (security_barrier) AS
     SELECT s.subname::text AS subscription, d.object,
            -- A definition may hold a secret, as a statement may.
-           CASE WHEN pg_catalog.pg_has_role(s.subowner, 'USAGE') THEN d.publisher END AS publisher,
-           CASE WHEN pg_catalog.pg_has_role(s.subowner, 'USAGE') THEN d.subscriber END AS subscriber,
-           d.noted_at AS accepted_at, d.noted_by AS accepted_by
+           CASE WHEN d.state <> 'p' AND pg_catalog.pg_has_role(s.subowner, 'USAGE')
+                THEN d.publisher END AS publisher,
+           CASE WHEN d.state <> 'p' AND pg_catalog.pg_has_role(s.subowner, 'USAGE')
+                THEN d.subscriber END AS subscriber,
+           d.noted_at AS accepted_at, d.noted_by AS accepted_by,
+           CASE WHEN d.state = 'p' THEN d.publisher END AS problem
     FROM ddl_sync.drift_store d JOIN pg_catalog.pg_subscription s ON s.oid = d.subid
-    WHERE d.state IN ('a', 'e')
+    WHERE d.state IN ('a', 'e', 'p')
       AND (pg_catalog.pg_has_role(s.subowner, 'USAGE')
            OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE'));
 COMMENT ON VIEW ddl_sync.accepted_drift IS 'the deliberate differences from the publisher';

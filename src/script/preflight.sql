@@ -2,7 +2,8 @@
 --
 -- Each check is a function that returns findings.  A finding's severity says what
 -- cutover() does about it: it stops at an error, repeats a warning, and mends an
--- info itself.  A fix that is SQL names, in a comment, the node to run it on.
+-- info itself.  A fix is SQL for the subscriber, unless its comment names the publisher.
+-- accept_drift() keeps a finding's detail, so a detail holds nothing that changes by itself.
 --
 -- The checks run with their caller's rights, and read only catalogs.  Those that
 -- compare the nodes run on the subscriber, and get the result of a function
@@ -32,6 +33,25 @@ CREATE OR REPLACE FUNCTION ddl_sync.sequence_state(sequence regclass)
     RETURNS TABLE (last_value text, is_called text)
     STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_sequence_state';
 
+-- Quotes each part of a setting's name by itself, since the whole may be too long for an identifier.
+CREATE OR REPLACE FUNCTION ddl_sync.setting_name_as_sql(name text) RETURNS text
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT string_agg(quote_ident(part), '.' ORDER BY place)
+    FROM string_to_table(name, '.') WITH ORDINALITY parts (part, place)
+$$;
+
+-- Returns the detail of a finding that is about a difference between the nodes.
+CREATE OR REPLACE FUNCTION ddl_sync.both_sides(publisher text, subscriber text) RETURNS text
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format(E'publisher: %s\nsubscriber: %s', coalesce(publisher, 'absent'), coalesce(subscriber, 'absent'))
+$$;
+
+-- Returns the fix of a finding that no statement can mend.
+CREATE OR REPLACE FUNCTION ddl_sync.acceptance(subscription text, object text, advice text) RETURNS text
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('SELECT ddl_sync.accept_drift(%L, %L); -- %s', subscription, object, advice)
+$$;
+
 -- Returns the tables and all their partitions.  Unlike pg_partition_tree(), it waits for no lock.
 CREATE OR REPLACE FUNCTION ddl_sync.with_partitions(tables oid[]) RETURNS SETOF oid
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
@@ -55,14 +75,37 @@ CREATE OR REPLACE FUNCTION ddl_sync.published_tables(publications text[])
     WHERE n.nspname <> 'ddl_sync'
 $$;
 
+-- Returns what keeps an apply worker from finding a row by a column's value, or null.
+CREATE OR REPLACE FUNCTION ddl_sync.equality_problem(type oid, column_collation oid) RETURNS text
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN NOT ddl_sync.has_equality(type) THEN 'no equality'
+                WHEN typname = 'citext' OR NOT collisdeterministic THEN 'loose equality' END
+    FROM pg_type t LEFT JOIN pg_collation l ON l.oid = column_collation WHERE t.oid = type
+$$;
+
+-- Returns the fix that makes a key the replica identity of a table: its own, or a new one.
+CREATE OR REPLACE FUNCTION ddl_sync.key_fix(relid regclass) RETURNS text
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN indimmediate THEN format('ALTER TABLE %s REPLICA IDENTITY DEFAULT', relid)
+                ELSE format('ALTER TABLE %s ADD IF NOT EXISTS row_id uuid NOT NULL DEFAULT gen_random_uuid(); '
+                            'ALTER TABLE %s ADD %s', coalesce(pg_partition_root(relid), relid), relid,
+                            CASE WHEN indimmediate IS NULL THEN 'PRIMARY KEY (row_id), REPLICA IDENTITY DEFAULT'
+                                 ELSE format('CONSTRAINT %1$I UNIQUE (row_id), REPLICA IDENTITY USING INDEX %1$I',
+                                             'row_id_' || relname) END) END || '; -- on the publisher'
+    FROM pg_class c LEFT JOIN pg_index ON indrelid = c.oid AND indisprimary WHERE c.oid = relid
+$$;
+
 -- On the publisher, finds the tables whose rows cannot be identified there.
 CREATE OR REPLACE FUNCTION ddl_sync.check_identities(tables oid[])
     RETURNS TABLE (problem text, object text, detail text, fix text, severity text)
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT 'no replica identity', c.oid::regclass::text,
            'UPDATE and DELETE on it fail on the publisher while it is published.',
-           format('ALTER TABLE %s REPLICA IDENTITY FULL; -- on the publisher, '
-                  'or better add a primary key', c.oid::regclass), 'warning'
+           CASE WHEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND (
+                                 attgenerated <> '' OR ddl_sync.equality_problem(atttypid, attcollation) IS NOT NULL))
+                THEN ddl_sync.key_fix(c.oid)
+                ELSE format('ALTER TABLE %s REPLICA IDENTITY FULL; -- on the publisher, '
+                            'or better add a primary key', c.oid::regclass) END, 'warning'
     FROM ddl_sync.with_partitions(tables) leaf JOIN pg_class c ON c.oid = leaf
     WHERE c.relkind = 'r' AND c.relreplident <> 'f'
       -- T-SQL's table types are tables that never hold a row.
@@ -76,7 +119,7 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_identities(tables oid[])
            format('Its replica identity has the generated column %I, which is not published, '
                   'so an UPDATE or DELETE fails or stops the subscription.', min(a.attname::text)),
            format('ALTER TABLE %s ALTER %I DROP EXPRESSION; -- on the publisher, or give it another key',
-                  c.oid::regclass, min(a.attname::text)), 'warning'
+                  coalesce(pg_partition_root(c.oid), c.oid::regclass), min(a.attname::text)), 'warning'
     FROM ddl_sync.with_partitions(tables) leaf JOIN pg_class c ON c.oid = leaf
          JOIN pg_namespace n ON n.oid = c.relnamespace
          JOIN pg_index i ON i.indrelid = c.oid
@@ -103,13 +146,9 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_equality(tables oid[])
                   ELSE 'It has REPLICA IDENTITY FULL and no key, and different spellings in %s are '
                        'equal, so an UPDATE or DELETE can hit another row on the subscriber.' END,
                   string_agg(quote_ident(a.attname), ', ' ORDER BY a.attnum)),
-           format('ALTER TABLE %s ADD row_id uuid PRIMARY KEY DEFAULT gen_random_uuid(), '
-                  'REPLICA IDENTITY DEFAULT; -- on the publisher', c.oid::regclass), 'warning'
-    FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid JOIN pg_type t ON t.oid = a.atttypid
-         LEFT JOIN pg_collation l ON l.oid = a.attcollation,
-         LATERAL (SELECT CASE WHEN NOT ddl_sync.has_equality(t.oid) THEN 'no equality'
-                              WHEN t.typname = 'citext' OR NOT l.collisdeterministic THEN 'loose equality' END)
-             found (problem)
+           ddl_sync.key_fix(c.oid), 'warning'
+    FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid,
+         ddl_sync.equality_problem(a.atttypid, a.attcollation) problem
     WHERE c.oid = ANY (tables) AND c.relkind = 'r' AND problem IS NOT NULL
       AND a.attnum > 0 AND a.attgenerated::text NOT IN ('s', 'v')
       AND NOT EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indimmediate

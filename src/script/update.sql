@@ -9,3 +9,6 @@ ALTER FUNCTION ddl_sync.preflight RENAME TO old_preflight;
 ALTER FUNCTION ddl_sync.preflight_publisher RENAME TO old_preflight_publisher;
 ALTER FUNCTION ddl_sync.describe RENAME TO old_describe;
 ALTER FUNCTION ddl_sync.describe_foundations RENAME TO old_describe_foundations;
+
+-- This one takes another argument now.
+ALTER PROCEDURE ddl_sync.promote RENAME TO old_promote;

@@ -1,1 +1,95 @@
 -- What the way back of a cutover needs of the two nodes.
+
+-- On the publisher, returns each table with the columns into which a subscription could write.
+-- "has_others" says that its updates are published to others than this subscription.
+CREATE OR REPLACE FUNCTION ddl_sync.way_back_facts(publications text[]) RETURNS jsonb
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT jsonb_build_object('major', current_setting('server_version_num')::int / 10000,
+                              'tables', coalesce(jsonb_agg(facts), '[]')) FROM (
+        SELECT nspname, relname,
+               ARRAY(SELECT attname FROM pg_attribute
+                     WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '') AS columns,
+               c.oid IN (SELECT ddl_sync.with_partitions(ARRAY(
+                   SELECT relid FROM ddl_sync.published_tables(ARRAY(
+                       SELECT pubname::text FROM pg_publication WHERE pubname <> ALL (publications)))
+                   WHERE changes))) AS has_others
+        FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+        WHERE relkind IN ('r', 'p') AND c.oid >= 16384 AND relpersistence <> 't') facts
+$$;
+
+-- Finds the tables that this database could not publish to the publisher.  These are warnings,
+-- which cutover() takes for errors if it is to set up a way back.
+CREATE OR REPLACE FUNCTION ddl_sync.check_way_back(subscription text, facts jsonb)
+    RETURNS TABLE (problem text, object text, detail text, fix text, severity text)
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    WITH tables AS MATERIALIZED (
+        SELECT c.oid::regclass AS relid, relreplident, f.columns, f.has_others
+        FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+             LEFT JOIN jsonb_to_recordset(facts -> 'tables')
+                 f (nspname name, relname name, columns name[], has_others bool) USING (nspname, relname)
+        WHERE relkind = 'r' AND relpersistence = 'p' AND c.oid >= 16384
+          AND c.oid <> 'ddl_sync.pg_publication_sync'::regclass)
+    -- From 18 on, PostgreSQL wants every column of a published table's identity to be published.
+    SELECT 'generated identity', relid::text,
+           'It has REPLICA IDENTITY FULL and a generated column. Once the subscriber publishes it, '
+           'for the way back or in another publication, UPDATE and DELETE fail there.',
+           ddl_sync.key_fix(relid), CASE WHEN has_others THEN 'error' ELSE 'warning' END
+    FROM tables
+    WHERE current_setting('server_version_num')::int >= 180000 AND (facts -> 'major')::int < 18
+      AND relreplident = 'f' AND columns IS NOT NULL
+      AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = relid AND attgenerated <> '' AND NOT attisdropped)
+    UNION ALL
+    SELECT 'no way back', relid::text,
+           CASE WHEN columns IS NULL THEN 'The publisher lacks this table'
+                ELSE format('The publisher has no plain column %s', own) END
+               || ', so it could not follow this database after a cutover.',
+           ddl_sync.acceptance(subscription, relid::text, 'if you want no way back; else make the nodes alike'),
+           'warning'
+    FROM tables, LATERAL (
+        SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
+        WHERE attrelid = relid AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
+          AND attname <> ALL (columns)) lacking (own)
+    WHERE columns IS NULL OR own IS NOT NULL
+    ORDER BY 1, 2
+$$;
+
+-- Returns the WITH list that gives a subscription on a server of some major the options of one
+-- here.  "own" has ddl_sync's.  What that major does not have is left out.
+CREATE OR REPLACE FUNCTION ddl_sync.way_back_options(subid oid, own jsonb, major int) RETURNS text
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT string_agg(format('%s = %L', name, value), ', ') FROM (
+        SELECT key, value FROM jsonb_each_text(own)
+        UNION ALL
+        SELECT name, value FROM pg_subscription, to_jsonb(pg_subscription) s, LATERAL (VALUES
+            (15, 'binary', s ->> 'subbinary'),
+            (15, 'streaming', CASE WHEN s ->> 'substream' IN ('f', 'false') THEN 'off'
+                                   WHEN s ->> 'substream' = 'p' AND major >= 16 THEN 'parallel' ELSE 'on' END),
+            (15, 'synchronous_commit', s ->> 'subsynccommit'),
+            (15, 'two_phase', (s ->> 'subtwophasestate' <> 'd')::text),
+            (15, 'disable_on_error', s ->> 'subdisableonerr'),
+            (16, 'origin', s ->> 'suborigin'),
+            (16, 'password_required', s ->> 'subpasswordrequired'),
+            (16, 'run_as_owner', s ->> 'subrunasowner'),
+            (17, 'failover', s ->> 'subfailover')) options (since, name, value)
+        WHERE oid = subid AND major >= since) options (name, value)
+    WHERE value IS NOT NULL
+$$;
+
+-- Returns what has been accepted for a subscription, as the other node would say it.  That a
+-- consumer, or data of one node's own, may be lost is not accepted for the other node.
+CREATE OR REPLACE FUNCTION ddl_sync.way_back_acceptances(subscription oid) RETURNS jsonb
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT coalesce(jsonb_agg(acceptances), '[]') FROM (
+        SELECT NULL AS problem, object, subscriber AS publisher, publisher AS subscriber
+        FROM ddl_sync.drift_store WHERE subid = subscription AND state = 'a'
+        UNION ALL
+        SELECT publisher, object, NULL, CASE WHEN sides IS NULL THEN subscriber
+                                             ELSE ddl_sync.both_sides(sides[2], sides[1]) END
+        FROM ddl_sync.drift_store, regexp_match(subscriber, '^publisher: (.*)\nsubscriber: (.*)$') sides
+        WHERE subid = subscription AND state = 'p' AND publisher !~ '^(own |other consumer|missing )') acceptances
+$$;
+
+-- Gives the way back one of those, which a server of "major" has worded.
+CREATE OR REPLACE FUNCTION ddl_sync.adopt_acceptance(
+        subscription text, major int, problem text, object text, publisher text, subscriber text) RETURNS void
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_adopt_acceptance';

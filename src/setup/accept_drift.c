@@ -3,7 +3,8 @@
  *	  ddl_sync.accept_drift() and unaccept_drift(): deliberate differences.
  *
  * An acceptance names an object and both of its definitions.  It lapses by itself
- * when either changes, since they then no longer match the record.
+ * when either changes, since they then no longer match the record.  That of a finding
+ * of preflight() has its problem and its detail, and lapses likewise.
  */
 #include "postgres.h"
 
@@ -11,9 +12,14 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
+#include "utils/builtins.h"
 
 #include "compat.h"
+#include "define/definition_text.h"
 #include "inspect/diff.h"
+#include "inspect/findings.h"
+#include "inspect/preflight.h"
+#include "inspect/row_findings.h"
 #include "objects/names.h"
 #include "options/store.h"
 #include "options/subscription.h"
@@ -26,34 +32,93 @@
 
 PG_FUNCTION_INFO_V1(ddl_sync_accept_drift);
 PG_FUNCTION_INFO_V1(ddl_sync_unaccept_drift);
+PG_FUNCTION_INFO_V1(ddl_sync_adopt_acceptance);
 
-/* The differences, kept for a query that accepts one for each row of diff(). */
-typedef struct KnownDifferences
+/* What the publisher has been asked, kept for a query that accepts many objects. */
+typedef struct Known
 {
-	Oid subid;
+	const Subscription *subscription;
 	TimestampTz statement;
 	CommandId command; /* after our last write; any other may have changed the schema */
+	MemoryContext memory;
 	List *differences;
-} KnownDifferences;
+	bool has_findings;
+	List *findings;
+} Known;
 
-static List *
-current_differences(FunctionCallInfo fcinfo, const Subscription *subscription)
+static Known *
+known_of(FunctionCallInfo fcinfo, const Subscription *subscription)
 {
-	KnownDifferences *known = fcinfo->flinfo->fn_extra;
+	Known *known = fcinfo->flinfo->fn_extra;
 
-	if (known == NULL || known->subid != subscription->oid ||
+	if (known == NULL || known->subscription->oid != subscription->oid ||
 		known->statement != GetCurrentStatementStartTimestamp() ||
 		known->command != GetCurrentCommandId(false))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
 
-		known = palloc(sizeof(KnownDifferences));
-		*known = (KnownDifferences){subscription->oid, GetCurrentStatementStartTimestamp(),
-									InvalidCommandId, subscription_differences(subscription, true)};
+		known = palloc(sizeof(Known));
+		*known = (Known){GetSubscription(subscription->oid, false),
+						 GetCurrentStatementStartTimestamp(), InvalidCommandId,
+						 CurrentMemoryContext, subscription_differences(subscription, true)};
 		fcinfo->flinfo->fn_extra = known;
 		MemoryContextSwitchTo(caller);
 	}
-	return known->differences;
+	return known;
+}
+
+static List *
+known_findings(Known *known)
+{
+	if (!known->has_findings)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(known->memory);
+
+		known->findings = preflight_findings(known->subscription);
+		known->has_findings = true;
+		MemoryContextSwitchTo(caller);
+	}
+	return known->findings;
+}
+
+/* Take back the acceptance of all findings about an object, and return whether there was any. */
+static bool
+forget_findings(Oid subid, const char *object)
+{
+	bool found = false;
+
+	foreach_ptr(DriftRecord, record, drift_records(subid))
+	{
+		if (record->state != DRIFT_FINDING || strcmp(record->object, object) != 0)
+			continue;
+		drift_remove(record);
+		found = true;
+	}
+	return found;
+}
+
+/* Accept all errors and warnings about an object, and return whether there is any. */
+static bool
+accept_findings(Known *known, const char *object)
+{
+	Oid subid = known->subscription->oid;
+	List *rows = row_findings_about(known->subscription, object);
+	bool found = false;
+
+	(void) forget_findings(subid, object);
+	foreach_ptr(List, finding, rows != NIL ? rows : known_findings(known))
+	{
+		if (finding_is(finding, FINDING_SEVERITY, SEVERITY_INFO) ||
+			(rows == NIL && !finding_is(finding, FINDING_OBJECT, object)))
+			continue;
+
+		/* The detail of differing rows has counts, which change with each write. */
+		drift_add(subid, &(DriftRecord){DRIFT_FINDING, list_nth(finding, FINDING_OBJECT),
+										list_nth(finding, FINDING_PROBLEM),
+										rows == NIL ? list_nth(finding, FINDING_DETAIL) : NULL});
+		found = true;
+	}
+	return found;
 }
 
 /* Return true if a worker has stopped at this object, and so has rolled back its record. */
@@ -93,6 +158,7 @@ ddl_sync_accept_drift(PG_FUNCTION_ARGS)
 	DriftRecord record = {.state = DRIFT_ACCEPTED,
 						  .object = required_text_argument(fcinfo, 1, "object")};
 	DriftRecord *earlier;
+	Known *known;
 	bool differs = false;
 
 	PreventCommandIfReadOnly("ddl_sync.accept_drift()");
@@ -111,7 +177,8 @@ ddl_sync_accept_drift(PG_FUNCTION_ARGS)
 		PG_RETURN_VOID();
 	}
 
-	foreach_ptr(const Difference, difference, current_differences(fcinfo, subscription))
+	known = known_of(fcinfo, subscription);
+	foreach_ptr(const Difference, difference, known->differences)
 	{
 		if (strcmp(difference->key, label_key(record.object)) != 0)
 			continue;
@@ -119,16 +186,19 @@ ddl_sync_accept_drift(PG_FUNCTION_ARGS)
 		record.subscriber = difference->subscriber;
 		differs = true;
 	}
-	if (!differs && (earlier == NULL || earlier->state != DRIFT_FOUND))
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("\"%s\" does not differ from the publisher's", record.object),
-				errhint("Name the object as ddl_sync.diff() or ddl_sync.status does."));
+	if (!differs && (earlier == NULL || earlier->state != DRIFT_FOUND) &&
+		!accept_findings(known, record.object))
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg("\"%s\" does not differ from the publisher's", record.object),
+			errhint(
+				"Name the object as ddl_sync.diff(), ddl_sync.preflight() or ddl_sync.status does."));
 
 	/* What a replay found and diff() does not find has been mended, and is only forgotten. */
 	drift_remove(earlier);
 	if (differs)
 		drift_add(subscription->oid, &record);
-	((KnownDifferences *) fcinfo->flinfo->fn_extra)->command = GetCurrentCommandId(false);
+	known->command = GetCurrentCommandId(false);
 	PG_RETURN_VOID();
 }
 
@@ -141,6 +211,8 @@ ddl_sync_unaccept_drift(PG_FUNCTION_ARGS)
 	DriftRecord *record = drift_lookup(drift_records(subscription->oid), object);
 
 	PreventCommandIfReadOnly("ddl_sync.unaccept_drift()");
+	if (forget_findings(subscription->oid, object) && record == NULL)
+		PG_RETURN_VOID();
 	if (record == NULL || record->state == DRIFT_FOUND)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("no drift of \"%s\" has been accepted", object),
@@ -148,5 +220,52 @@ ddl_sync_unaccept_drift(PG_FUNCTION_ARGS)
 	drift_remove(record);
 	if (options_read(SubscriptionRelationId, subscription->oid).kinds != 0)
 		shapes_compare(subscription, NIL);
+	PG_RETURN_VOID();
+}
+
+static const char *
+optional_text_argument(FunctionCallInfo fcinfo, int number)
+{
+	return PG_ARGISNULL(number) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(number));
+}
+
+/* Return a definition as this node words it, given one in the publisher's words or NULL. */
+static const char *
+reworded(const char *definition, int major, Jsonb *role_map)
+{
+	return definition != NULL ? definition_from_publisher(definition, major, role_map) : NULL;
+}
+
+/* On the way back of a cutover, accept what had been accepted on the way out. */
+Datum
+ddl_sync_adopt_acceptance(PG_FUNCTION_ARGS)
+{
+	Subscription *subscription =
+		subscription_owned(required_text_argument(fcinfo, 0, "subscription"));
+	Jsonb *role_map = options_read(SubscriptionRelationId, subscription->oid).role_map;
+	int major = PG_ARGISNULL(1) ? LOCAL_MAJOR : PG_GETARG_INT32(1);
+	const char *problem = optional_text_argument(fcinfo, 2);
+	const char *object = required_text_argument(fcinfo, 3, "object");
+	const char *publisher = optional_text_argument(fcinfo, 4);
+	const char *subscriber = optional_text_argument(fcinfo, 5);
+	DriftRecord *found;
+
+	PreventCommandIfReadOnly("ddl_sync.adopt_acceptance()");
+	if (problem != NULL)
+	{
+		drift_add(subscription->oid, &(DriftRecord){DRIFT_FINDING, object, problem, subscriber});
+		PG_RETURN_VOID();
+	}
+	object = definition_map_roles(object, role_map);
+
+	/* CREATE SUBSCRIPTION has recorded the differences that would keep rows out. */
+	found = drift_lookup(drift_records(subscription->oid), object);
+	if (found != NULL && found->state == DRIFT_FOUND && found->fingerprint.name != NULL &&
+		accept_grave(subscription, found))
+		PG_RETURN_VOID();
+	drift_remove(found);
+	drift_add(subscription->oid,
+			  &(DriftRecord){DRIFT_ACCEPTED, object, reworded(publisher, major, role_map),
+							 reworded(subscriber, major, role_map)});
 	PG_RETURN_VOID();
 }

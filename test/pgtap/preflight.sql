@@ -55,7 +55,7 @@ SELECT is(pg_temp.problems('extension'), '{"missing extension: ltree"}',
 
 SELECT is(vals('sub', $$SELECT DISTINCT problem || ': ' || severity FROM ddl_sync.preflight('sub')
                         WHERE problem ~ '^missing|drift' ORDER BY 1$$),
-          ARRAY['missing extension: error', 'missing role: warning', 'missing tablespace: warning',
+          ARRAY['missing extension: error', 'missing role: error', 'missing tablespace: warning',
                 'schema drift: error'],
           'the severity says which findings bar a cutover');
 
