@@ -3,10 +3,10 @@
  *	  Gives this server the roles of its publisher, when a whole cluster moves.
  *
  * ddl_sync.role_differences() says how the roles differ and what mends that, as it
- * does for preflight().  This file adds the two things that a finding cannot hold:
- * passwords, and which role is which after a rename or a drop on the publisher.
+ * does for preflight().  It goes by names, so this file adds what names cannot tell:
+ * that the publisher has renamed a role, or dropped one.
  *
- * For the latter, each role that both servers have gets a note with the publisher's
+ * For that, each role that both servers have gets a note with the publisher's
  * system identifier and its OID there.  A role without a note on either server is
  * this server's own, and is left alone.  The note is a row of pg_shseclabel under the
  * class of pg_auth_members, where every database sees it and pg_dumpall does not.
@@ -30,15 +30,19 @@
 
 #define NOTE_PROVIDER "ddl_sync_role"
 
-/* A fix can bring another difference to light, as a new role does its memberships. */
+/* A fix can bring another difference to light, as a REVOKE with CASCADE does. */
 #define MAX_ROUNDS 4
 
-/* Lists a server's roles.  "id" names a role among all servers, and "note" has another's id. */
+/*
+ * Lists a server's roles.  "id" names a role among all servers, and "note" has another's id.
+ * A note outlives its role, which is then listed with no name.
+ */
 #define ROLES_QUERY                                                                                \
-	"SELECT r.oid, rolname::text AS name, rolpassword AS password, l.label AS note,"               \
-	" system_identifier::text AS server, system_identifier || '/' || r.oid AS id"                  \
-	" FROM pg_control_system(), pg_authid r LEFT JOIN pg_shseclabel l"                             \
-	" ON l.objoid = r.oid AND l.provider = '" NOTE_PROVIDER "' WHERE rolname !~ '^pg_'"
+	"SELECT oid, rolname::text AS name, note, system_identifier::text AS server,"                  \
+	" system_identifier || '/' || oid AS id FROM pg_control_system(),"                             \
+	" (SELECT * FROM pg_roles WHERE rolname !~ '^pg_') roles FULL JOIN"                            \
+	" (SELECT objoid, label FROM pg_shseclabel WHERE provider = '" NOTE_PROVIDER "')"              \
+	" notes (oid, note) USING (oid)"
 
 /* What the publisher has said about its roles, at one moment. */
 typedef struct TheirRoles
@@ -54,12 +58,16 @@ read_roles(Remote *publisher)
 	List *row;
 
 	LockSharedObject(AuthMemRelationId, InvalidOid, 0, ExclusiveLock);
+
+	/* A role's name is the same bytes in every database, whatever its encoding. */
+	remote_query(publisher, 0, "SET client_encoding = SQL_ASCII");
 	row = linitial(remote_query(publisher, 2,
-								"SELECT jsonb_agg(roles), ddl_sync.role_facts(NULL)"
+								"SELECT jsonb_agg(roles), ddl_sync.role_facts(NULL, true)"
 								" FROM (" ROLES_QUERY ") roles"));
+	remote_query(publisher, 0, "RESET client_encoding");
 	return (TheirRoles){psprintf("WITH ours AS (" ROLES_QUERY
 								 "), theirs AS (SELECT * FROM jsonb_to_recordset(%s)"
-								 " r (name text, password text, note text, server text, id text))",
+								 " r (name text, note text, server text, id text))",
 								 quote_string(linitial(row))),
 						quote_string(lsecond(row))};
 }
@@ -97,7 +105,7 @@ secret_query(const char *sql)
 static List *
 ask(const TheirRoles *theirs, const char *query)
 {
-	return secret_query(psprintf("%s %s", theirs->tables, query));
+	return local_query(psprintf("%s %s", theirs->tables, query));
 }
 
 static bool
@@ -128,121 +136,125 @@ retire_role(char *name)
 }
 
 /*
- * Repeat the publisher's drops and renames, and count them.  A role that has been made
- * anew under its name is not dropped, and neither are those that this session needs.
+ * Repeat the publisher's renames and, if wanted, its drops, and count them.  A role that has
+ * been made anew under its name stays, and so do those that this session needs.
  */
 static int
-follow_drops_and_renames(const TheirRoles *theirs)
+follow_renames(const TheirRoles *theirs, bool and_drops)
 {
 	int count = 0;
 
-	/* After a move, it is the other server that has the notes, also on the roles that it lost. */
+	/* After a move, it is the other server that has the notes. */
 	foreach_ptr(
 		List, row,
-		ask(theirs, psprintf("SELECT o.name, t.name FROM ours o"
+		ask(theirs, psprintf("SELECT o.name, max(t.name) FROM ours o"
 							 " LEFT JOIN theirs t ON t.id = o.note OR t.note = o.id"
 							 " WHERE o.name NOT IN (SELECT name FROM theirs WHERE name IS NOT NULL)"
 							 " AND o.oid NOT IN (%u, %u, %u) AND (t.id IS NOT NULL"
 							 " OR split_part(o.note, '/', 1) IN (SELECT server FROM theirs))"
-							 " ORDER BY t.name NULLS FIRST",
+							 " GROUP BY o.name ORDER BY 2 NULLS FIRST",
 							 BOOTSTRAP_SUPERUSERID, GetSessionUserId(), GetUserId())))
 	{
-		if (lsecond(row) == NULL || OidIsValid(get_role_oid(lsecond(row), true)))
-			count += retire_role(linitial(row));
-		else
+		if (lsecond(row) != NULL && !OidIsValid(get_role_oid(lsecond(row), true)))
 		{
-			(void) local_query(psprintf("ALTER ROLE %s RENAME TO %s",
-										quote_identifier(linitial(row)),
-										quote_identifier(lsecond(row))));
+			(void) secret_query(psprintf("ALTER ROLE %s RENAME TO %s",
+										 quote_identifier(linitial(row)),
+										 quote_identifier(lsecond(row))));
 			count++;
 		}
+		else if (and_drops)
+			count += retire_role(linitial(row));
 	}
 	return count;
 }
 
-/* Run the fixes for the roles that a condition on "object" picks, and count them. */
+/* Run the fixes of those differences that meet a condition, and count them. */
 static int
 mend_differences(const TheirRoles *theirs, const char *condition)
 {
-	char *query = psprintf("SELECT fix FROM ddl_sync.check_roles(%s)"
-						   " WHERE starts_with(problem, 'role ') AND %s",
+	char *query = psprintf("SELECT fix, problem, role FROM ddl_sync.role_differences(%s) WHERE %s",
 						   theirs->facts, condition);
 	int count = 0;
-	List *fixes;
+	List *rows;
 
-	for (int round = 0; (fixes = local_query(query)) != NIL; round++)
+	for (int round = 0; (rows = secret_query(query)) != NIL; round++)
 	{
 		if (round == MAX_ROUNDS)
 			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-					errmsg("could not make the roles of the two servers alike"),
-					errdetail("This has no effect: %s", (char *) linitial(linitial(fixes))),
+					errmsg("could not make role \"%s\" as it is on the other server",
+						   (char *) lthird(linitial(rows))),
+					errdetail("This still differs: %s.", (char *) lsecond(linitial(rows))),
 					errhint("Change that role by hand."));
-		foreach_ptr(List, row, fixes)
-			(void) local_query(linitial(row));
-		count += list_length(fixes);
+		foreach_ptr(List, row, rows)
+			(void) secret_query(linitial(row));
+		count += list_length(rows);
 	}
 	return count;
 }
 
-/*
- * Copy the passwords of those roles, and count them.  The caller keeps a password that
- * it has here, or it could not come back, and neither could a subscription of its login.
- */
-static int
-copy_passwords(const TheirRoles *theirs, const char *condition)
-{
-	int count = 0;
-
-	foreach_ptr(
-		List, row,
-		ask(theirs, psprintf("SELECT format('ALTER ROLE %%I PASSWORD %%L', name, t.password)"
-							 " FROM ours o JOIN theirs t USING (name), concat(name) object"
-							 " WHERE o.password IS DISTINCT FROM t.password AND %s"
-							 " AND (o.password IS NULL OR o.oid <> %u)",
-							 condition, GetSessionUserId())))
-	{
-		(void) secret_query(linitial(row));
-		count++;
-	}
-	return count;
-}
-
-/* Note which role of the publisher each role stands for. */
+/* Note which role of the publisher each role stands for, and forget the roles that are gone. */
 static void
 write_notes(const TheirRoles *theirs)
 {
 	foreach_ptr(List, row,
-				ask(theirs, "SELECT o.oid, t.id FROM ours o JOIN theirs t USING (name)"
-							" WHERE o.note IS DISTINCT FROM t.id"))
+				ask(theirs, "SELECT o.oid, t.id FROM ours o LEFT JOIN theirs t USING (name)"
+							" WHERE name IS NULL OR t.id <> coalesce(o.note, '')"))
 		SetSecurityLabel(&(ObjectAddress){AuthMemRelationId, atooid(linitial(row)), 0},
 						 NOTE_PROVIDER, lsecond(row));
 	CommandCounterIncrement();
 }
 
-static int
-bring_roles(const TheirRoles *theirs, const char *condition)
+/* Raise an error if the publisher's attributes would end this session's own rights. */
+static void
+check_caller_stays(const TheirRoles *theirs)
 {
-	int count = mend_differences(theirs, condition);
+	List *rows = secret_query(
+		psprintf("SELECT role FROM ddl_sync.role_differences(%s) WHERE problem = 'role attributes'"
+				 " AND (role = current_user AND publisher ~ 'NOSUPERUSER'"
+				 " OR role = session_user AND publisher ~ 'NOLOGIN')",
+				 theirs->facts));
 
-	if (!superuser())
+	if (rows != NIL)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("role \"%s\" is no superuser on the other server",
-					   GetUserNameFromId(GetUserId(), false)),
-				errhint("Use a role that is a superuser on both servers, or exists only here."));
-	count += copy_passwords(theirs, condition);
-	write_notes(theirs);
-	return count;
+				errmsg("role \"%s\" would lose its rights here", (char *) linitial(linitial(rows))),
+				errdetail("On the other server it is no superuser, or cannot log in."),
+				errhint("Use a role that has those rights on both servers, or exists only here."));
 }
 
 /*
  * Make this server's roles those of the publisher, in the current transaction, and return
  * the number of changes.  Both the current user and the login there must be superusers.
+ *
+ * The caller must be able to come back.  So its login keeps a password that it has here.
  */
 int
 cluster_roles_update(Remote *publisher)
 {
 	TheirRoles theirs = read_roles(publisher);
-	int count = follow_drops_and_renames(&theirs);
+	int count;
 
-	return count + bring_roles(&theirs, "true");
+	check_caller_stays(&theirs);
+	count = follow_renames(&theirs, true);
+	count += mend_differences(&theirs,
+							  psprintf("(problem, role) <> ('role password', session_user::text)"
+									   " OR ddl_sync.role_password(%u) IS NULL",
+									   GetSessionUserId()));
+	write_notes(&theirs);
+	return count;
+}
+
+/*
+ * Bring the roles that this server lacks, for a statement that needs one.  The publisher is
+ * ahead of the stream, so the other roles keep all that earlier statements may still need.
+ */
+void
+cluster_roles_add_missing(Remote *publisher)
+{
+	TheirRoles theirs = read_roles(publisher);
+	List *present = linitial(local_query("SELECT array_agg(rolname) FROM pg_roles"));
+
+	(void) follow_renames(&theirs, false);
+	(void) mend_differences(
+		&theirs, psprintf("role <> ALL (%s::text[] || '{ALL}')", quote_string(linitial(present))));
+	write_notes(&theirs);
 }

@@ -11,5 +11,6 @@
 #define CLUSTER_NAME "ddl_sync_cluster"
 
 extern int cluster_roles_update(Remote *publisher);
+extern void cluster_roles_add_missing(Remote *publisher);
 
 #endif /* DDL_SYNC_SUBSCRIPTION_CLUSTER_ROLES_H */

@@ -5,6 +5,9 @@
  * Such a role only holds a place, as an owner or grantee.  It cannot log in and
  * has no attribute or membership, whatever it has on the publisher, so it gives
  * nobody access until an administrator of the subscriber does.
+ *
+ * A subscription of ddl_sync.subscribe_all() is there to copy the roles too.  It
+ * brings a role as the publisher has it, since its statements may need its rights.
  */
 #include "postgres.h"
 
@@ -17,6 +20,7 @@
 #include "replay_adapter.h"
 #include "sql/roles.h"
 #include "sql/run.h"
+#include "subscription/cluster_roles.h"
 #include "subscription/missing_roles.h"
 #include "util/user.h"
 
@@ -24,6 +28,23 @@ static void
 run(const char *sql)
 {
 	run_utility(parse_one(sql), sql);
+}
+
+/* In the worker of such a subscription, bring the roles that the publisher has gained. */
+static void
+bring_new_roles(Oid creator)
+{
+	UserContext user;
+	Remote *publisher;
+
+	if (MySubscription == NULL || strcmp(MySubscription->name, CLUSTER_NAME) != 0 ||
+		!superuser_arg(creator))
+		return;
+	become_role(creator, &user);
+	publisher = remote_connect_subscription(MySubscription);
+	cluster_roles_add_missing(publisher);
+	remote_close(publisher);
+	leave_role(&user);
 }
 
 /*
@@ -38,6 +59,9 @@ create_missing_role(const char *name, Oid creator)
 
 	if (OidIsValid(get_role_oid(name, true)))
 		return false;
+	bring_new_roles(creator);
+	if (OidIsValid(get_role_oid(name, true)))
+		return true;
 	if (!has_createrole_privilege(creator))
 		ereport(
 			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),

@@ -140,8 +140,8 @@ LANGUAGE plpgsql AS $$
 DECLARE
     slots text[] := vals(subscriber || ':wait', format(
         'SELECT subslotname FROM pg_subscription JOIN pg_database d ON d.oid = subdbid
-         WHERE subenabled AND datname = current_database() AND strpos(subconninfo, %L) > 0',
-        node_directory(publisher) || ' '));
+         WHERE subenabled AND datname = current_database() AND subconninfo ~ %L',
+        node_directory(publisher) || '[ '']'));
 BEGIN
     IF slots = '{}' THEN
         RAISE '% has no enabled subscription to %', subscriber, publisher;

@@ -148,7 +148,7 @@ class Node:
             f"""SELECT array_agg(subslotname)
                 FROM pg_subscription JOIN pg_database d ON d.oid = subdbid
                 WHERE subenabled AND datname = current_database()
-                  AND strpos(subconninfo, '{publisher.directory} ') > 0""",
+                  AND subconninfo ~ '{publisher.directory}[ '']' """,
             database,
         )
         if not slots:

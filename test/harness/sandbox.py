@@ -193,6 +193,9 @@ class Sandbox:
                 bindir / "postgres",
             ]
             command += ["-p", _write_script(node.directory / "postgres", valgrind)]
+        if node.name != "tap":
+            # A server takes this for its own default, and would read a table's copy in it.
+            command = ["env", "-u", "PGCLIENTENCODING", *command]
         _write_script(node.directory / "start", command)
 
 
