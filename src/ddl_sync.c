@@ -20,6 +20,7 @@
 #include "capture/used_objects.h"
 #include "compat.h"
 #include "cutover/fence.h"
+#include "cutover/fence_sessions.h"
 #include "dialects/framework.h"
 #include "message/queue.h"
 #include "objects/node_local.h"
@@ -56,9 +57,6 @@ _PG_init(void)
 							   NULL, NULL, NULL);
 	transaction_init();
 	node_local_init();
-	fence_init();
-	MarkGUCPrefixReserved(EXTENSION_NAME);
-
 	options_init();
 	publishing_init();
 	labels_init();
@@ -74,4 +72,7 @@ _PG_init(void)
 	column_values_init();
 	view_changes_init();
 	dialects_init();
+	fence_init();
+	fence_sessions_init();
+	MarkGUCPrefixReserved(EXTENSION_NAME);
 }

@@ -1,676 +1,544 @@
 /*
  * cutover.c
- *	  ddl_sync.cutover(): moves a database's writes from a publisher, the old
- *	  server, to its subscriber, the new one.
+ *	  ddl_sync.cutover() and cutover_all(): move writes from a publisher to its subscriber.
  *
- * The procedure is a list of steps, each in a transaction of its own on the new
- * server.  One commit on the old server decides the outcome:
+ * Both are one procedure, which runs on the subscriber and moves a list of databases.
+ * move.c does the work within each database.  This file leads them all through the same
+ * stages, and has the one transaction on the publisher that decides the outcome:
  *
- * 1. While the application writes: check, rehearse, arm the fence (fence.c), and
- *    copy what the stream does not bring.
- * 2. In one transaction on the old server: pause commits, wait for the stream,
- *    copy what has changed and commit that on the new server, then close the old
- *    database and commit.
- * 3. In one transaction on the new server: end the subscription, and take over
- *    the definitions that must not be in force on both nodes.
+ * 1. While the application writes: check, rehearse, arm the fences (fence.c), and copy
+ *    what the stream does not bring.
+ * 2. In that transaction: pause the commits of all databases, wait for their streams, copy
+ *    what has changed and make it durable here, then close them all and commit.
+ * 3. In each database here: take over, and then end the subscription.
  *
- * Before the old server's commit, any failure ends our connection and with it
- * the pause, so the old server goes on.  After it, the new server durably has
- * every row, and the old one's state tells a second call to do only part 3.
+ * Before that commit, any failure ends our connection and with it the pause, so the
+ * publisher goes on.  After it, the subscriber durably has every row, and the publisher's
+ * state tells a second call to do only part 3.
  *
- * The application queues up behind every lock that we wait for on the old
- * server.  So those waits are short, and a part that hits one starts again.
+ * The way back is the same call with the servers' parts exchanged.  So the messages speak
+ * of "the publisher" and "this server", and never of an old and a new one.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "commands/dbcommands.h"
 #include "executor/spi.h"
-#include "miscadmin.h"
+#include "replication/syncrep.h"
+#include "replication/walsender_private.h"
 #include "storage/lmgr.h"
-#include "tcop/utility.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
-#include "utils/resowner.h"
-#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
 #include "compat.h"
-#include "cutover/cutover_checks.h"
-#include "cutover/fence.h"
+#include "cutover/cluster.h"
 #include "cutover/fence_control.h"
-#include "cutover/large_objects.h"
-#include "cutover/promote.h"
-#include "cutover/sequence_values.h"
-#include "cutover/unlogged_tables.h"
-#include "cutover/way_back.h"
-#include "inspect/cron_jobs.h"
-#include "inspect/findings.h"
-#include "objects/relations.h"
-#include "options/publishing.h"
-#include "options/store.h"
+#include "cutover/members.h"
+#include "cutover/move.h"
+#include "cutover/steps.h"
 #include "options/subscription.h"
-#include "sql/query.h"
+#include "subscription/cluster_roles.h"
 #include "subscription/progress.h"
-#include "subscription/remote.h"
 #include "util/arguments.h"
-#include "util/extension.h"
-#include "util/settings.h"
 #include "util/strings.h"
 #include "util/transaction.h"
 #include "util/wait.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_cutover);
+PG_FUNCTION_INFO_V1(ddl_sync_cutover_all);
 
-/* How long the application may queue up behind one try for a lock, and how long it then runs. */
-#define LOCK_TRY_MS 400
-#define TRIES_APART_MS 200
+/* After a failure, how long the publisher may take to say what has become of the pause. */
+#define CLEAN_UP_MS 3000
 
-#define TABLES_PER_ANALYZE 50
+/* How far the call has come, which decides what a failure means. */
+typedef enum Phase
+{
+	PHASE_START,	 /* it knows nothing of the publisher */
+	PHASE_CHECKING,	 /* it may have set up a way back here */
+	PHASE_ARMED,	 /* it may have armed fences */
+	PHASE_CLOSING,	 /* it has sent the commit that closes, and has no answer */
+	PHASE_CLOSED,	 /* the publisher takes no writes */
+	PHASE_TAKEN_OVER /* this server does */
+} Phase;
 
 typedef struct Cutover
 {
-	const char *name;	 /* the subscription's */
-	const char *reverse; /* the argument, or NULL */
-	int timeout_ms;
-	TimestampTz deadline; /* of the wait at hand */
-
-	Subscription *subscription;
-	Jsonb *role_map;
-	char *identity;	 /* of the subscription among all servers */
-	bool going_back; /* this database is closed, so nothing in it is its own */
-	Remote *old;
-	WayBack *way_back;
-	LargeObjectCopy *large_objects;
-	UnloggedCopy unlogged;
-	List *unanalyzed;
-	List *sequences; /* their values during the pause */
-	XLogRecPtr caught_up_at;
-	char *armed_at;
-	TimestampTz paused_at;
-	bool begun;	 /* the old database was found open, and fit to be moved */
-	bool armed;	 /* the old database may have a fence of ours */
-	bool closed; /* it is closed, or we cannot know that it is not */
+	MoveOrders orders;
+	const char *call; /* the procedure's name */
+	Phase phase;
+	List *members;		   /* all databases */
+	List *open;			   /* those that the publisher has not closed */
+	Remote *publisher;	   /* the connection that pauses and closes; NULL while there is none */
+	bool has_way_back;	   /* the publisher has one for a closed database */
+	int tries;			   /* for the pause */
+	const char *conflict;  /* why the latest of them has failed */
+	TimestampTz deadline;  /* of the step at hand, or DT_NOEND */
+	TimestampTz paused_at; /* zero if this call has not paused */
+	XLogRecPtr synced_at;  /* our position when both servers had the same rows */
+	XLogRecPtr flushed_at;
 } Cutover;
 
-/* A step returns false to be called again, in a new transaction. */
-typedef bool (*CutoverStep)(Cutover *cutover);
+static bool
+is_of_cluster(const Cutover *cutover)
+{
+	return cutover->orders.roles_follow;
+}
 
 static void
-restart_clock(Cutover *cutover)
+run(Cutover *cutover, CutoverStep step, const char *doing)
 {
-	cutover->deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), cutover->timeout_ms);
+	step_run(step, cutover, doing, cutover->orders.timeout_ms, cutover->deadline);
 }
 
-static bool
-time_is_up(const Cutover *cutover)
+static Remote *
+publisher_of(Cutover *cutover)
 {
-	return GetCurrentTimestamp() >= cutover->deadline;
+	if (cutover->publisher == NULL)
+		cutover->publisher = cutover_connect(((Member *) linitial(cutover->members))->subscription,
+											 cutover->orders.reverse != NULL);
+	return cutover->publisher;
 }
 
+/* This ends the pause, if there is one. */
+static void
+disconnect(Cutover *cutover)
+{
+	if (cutover->publisher != NULL)
+		remote_close(cutover->publisher);
+	cutover->publisher = NULL;
+}
+
+/* Return the publisher's OIDs of some members, as an array in SQL. */
 static char *
-old_value(const Cutover *cutover, const char *sql)
+sources_of(List *members)
 {
-	List *rows = remote_query(cutover->old, 1, sql);
+	List *oids = NIL;
 
-	return rows != NIL ? linitial((List *) linitial(rows)) : NULL;
+	foreach_ptr(const Member, member, members)
+		oids = lappend(oids, psprintf("%u", member->source));
+	return psprintf("'{%s}'::oid[]", comma_join(oids));
+}
+
+/* Beginning */
+
+/* Find the subscriptions, and keep other calls away from them. */
+static bool
+enlist(void *argument)
+{
+	Cutover *cutover = argument;
+
+	cutover->members = is_of_cluster(cutover) ? members_of_cluster(&cutover->orders)
+											  : members_here(&cutover->orders);
+	return true;
 }
 
 /*
- * Connect to the old server, and wait until no other cutover is at work there.
- *
- * The session's settings override the database's, which are the application's.
- * With a short deadlock_timeout, autovacuum gives way within one try for a lock.
+ * Ask the publisher which databases it has closed, once no earlier pause is left undecided.
+ * This also removes the fences of the others.
  */
-static void
-connect_old(Cutover *cutover)
+static bool
+read_states(void *argument)
 {
-	cutover->old = remote_connect_subscription(cutover->subscription);
-	cutover_check_server(cutover->old, cutover->reverse != NULL);
-	remote_query(cutover->old, 0,
-				 "SET ddl_sync.write_when_closed = on; SET quote_all_identifiers = off;"
-				 " SET session_replication_role = replica; SET deadlock_timeout = '100ms';"
-				 " SET client_min_messages = error; SET jit = off; SET synchronous_commit = on");
-	restart_clock(cutover);
-	while (old_value(cutover, "SELECT 1 FROM pg_extension WHERE extname = 'ddl_sync'"
-							  " AND pg_try_advisory_lock(tableoid::int, oid::int)") == NULL)
+	Cutover *cutover = argument;
+	const char *server = NULL;
+	List *open = NIL;
+
+	foreach_ptr(Member, member, cutover->members)
 	{
-		if (time_is_up(cutover))
-			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
-					errmsg("another cutover from the same database is under way"),
-					errhint("Wait for it to end."));
+		Remote *publisher = cutover_connect(member->subscription, cutover->orders.reverse != NULL);
+		List *row;
+
+		(void) remote_value(publisher, "SET lock_timeout = 0; SELECT ddl_sync.fence_disarm()");
+		row = linitial(
+			remote_query(publisher, 4,
+						 "SELECT system_identifier, d.oid, closed_for, reverse_start"
+						 " FROM pg_control_system(), pg_database d LEFT JOIN ddl_sync.fence ON true"
+						 " WHERE datname = current_database()"));
+		remote_close(publisher);
+		if (server != NULL && strcmp(server, linitial(row)) != 0)
+			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("database \"%s\" follows another server than the others do",
+						   member->database),
+					errhint("Move it by itself, with ddl_sync.cutover()."));
+		server = linitial(row);
+		member->source = atooid(lsecond(row));
+		if (lthird(row) == NULL)
+			open = lappend(open, member);
+		else if (strcmp(lthird(row), member->identity) != 0)
+			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("the publisher of database \"%s\" has been moved to another subscriber "
+						   "already",
+						   member->database),
+					errhint("If that one has taken no writes, run SELECT ddl_sync.reopen() on the "
+							"publisher."));
+		else if (lfourth(row) != NULL)
+			cutover->has_way_back = true;
+		else if (cutover->orders.reverse != NULL)
+			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("the publisher was closed with no way back, and it is too late for one"),
+					errhint("Call ddl_sync.%s() without \"reverse\" to finish.", cutover->call));
+	}
+	cutover->open = open;
+	return true;
+}
+
+/* Check what only the cluster as a whole can lack. */
+static bool
+check_cluster(void *argument)
+{
+	Cutover *cutover = argument;
+	int count = list_length(cutover->members);
+
+	foreach_ptr(
+		List, row,
+		remote_query(publisher_of(cutover), 1,
+					 psprintf("SELECT datname FROM pg_database d WHERE datallowconn"
+							  " AND NOT datistemplate AND oid <> ALL (%s) AND NOT EXISTS ("
+							  "  SELECT FROM pg_db_role_setting, unnest(setconfig) item"
+							  "  WHERE setdatabase = d.oid"
+							  "  AND item ~ '^ddl_sync[.]fence=.*\"closed_for\"') ORDER BY 1",
+							  sources_of(cutover->members))))
+		ereport(WARNING,
+				errmsg("cutover: database \"%s\" stays on the publisher", (char *) linitial(row)),
+				errhint("To move it too, call ddl_sync.subscribe_all() again first."));
+
+	/* Going back takes an apply worker and one of ours for each database, and the launcher. */
+	if (cutover->orders.reverse != NULL &&
+		remote_value(cutover->publisher,
+					 psprintf("SELECT 1 WHERE current_setting('max_worker_processes')::int > %d"
+							  " AND current_setting('max_logical_replication_workers')::int >= %d",
+							  2 * count, count)) == NULL)
+		ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+				errmsg("the publisher has too few workers for the way back of %d databases", count),
+				errhint("It needs at least max_worker_processes = %d and "
+						"max_logical_replication_workers = %d, which takes a restart.",
+						2 * count + 1, count));
+	return true;
+}
+
+static void
+update_roles_from(void *publisher)
+{
+	(void) cluster_roles_update(publisher);
+}
+
+static bool
+update_roles(void *argument)
+{
+	Cutover *cutover = argument;
+
+	if (cutover->orders.dry_run)
+		run_and_roll_back(update_roles_from, publisher_of(cutover));
+	else
+		update_roles_from(publisher_of(cutover));
+	return true;
+}
+
+/* The pause */
+
+static bool
+name_blockers(void *argument)
+{
+	Cutover *cutover = argument;
+
+	report_blockers(publisher_of(cutover), sources_of(cutover->open), cutover->conflict);
+}
+
+/*
+ * Wait for the transactions that have written so far, with no lock that others would queue
+ * behind.  The close would make them fail, and they may be hours of work.
+ */
+static bool
+await_writers(void *argument)
+{
+	Cutover *cutover = argument;
+	Remote *publisher = publisher_of(cutover);
+	char *sql = psprintf("SELECT min(who) FROM ddl_sync.open_transactions(%s)"
+						 " WHERE has_written AND since < %s",
+						 sources_of(cutover->open),
+						 quote_string(remote_value(publisher, "SELECT clock_timestamp()")));
+	const char *writer;
+
+	while ((writer = remote_value(publisher, sql)) != NULL)
+	{
+		if (GetCurrentTimestamp() >= cutover->deadline)
+			report_blockers(publisher, sources_of(cutover->open), writer);
 		wait_briefly();
 	}
-	remote_query(cutover->old, 0, psprintf("SET lock_timeout = %d", LOCK_TRY_MS));
-}
-
-static bool
-begin(Cutover *cutover)
-{
-	const char *closed_for;
-
-	cutover->subscription = subscription_owned(cutover->name);
-	cutover->role_map = options_read(SubscriptionRelationId, cutover->subscription->oid).role_map;
-	cutover->identity =
-		psprintf(UINT64_FORMAT "/%u", GetSystemIdentifier(), cutover->subscription->oid);
-	cutover->going_back = fence_is_closed();
-	cutover->way_back = way_back_new(cutover->subscription, cutover->reverse);
-	connect_old(cutover);
-
-	closed_for = old_value(cutover, "SELECT closed_for FROM ddl_sync.fence");
-	if (closed_for != NULL && strcmp(closed_for, cutover->identity) != 0)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the old database has been moved to another subscriber already"),
-				errhint("If that one has taken no writes, run SELECT ddl_sync.reopen() on the old "
-						"server."));
-	cutover->closed = closed_for != NULL;
-	if (cutover->closed)
-	{
-		if (cutover->reverse != NULL &&
-			old_value(cutover, "SELECT reverse_start FROM ddl_sync.fence") == NULL)
-			ereport(
-				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the old database was closed with no way back, and it is too late for one"),
-				errhint("Call ddl_sync.cutover() without \"reverse\" to finish."));
-		ereport(NOTICE, errmsg("cutover: an earlier call has closed the old database; finishing"));
-		return true;
-	}
-	cutover_check_scope(cutover->old, cutover->subscription);
-	cutover->large_objects = large_objects_begin(cutover->subscription);
-	cutover->begun = true;
 	return true;
 }
 
-/* Raise the error for a stream that has not arrived, with the best reason that can be had. */
-static void
-report_stream_late(const Cutover *cutover)
-{
-	List *status = linitial(local_query(
-		psprintf("SELECT state, error, nullif(tables_copying, '{}') FROM ddl_sync.status"
-				 " WHERE subscription = %s",
-				 quote_string(cutover->name))));
-
-	if (lsecond(status) != NULL || !cutover->subscription->enabled)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("subscription \"%s\" has stopped: %s", cutover->name,
-					   lsecond(status) != NULL ? (char *) lsecond(status) : "it is disabled"),
-				errhint("ddl_sync.preflight() says how to mend it."));
-	ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED),
-			errmsg("subscription \"%s\" did not catch up within the timeout", cutover->name),
-			lthird(status) != NULL ? errdetail("It is still copying %s.", (char *) lthird(status))
-								   : errdetail("Its state is \"%s\".", (char *) linitial(status)),
-			errhint("Wait for it with ddl_sync.wait(), or give a longer timeout."));
-}
-
+/* Only commits hold the lock, but those may wait for a standby.  So each try is longer. */
 static bool
-has_copied_all(const Subscription *subscription, const void *unused)
+pause_commits(void *argument)
 {
-	return unready_relations(subscription->oid) == NIL;
-}
+	Cutover *cutover = argument;
+	const char *ended =
+		remote_value(publisher_of(cutover),
+					 psprintf("BEGIN; SELECT ddl_sync.fence_limit(%d); SET LOCAL lock_timeout = %d;"
+							  " SELECT ddl_sync.fence_pause(%s)",
+							  cutover->orders.timeout_ms, LOCK_TRY_MS * cutover->tries,
+							  sources_of(cutover->open)));
 
-/*
- * Hold back DDL on the old server until its transaction ends, and wait until all
- * that it has committed is applied.  It need not be flushed yet: commit_copies()
- * sees to that.
- */
-static bool
-catch_up(Cutover *cutover)
-{
-	XLogRecPtr position = lsn_parse(old_value(cutover, "SELECT ddl_sync.hold_ddl()"));
-	AwaitResult result;
-
-	do
-	{
-		result = await_position(cutover->subscription, position, cutover->deadline);
-		if (result == AWAIT_DONE)
-			result =
-				await_condition(cutover->subscription, has_copied_all, NULL, cutover->deadline);
-	} while (result == AWAIT_FAILED);
-	if (result != AWAIT_DONE)
-		report_stream_late(cutover);
-	cutover->caught_up_at = GetXLogInsertRecPtr();
-	return true;
-}
-
-static bool
-begin_on_old(Cutover *cutover)
-{
-	remote_query(cutover->old, 0, "BEGIN");
-	return true;
-}
-
-static bool
-roll_back_on_old(Cutover *cutover)
-{
-	remote_query(cutover->old, 0, "ROLLBACK");
-	return true;
-}
-
-static bool
-publish(Cutover *cutover)
-{
-	way_back_publish(cutover->way_back, cutover->old);
-	return true;
-}
-
-static bool
-draft_slot(Cutover *cutover)
-{
-	way_back_draft_slot(cutover->way_back);
-	way_back_check_route(cutover->way_back, cutover->old);
-	return true;
-}
-
-static bool
-keep_slot(Cutover *cutover)
-{
-	way_back_keep_slot(cutover->way_back);
-	return true;
-}
-
-/* Give this database the old one's owner, grants, settings and event triggers; count the changes.
- */
-static int
-match_database(const Cutover *cutover)
-{
-	List *findings = database_findings(cutover->old, cutover->subscription, cutover->role_map,
-									   cutover->going_back);
-	int count = 0;
-
-	/* A new owner comes first.  It changes the grants, so the rest is compared again. */
-	if (findings != NIL &&
-		strcmp(list_nth(linitial(findings), FINDING_PROBLEM), "database owner") == 0)
-	{
-		remote_run_here(cutover->old, list_nth(linitial(findings), FINDING_FIX));
-		findings = database_findings(cutover->old, cutover->subscription, cutover->role_map,
-									 cutover->going_back);
-		count++;
-	}
-	foreach_ptr(List, finding, findings)
-		remote_run_here(cutover->old, list_nth(finding, FINDING_FIX));
-	return count + list_length(findings);
-}
-
-/* Take over the definitions that must not be in force on both nodes at once. */
-static void
-take_over_definitions(const Cutover *cutover, int level)
-{
-	int definitions;
-	int jobs;
-
-	if (cutover->going_back)
-	{
-		fence_remove();
-		cron_jobs_forget();
-	}
-	definitions = match_database(cutover);
-	jobs = cron_jobs_take_over(cutover->old, cutover->role_map);
-	ereport(level, errmsg("cutover: brought the database's owner, grants, settings and event "
-						  "triggers (changes: %d), and its scheduled jobs (%d)",
-						  definitions, jobs));
-}
-
-static void
-rehearse_takeover(void *cutover)
-{
-	take_over_definitions(cutover, DEBUG1);
-}
-
-/* Run preflight(), and try out what must not fail once the old database is closed. */
-static bool
-check(Cutover *cutover)
-{
-	cutover_check_preflight(cutover->subscription);
-	run_and_roll_back(rehearse_takeover, cutover);
-	if (cutover->reverse != NULL)
-		way_back_subscribe(cutover->way_back, cutover->old);
-	return true;
-}
-
-/* Give the planner statistics for the tables that autovacuum has not come to yet. */
-static bool
-analyze_tables(Cutover *cutover)
-{
-	List *names = NIL;
-
-	if (cutover->unanalyzed == NIL)
-		cutover->unanalyzed = local_query(
-			psprintf("SELECT oid FROM pg_class WHERE relkind IN ('r', 'p', 'm') AND oid >= %u"
-					 " AND relpersistence <> 't' AND relnamespace <> %u"
-					 " AND (relkind = 'p' OR pg_relation_size(oid) > 0)"
-					 " AND NOT EXISTS (SELECT FROM pg_statistic WHERE starelid = oid)",
-					 FirstNormalObjectId, extension_schema()));
-	while (cutover->unanalyzed != NIL && list_length(names) < TABLES_PER_ANALYZE)
-	{
-		Oid relid = atooid(linitial((List *) llast(cutover->unanalyzed)));
-
-		cutover->unanalyzed = list_delete_last(cutover->unanalyzed);
-		LockRelationOid(relid, AccessShareLock);
-		if (relation_exists(relid))
-			names = lappend(names, relation_name(relid));
-	}
-
-	/* The server analyzes each table as its owner. */
-	if (names != NIL)
-		(void) local_query(psprintf("ANALYZE (SKIP_LOCKED) %s", comma_join(names)));
-	return cutover->unanalyzed == NIL;
-}
-
-/* Arm the fence for the tables that lack it.  Outside a transaction, each is locked for a moment.
- */
-static bool
-arm_fence(Cutover *cutover)
-{
-	List *tables;
-	ListCell *cell;
-
-	cutover->armed = true;
-	tables = remote_query(cutover->old, 1, "SELECT * FROM ddl_sync.fence_arm()");
-	if (cutover->armed_at == NULL)
-		cutover->armed_at = old_value(cutover, "SELECT clock_timestamp()");
-	foreach(cell, tables)
-		(void) old_value(cutover, psprintf("SET LOCAL synchronous_commit = off;"
-										   " SELECT ddl_sync.fence_table(%s)",
-										   quote_string(linitial((List *) lfirst(cell)))));
-	return true;
-}
-
-static void
-check_pause_length(const Cutover *cutover)
-{
-	if (cutover->paused_at != 0 && time_is_up(cutover))
-		ereport(
-			ERROR, errcode(ERRCODE_QUERY_CANCELED),
-			errmsg("cutover timed out copying the large objects and unlogged tables that changed"),
-			errhint("Give a longer timeout."));
-}
-
-static bool
-copy_large_objects(Cutover *cutover)
-{
-	check_pause_length(cutover);
-	return large_objects_copy_some(cutover->large_objects, cutover->old);
-}
-
-static bool
-copy_unlogged_tables(Cutover *cutover)
-{
-	check_pause_length(cutover);
-	return unlogged_tables_copy_some(&cutover->unlogged, cutover->old);
-}
-
-/* A prepared transaction can commit without passing the fence, so the cutover waits for it. */
-static void
-check_none_prepared(const Cutover *cutover, const char *before)
-{
-	const char *gid = old_value(
-		cutover, psprintf("SELECT gid FROM pg_prepared_xacts WHERE database = current_database()"
-						  " AND prepared < %s ORDER BY prepared",
-						  quote_string(before)));
-
-	if (gid != NULL)
-		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-				errmsg("transaction \"%s\" is prepared on the old server", gid));
-}
-
-static bool
-pause_commits(Cutover *cutover)
-{
-	const char *ended;
-
-	check_none_prepared(cutover, cutover->armed_at);
-	cutover->paused_at = GetCurrentTimestamp();
-
-	/* Should this server hang or be cut off, the old one ends the pause by itself. */
-	ended = old_value(cutover, psprintf("SET LOCAL synchronous_commit = on;"
-										" SET LOCAL idle_in_transaction_session_timeout = %d;"
-										" SELECT ddl_sync.fence_pause(%s)",
-										cutover->timeout_ms, quote_string(cutover->armed_at)));
-	check_none_prepared(cutover, "infinity");
-	ereport(NOTICE, errmsg("cutover: writes on the old server are paused"),
+	ereport(NOTICE, errmsg("cutover: writes on the publisher are paused"),
 			strcmp(ended, "0") != 0
-				? errdetail("Sessions that could still write large objects were ended: %s.", ended)
+				? errdetail("Sessions that had not loaded ddl_sync were ended: %s.", ended)
 				: 0);
 	return true;
 }
 
-/* Set the sequences, and flush all that the new server has been sent or has copied. */
+/* Wait for the very last commits, and flush all that this server has been sent or has copied. */
 static bool
-commit_copies(Cutover *cutover)
+seal(void *argument)
 {
-	int count;
+	Cutover *cutover = argument;
+	XLogRecPtr position = lsn_parse(remote_value(
+		cutover->publisher, psprintf("SELECT ddl_sync.fence_seal(%s)", sources_of(cutover->open))));
 
-	cutover->sequences = sequences_read(cutover->old);
-	count = sequences_set(cutover->sequences);
+	foreach_ptr(const Member, member, cutover->open)
+	{
+		while (await_position(member->subscription, position, cutover->deadline) != AWAIT_DONE)
+		{
+			if (GetCurrentTimestamp() >= cutover->deadline)
+				report_timeout("waiting for the stream in the pause", NULL);
+		}
+	}
+	cutover->synced_at = GetXLogInsertRecPtr();
 	(void) GetTopTransactionId();
 	ForceSyncCommit();
-	ereport(NOTICE,
-			errmsg("cutover: the stream has arrived, with sequences (%d), large objects (%d) and "
-				   "unlogged tables (%d)",
-				   count, list_length(cutover->large_objects->known), cutover->unlogged.tables));
 	return true;
 }
 
+/* A failover must not lose those rows.  The server's own wait would take a cancel for consent. */
 static bool
-close_old(Cutover *cutover)
+await_standby(void *argument)
 {
-	if (cutover->reverse != NULL)
-		way_back_subscribe(cutover->way_back, cutover->old);
-	(void) old_value(
-		cutover, psprintf("SELECT ddl_sync.fence_close(%s, %s)", quote_string(cutover->identity),
-						  cutover->reverse != NULL
-							  ? psprintf("'%X/%X'", LSN_FORMAT_ARGS(cutover->caught_up_at))
-							  : "NULL"));
-	cutover->closed = true;
-	remote_query(cutover->old, 0, "COMMIT");
-	ereport(NOTICE, errmsg("cutover: the old database is closed to writes"));
-	return true;
-}
+	const Cutover *cutover = argument;
 
-/* Part 3.  All that it does on the old server can be done twice. */
-static bool
-finish(Cutover *cutover)
-{
-	const char *slot = cutover->subscription->slotname;
-	const char *reverse_start = old_value(cutover, "SELECT reverse_start FROM ddl_sync.fence");
-
-	remote_query(cutover->old, 0, psprintf("SET lock_timeout = %d", cutover->timeout_ms));
-	subscription_drop_offline(cutover->subscription);
-	take_over_definitions(cutover, NOTICE);
-
-	/* Those may have replaced this database's session_preload_libraries. */
-	publishing_review();
-
-	/* nextval() commits nothing, so the pause did not stop it. */
-	sequences_advance(sequences_read(cutover->old), cutover->sequences);
-
-	if (slot != NULL)
-		remote_drop_slot(cutover->old, slot);
-	if (reverse_start != NULL)
+	for (;;)
 	{
-		way_back_start(cutover->way_back, cutover->old, reverse_start);
-		ereport(NOTICE, errmsg("cutover: the old server now follows this one"),
-				errhint("To go back, run CALL ddl_sync.cutover(%s) there.",
-						quote_string(cutover->name)));
-	}
-	ForceSyncCommit();
-	return true;
-}
+		XLogRecPtr confirmed;
 
-/* Take back what a call has set up, if it failed while the old database was still open. */
-static bool
-undo_on_new(Cutover *cutover)
-{
-	way_back_undo(cutover->way_back);
-	return true;
-}
-
-static bool
-undo_on_old(Cutover *cutover)
-{
-	connect_old(cutover);
-	(void) old_value(cutover, "SELECT ddl_sync.reopen() FROM ddl_sync.fence WHERE NOT closed");
-	return true;
-}
-
-/* One call of a step, and whether the step has finished with it. */
-typedef struct StepCall
-{
-	Cutover *cutover;
-	CutoverStep step;
-	bool done;
-} StepCall;
-
-static bool
-call_step(void *argument)
-{
-	StepCall *call = argument;
-	int level = pin_settings_for_rows();
-
-	/* The event triggers that we bring are not to fire for our own statements. */
-	(void) set_config_option("session_replication_role", "replica", PGC_SUSET, PGC_S_SESSION,
-							 GUC_ACTION_SAVE, true, ERROR, false);
-	set_local("lock_timeout", psprintf("%d", call->cutover->timeout_ms));
-	PushActiveSnapshot(GetTransactionSnapshot());
-	call->done = call->step(call->cutover);
-	PopActiveSnapshot();
-	unpin_settings(level);
-	return true;
-}
-
-/*
- * Run a step in transactions of its own, and return its error or NULL.  The
- * error is caught in a subtransaction, so that the procedure can go on.
- */
-static ErrorData *
-try_step(Cutover *cutover, CutoverStep step)
-{
-	StepCall call = {cutover, step};
-	ErrorData *error = NULL;
-
-	while (!call.done && error == NULL)
-	{
-		XactIsoLevel = XACT_READ_COMMITTED;
-		fence_let_through();
-		error = try_in_subtransaction(call_step, &call);
-		SPI_commit();
-	}
-	return error;
-}
-
-/* Raise the error for locks that never came free, naming the transactions that may hold them. */
-static void
-report_blockers(const Cutover *cutover, const ErrorData *last)
-{
-	const char *blockers = old_value(
-		cutover,
-		"SELECT string_agg(who, ', ') FROM (SELECT who FROM ("
-		" SELECT format('process %s (%s)', pid, backend_type), xact_start FROM pg_stat_activity"
-		"  WHERE datname = current_database() AND xact_start < now() - interval '0.4 s'"
-		" UNION ALL SELECT format('prepared transaction %L', gid), prepared FROM pg_prepared_xacts"
-		"  WHERE database = current_database()) open (who, since) ORDER BY since LIMIT 5) oldest");
-
-	ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-			errmsg("cutover timed out waiting for other transactions"),
-			blockers != NULL ? errdetail("The oldest on the old server: %s.", blockers)
-							 : errdetail_internal("%s", last->message),
-			errhint("Let them end, or end them, or give a longer timeout."));
-}
-
-/*
- * Run steps in order, up to a NULL.  If one cannot get a lock, let go of all on
- * the old server and begin again.  Copying before the pause is no waiting, so it
- * does not count against the timeout.
- */
-static void
-run_steps(Cutover *cutover, const CutoverStep *steps)
-{
-	const CutoverStep *step = steps;
-
-	restart_clock(cutover);
-	while (*step != NULL)
-	{
-		TimestampTz start = GetCurrentTimestamp();
-		ErrorData *error = try_step(cutover, *step);
-
-		if (error == NULL)
-		{
-			if (cutover->paused_at == 0 &&
-				(*step == copy_large_objects || *step == copy_unlogged_tables))
-				cutover->deadline += GetCurrentTimestamp() - start;
-			step++;
-			continue;
-		}
-		if (cutover->closed || !cutover->begun ||
-			(error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE &&
-			 error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED))
-			ReThrowError(error);
-		(void) roll_back_on_old(cutover);
-		cutover->paused_at = 0;
-		if (time_is_up(cutover))
-			report_blockers(cutover, error);
-		pg_usleep(TRIES_APART_MS * 1000L);
-		step = steps;
+		LWLockAcquire(SyncRepLock, LW_SHARED);
+		confirmed = WalSndCtl->lsn[SYNC_REP_WAIT_FLUSH];
+		LWLockRelease(SyncRepLock);
+		if (confirmed >= cutover->flushed_at || !has_synchronous_standby())
+			return true;
+		wait_briefly();
 	}
 }
 
-#define RUN(cutover, ...) run_steps(cutover, (const CutoverStep[]){__VA_ARGS__, NULL})
-
-static void
-get_ready(Cutover *cutover)
+static bool
+close_publisher(void *argument)
 {
-	if (cutover->reverse != NULL)
-		RUN(cutover, publish, draft_slot);
-	RUN(cutover, begin_on_old, catch_up, check, roll_back_on_old);
-	ereport(NOTICE,
-			errmsg("cutover: nothing is in the way; preparing while the application writes"));
-	RUN(cutover, analyze_tables);
-	RUN(cutover, begin_on_old, copy_large_objects, roll_back_on_old);
-	RUN(cutover, arm_fence);
-	if (cutover->reverse != NULL)
-		RUN(cutover, keep_slot);
+	Cutover *cutover = argument;
+	XLogRecPtr start = cutover->orders.reverse != NULL ? cutover->synced_at : InvalidXLogRecPtr;
+	List *calls = NIL;
+
+	foreach_ptr(const Member, member, cutover->open)
+		calls = lappend(calls, psprintf("ddl_sync.fence_close('%u', %s, '%X/%X')", member->source,
+										quote_string(member->identity), LSN_FORMAT_ARGS(start)));
+	remote_query(cutover->publisher, list_length(calls), psprintf("SELECT %s", comma_join(calls)));
+	cutover->phase = PHASE_CLOSING;
+	remote_query(cutover->publisher, 0, "COMMIT");
+	cutover->phase = PHASE_CLOSED;
+	cutover->has_way_back |= cutover->orders.reverse != NULL;
+	ereport(NOTICE, errmsg("cutover: the publisher is closed to writes"));
+	return true;
 }
 
+static void
+try_pause(void *argument)
+{
+	Cutover *cutover = argument;
+	int timeout_ms = cutover->orders.timeout_ms;
+
+	members_run(cutover->open, STAGE_HOLD, time_after(timeout_ms), UNTIL_ONE_FAILS);
+	cutover->paused_at = GetCurrentTimestamp();
+	cutover->deadline = time_after(timeout_ms);
+	run(cutover, pause_commits, "pausing the writes");
+	if (is_of_cluster(cutover))
+		run(cutover, update_roles, "bringing the roles up to date");
+	members_run(cutover->open, STAGE_SYNC, cutover->deadline, UNTIL_ONE_FAILS);
+	run(cutover, seal, "waiting for the stream in the pause");
+	cutover->flushed_at = XactLastCommitEnd;
+	run(cutover, await_standby, "waiting for this server's synchronous standby");
+	run(cutover, close_publisher, "closing the publisher");
+}
+
+/* Pause and close.  If a lock is not to be had, let the application run, and try again. */
 static void
 move_writes(Cutover *cutover)
 {
-	RUN(cutover,
-		/* With DDL held back, the tables stay the same, and writes go on. */
-		arm_fence, begin_on_old, catch_up, copy_unlogged_tables, copy_large_objects, arm_fence,
-		catch_up,
-		/* The pause */
-		pause_commits, catch_up, copy_unlogged_tables, copy_large_objects, commit_copies,
-		close_old);
+	TimestampTz end = time_after(cutover->orders.timeout_ms);
+
+	for (cutover->tries = 1;; cutover->tries++)
+	{
+		ErrorData *error;
+
+		cutover->deadline = end;
+		run(cutover, await_writers, "waiting for other transactions");
+		error = steps_try(try_pause, cutover);
+		cutover->deadline = DT_NOEND;
+		if (error == NULL)
+			return;
+		if (cutover->phase != PHASE_ARMED || !error_is_lock_conflict(error))
+			ReThrowError(error);
+		disconnect(cutover);
+		members_settle(cutover->open, false, time_after(cutover->orders.timeout_ms));
+		members_run(cutover->open, STAGE_RELEASE, DT_NOEND, UNTIL_ALL_END);
+		cutover->conflict = error->message;
+		if (time_after(TRIES_APART_MS) >= end)
+			run(cutover, name_blockers, "waiting for other transactions");
+		pg_usleep(TRIES_APART_MS * 1000L);
+	}
 }
 
-/* Clean up after a failure, and add to its error which node takes writes now. */
+/* The whole call */
+
 static void
-explain_failure(Cutover *cutover, ErrorData *error)
+check(Cutover *cutover)
 {
-	const char *outcome = "The old server still takes the writes.";
+	if (is_of_cluster(cutover))
+	{
+		run(cutover, check_cluster, "checking the publisher");
+		run(cutover, update_roles, "bringing the roles up to date");
+	}
+	cutover->phase = PHASE_CHECKING;
+	members_run(cutover->open, STAGE_CHECK, DT_NOEND, UNTIL_ALL_END);
+}
+
+static void
+prepare(Cutover *cutover)
+{
+	ereport(NOTICE,
+			errmsg("cutover: nothing is in the way; preparing while the application writes"));
+	cutover->phase = PHASE_ARMED;
+	members_run(cutover->open, STAGE_PREPARE, DT_NOEND, UNTIL_ONE_FAILS);
+	cutover->deadline = time_after(cutover->orders.timeout_ms);
+	run(cutover, await_writers, "waiting for other transactions");
+	members_run(cutover->open, STAGE_COPY, DT_NOEND, UNTIL_ONE_FAILS);
+}
+
+static void
+take_over(Cutover *cutover)
+{
+	cutover->phase = PHASE_CLOSED;
+	members_run(cutover->members, STAGE_TAKE_OVER, DT_NOEND, UNTIL_ALL_END);
+	cutover->phase = PHASE_TAKEN_OVER;
+	ereport(NOTICE, errmsg("cutover: this server takes the writes"),
+			cutover->paused_at != 0 ? errdetail("Writes paused for %ld ms.",
+												TimestampDifferenceMilliseconds(
+													cutover->paused_at, GetCurrentTimestamp()))
+									: 0);
+}
+
+static void
+run_all(void *argument)
+{
+	Cutover *cutover = argument;
+
+	run(cutover, enlist, "starting");
+	run(cutover, read_states, "asking the publisher for its state");
+	if (list_length(cutover->open) < list_length(cutover->members))
+		ereport(NOTICE,
+				errmsg("cutover: an earlier call has closed the publisher, and is yet to be "
+					   "finished"));
+	if (cutover->open != NIL)
+		check(cutover);
+	if (cutover->orders.dry_run)
+	{
+		members_run(cutover->open, STAGE_UNDO, DT_NOEND, UNTIL_ALL_END);
+		return;
+	}
+	if (cutover->open != NIL)
+	{
+		prepare(cutover);
+		move_writes(cutover);
+	}
+	take_over(cutover);
+	members_run(cutover->members, STAGE_FINISH, time_after(cutover->orders.timeout_ms),
+				UNTIL_ALL_END);
+}
+
+/* Failures */
+
+/* Stop the databases' work, unless it is that of taking over, and free their locks. */
+static void
+stop_members(void *argument)
+{
+	Cutover *cutover = argument;
+
+	members_settle(cutover->members, cutover->phase != PHASE_CLOSED,
+				   time_after(cutover->orders.timeout_ms));
+	members_run(cutover->members, STAGE_RELEASE, DT_NOEND, UNTIL_ALL_END);
+}
+
+static void
+settle_pause(void *argument)
+{
+	Cutover *cutover = argument;
+
+	step_run(read_states, cutover, "asking the publisher for its state",
+			 Min(cutover->orders.timeout_ms, CLEAN_UP_MS), DT_NOEND);
+	cutover->phase = cutover->open != NIL ? PHASE_CHECKING : PHASE_CLOSED;
+}
+
+static void
+undo(void *cutover)
+{
+	members_run(((Cutover *) cutover)->open, STAGE_UNDO, DT_NOEND, UNTIL_ALL_END);
+}
+
+static void
+take_over_after_all(void *cutover)
+{
+	take_over(cutover);
+}
+
+/*
+ * See to it that one server takes writes, as far as the publisher answers.  While it is open,
+ * that means undoing our work.  Once it is closed, even a cancelled call takes over.
+ */
+static void
+clean_up(Cutover *cutover, const ErrorData *error)
+{
+	bool takeover_has_failed = cutover->phase == PHASE_CLOSED && !error_is_cancel(error);
 	ErrorData *second;
 
-	if (cutover->old == NULL)
+	disconnect(cutover);
+	if (cutover->phase == PHASE_START)
 		return;
-	remote_close(cutover->old);
-	if (cutover->closed)
-		outcome = psprintf("The old database may be closed, and this one has all of its rows. Call "
-						   "ddl_sync.cutover() again to finish, or ddl_sync.promote(%s) if the old "
-						   "server is gone.",
-						   quote_string(cutover->name));
-	else if (!cutover->begun)
-		return;
-	else
-	{
-		if (cutover->reverse != NULL && (second = try_step(cutover, undo_on_new)) != NULL)
-			ereport(
-				WARNING, errmsg("cutover could not remove its way back: %s", second->message),
-				errhint("Drop replication slot \"%s\" on this server.", cutover->way_back->slot));
-		if (cutover->armed && (second = try_step(cutover, undo_on_old)) != NULL)
-			ereport(WARNING, errmsg("cutover could not tidy the old server: %s", second->message),
-					errhint("That does no harm. To tidy it, run SELECT ddl_sync.reopen() there."));
-	}
-	error->hint = error->hint ? psprintf("%s %s", error->hint, outcome) : pstrdup(outcome);
+	(void) steps_try(stop_members, cutover);
+	if ((cutover->phase == PHASE_ARMED || cutover->phase == PHASE_CLOSING) &&
+		(second = steps_try(settle_pause, cutover)) != NULL && cutover->phase == PHASE_ARMED)
+		ereport(WARNING, errmsg("cutover could not tidy the publisher: %s", second->message),
+				errhint("The next call does, and so does SELECT ddl_sync.reopen() there."));
+	if (cutover->phase <= PHASE_ARMED && (second = steps_try(undo, cutover)) != NULL)
+		ereport(WARNING, errmsg("cutover could not undo all its work here: %s", second->message),
+				errhint("Call it again, or drop any replication slot named ddl_sync_back_..."));
+	if (cutover->phase == PHASE_CLOSED && !takeover_has_failed &&
+		(second = steps_try(take_over_after_all, cutover)) != NULL)
+		ereport(WARNING, errmsg("cutover could not take over: %s", second->message));
+}
+
+/* Return the sentences that say which server takes writes after a failure, or NULL. */
+static char *
+describe_outcome(const Cutover *cutover)
+{
+	if (cutover->phase == PHASE_START)
+		return NULL;
+	if (cutover->phase <= PHASE_ARMED)
+		return pstrdup("The publisher still takes the writes.");
+	return psprintf("%s Call ddl_sync.%s() again to finish, or if the publisher is gone, "
+					"ddl_sync.promote(%s)%s.",
+					cutover->phase == PHASE_TAKEN_OVER ? "This server takes the writes."
+					: cutover->phase == PHASE_CLOSED
+						? "The publisher is closed, and this server has all of its rows."
+						: "The publisher may be closed, and then this server has all of its rows.",
+					cutover->call, quote_string(cutover->orders.subscription),
+					is_of_cluster(cutover) ? " in each database" : "");
 }
 
 static int
@@ -685,50 +553,63 @@ timeout_argument(FunctionCallInfo fcinfo, int number)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("argument \"timeout\" must be a positive interval"),
 				errhint("Leave it out to wait for 30 seconds."));
-	return (int) Min(seconds * 1000, INT_MAX);
+
+	/* Settings take multiples of it, and must not overflow.  This is six days. */
+	return (int) Min(seconds * 1000, INT_MAX >> 2);
+}
+
+/* Run either procedure.  Its arguments from "first" on are reverse, timeout and dry_run. */
+static void
+cut_over(FunctionCallInfo fcinfo, int first, const char *call, MoveOrders orders)
+{
+	Cutover cutover = {orders, call, .deadline = DT_NOEND};
+	ErrorData *error;
+
+	require_superuser(call);
+	require_own_transactions(fcinfo, call);
+	if (!PG_ARGISNULL(first))
+		cutover.orders.reverse = text_to_cstring(PG_GETARG_TEXT_PP(first));
+	cutover.orders.timeout_ms = timeout_argument(fcinfo, first + 1);
+	if (PG_ARGISNULL(first + 2))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("argument \"dry_run\" must not be null"), errhint("Pass true or false."));
+	cutover.orders.dry_run = PG_GETARG_BOOL(first + 2);
+
+	SPI_connect_ext(SPI_OPT_NONATOMIC);
+	SPI_commit();
+	if ((error = steps_try(run_all, &cutover)) != NULL)
+	{
+		char *outcome;
+
+		clean_up(&cutover, error);
+		if ((outcome = describe_outcome(&cutover)) != NULL)
+			error->hint = error->hint != NULL ? psprintf("%s %s", error->hint, outcome) : outcome;
+		ReThrowError(error);
+	}
+	members_dismiss(cutover.members);
+	if (cutover.orders.dry_run)
+		ereport(NOTICE, errmsg("cutover: the dry run has found nothing in the way"));
+	else if (!cutover.has_way_back)
+		ereport(NOTICE, errmsg("cutover: done"));
+	else
+		ereport(NOTICE, errmsg("cutover: done; the other server now follows this one"),
+				errhint("To go back, run CALL ddl_sync.%s(%s) there.", call,
+						is_of_cluster(&cutover) ? "" : quote_string(orders.subscription)));
+	SPI_finish();
 }
 
 Datum
 ddl_sync_cutover(PG_FUNCTION_ARGS)
 {
-	Cutover *cutover = palloc0(sizeof(Cutover));
-	MemoryContext context;
+	cut_over(fcinfo, 1, "cutover",
+			 (MoveOrders){.subscription = required_text_argument(fcinfo, 0, "subscription")});
+	PG_RETURN_VOID();
+}
 
-	require_superuser("cutover");
-	require_own_transactions(fcinfo, "cutover");
-	cutover->name = required_text_argument(fcinfo, 0, "subscription");
-	cutover->reverse = PG_ARGISNULL(1) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(1));
-	cutover->timeout_ms = timeout_argument(fcinfo, 2);
-
-	SPI_connect_ext(SPI_OPT_NONATOMIC);
-	context = CurrentMemoryContext;
-	SPI_commit();
-	PG_TRY();
-	{
-		RUN(cutover, begin);
-		if (!cutover->closed)
-		{
-			get_ready(cutover);
-			move_writes(cutover);
-		}
-		RUN(cutover, finish);
-	}
-	PG_CATCH();
-	{
-		ErrorData *error;
-
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		explain_failure(cutover, error);
-		ReThrowError(error);
-	}
-	PG_END_TRY();
-	ereport(NOTICE, errmsg("cutover: done; this server takes the writes"),
-			cutover->paused_at != 0 ? errdetail("Writes paused for %ld ms.",
-												TimestampDifferenceMilliseconds(
-													cutover->paused_at, GetCurrentTimestamp()))
-									: 0);
-	SPI_finish();
+Datum
+ddl_sync_cutover_all(PG_FUNCTION_ARGS)
+{
+	cut_over(fcinfo, 0, "cutover_all",
+			 (MoveOrders){.subscription = CLUSTER_NAME, .roles_follow = true});
 	PG_RETURN_VOID();
 }

@@ -151,12 +151,3 @@ cutover_report_findings(List *findings)
 			errhint(
 				"Mend each finding, or accept it with ddl_sync.accept_drift(subscription, object)."));
 }
-
-/* Act on all findings.  The caller holds back DDL, and has caught up. */
-void
-cutover_check_preflight(const Subscription *subscription)
-{
-	List *findings = cutover_findings(subscription, 0);
-
-	cutover_report_findings(list_concat(findings, cutover_row_findings(subscription, false)));
-}

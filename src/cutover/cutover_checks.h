@@ -15,7 +15,6 @@
 
 extern void cutover_check_server(Remote *old, bool reverse);
 extern void cutover_check_scope(Remote *old, const Subscription *subscription);
-extern void cutover_check_preflight(const Subscription *subscription);
 extern List *cutover_findings(const Subscription *subscription, int options);
 extern List *cutover_row_findings(const Subscription *subscription, bool all);
 extern void cutover_report_findings(List *findings);

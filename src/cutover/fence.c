@@ -2,28 +2,30 @@
  * fence.c
  *	  Keeps transactions from writing to a database that a cutover has closed.
  *
- * default_transaction_read_only does not do the job: it misses the sessions
- * that are open, any client can override it, and before PostgreSQL 16 it lets
- * large objects be written.  So the test is made at the one place that every
- * write passes, just before its transaction commits or prepares.
+ * There is one rule: after the close, no transaction commits that has changed
+ * anything, unless it is upkeep and nothing else.  It is tested at the one place
+ * that every write passes, just before its transaction commits or prepares.
+ * default_transaction_read_only would not do: it misses the sessions that are open,
+ * any client can override it, and before PostgreSQL 16 it lets large objects be written.
  *
- * While a cutover is under way, a writer takes a shared lock there and holds it
- * through its commit.  The cutover pauses commits by taking that lock itself,
- * and keeps it until it commits the state "closed".  If it fails instead, the
- * lock goes with its connection and the waiting writers commit as if nothing
- * had happened.
+ * A writer takes a shared lock for the test, and holds it through its commit.  It
+ * does so even while no cutover is under way, since one may begin before the commit
+ * ends.  The cutover pauses commits by taking that lock itself, and keeps it until it
+ * commits the state "closed".  If it fails instead, the lock goes with its connection
+ * and the waiting writers commit as if nothing had happened.
  *
- * All this needs the library in the writer's process; fence_control.c sees to
- * that, and changes the state.  The hooks on statements only refuse sooner,
- * and cover nextval(), which need not commit anything.
+ * All this needs the library in the writer's process, which fence_sessions.c sees to.
+ * fence_control.c changes the state.  The hooks on statements tell upkeep from other
+ * work, and make a closed database read-only so that a writer is refused sooner.
  */
 #include "postgres.h"
 
 #include "access/parallel.h"
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "catalog/pg_db_role_setting.h"
+#include "catalog/pg_sequence.h"
 #include "commands/dbcommands.h"
-#include "commands/trigger.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "replication/logicalworker.h"
@@ -32,139 +34,192 @@
 #include "tcop/utility.h"
 #include "utils/guc.h"
 #include "utils/inval.h"
+#include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "cutover/fence.h"
+#include "objects/catalog.h"
 #include "objects/database.h"
 #include "options/store.h"
 #include "util/extension.h"
 #include "util/json.h"
+#include "util/lock.h"
 #include "util/transaction.h"
 
-PG_FUNCTION_INFO_V1(ddl_sync_fence_trigger);
-
-typedef enum FenceState
+/* What a DBA still needs on a closed database. */
+typedef enum Upkeep
 {
-	FENCE_ABSENT,
-	FENCE_ARMED, /* a cutover is getting ready, and may pause commits */
-	FENCE_CLOSED
-} FenceState;
+	NO_UPKEEP,
+	UPKEEP_OF_STORAGE,	  /* such as VACUUM, which may run an owner's code that must not write */
+	UPKEEP_OF_REPLICATION /* such as ALTER SUBSCRIPTION, with all that it writes */
+} Upkeep;
+
+/* What the current transaction has done. */
+typedef struct Deeds
+{
+	CommandId judged;	  /* the commands before this one are counted below */
+	bool has_upkeep;	  /* it has run upkeep */
+	bool has_other_write; /* it has written rows outside of upkeep */
+	bool was_open;		  /* a statement began while the database was open */
+	bool is_let_through;
+} Deeds;
 
 static ProcessUtility_hook_type previous_utility = NULL;
 static ExecutorStart_hook_type previous_executor = NULL;
+static needs_fmgr_hook_type previous_needs_call = NULL;
+static fmgr_hook_type previous_call = NULL;
 
 static char *state_at_login = NULL;
 static bool write_when_closed = false;
-static bool preloaded = false;
 
-/* A statement that is_upkeep() is running, which may span several transactions. */
-static bool in_upkeep = false;
+/* The upkeep that is running, which may span several transactions, and how deeply it is nested. */
+static Upkeep upkeep = NO_UPKEEP;
+static int upkeep_depth = 0;
 
-/* Of the current transaction */
-static bool wrote_table = false;
-static bool let_through = false;
+static Deeds deeds = {FirstCommandId};
 
-/* Return the state.  A change of it invalidates the options, so it is cached as they are. */
-static FenceState
-current_state(void)
+/* Return whether a value of the setting that holds the state, which may be NULL, says "closed". */
+bool
+fence_state_is_closed(const char *state)
 {
-	static FenceState state = FENCE_ABSENT;
+	return state != NULL && *state != '\0' && json_field(json_parse(state), "closed_for") != NULL;
+}
+
+/* A change of the state invalidates the options, so it is cached as they are. */
+bool
+fence_is_closed(void)
+{
+	static bool is_closed = false;
 	static uint64 cached_generation = 0;
 	uint64 generation = options_generation();
 
 	if (generation != cached_generation)
 	{
-		char *json =
-			OidIsValid(extension_relid(FENCE_NAME, true)) ? database_setting(FENCE_SETTING) : NULL;
-
-		if (json == NULL)
-			state = FENCE_ABSENT;
-		else
-			state = json_field(json_parse(json), "closed_for") ? FENCE_CLOSED : FENCE_ARMED;
+		is_closed = OidIsValid(extension_relid(QUEUE_NAME, true)) &&
+					fence_state_is_closed(database_setting(FENCE_SETTING));
 		cached_generation = generation;
 	}
-	return state;
+	return is_closed;
 }
 
-bool
-fence_is_closed(void)
+/*
+ * Take a database's lock that pauses commits, and then see what its earlier holders did.
+ *
+ * It is a lock on a relation, since those are cheap for writers.  That relation is the
+ * shared catalog of the state, which the server itself never locks within one database.
+ */
+void
+fence_lock(Oid database, LOCKMODE mode)
 {
-	return current_state() == FENCE_CLOSED;
-}
+	LOCKTAG tag;
 
-/* Return whether every process of the server has the library. */
-bool
-fence_is_preloaded(void)
-{
-	return preloaded;
+	SET_LOCKTAG_RELATION(tag, database, DbRoleSettingRelationId);
+	(void) LockAcquire(&tag, mode, false, false);
+	AcceptInvalidationMessages();
 }
 
 /* Let the current transaction write, also if the database is closed or read-only by default. */
 void
 fence_let_through(void)
 {
-	let_through = true;
+	deeds.is_let_through = true;
 	XactReadOnly = RecoveryInProgress();
 }
 
-/* Apply workers pass, since they bring the new server's changes for the way back. */
+/* Apply workers pass, since they bring the successor's changes for the way back. */
 static bool
 is_exempt(void)
 {
-	return let_through || in_upkeep || write_when_closed || IsLogicalWorker() ||
-		   IsParallelWorker() || MyBackendType == B_AUTOVAC_WORKER || proc_exit_inprogress;
+	return deeds.is_let_through || write_when_closed || IsLogicalWorker() || IsParallelWorker() ||
+		   MyBackendType == B_AUTOVAC_WORKER || proc_exit_inprogress || !OidIsValid(MyDatabaseId);
 }
 
+/*
+ * Count the commands since the last call as upkeep or as other work.  Whatever writes a
+ * row uses up a command ID, be it in a catalog, a large object or an unlogged table.
+ */
 static void
-refuse_if_closed(void)
+judge_commands(void)
 {
-	if (fence_is_closed())
+	CommandCounterIncrement();
+	if (upkeep != NO_UPKEEP)
+		deeds.has_upkeep = true;
+	else if (GetCurrentCommandId(false) != deeds.judged)
+		deeds.has_other_write = true;
+	deeds.judged = GetCurrentCommandId(false);
+}
+
+/* This comes before the library's own work at a commit, which is part of what caused it. */
+static void
+let_upkeep_through(void)
+{
+	judge_commands();
+	if (deeds.has_upkeep && !deeds.has_other_write)
+		deeds.is_let_through = true;
+}
+
+/*
+ * Return whether the transaction has changed anything.  A subscriber's query takes a
+ * transaction ID just to get a commit record, and may have pruned a page of the catalogs.
+ */
+static bool
+has_changed_anything(void)
+{
+	judge_commands();
+	return TransactionIdIsValid(GetTopTransactionIdIfAny()) &&
+		   (deeds.has_other_write ||
+			(XactLastRecEnd != InvalidXLogRecPtr && MyBackendType != B_WAL_SENDER));
+}
+
+/* nextval() mostly leaves no trace in its transaction but this lock. */
+static bool
+has_drawn_from_sequence(void)
+{
+	foreach_ptr(HeapTupleData, row,
+				catalog_rows(SequenceRelationId, SequenceRelidIndexId, 0, InvalidOid))
+	{
+		const LockRequest *lock =
+			relation_lock_request(((Form_pg_sequence) GETSTRUCT(row))->seqrelid, RowExclusiveLock);
+
+		if (lock_is_held(&lock->tag, lock->mode))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Apply the rule.  A number that is drawn before the close needs no pause, as the
+ * cutover reads the sequences once more afterwards.
+ */
+static void
+before_commit(void)
+{
+	bool is_refused;
+
+	if (is_exempt())
+		return;
+	if (has_changed_anything())
+	{
+		fence_lock(MyDatabaseId, RowExclusiveLock);
+		is_refused = fence_is_closed();
+	}
+	else
+	{
+		AcceptInvalidationMessages();
+		is_refused =
+			(deeds.was_open || !XactReadOnly) && fence_is_closed() && has_drawn_from_sequence();
+	}
+	if (is_refused)
 		ereport(
 			ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
 			errmsg("database \"%s\" is read-only after a cutover", get_database_name(MyDatabaseId)),
 			errhint("Connect to the server that it was moved to."));
 }
 
-/*
- * Note that a table is about to be written.  The trigger's main job is done
- * before it runs: calling it loads the library.
- */
-Datum
-ddl_sync_fence_trigger(PG_FUNCTION_ARGS)
-{
-	if (!CALLED_AS_TRIGGER(fcinfo))
-		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
-				errmsg("this function is only for the triggers of a cutover"));
-	wrote_table = true;
-	if (!is_exempt())
-		refuse_if_closed();
-	return PointerGetDatum(NULL);
-}
-
-/*
- * Return whether the transaction has changed anything that outlasts its
- * session.  Unlogged tables leave no WAL, so the trigger tells of them.  A
- * subscriber's query takes a transaction ID just to get a commit record, and
- * may have pruned a page of the catalogs.
- */
-static bool
-has_written(void)
-{
-	return TransactionIdIsValid(GetTopTransactionIdIfAny()) &&
-		   (wrote_table || (XactLastRecEnd != InvalidXLogRecPtr && MyBackendType != B_WAL_SENDER));
-}
-
 static void
-before_commit(void)
+after_end(bool committed)
 {
-	if (!has_written() || is_exempt() || !OidIsValid(MyDatabaseId))
-		return;
-	AcceptInvalidationMessages();
-	if (current_state() == FENCE_ABSENT)
-		return;
-
-	/* Taking the lock also reads the invalidations of a cutover that held it. */
-	LockRelationOid(extension_relid(FENCE_NAME, false), RowExclusiveLock);
-	refuse_if_closed();
+	deeds = (Deeds){FirstCommandId};
 }
 
 /*
@@ -179,7 +234,7 @@ forget_closure_at_login(void)
 	if (done)
 		return;
 	done = true;
-	if (*state_at_login != '\0' && json_field(json_parse(state_at_login), "closed_for") != NULL)
+	if (fence_state_is_closed(state_at_login))
 	{
 		const char *value = database_setting("default_transaction_read_only");
 
@@ -195,27 +250,59 @@ before_statement(void)
 {
 	if (IsParallelWorker())
 		return;
-	if (!fence_is_closed())
-		forget_closure_at_login();
+
+	/* A transaction that has all its locks already would not learn of the close. */
+	AcceptInvalidationMessages();
+	if (fence_is_closed())
+		XactReadOnly = !(is_exempt() || upkeep == UPKEEP_OF_REPLICATION) || RecoveryInProgress();
 	else
-		XactReadOnly = !is_exempt() || RecoveryInProgress();
+	{
+		deeds.was_open = true;
+		forget_closure_at_login();
+	}
+}
+
+static void
+begin_upkeep(Upkeep kind)
+{
+	if (upkeep_depth == 0)
+	{
+		judge_commands();
+		upkeep = kind;
+	}
+	upkeep_depth++;
+}
+
+/* What failed upkeep has written is left to count as other work. */
+static void
+end_upkeep(bool succeeded)
+{
+	if (--upkeep_depth > 0)
+		return;
+	if (succeeded)
+		judge_commands();
+	upkeep = NO_UPKEEP;
 }
 
 static void
 executor_start(QueryDesc *query, int flags)
 {
 	before_statement();
+	if (upkeep == UPKEEP_OF_STORAGE && !CommandIsReadOnly(query->plannedstmt))
+		deeds.has_other_write = true;
 	(previous_executor ? previous_executor : standard_ExecutorStart)(query, flags);
 }
 
-/* Return whether a DBA needs the statement on a closed database.  None changes a user's data. */
-static bool
-is_upkeep(const Node *tree)
+static Upkeep
+upkeep_of_statement(const Node *tree)
 {
-	return IsA(tree, VacuumStmt) || IsA(tree, ReindexStmt) || IsA(tree, ClusterStmt) ||
-		   IsA(tree, DiscardStmt) || IsA(tree, AlterSubscriptionStmt) ||
-		   IsA(tree, DropSubscriptionStmt) ||
-		   (IsA(tree, DropStmt) && ((const DropStmt *) tree)->removeType == OBJECT_PUBLICATION);
+	if (IsA(tree, VacuumStmt) || IsA(tree, ReindexStmt) || IsA(tree, ClusterStmt) ||
+		IsA(tree, DiscardStmt))
+		return UPKEEP_OF_STORAGE;
+	if (IsA(tree, AlterSubscriptionStmt) || IsA(tree, DropSubscriptionStmt) ||
+		(IsA(tree, DropStmt) && ((const DropStmt *) tree)->removeType == OBJECT_PUBLICATION))
+		return UPKEEP_OF_REPLICATION;
+	return NO_UPKEEP;
 }
 
 static void
@@ -224,10 +311,11 @@ process_utility(PlannedStmt *planned, const char *script, bool read_only_tree,
 				QueryEnvironment *environment, DestReceiver *destination,
 				QueryCompletion *completion)
 {
-	bool upkeep = context == PROCESS_UTILITY_TOPLEVEL && !IsTransactionBlock() &&
-				  is_upkeep(planned->utilityStmt);
+	Upkeep kind = upkeep_of_statement(planned->utilityStmt);
+	volatile bool succeeded = false;
 
-	in_upkeep |= upkeep;
+	if (kind != NO_UPKEEP)
+		begin_upkeep(kind);
 	PG_TRY();
 	{
 		/* A failed transaction cannot read the catalogs, but can run ROLLBACK. */
@@ -236,21 +324,65 @@ process_utility(PlannedStmt *planned, const char *script, bool read_only_tree,
 		(previous_utility ? previous_utility : standard_ProcessUtility)(
 			planned, script, read_only_tree, context, parameters, environment, destination,
 			completion);
-		let_through |= upkeep;
+		succeeded = true;
 	}
 	PG_FINALLY();
 	{
-		in_upkeep &= !upkeep;
+		if (kind != NO_UPKEEP)
+			end_upkeep(succeeded);
 	}
 	PG_END_TRY();
 }
 
-static void
-after_end(bool committed)
+/* Return whether a function is one of ours that mend the subscription of the way back. */
+static bool
+is_upkeep_function(Oid function)
 {
-	wrote_table = let_through = false;
+	static const char *const names[] = {"accept_drift", "unaccept_drift", "skip", "repair"};
+
+	if (get_func_namespace(function) != extension_schema())
+		return false;
+	for (size_t i = 0; i < lengthof(names); i++)
+	{
+		if (strcmp(get_func_name(function), names[i]) == 0)
+			return true;
+	}
+	return false;
 }
 
+static bool
+needs_call_hook(Oid function)
+{
+	return (previous_needs_call != NULL && previous_needs_call(function)) ||
+		   (is_upkeep_function(function) && fence_is_closed());
+}
+
+/* After an error the catalogs cannot be read, so the function that began upkeep is remembered. */
+static void
+function_called(FmgrHookEventType event, FmgrInfo *function, Datum *state)
+{
+	static const FmgrInfo *in_upkeep = NULL;
+
+	if (previous_call != NULL)
+		previous_call(event, function, state);
+	if (event == FHET_START && in_upkeep == NULL && is_upkeep_function(function->fn_oid) &&
+		fence_is_closed())
+	{
+		before_statement();
+		begin_upkeep(UPKEEP_OF_REPLICATION);
+		in_upkeep = function;
+		XactReadOnly = RecoveryInProgress();
+	}
+	else if (event != FHET_START && function == in_upkeep)
+	{
+		in_upkeep = NULL;
+		end_upkeep(event == FHET_END);
+		if (event == FHET_END)
+			before_statement();
+	}
+}
+
+/* Call this after the library's other hooks are in place, so that upkeep includes their work. */
 void
 fence_init(void)
 {
@@ -261,10 +393,14 @@ fence_init(void)
 	DefineCustomBoolVariable("ddl_sync.write_when_closed",
 							 "Lets this session write to a database that a cutover has closed.",
 							 NULL, &write_when_closed, false, PGC_SUSET, 0, NULL, NULL, NULL);
-	preloaded = process_shared_preload_libraries_in_progress;
+	transaction_join(PART_UPKEEP, (TransactionHooks){let_upkeep_through});
 	transaction_join(PART_FENCE, (TransactionHooks){before_commit, after_end});
 	previous_executor = ExecutorStart_hook;
 	ExecutorStart_hook = executor_start;
 	previous_utility = ProcessUtility_hook;
 	ProcessUtility_hook = process_utility;
+	previous_needs_call = needs_fmgr_hook;
+	needs_fmgr_hook = needs_call_hook;
+	previous_call = fmgr_hook;
+	fmgr_hook = function_called;
 }

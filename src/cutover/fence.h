@@ -1,16 +1,16 @@
 /*
  * fence.h
- *	  Closes a database to writes, for a cutover.
+ *	  Keeps transactions from writing to a database that a cutover has closed.
  */
 #ifndef DDL_SYNC_CUTOVER_FENCE_H
 #define DDL_SYNC_CUTOVER_FENCE_H
 
-/* The view that shows the fence's state, and whose lock pauses commits. */
-#define FENCE_NAME "fence"
+#include "storage/lockdefs.h"
 
 extern void fence_init(void);
+extern bool fence_state_is_closed(const char *state);
 extern bool fence_is_closed(void);
-extern bool fence_is_preloaded(void);
+extern void fence_lock(Oid database, LOCKMODE mode);
 extern void fence_let_through(void);
 
 #endif /* DDL_SYNC_CUTOVER_FENCE_H */

@@ -6,6 +6,7 @@
 #define DDL_SYNC_CUTOVER_FENCE_CONTROL_H
 
 extern void require_superuser(const char *function);
+extern bool has_synchronous_standby(void);
 extern void fence_remove(void);
 
 #endif /* DDL_SYNC_CUTOVER_FENCE_CONTROL_H */

@@ -5,25 +5,53 @@
  * A table is unchanged since its copy if it has as many rows and none is newer
  * than the copy.  Finding that out is one scan on the publisher, which is much
  * quicker than a copy, and so fits into the pause of a cutover.
+ *
+ * The subscriber's own rows must outlast a call that fails.  So a table that has some is
+ * overwritten only if a DBA has accepted that, and only once the publisher is closed.  To
+ * tell such rows from those of an earlier copy, even after a crash, each table has a mark
+ * until the cutover ends.  It is one of these:
+ *
+ *	due					the table is to be overwritten after the close
+ *	XID FILE ROWS		the transaction that copied, the table's file, and the number of rows
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "cutover/fence_control.h"
 #include "cutover/unlogged_tables.h"
+#include "inspect/findings.h"
+#include "objects/marks.h"
 #include "objects/node_local.h"
 #include "objects/relations.h"
+#include "objects/row_scan.h"
 #include "sql/query.h"
 #include "subscription/remote.h"
 #include "subscription/remote_rows.h"
 #include "subscription/tablesync.h"
 #include "util/extension.h"
 #include "util/strings.h"
+#include "util/transaction.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_count_old_rows);
+PG_FUNCTION_INFO_V1(ddl_sync_has_own_rows);
+
+#define DUE "due"
+
+typedef struct CopyMark
+{
+	bool is_due;
+	TransactionId xid; /* invalid if there has been no copy */
+	Oid file;
+	int64 rows;
+} CopyMark;
 
 typedef struct Copied
 {
@@ -32,6 +60,12 @@ typedef struct Copied
 	int64 rows;
 	char *horizon;
 } Copied;
+
+typedef struct Rehearsal
+{
+	Remote *publisher;
+	Oid table;
+} Rehearsal;
 
 /* Return a transaction ID of the publisher, before which all transactions have ended. */
 char *
@@ -81,25 +115,167 @@ is_unchanged(const UnloggedCopy *copy, Remote *publisher, Oid source, Oid target
 	return false;
 }
 
-static void
-copy_table(UnloggedCopy *copy, Remote *publisher, List *row)
+static CopyMark
+read_mark(Oid relid)
 {
-	Oid source = atooid(lthird(row));
-	Oid target = relation_in_row(row);
+	char *text = mark_value(relation_mark_holder(relid), MARK_CUTOVER_ROWS);
+	CopyMark mark = {.is_due = text != NULL && strcmp(text, DUE) == 0};
+
+	if (text != NULL && !mark.is_due)
+	{
+		mark.xid = (TransactionId) strtoul(text, &text, 10);
+		mark.file = (Oid) strtoul(text, &text, 10);
+		mark.rows = (int64) strtou64(text, NULL, 10);
+	}
+	return mark;
+}
+
+static Oid
+file_of(Oid relid)
+{
+	return DatumGetObjectId(DirectFunctionCall1(pg_relation_filenode, ObjectIdGetDatum(relid)));
+}
+
+static bool
+has_empty_file(Oid relid)
+{
+	Relation table = table_open(relid, AccessShareLock);
+	bool is_empty = RelationGetNumberOfBlocks(table) == 0;
+
+	table_close(table, NoLock);
+	return is_empty;
+}
+
+/* Return whether a table has a row that a cutover has copied or, if not "copied", any other. */
+static bool
+has_row(Oid relid, bool copied)
+{
+	TransactionId xid = read_mark(relid).xid;
+	RowScan *scan = row_scan_begin(relid);
+	bool found = false;
+	bool isnull;
+
+	while (!found && row_scan_next(scan))
+		found = copied == (TransactionIdIsValid(xid) &&
+						   xid == DatumGetTransactionId(slot_getsysattr(
+									  scan->row, MinTransactionIdAttributeNumber, &isnull)));
+	row_scan_end(scan);
+	return found;
+}
+
+/* On the subscriber, return whether a table has rows that a cutover did not copy. */
+Datum
+ddl_sync_has_own_rows(PG_FUNCTION_ARGS)
+{
+	Oid relid = PG_GETARG_OID(0);
+
+	LockRelationOid(relid, AccessShareLock);
+	PG_RETURN_BOOL(get_rel_relkind(relid) == RELKIND_RELATION && has_row(relid, false));
+}
+
+/* Give a table the publisher's rows in place of all others, and return their number. */
+static int64
+overwrite(Remote *publisher, Oid relid)
+{
+	int64 rows;
+
+	table_empty_storage(relid);
+	rows = remote_copy_rows(publisher, relid);
+	set_mark_value(
+		relation_mark_holder(relid), MARK_CUTOVER_ROWS,
+		psprintf("%u %u %lld", GetCurrentTransactionId(), file_of(relid), (long long) rows));
+	return rows;
+}
+
+static void
+overwrite_for_rehearsal(void *argument)
+{
+	const Rehearsal *rehearsal = argument;
+
+	(void) overwrite(rehearsal->publisher, rehearsal->table);
+}
+
+static void
+rehearse_table(UnloggedCopy *copy, Remote *publisher, Oid source, Oid target)
+{
+	run_and_roll_back(overwrite_for_rehearsal, &(Rehearsal){publisher, target});
+}
+
+/* Leave a table with rows of its own for after the close, and see that the copy will work then. */
+static void
+put_off(UnloggedCopy *copy, Remote *publisher, Oid source, Oid target)
+{
+	if (!finding_is_accepted(copy->subscription, "own rows", relation_name(target)))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("unlogged table \"%s\" has rows of this server's own", relation_name(target)),
+			errdetail("The cutover would replace them with the publisher's."),
+			errhint("Empty the table, or accept that with ddl_sync.accept_drift()."));
+	rehearse_table(copy, publisher, source, target);
+	set_mark_value(relation_mark_holder(target), MARK_CUTOVER_ROWS, DUE);
+	copy->put_off = lappend_oid(copy->put_off, target);
+}
+
+static void
+copy_table(UnloggedCopy *copy, Remote *publisher, Oid source, Oid target)
+{
 	Copied *copied;
 
-	if (get_rel_relkind(target) != RELKIND_RELATION)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("unlogged table \"%s\" does not exist on the new server",
-					   quote_qualified_identifier(linitial(row), lsecond(row))),
-				errhint("Create it there, or drop it on the old server."));
-	if (relation_is_node_local(target) || is_unchanged(copy, publisher, source, target))
+	if (list_member_oid(copy->put_off, target) || is_unchanged(copy, publisher, source, target))
 		return;
+	LockRelationOid(target, AccessExclusiveLock);
+	if (!copy->owns_nothing && has_row(target, false))
+	{
+		put_off(copy, publisher, source, target);
+		return;
+	}
 	copied = palloc(sizeof(Copied));
 	*copied = (Copied){source, target, 0, remote_horizon(publisher)};
-	table_empty_storage(target);
-	copied->rows = remote_copy_rows(publisher, target);
+	copied->rows = overwrite(publisher, target);
 	copy->copied = lcons(copied, copy->copied);
+}
+
+/* Return the schema, name and OID of each of the publisher's unlogged tables. */
+static List *
+publishers_tables(Remote *publisher)
+{
+	return remote_query(
+		publisher, 3,
+		"SELECT nspname, relname, c.oid FROM pg_class c"
+		" JOIN pg_namespace n ON n.oid = relnamespace"
+		" WHERE relkind = 'r' AND relpersistence = 'u' AND nspname <> '" EXTENSION_NAME "'");
+}
+
+/* Act on the next table of a pass, and return whether the pass is complete. */
+static bool
+visit_next(UnloggedCopy *copy, Remote *publisher,
+		   void (*visit)(UnloggedCopy *copy, Remote *publisher, Oid source, Oid target))
+{
+	List *tables = copy->pending;
+	List *row;
+	Oid target;
+
+	if (tables == NIL)
+	{
+		tables = publishers_tables(publisher);
+		copy->tables = list_length(tables);
+	}
+	if (tables == NIL)
+		return true;
+
+	/* After an error the pass begins anew, as DDL may have run by then. */
+	copy->pending = NIL;
+	row = llast(tables);
+	target = relation_in_row(row);
+	if (get_rel_relkind(target) != RELKIND_RELATION)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("unlogged table \"%s\" does not exist on the subscriber",
+					   quote_qualified_identifier(linitial(row), lsecond(row))),
+				errhint("Create it there, or drop it on the publisher."));
+	if (!relation_is_node_local(target))
+		visit(copy, publisher, atooid(lthird(row)), target);
+	copy->pending = list_delete_last(tables);
+	return copy->pending == NIL;
 }
 
 /*
@@ -109,24 +285,73 @@ copy_table(UnloggedCopy *copy, Remote *publisher, List *row)
 bool
 unlogged_tables_copy_some(UnloggedCopy *copy, Remote *publisher)
 {
-	List *tables = copy->pending;
+	return visit_next(copy, publisher, copy_table);
+}
 
-	if (tables == NIL)
-	{
-		tables = remote_query(
-			publisher, 3,
-			"SELECT nspname, relname, c.oid FROM pg_class c"
-			" JOIN pg_namespace n ON n.oid = relnamespace"
-			" WHERE relkind = 'r' AND relpersistence = 'u' AND nspname <> '" EXTENSION_NAME "'");
-		copy->tables = list_length(tables);
-	}
+/* The same, but roll the copy back. */
+bool
+unlogged_tables_rehearse_some(UnloggedCopy *copy, Remote *publisher)
+{
+	return visit_next(copy, publisher, rehearse_table);
+}
 
-	/* After an error the pass begins anew, as DDL may have run by then. */
-	copy->pending = NIL;
-	if (tables != NIL)
+/*
+ * Copy again a table that a crash has emptied.  A crash keeps the table's file, unlike a
+ * TRUNCATE.  Rows that the application has written since are not to be lost for it.
+ */
+static void
+recover_table(Remote *publisher, Oid relid)
+{
+	CopyMark mark = read_mark(relid);
+
+	if (mark.rows == 0 || has_row(relid, true) || mark.file != file_of(relid))
+		return;
+	LockRelationOid(relid, AccessExclusiveLock);
+	if (has_empty_file(relid))
+		(void) overwrite(publisher, relid);
+	else
+		ereport(WARNING,
+				errmsg("cutover: unlogged table \"%s\" has none of the rows that were copied",
+					   relation_name(relid)),
+				errdetail("A crash may have emptied it.  It has been written to since, so it is "
+						  "left as it is."),
+				errhint("The publisher has the rows, unless it has crashed too."));
+}
+
+/*
+ * Once the publisher is closed, copy the tables that were put off and, in a second call,
+ * those that have been lost.  The connection must be in a transaction.
+ */
+void
+unlogged_tables_complete(Remote *publisher, bool is_second_call)
+{
+	foreach_ptr(List, row, publishers_tables(publisher))
 	{
-		copy_table(copy, publisher, llast(tables));
-		copy->pending = list_delete_last(tables);
+		Oid relid = relation_in_row(row);
+
+		if (get_rel_relkind(relid) != RELKIND_RELATION)
+			continue;
+		if (read_mark(relid).is_due)
+			(void) overwrite(publisher, relid);
+		else if (is_second_call)
+			recover_table(publisher, relid);
 	}
-	return copy->pending == NIL;
+}
+
+/* Remove the marks.  With "undo", also empty the tables that hold a copy and nothing else. */
+void
+unlogged_tables_forget(bool undo)
+{
+	foreach_ptr(const ObjectAddress, holder, marked_objects(MARK_CUTOVER_ROWS))
+	{
+		Oid relid = get_typ_typrelid(holder->objectId);
+
+		if (undo && read_mark(relid).rows > 0)
+		{
+			LockRelationOid(relid, AccessExclusiveLock);
+			if (!has_row(relid, false))
+				table_empty_storage(relid);
+		}
+		set_mark_value(*holder, MARK_CUTOVER_ROWS, NULL);
+	}
 }

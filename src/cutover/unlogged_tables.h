@@ -9,12 +9,18 @@
 
 typedef struct UnloggedCopy
 {
-	List *copied;  /* a note of each copy, the latest first */
-	List *pending; /* the tables that this pass has yet to look at */
-	int tables;	   /* how many the pass began with */
+	Oid subscription;
+	bool owns_nothing; /* the database is closed, so all its rows are older copies */
+	List *put_off;	   /* the OIDs of the tables that wait for the close */
+	List *copied;	   /* a note of each copy, the latest first */
+	List *pending;	   /* the tables that this pass has yet to look at */
+	int tables;		   /* how many the pass began with */
 } UnloggedCopy;
 
 extern bool unlogged_tables_copy_some(UnloggedCopy *copy, Remote *publisher);
+extern bool unlogged_tables_rehearse_some(UnloggedCopy *copy, Remote *publisher);
+extern void unlogged_tables_complete(Remote *publisher, bool is_second_call);
+extern void unlogged_tables_forget(bool undo);
 extern char *remote_horizon(Remote *publisher);
 extern char *newer_than(const char *horizon);
 

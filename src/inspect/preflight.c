@@ -333,6 +333,8 @@ check_left_behind(Preflight *check)
 				 subscription->slotname != NULL ? quote_string(subscription->slotname) : "NULL"));
 	check_there(check, psprintf("check_transaction_ids(%s)", check->name));
 	report_all(check, own_large_object_findings(check->remote, subscription));
+	check_here(check, psprintf("check_own_rows(%s, %s)", check->name,
+							   remote_facts(check->remote, "unlogged_facts()")));
 	check_here(check, psprintf("check_way_back(%s, %s)", check->name,
 							   remote_facts(check->remote,
 											psprintf("way_back_facts(%s)", check->publications))));

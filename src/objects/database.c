@@ -15,22 +15,25 @@
 #include "objects/database.h"
 #include "util/strings.h"
 
-/* Return a setting of ALTER DATABASE as it is in the catalog now, or NULL. */
+/*
+ * Return a role's setting in a database as it is in the catalog now, or NULL.  An invalid
+ * OID asks for the setting that holds for all roles, or in all databases.
+ */
 char *
-database_setting(const char *name)
+stored_setting(Oid database, Oid role, const char *name)
 {
 	ListCell *row;
 	ListCell *cell;
 
 	foreach(row, catalog_rows(DbRoleSettingRelationId, DbRoleSettingDatidRolidIndexId,
-							  Anum_pg_db_role_setting_setdatabase, MyDatabaseId))
+							  Anum_pg_db_role_setting_setdatabase, database))
 	{
 		HeapTuple tuple = lfirst(row);
 		Relation catalog;
 		Datum settings;
 		bool isnull;
 
-		if (OidIsValid(((Form_pg_db_role_setting) GETSTRUCT(tuple))->setrole))
+		if (((Form_pg_db_role_setting) GETSTRUCT(tuple))->setrole != role)
 			continue;
 		catalog = table_open(DbRoleSettingRelationId, AccessShareLock);
 		settings = heap_getattr(tuple, Anum_pg_db_role_setting_setconfig, RelationGetDescr(catalog),
@@ -49,4 +52,11 @@ database_setting(const char *name)
 		}
 	}
 	return NULL;
+}
+
+/* Return a setting of ALTER DATABASE for the current one, or NULL. */
+char *
+database_setting(const char *name)
+{
+	return stored_setting(MyDatabaseId, InvalidOid, name);
 }

@@ -62,13 +62,13 @@ internal_trigger_exists(Oid relid, Oid function)
 	return triggers_calling(relid, function) != NIL;
 }
 
-/* Return whether a trigger of one of the BEFORE_ types is for workers, for sessions or for both. */
+/* Return whether a trigger of one of the BEFORE_ types is for workers or for sessions. */
 static char
 firing_of(int16 type)
 {
 	if (TRIGGER_FOR_ROW(type) || type == BEFORE_COPY || type == BEFORE_APPLIED_TRUNCATE)
 		return TRIGGER_FIRES_ON_REPLICA;
-	return TRIGGER_FOR_INSERT(type) ? TRIGGER_FIRES_ALWAYS : TRIGGER_FIRES_ON_ORIGIN;
+	return TRIGGER_FIRES_ON_ORIGIN;
 }
 
 /* The relation cache looks for a table's triggers only if pg_class says that it has any. */

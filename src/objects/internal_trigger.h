@@ -7,11 +7,6 @@
 
 #include "catalog/pg_trigger.h"
 
-/* It fires before each statement that writes the table, whatever session_replication_role says. */
-#define BEFORE_WRITES                                                                              \
-	(TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE |       \
-	 TRIGGER_TYPE_TRUNCATE)
-
 /* It fires before each row that a worker inserts or updates. */
 #define BEFORE_APPLIED_ROWS                                                                        \
 	(TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_ROW | TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE)

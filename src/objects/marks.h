@@ -26,6 +26,12 @@
 /* On a publication: its latest message, or latest that is not relayed, which has been pruned. */
 #define MARK_WITNESS(of_any_origin) ((Oid) 6 + (of_any_origin))
 
+/* On the subscriber: what a cutover has done to an unlogged table; see unlogged_tables.c. */
+#define MARK_CUTOVER_ROWS ((Oid) 20)
+
+/* On the extension: the subscription whose cutover has taken over, and is yet to end it. */
+#define MARK_TAKEN_OVER ((Oid) 21)
+
 /* On a paused publication: this transaction has run DDL.  Each has its own key, so none waits. */
 #define MARK_MISSED(xid) ((Oid) 1000 + (xid) % 1000000000)
 

@@ -15,6 +15,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/pg_db_role_setting.h"
 #include "catalog/pg_extension.h"
 #include "commands/dbcommands.h"
 #include "commands/event_trigger.h"
@@ -131,18 +132,31 @@ set_preloading(bool wanted)
 	}
 }
 
-/* Set or, for NULL, reset a setting of this database, and have all sessions look at the fence. */
+/*
+ * Set or, for NULL, reset a setting of a database, for one role if that is valid.  The
+ * invalidation of a shared catalog has the sessions of all databases look at their fence.
+ */
+void
+store_setting(Oid database, Oid role, const char *name, const char *value)
+{
+	char *whose = psprintf("DATABASE %s", quote_identifier(get_database_name(database)));
+	char *sql;
+
+	if (OidIsValid(role))
+		whose = psprintf("ROLE %s IN %s", quote_identifier(GetUserNameFromId(role, false)), whose);
+	sql = value != NULL
+			  ? psprintf("ALTER %s SET %s TO %s", whose, name, setting_as_sql(name, value))
+			  : psprintf("ALTER %s RESET %s", whose, name);
+	run_utility(parse_one(sql), sql);
+	CacheInvalidateRelcacheByRelid(DbRoleSettingRelationId);
+	CommandCounterIncrement();
+}
+
+/* The same for this database and all roles. */
 void
 set_database_setting(const char *name, const char *value)
 {
-	const char *database = quote_identifier(get_database_name(MyDatabaseId));
-	char *sql = value != NULL ? psprintf("ALTER DATABASE %s SET %s TO %s", database, name,
-										 setting_as_sql(name, value))
-							  : psprintf("ALTER DATABASE %s RESET %s", database, name);
-
-	run_utility(parse_one(sql), sql);
-	CacheInvalidateRelcacheByRelid(queue_relid());
-	CommandCounterIncrement();
+	store_setting(MyDatabaseId, InvalidOid, name, value);
 }
 
 /* The publication's owner need not own the queue or the database.  No event trigger fires. */

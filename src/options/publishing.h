@@ -12,6 +12,7 @@
 extern bool list_has_library(const char *setting);
 extern bool library_reaches_all_roles(void);
 extern void set_preloading(bool wanted);
+extern void store_setting(Oid database, Oid role, const char *name, const char *value);
 extern void set_database_setting(const char *name, const char *value);
 extern void lock_publishing(void);
 extern void publishing_begin(void);

@@ -8,12 +8,13 @@
  * format of its text.
  *
  * Labels have no invalidation messages, so a change invalidates the queue's
- * relcache entry instead.
+ * relcache entry instead.  A change of the fence invalidates pg_db_role_setting's.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 #include "access/xact.h"
+#include "catalog/pg_db_role_setting.h"
 #include "catalog/pg_subscription.h"
 #include "commands/seclabel.h"
 #include "funcapi.h"
@@ -35,7 +36,8 @@ static Oid watched_queue = InvalidOid;
 static void
 relation_changed(Datum argument, Oid relid)
 {
-	if (!OidIsValid(relid) || !OidIsValid(watched_queue) || relid == watched_queue)
+	if (!OidIsValid(relid) || !OidIsValid(watched_queue) || relid == watched_queue ||
+		relid == DbRoleSettingRelationId)
 		generation++;
 }
 

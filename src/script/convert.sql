@@ -10,14 +10,19 @@ CREATE FUNCTION ddl_sync.settle_publishing() RETURNS void
 SELECT ddl_sync.settle_publishing();
 DROP FUNCTION ddl_sync.settle_publishing;
 
+CREATE FUNCTION ddl_sync.convert_fence() RETURNS void
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_convert_fence';
+SELECT ddl_sync.convert_fence();
+DROP FUNCTION ddl_sync.convert_fence, ddl_sync.fence_trigger;
+
 -- A DBA's grants pass from the functions that update.sql has set aside to their successors.
 CREATE FUNCTION ddl_sync.copy_privileges(regproc, regproc) RETURNS void
     STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_copy_privileges';
 SELECT ddl_sync.copy_privileges(('ddl_sync.old_' || name)::regproc, ('ddl_sync.' || name)::regproc)
-FROM unnest('{diff,preflight,preflight_publisher,describe,describe_foundations,promote}'::text[]) name;
+FROM unnest('{diff,preflight,preflight_publisher,describe,describe_foundations,promote,cutover}'::text[]) name;
 DROP FUNCTION ddl_sync.copy_privileges, ddl_sync.old_diff, ddl_sync.old_describe,
     ddl_sync.old_describe_foundations, ddl_sync.old_preflight, ddl_sync.old_preflight_publisher;
-DROP PROCEDURE ddl_sync.old_promote;
+DROP PROCEDURE ddl_sync.old_promote, ddl_sync.old_cutover;
 
 -- Drift that 1.1 has recorded ------------------------------------------------
 

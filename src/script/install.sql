@@ -13,9 +13,8 @@ REVOKE ALL ON ddl_sync.pg_publication_sync, ddl_sync.history_store, ddl_sync.dri
     FROM PUBLIC;
 REVOKE ALL ON FUNCTION ddl_sync.receive_message, ddl_sync.guard_queue, ddl_sync.truncate_trigger,
     ddl_sync.pg_publication_sync_prune FROM PUBLIC;
-REVOKE ALL ON FUNCTION ddl_sync.fence_arm, ddl_sync.fence_table, ddl_sync.fence_pause,
-    ddl_sync.fence_close, ddl_sync.sequence_values, ddl_sync.reaches_slot,
-    ddl_sync.start_subscription_at, ddl_sync.fence_trigger, ddl_sync.copy_trigger FROM PUBLIC;
+REVOKE ALL ON FUNCTION ddl_sync.sequence_values, ddl_sync.reaches_slot,
+    ddl_sync.start_subscription_at, ddl_sync.copy_trigger FROM PUBLIC;
 
 -- Replay ---------------------------------------------------------------------
 

@@ -16,9 +16,6 @@ CREATE OR REPLACE FUNCTION ddl_sync.truncate_trigger() RETURNS trigger
 CREATE OR REPLACE FUNCTION ddl_sync.copy_trigger() RETURNS trigger
     LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_copy_trigger';
 
-CREATE OR REPLACE FUNCTION ddl_sync.fence_trigger() RETURNS trigger
-    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_fence_trigger';
-
 CREATE OR REPLACE FUNCTION ddl_sync.check_trigger() RETURNS trigger
     LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_check_trigger';
 REVOKE ALL ON FUNCTION ddl_sync.check_trigger FROM PUBLIC;

@@ -25,6 +25,7 @@
 #include "subscription/check_trigger.h"
 #include "subscription/conninfo.h"
 #include "subscription/drift.h"
+#include "util/extension.h"
 #include "util/strings.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_add_truncate_triggers);
@@ -33,6 +34,8 @@ PG_FUNCTION_INFO_V1(ddl_sync_add_check_triggers);
 PG_FUNCTION_INFO_V1(ddl_sync_copy_privileges);
 PG_FUNCTION_INFO_V1(ddl_sync_has_parts);
 PG_FUNCTION_INFO_V1(ddl_sync_restate_drift);
+PG_FUNCTION_INFO_V1(ddl_sync_fence_trigger);
+PG_FUNCTION_INFO_V1(ddl_sync_fence_table);
 
 /* Give published tables the hidden triggers for TRUNCATE, which release 1.0 did not have. */
 Datum
@@ -127,5 +130,20 @@ ddl_sync_restate_drift(PG_FUNCTION_ARGS)
 		record->fingerprint = *fingerprint_from_strings(
 			lappend(array_to_strings(PG_GETARG_DATUM(4)), (char *) record->publisher));
 	drift_add(record->subid, record);
+	PG_RETURN_VOID();
+}
+
+/* The trigger on the tables that release 1.1 has fenced.  Its work is to load the library. */
+Datum
+ddl_sync_fence_trigger(PG_FUNCTION_ARGS)
+{
+	return PointerGetDatum(NULL);
+}
+
+/* The script of release 1.1 declares this, and the next one drops it. */
+Datum
+ddl_sync_fence_table(PG_FUNCTION_ARGS)
+{
+	extension_check_version();
 	PG_RETURN_VOID();
 }

@@ -10,7 +10,7 @@
  * transaction.  So what is limited is how long the publisher may be unresponsive,
  * by wal_receiver_timeout.  After half that time of silence, a second connection
  * asks whether our session there is still at work, and if so the time starts anew.
- * A caller that cannot wait that long sets a deadline too.
+ * A caller that cannot wait that long sets a deadline too, or a limit for all connections.
  *
  * To cancel a query, we close its connection, for which the publisher's session
  * watches.  That works even if this process crashes, whereas libpq's cancel request
@@ -71,7 +71,39 @@ struct Remote
 	bool timed_out;
 };
 
+/* See remote_limit_waits(). */
+static int wait_limit_ms = 0;
+static bool limit_spares_work = false;
+static bool limit_was_reached = false;
+
 static bool is_at_work(const Remote *remote, TimestampTz deadline);
+
+/*
+ * Let no connection of this process wait longer than this for the publisher, until a call
+ * with zero.  With "spare_work" it still waits for a query that is busy, but not for one that
+ * waits for a lock.
+ */
+void
+remote_limit_waits(int milliseconds, bool spare_work)
+{
+	wait_limit_ms = milliseconds;
+	limit_spares_work = spare_work;
+	limit_was_reached = false;
+}
+
+/* Return whether a connection has been given up because of that limit. */
+bool
+remote_limit_was_reached(void)
+{
+	return limit_was_reached;
+}
+
+/* Return for how many milliseconds the publisher may be unresponsive.  Zero is no limit. */
+static int
+usual_patience(void)
+{
+	return wait_limit_ms > 0 ? wait_limit_ms : wal_receiver_timeout;
+}
 
 /* Close the connection, which ends its query and its transaction on the publisher. */
 void
@@ -160,7 +192,8 @@ publisher_responds(const Remote *remote, int events, int64 patience)
 {
 	TimestampTz end = time_limit(remote, patience);
 
-	while (remote->pid != NULL && end < remote->deadline)
+	while (remote->pid != NULL && end < remote->deadline &&
+		   (wait_limit_ms == 0 || limit_spares_work))
 	{
 		if (socket_is_ready(remote, events, TimestampTzPlusMilliseconds(end, -patience / 2)))
 			return true;
@@ -188,6 +221,7 @@ await_publisher(Remote *remote, int events, int64 patience)
 		PG_RE_THROW();
 	}
 	PG_END_TRY();
+	limit_was_reached |= remote->timed_out && wait_limit_ms > 0;
 	return !remote->timed_out || give_up(remote, ERRCODE_CONNECTION_FAILURE, "it does not answer");
 }
 
@@ -206,7 +240,7 @@ await_result(Remote *remote)
 		if (!PQisBusy(remote->connection))
 			break;
 		if (!await_publisher(remote, WL_SOCKET_READABLE | (unsent ? WL_SOCKET_WRITEABLE : 0),
-							 wal_receiver_timeout))
+							 usual_patience()))
 			return false;
 		if (!PQconsumeInput(remote->connection))
 			return connection_failed(remote);
@@ -335,13 +369,15 @@ open_connection(Remote *remote, const PGconn *beside)
 							PQport(beside),
 							NULL};
 	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
-	int64 patience = wal_receiver_timeout;
+	int64 patience = usual_patience();
 	char *password;
 	char *seconds;
 
 	(void) conninfo_take(remote->conninfo, "connect_timeout", &seconds);
 	if (seconds != NULL && strtol(seconds, NULL, 10) > 0)
 		patience = Min(strtol(seconds, NULL, 10), INT_MAX) * INT64CONST(1000);
+	if (wait_limit_ms > 0)
+		patience = Min(patience, wait_limit_ms);
 
 	/* Without a password in the string, libpq would look for one in the server's own files. */
 	(void) conninfo_take(remote->conninfo, "password", &password);
@@ -379,12 +415,13 @@ is_at_work(const Remote *remote, TimestampTz deadline)
 {
 	Remote *second = remote_new(remote->conninfo, remote->needs_password, remote->name, deadline);
 	List *rows = NIL;
-	bool has_answered = open_connection(second, remote->connection) &&
-						run(second,
-							psprintf("SELECT 1 FROM pg_stat_get_activity(%s)"
-									 " WHERE wait_event_type IS DISTINCT FROM 'Client'",
-									 quote_string(remote->pid)),
-							&rows);
+	bool has_answered =
+		open_connection(second, remote->connection) &&
+		run(second,
+			psprintf("SELECT 1 FROM pg_stat_get_activity(%s)"
+					 " WHERE coalesce(wait_event_type, '') NOT IN ('Client'%s)",
+					 quote_string(remote->pid), wait_limit_ms > 0 ? ", 'Lock'" : ""),
+			&rows);
 
 	remote_close(second);
 
@@ -526,7 +563,7 @@ remote_probe(const Subscription *subscription, const char *sql, TimestampTz dead
 void
 remote_drop_slot(Remote *remote, const char *slot)
 {
-	TimestampTz end = time_limit(remote, wal_receiver_timeout);
+	TimestampTz end = time_limit(remote, usual_patience());
 	char *sql = psprintf("SELECT active_pid, CASE WHEN active_pid IS NULL"
 						 " THEN pg_drop_replication_slot(slot_name) END"
 						 " FROM pg_replication_slots WHERE slot_name = %s",

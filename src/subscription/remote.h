@@ -19,6 +19,8 @@ extern bool remote_needs_password(const Subscription *subscription);
 extern Remote *remote_connect_subscription(const Subscription *subscription);
 extern void remote_close(Remote *remote);
 extern void remote_set_deadline(Remote *remote, TimestampTz deadline);
+extern void remote_limit_waits(int milliseconds, bool spare_work);
+extern bool remote_limit_was_reached(void);
 extern int remote_server_version(const Remote *remote);
 extern List *remote_query(Remote *remote, int columns, const char *sql);
 extern char *remote_value(Remote *remote, const char *sql);

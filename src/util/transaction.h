@@ -10,6 +10,8 @@
 /* The files that act when a transaction ends, in the order in which they do. */
 typedef enum Participant
 {
+	PART_UPKEEP, /* first, so that it sees only what the client has done */
+
 	/* On the subscriber.  These may run DDL or queue messages, which a chain captures. */
 	PART_ORIGIN,
 	PART_SENDER_TIMEOUT,
@@ -28,6 +30,7 @@ typedef enum Participant
 	PART_ORDERING, /* waits for other transactions, once every change is known */
 	PART_WITNESS,
 	PART_FENCE, /* last, so that it sees all writes, and a paused commit waits for no more */
+	PART_ALARM, /* has nothing to do before the commit */
 	PARTICIPANT_COUNT
 } Participant;
 

@@ -85,7 +85,7 @@ OPTIONS = {
         | {"on_drift": "stop"},
     ),
 }
-ASSERTIONS = {"1.0": 21, "1.1": 29}
+ASSERTIONS = {"1.0": 21, "1.1": 31}
 
 UPDATE = "ALTER EXTENSION ddl_sync UPDATE"
 UPDATE_HINT = f"HINT: .*{UPDATE}"
@@ -337,7 +337,18 @@ class Update:
         # READ WRITE gets past the database's default, so it is ddl_sync that must refuse this.
         write = "BEGIN READ WRITE; INSERT INTO app.parent VALUES (9); COMMIT"
         self.matches(pub.error_of(write, "moved"), "read-only", "a closed database stays closed")
+        triggers = "SELECT count(*) > 0 FROM pg_trigger WHERE tgname ~ '^ddl_sync_fence'"
+        had_triggers = pub.sql(triggers, "moved")
+        pub.sql("""CREATE ROLE own_list SUPERUSER LOGIN;
+                   ALTER ROLE own_list SET session_preload_libraries = plpgsql""")
         pub.sql(f"SET ddl_sync.write_when_closed = on; {UPDATE}", "moved")
+        self.equal((had_triggers, pub.sql(triggers, "moved")), ("t", "f"), "it loses its triggers")
+        self.matches(
+            pub.error_of(write, "moved user=own_list"),
+            "read-only",
+            "and a role that only those kept out gets the library",
+        )
+        pub.sql("DROP ROLE own_list")
         self.matches(pub.error_of(write, "moved"), "read-only", "also after ALTER EXTENSION")
         sub.sql(f"{UPDATE}; CREATE TABLE app.later AS SELECT 1 AS id", "moved")
         pub.catch_up(sub, "moved")

@@ -109,21 +109,28 @@ def psql_in_background(node, sql):
 
 
 def crash_in_the_pause(tap, old, new, victim, call):
-    """Hold the cutover in its pause by a lock on a sequence, with a commit waiting, and crash."""
-    # The lock must come after the slot of the way back, which would wait for its transaction.
-    gate = psql_in_background(new, "BEGIN; LOCK app.visits IN ACCESS SHARE MODE; SELECT 1;")
-    gate.stdout.readline()
+    """Hold the cutover in its pause by a lock on a table, with a commit waiting, and crash."""
+
+    def hold(sql):
+        psql = psql_in_background(new, f"BEGIN READ WRITE; {sql}; SELECT 1;")
+        psql.stdout.readline()
+        return psql
+
+    # The call copies the unlogged table, then the sequences, and in the pause the table again.
+    lock_table = "LOCK app.visits IN ACCESS SHARE MODE"
+    gate = hold(lock_table)
     cutover = psql_in_background(new, call)
     new.wait_for(WAITING.format("app.visits"))
-    holder = psql_in_background(
-        new, "BEGIN READ WRITE; ALTER SEQUENCE app.ticket_numbers CACHE 1; SELECT 1;"
-    )
-    holder.stdout.readline()
+    second_gate = hold("ALTER SEQUENCE app.ticket_numbers CACHE 1")
     gate.communicate()
     new.wait_for(WAITING.format("app.ticket_numbers"))
+    holder = hold(lock_table)
+    old.sql("INSERT INTO app.visits DEFAULT VALUES")
+    second_gate.communicate()
+    new.wait_for(WAITING.format("app.visits"))
     count = int(old.sql("SELECT count(*) FROM pgbench_tellers"))
     writer = psql_in_background(old, f"INSERT INTO pgbench_tellers (tid) VALUES ({count + 1});")
-    old.wait_for(WAITING.format("ddl_sync.fence"))
+    old.wait_for(WAITING.format("pg_db_role_setting"))
     victim.restart("immediate")
     for psql in (holder, cutover, writer):
         psql.communicate()
@@ -199,7 +206,8 @@ def test():
         new.catch_up(old)
         crash_in_the_pause(tap, old, new, old, call(new))
         crash_in_the_pause(tap, old, new, new, call(new))
-        application.visits = 0  # A crash empties unlogged tables.
+        old.sql("DELETE FROM app.visits")  # The crashes have spoilt the count.
+        application.visits = 0
 
         if not has_way_back:
             check_14(tap, old, new)

@@ -1,5 +1,5 @@
 -- cutover(): what stops it, what it brings, how it closes the old database, and the way back.
-SELECT plan(40);
+SELECT plan(39);
 
 SELECT run(node, 'CREATE ROLE owner', 'CREATE ROLE app LOGIN', 'CREATE ROLE staff')
 FROM unnest('{pub,sub}'::text[]) node;
@@ -45,13 +45,14 @@ CREATE FUNCTION pg_temp.unreplicated(node text) RETURNS text LANGUAGE sql AS $f$
 $f$;
 CREATE FUNCTION pg_temp.traces(node text) RETURNS text LANGUAGE sql AS $f$
     SELECT val(node, $$SELECT concat_ws(' ', (SELECT 'fence' FROM ddl_sync.fence),
-        (SELECT DISTINCT 'triggers' FROM pg_trigger WHERE tgname ~ '^ddl_sync_'),
         -- Before 17, a database that publishes DDL has the library in its settings anyway.
         (SELECT 'settings' FROM pg_db_role_setting WHERE setconfig::text ~ 'read_only' OR setconfig::text ~ 'preload' AND (
              current_setting('server_version_num')::int >= 170000
              OR NOT EXISTS (SELECT FROM ddl_sync.publications WHERE ddl <> 'none'))),
         (SELECT DISTINCT 'slot' FROM pg_replication_slots WHERE slot_name ~ '^ddl_sync_'))$$);
 $f$;
+
+SELECT $$SELECT count(*) > 0 FROM pg_stat_activity WHERE query ~ '^SELECT min.*open_transactions'$$ AS awaits_writers \gset
 
 -- preflight
 SELECT is(vals('sub', $$SELECT DISTINCT problem FROM ddl_sync.preflight('sub') WHERE problem NOT IN ('lag', 'author rights') ORDER BY 1$$),
@@ -72,7 +73,7 @@ SELECT refuses('sub', $$SELECT 1; CALL ddl_sync.cutover('sub')$$, '^25001', 'a t
 SELECT run('sub:app', 'SET ROLE app');
 SELECT refuses('sub:app', $$CALL ddl_sync.cutover('sub')$$, '^42501', 'a caller who is no superuser');
 SELECT refuses('sub', format($$CALL ddl_sync.cutover('sub', %L)$$, conninfo('pub')),
-               'does not lead to this database.*old server still takes', 'a way back to the wrong server');
+               'does not lead to this database.*publisher still takes', 'a way back to the wrong server');
 
 SELECT pub('CREATE ROLE weak LOGIN REPLICATION');
 SELECT sub(format('ALTER SUBSCRIPTION sub CONNECTION %L', conninfo('pub') || ' user=weak'));
@@ -88,7 +89,7 @@ SELECT sub('ALTER SUBSCRIPTION sub ENABLE'), catch_up();
 
 SELECT pub($$BEGIN; INSERT INTO orders (note) VALUES ('prepared'); PREPARE TRANSACTION 'undecided'$$);
 SELECT run_in_background('sub:call', format($$CALL ddl_sync.cutover('sub', %L, '1 h')$$, conninfo('sub')));
-SELECT wait_for('pub', $$SELECT count(*) > 0 FROM pg_locks WHERE relation = 'orders'::regclass AND NOT granted$$);
+SELECT wait_for('pub', :'awaits_writers');
 SELECT sub($$SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE query ~ '^CALL'$$);
 SET client_min_messages = warning;
 SELECT count(*) FROM dblink_get_result('sub:call', false) AS t (v text) \gset
@@ -97,18 +98,18 @@ SELECT disconnect('sub:call');
 SELECT is(pg_temp.traces('pub') || pg_temp.traces('sub') || val('sub', 'SELECT count(*) FROM pg_publication'), '0',
           'and then takes back what it set up');
 SELECT refuses('sub', $$CALL ddl_sync.cutover('sub', timeout => '2 s')$$,
-               '(prepared transaction ''undecided''|did not catch up).*old server still takes', 'or times out');
+               '(prepared transaction ''undecided''|did not catch up).*publisher still takes', 'or times out');
 SELECT is(val('sub', 'SELECT count(*) FROM pg_event_trigger WHERE evtname = ''audit'''), '0',
           'a failed cutover brings no definition');
 
--- The cutover, with things changing after its first copy, and sessions that never load the library.
+-- The cutover, with things changing after its first copy, and sessions that are open.
 SELECT dblink_connect(name, conninfo('pub') || ' user=' || role)
-FROM (VALUES ('pub:plain', 'weak'), ('pub:open', 'weak'), ('pub:objects', 'app')) sessions (name, role);
+FROM (VALUES ('pub:plain', 'weak'), ('pub:open', 'weak')) sessions (name, role);
 SELECT pub('GRANT ALL ON orders, cache, orders_id_seq, cache_k_seq TO weak', 'GRANT CREATE ON SCHEMA public TO weak'),
        sub('CREATE ROLE weak LOGIN REPLICATION'), catch_up();
 SELECT run('pub:open', 'BEGIN', 'SELECT count(*) FROM orders');
 SELECT run_in_background('sub:call', format($$CALL ddl_sync.cutover('sub', %L, '2 min')$$, conninfo('sub')));
-SELECT wait_for('pub', $$SELECT count(*) > 0 FROM pg_locks WHERE relation = 'orders'::regclass AND NOT granted$$);
+SELECT wait_for('pub', :'awaits_writers');
 SELECT pub('SELECT lo_unlink(1002)', $$SELECT lo_put(1001, 2, 'X')$$, $$SELECT lo_from_bytea(1003, 'late')$$,
            'UPDATE cache SET v = 2 WHERE k = 2');
 SELECT pub($$COMMIT PREPARED 'undecided'$$), disconnect('pub'), await('sub:call');
@@ -130,7 +131,6 @@ SELECT matches(psql('pub', 'BEGIN READ WRITE; UPDATE orders SET note = 1; COMMIT
 SELECT matches(psql('pub', $$SET default_transaction_read_only = off; SELECT lo_put(1001, 0, 'x')$$), 'read-only',
                'nor write a large object');
 SELECT matches(psql('pub', 'SET default_transaction_read_only = off; CREATE TABLE x ()'), 'read-only', 'nor run DDL');
-SELECT refuses('pub:objects', 'SELECT 1', 'connection|terminating', 'a session that could write a large object was ended');
 SELECT is(psql('pub', 'VACUUM ANALYZE orders; SHOW default_transaction_read_only'), 'on',
           'upkeep goes on, and clients can tell that it is read-only');
 SELECT restart('pub', 'immediate');
@@ -150,14 +150,15 @@ SELECT run('pub:holder', 'SET ddl_sync.write_when_closed = on', 'BEGIN', $$COMME
 SELECT disconnect('sub'), run_in_background('pub:call', $$CALL ddl_sync.cutover('sub', timeout => '2 min')$$);
 SELECT wait_for('pub', 'SELECT count(*) > 0 FROM pg_locks WHERE NOT granted');
 SELECT restart('pub', 'immediate');
-SELECT is(val('pub', 'SELECT closed FROM ddl_sync.fence') || val('sub', 'SELECT closed FROM ddl_sync.fence'), 'tt',
-          'a crash just after the decision leaves no two writers');
+SELECT is(val('pub', 'SELECT count(*) FROM ddl_sync.fence') || val('sub', 'SELECT closed FROM ddl_sync.fence'), '0t',
+          'a crash in the last step leaves one writer');
 SELECT refuses('pub', format($$CALL ddl_sync.cutover('sub', %L)$$, conninfo('pub')), 'too late',
                'a way back cannot be added afterwards');
-SELECT matches(psql('pub', $$CALL ddl_sync.cutover('sub')$$), 'earlier call.*done', 'the same call finishes it');
-SELECT is(regexp_replace(pg_temp.unreplicated('pub'), '\n\d\|.*\n(?=70)', E'\n'),
-          regexp_replace(pg_temp.unreplicated('sub'), '\n\d\|.*\n(?=70)', E'\n'),
-          'going back also removes what was dropped meanwhile');
+SELECT psql('pub', $$CALL ddl_sync.cutover('sub')$$) AS told \gset
+SELECT ok(:'told' ~ 'earlier call.*done' AND :'told' !~ 'WARNING|(old|new) (server|database)',
+          'the same call finishes it, in words that hold on the way back');
+SELECT is(pg_temp.unreplicated('pub'), pg_temp.unreplicated('sub'),
+          'going back also removes what was dropped meanwhile, and brings the rows that the crash lost');
 SELECT is(pg_temp.traces('pub'), '', 'the fence is gone');
 SELECT is(val('pub', 'INSERT INTO later DEFAULT VALUES RETURNING id'), '2',
           'a session from the closed time writes again');
