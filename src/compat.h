@@ -245,6 +245,7 @@ find_setting(const char *name)
 #endif
 #define GetFlushRecPtr(timeline) (GetFlushRecPtr)()
 #define GetWALInsertionTimeLine() ThisTimeLineID
+#define AllTablesyncsReady() false
 
 /* Functions that 15 renamed */
 #define MarkGUCPrefixReserved EmitWarningsOnPlaceholders

@@ -265,6 +265,8 @@ restart_touched_copies(const Message *message)
 {
 	ListCell *cell;
 
+	if (message->copying == NIL && !any_table_is_copying(MySubscription->oid))
+		return;
 	if (message->all_tables)
 	{
 		foreach(cell, all_relations(MySubscription->oid))

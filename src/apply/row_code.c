@@ -307,7 +307,8 @@ provide_triggers(const Message *message, const Tracker *tracker)
 {
 	List *tables = NIL;
 
-	foreach_ptr(const TableName, name, message->tables)
+	/* Adding columns alters no object, and changes neither a table's checks nor its owner. */
+	foreach_ptr(const TableName, name, tracker->altered != NIL ? message->tables : NIL)
 		tables = lappend_oid(tables, table_by_name(name));
 	foreach_ptr(ObjectAddress, object, tracker->created)
 	{

@@ -402,8 +402,10 @@ send_checks(List *tables)
 	bool reaches_rows = false;
 	int level;
 
+	/* A type that no published table has, such as most row types, bears on no rows. */
 	foreach_ptr(const Change, change, changes.items)
-		reaches_rows |= change->reach == REACH_ROWS;
+		reaches_rows |= change->reach == REACH_ROWS &&
+						(tables != NIL || change->object.classId != TypeRelationId);
 	if (!reaches_rows)
 		return;
 	level = pin_settings();

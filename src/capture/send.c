@@ -15,6 +15,7 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "capture/send.h"
 #include "capture/statement.h"
@@ -203,6 +204,31 @@ describe_effects(Statement *statement)
 		message->schema = get_namespace_name(linitial_oid(path));
 }
 
+/* Return true if some objects are plain tables, keys and columns, whose definitions have no
+ * constant. */
+static bool
+have_only_names(List *objects)
+{
+	foreach_ptr(const ObjectAddress, object, objects)
+	{
+		Oid oid = object->objectId;
+		HeapTuple column;
+
+		if (object->classId == ConstraintRelationId && constraint_form(oid) != NULL &&
+			strchr("fnpu", constraint_form(oid)->contype) != NULL)
+			continue;
+		if (object->classId != RelationRelationId)
+			return false;
+		if (object->objectSubId == 0
+				? !index_is_primary(oid) &&
+					  (get_rel_relkind(oid) != RELKIND_RELATION || get_rel_relispartition(oid))
+				: (column = SearchSysCacheCopyAttNum(oid, (int16) object->objectSubId)) == NULL ||
+					  ((Form_pg_attribute) GETSTRUCT(column))->atthasdef)
+			return false;
+	}
+	return true;
+}
+
 /* Have a message say what a statement made of everything, or of one table, for replay to check. */
 void
 add_fingerprints(Message *message, const Tracker *tracker, Oid table, List *publications)
@@ -230,7 +256,7 @@ add_fingerprints(Message *message, const Tracker *tracker, Oid table, List *publ
 				objects = lappend(objects, operand);
 		}
 	}
-	level = pin_settings();
+	level = columns == NIL && have_only_names(objects) ? pin_settings_for_names() : pin_settings();
 	message->fingerprints = list_concat(fingerprint_objects(objects, publications, false),
 										foundation_fingerprints(columns, false));
 	unpin_settings(level);

@@ -176,6 +176,7 @@ queue_send(const Message *message, List *publications)
 		sent.data = quote_generated(sent.data);
 
 	queue = table_open(extension_relid(QUEUE_NAME, false), RowExclusiveLock);
+	RelationSetTargetBlock(queue, InvalidBlockNumber);
 	sent.relayed = is_relaying();
 	sent.witnesses =
 		sent.type != MESSAGE_ROWS ? witnesses_for(queue, publications, message_stays(&sent)) : NIL;
@@ -192,8 +193,7 @@ queue_send(const Message *message, List *publications)
 	values[QUEUE_ID] = UUIDPGetDatum(&sent.id);
 	tuple = heap_form_tuple(RelationGetDescr(queue), values, nulls);
 
-	/* A message that stays goes to the end of the table, where the next looks for its witness. */
-	RelationSetTargetBlock(queue, InvalidBlockNumber);
+	/* A message that stays goes to the end of the table; see witnesses_for(). */
 	heap_insert(queue, tuple, GetCurrentCommandId(true),
 				message_stays(&sent) ? HEAP_INSERT_SKIP_FSM : 0, NULL);
 	if (!message_stays(&sent))

@@ -18,11 +18,14 @@
 #include "access/heapam.h"
 #include "access/tableam.h"
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "executor/tuptable.h"
 #include "replication/origin.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
+#include "storage/smgr.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "compat.h"
@@ -44,6 +47,9 @@ typedef struct Searched
 } Searched;
 
 static TransactionList searched;
+
+/* Where the WAL stood as the latest search began. */
+static XLogRecPtr searched_at = InvalidXLogRecPtr;
 
 /* Return true for a message that this node only passes on. */
 bool
@@ -68,12 +74,16 @@ can_be_witness(const Message *message, const DdlPublication *publication, bool o
 		   message_is_on_record(message, of_any_origin);
 }
 
-/* Return a publication's last committed message from a page on, as its position and id; or NULL. */
+/*
+ * Return a publication's last committed message from a page on, as its position and id; or NULL.
+ * Set *from to the queue's last page, at which a later search can stop.
+ */
 static char *
 find_witness(Relation queue, const DdlPublication *publication, bool of_any_origin,
-			 BlockNumber first)
+			 BlockNumber *from)
 {
 	TableScanDesc scan = table_beginscan_strat(queue, SnapshotSelf, 0, NULL, false, false);
+	BlockNumber first = *from;
 	char *witness = NULL;
 	HeapTuple row;
 
@@ -88,6 +98,7 @@ find_witness(Relation queue, const DdlPublication *publication, bool of_any_orig
 		if (can_be_witness(message, publication, of_any_origin))
 			witness = psprintf("%X/%X %s", LSN_FORMAT_ARGS(message->lsn), message_id_text(message));
 	}
+	*from = Max(((HeapScanDesc) scan)->rs_nblocks, 1) - 1;
 	table_endscan(scan);
 	return witness == NULL && first == 0 ? pruned_witness(publication, of_any_origin) : witness;
 }
@@ -108,20 +119,24 @@ searched_for(const DdlPublication *publication)
 	return entry;
 }
 
-/* Return Message.witnesses for a message to these publications. */
+/*
+ * Return Message.witnesses for a message to these publications.  Also have the caller's insert
+ * go to the last page, where the next message looks for its witness.
+ */
 List *
 witnesses_for(Relation queue, List *publications, bool stays)
 {
-	BlockNumber pages = RelationGetNumberOfBlocks(queue);
 	List *witnesses = NIL;
 
+	searched_at = GetXLogInsertRecPtr();
 	foreach_ptr(const DdlPublication, publication, publications)
 	{
 		Searched *entry = searched_for(publication);
-		char *witness = find_witness(queue, publication, is_relaying(), entry->last);
+		char *witness = find_witness(queue, publication, is_relaying(), &entry->last);
 
-		entry->last = pages > 0 ? pages - 1 : 0;
 		entry->has_written |= stays;
+		if (stays && entry->last > 0)
+			RelationSetTargetBlock(queue, entry->last);
 		if (witness != NULL)
 			witnesses = lappend(witnesses, make_string_option(publication->name, witness));
 	}
@@ -136,10 +151,14 @@ buried_publications(void)
 	TableScanDesc scan;
 	Relation queue;
 	HeapTuple last;
+	Oid relid;
 
-	if (searched.items == NIL || !OidIsValid(extension_relid(QUEUE_NAME, true)))
+	/* Nobody has written if this transaction's last message is all the WAL since its search. */
+	if (searched.items == NIL ||
+		(ProcLastRecPtr == searched_at && GetXLogInsertRecPtr() == XactLastRecEnd) ||
+		!OidIsValid(relid = extension_relid(QUEUE_NAME, true)))
 		return NIL;
-	queue = table_open(extension_relid(QUEUE_NAME, false), RowExclusiveLock);
+	queue = table_open(relid, RowExclusiveLock);
 	scan = table_beginscan_strat(queue, SnapshotAny, 0, NULL, false, false);
 	last = heap_getnext(scan, BackwardScanDirection);
 	if (last != NULL && !TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(last->t_data)))
@@ -166,7 +185,7 @@ witnesses_save(Relation queue)
 		LockDatabaseObject(address.classId, address.objectId, 0, AccessShareLock);
 		for (int of_any_origin = 0; of_any_origin <= 1 && object_exists(address); of_any_origin++)
 			set_mark_value(address, MARK_WITNESS(of_any_origin),
-						   find_witness(queue, publication, of_any_origin, 0));
+						   find_witness(queue, publication, of_any_origin, &(BlockNumber){0}));
 	}
 }
 

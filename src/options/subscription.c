@@ -8,7 +8,9 @@
 #include "catalog/pg_authid.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "objects/catalog.h"
 #include "options/subscription.h"
@@ -24,13 +26,34 @@ subscription_owned(const char *name)
 	return subscription;
 }
 
+/* Counts the changes of pg_subscription that this process has heard of. */
+static uint64 generation = 0;
+
+static void
+subscription_changed(Datum unused, int cache, uint32 hash)
+{
+	generation++;
+}
+
 /* Return the Subscriptions of this database. */
 List *
 database_subscriptions(void)
 {
+	static uint64 empty_at = 0;
 	List *result = NIL;
+	uint64 before;
 	ListCell *cell;
 
+	if (generation == 0)
+	{
+		CacheRegisterSyscacheCallback(SUBSCRIPTIONOID, subscription_changed, (Datum) 0);
+		generation++;
+	}
+
+	/* Each DDL statement asks, and most publishers have none. */
+	if (empty_at == generation)
+		return NIL;
+	before = generation;
 	foreach(cell, catalog_rows(SubscriptionRelationId, InvalidOid, Anum_pg_subscription_subdbid,
 							   MyDatabaseId))
 	{
@@ -40,6 +63,8 @@ database_subscriptions(void)
 		if (subscription != NULL)
 			result = lappend(result, subscription);
 	}
+	if (result == NIL)
+		empty_at = before;
 	return result;
 }
 

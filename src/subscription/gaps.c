@@ -19,13 +19,13 @@
 
 #include "access/xlog.h"
 #include "access/xlog_internal.h"
-#include "catalog/pg_subscription_rel.h"
 #include "common/string.h"
 #include "replication/origin.h"
 #include "replication/worker_internal.h"
 #include "storage/fd.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/syscache.h"
 
 #include "compat.h"
 #include "objects/relations.h"
@@ -37,7 +37,6 @@
 #include "subscription/probe.h"
 #include "subscription/progress.h"
 #include "subscription/remote.h"
-#include "subscription/tablesync.h"
 #include "subscription/worker.h"
 #include "util/strings.h"
 
@@ -126,7 +125,7 @@ is_open(const DriftRecord *gap, Kinds kinds)
 	if (gap->state == DRIFT_GAP)
 		return gap->publisher == NULL || kinds_level(kinds) > pg_strtoint32(gap->publisher);
 	table = drift_table_named(gap);
-	return OidIsValid(table) && table_state(gap->subid, table) == SUBREL_STATE_UNKNOWN;
+	return OidIsValid(table) && !SearchSysCacheExists2(SUBSCRIPTIONRELMAP, table, gap->subid);
 }
 
 static const char *

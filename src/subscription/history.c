@@ -12,6 +12,7 @@
 #include "access/heapam.h"
 #include "catalog/indexing.h"
 #include "mb/pg_wchar.h"
+#include "replication/logicalworker.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -39,6 +40,10 @@ enum
 	COLUMN_STATEMENT,
 	COLUMN_COUNT
 };
+
+/* The message that this process has last noted.  In a worker, that is the next one's usual witness.
+ */
+static pg_uuid_t last_noted;
 
 static Datum
 column(Relation history, HeapTuple tuple, int number)
@@ -92,6 +97,7 @@ history_note(Oid subid, const Message *message, char outcome, const char *text)
 		length = pg_mbcliplen(text, length, KEPT_STATEMENT_BYTES);
 	values[COLUMN_STATEMENT] = PointerGetDatum(cstring_to_text_with_len(text, length));
 	CatalogTupleInsert(history, heap_form_tuple(RelationGetDescr(history), values, nulls));
+	last_noted = message->id;
 	table_close(history, NoLock);
 }
 
@@ -144,9 +150,12 @@ history_outcome(Oid subid, const pg_uuid_t *id, bool *is_noted)
 bool
 history_has_seen(Oid subid, const pg_uuid_t *id)
 {
-	Relation history = table_open(extension_relid(HISTORY_NAME, false), RowExclusiveLock);
 	bool has_seen = false;
+	Relation history;
 
+	if (IsLogicalWorker() && memcmp(id, &last_noted, sizeof(pg_uuid_t)) == 0)
+		return true;
+	history = table_open(extension_relid(HISTORY_NAME, false), RowExclusiveLock);
 	foreach_ptr(HeapTupleData, row, rows_of_message(history, id))
 		has_seen |= DatumGetObjectId(column(history, row, COLUMN_SUBID)) == subid;
 	table_close(history, NoLock);

@@ -175,10 +175,13 @@ any_table_is_copying(Oid subid)
 {
 	foreach_ptr(const Owed, entry, owed.items)
 	{
-		if (entry->subid == subid && (entry->state == SUBREL_STATE_INIT || entry->had_slot))
+		if (entry->subid == subid && (entry->state == SUBREL_STATE_INIT || entry->had_slot ||
+									  (entry->held && entry->state != SUBREL_STATE_READY)))
 			return true;
 	}
-	return unready_relations(subid) != NIL;
+
+	/* An apply worker has that in a cache. */
+	return is_own_worker(subid) ? !AllTablesyncsReady() : unready_relations(subid) != NIL;
 }
 
 /* Return the tables under whose names rows can get into this one. */

@@ -31,6 +31,7 @@
 #define PINNED (1 << 1)		   /* generated text is written under the standard value */
 #define BOTH_WAYS (1 << 2)	   /* text that is written under one value misreads under another */
 #define MAY_BE_ABSENT (1 << 3) /* the subscriber's machine may lack the author's value */
+#define OF_VALUES (1 << 4)	   /* it seldom is standard, and changes only how values are printed */
 
 #define PINNED_PATH "pg_catalog, pg_temp"
 
@@ -43,9 +44,9 @@ typedef struct Setting
 } Setting;
 
 static const Setting known_settings[] = {
-	{"DateStyle", "ISO, MDY", CARRIED | PINNED},
+	{"DateStyle", "ISO, MDY", CARRIED | PINNED | OF_VALUES},
 	{"IntervalStyle", "postgres", CARRIED | PINNED, "::interval"},
-	{"TimeZone", "UTC", CARRIED | PINNED},
+	{"TimeZone", "UTC", CARRIED | PINNED | OF_VALUES},
 	{"timezone_abbreviations", "Default", CARRIED},
 	{"standard_conforming_strings", "on", CARRIED | PINNED | BOTH_WAYS},
 	{"backslash_quote", "safe_encoding", CARRIED},
@@ -55,7 +56,7 @@ static const Setting known_settings[] = {
 	{"xmlbinary", "base64", CARRIED},
 	{"bytea_output", "hex", CARRIED | PINNED},
 	{"extra_float_digits", "1", CARRIED | PINNED},
-	{"lc_monetary", "C", CARRIED | PINNED | BOTH_WAYS | MAY_BE_ABSENT, "::money"},
+	{"lc_monetary", "C", CARRIED | PINNED | BOTH_WAYS | MAY_BE_ABSENT | OF_VALUES, "::money"},
 	{"default_table_access_method", "heap", CARRIED, "CREATE "},
 	{"default_tablespace", "", CARRIED, " "},
 	{"search_path", PINNED_PATH, PINNED},
@@ -196,6 +197,13 @@ int
 pin_settings(void)
 {
 	return pin_all_but(0);
+}
+
+/* The same, for text that has no constant in it.  Most servers save three changes by that. */
+int
+pin_settings_for_names(void)
+{
+	return pin_all_but(OF_VALUES);
 }
 
 /*

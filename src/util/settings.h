@@ -11,6 +11,7 @@ extern void set_local(const char *name, const char *value);
 extern List *settings_capture(void);
 extern void settings_apply(List *settings);
 extern int pin_settings(void);
+extern int pin_settings_for_names(void);
 extern int pin_settings_for_author(void);
 extern int pin_settings_for_rows(void);
 extern char *pinned_connection_options(void);

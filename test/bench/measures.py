@@ -13,6 +13,7 @@ from .pair import (
     Session,
     Setup,
     ddl_sync,
+    last_release,
     make_pairs,
     native,
     option_off,
@@ -64,6 +65,8 @@ def _capture_and_replay(sandbox: Sandbox, rounds: int, tables: int) -> Iterator[
     setups: list[Setup] = [native, ddl_sync]
     if os.environ.get("PEER") == "yes":
         setups.append(pgl_ddl_deploy)
+    if os.environ.get("LAST_RELEASE") == "yes":
+        setups.append(last_release)
     pairs = make_pairs(sandbox, setups, tables)
     contestants = {name: pair for name, pair in pairs.items() if name != "native"}
     beside = f" beside {tables:,} tables" if tables else ""

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness import Failure, Node, Sandbox
+from harness.installation import TOP
+from harness.releases import COMMITS, released_source
 
 SETTINGS = {
     "shared_buffers": "256MB",
@@ -67,9 +69,9 @@ class Session:
 class Pair:
     """Two nodes that hold the same tables from the start, and a table of marks."""
 
-    def __init__(self, sandbox: Sandbox, name: str, tables: int = 0) -> None:
-        self.pub = sandbox.node(f"pub_{name}", SETTINGS, extension=False)
-        self.sub = sandbox.node(f"sub_{name}", SETTINGS, extension=False)
+    def __init__(self, sandbox: Sandbox, name: str, tables: int = 0, source: Path = TOP) -> None:
+        self.pub = sandbox.node(f"pub_{name}", SETTINGS, extension=False, source=source)
+        self.sub = sandbox.node(f"sub_{name}", SETTINGS, extension=False, source=source)
         self.tables = ["marks", *(f"old_{n}" for n in range(tables))]
         for node in (self.pub, self.sub):
             node.sql("".join(f"CREATE TABLE {t} (id int PRIMARY KEY);\n" for t in self.tables))
@@ -130,6 +132,10 @@ def ddl_sync(pair: Pair) -> None:
     pair.sub.subscribe(pair.pub, f"{SUBSCRIPTION}, ddl = 'table, index, view'")
 
 
+def last_release(pair: Pair) -> None:
+    ddl_sync(pair)
+
+
 def pgl_ddl_deploy(pair: Pair) -> None:
     for node in (pair.pub, pair.sub):
         node.sql("CREATE EXTENSION pgl_ddl_deploy")
@@ -147,6 +153,7 @@ Setup = Callable[[Pair], None]
 def make_pairs(sandbox: Sandbox, setups: list[Setup], tables: int = 0) -> dict[str, Pair]:
     pairs = {}
     for setup in setups:
-        pairs[setup.__name__] = Pair(sandbox, setup.__name__, tables)
+        source = released_source(list(COMMITS)[-1]) if setup is last_release else TOP
+        pairs[setup.__name__] = Pair(sandbox, setup.__name__, tables, source)
         setup(pairs[setup.__name__])
     return pairs
