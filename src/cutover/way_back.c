@@ -129,22 +129,11 @@ way_back_draft_slot(WayBack *way)
 								quote_string(way->draft_slot)));
 }
 
-/* Return a column of the subscription's that not every major has, or NULL. */
-static const char *
-forward_column(const WayBack *way, const char *column)
-{
-	return linitial(linitial(
-		local_query(psprintf("SELECT to_jsonb(s) ->> '%s' FROM pg_subscription s WHERE oid = %u",
-							 column, way->forward->oid))));
-}
-
 void
 way_back_keep_slot(WayBack *way)
 {
-	const char *failover = forward_column(way, "subfailover");
-
 	/* Neither a temporary slot nor a copy can be one that standbys keep. */
-	if (failover != NULL && strcmp(failover, "true") == 0)
+	if (fails_over(way->forward))
 		(void) local_query(
 			psprintf("SELECT pg_create_logical_replication_slot(%s, 'pgoutput', failover => true)",
 					 quote_string(way->slot)));

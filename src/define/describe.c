@@ -55,13 +55,22 @@
 #include "util/transaction.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_describe);
+PG_FUNCTION_INFO_V1(ddl_sync_describe_members);
+
+/* Some members of extensions, which are given by their OIDs. */
+typedef struct Members
+{
+	List *all_of;
+	List *changed_of; /* only those that were changed or added after the extension's last script */
+} Members;
 
 typedef struct Description
 {
 	bool everything; /* the whole database, or else the scope's relations */
 	PartScope scope;
 	List *facts;
-	MemoryContext context; /* of the facts */
+	MemoryContext context;	/* of the facts */
+	const Members *members; /* if set, these are described in the place of the user's objects */
 } Description;
 
 static const char *const relations_query =
@@ -179,9 +188,35 @@ object_label(ObjectAddress object)
 	return psprintf("%s %s", getObjectTypeDescription(&object, true), identity);
 }
 
+/* Return true if an object's row in its catalog is newer than another's. */
+static bool
+is_newer(ObjectAddress object, ObjectAddress other)
+{
+	HeapTuple row = object_row(object);
+	HeapTuple other_row = object_row(other);
+
+	return row != NULL && other_row != NULL &&
+		   TransactionIdFollows(HeapTupleHeaderGetRawXmin(row->t_data),
+								HeapTupleHeaderGetRawXmin(other_row->t_data));
+}
+
+static bool
+is_among(const Members *members, ObjectAddress object)
+{
+	ObjectAddress extension = {ExtensionRelationId,
+							   getExtensionOfObject(object.classId, object.objectId), 0};
+
+	return list_member_oid(members->all_of, extension.objectId) ||
+		   (list_member_oid(members->changed_of, extension.objectId) &&
+			is_newer(object, extension));
+}
+
 static bool
 is_shown(const Description *description, Oid relation, ObjectAddress object)
 {
+	if (!OidIsValid(relation) && description->members != NULL)
+		return is_among(description->members, object);
+
 	/* The query for relations has left out those of extensions and sessions. */
 	if (!OidIsValid(relation))
 		return description->everything &&
@@ -336,6 +371,20 @@ define_extension_ties(ObjectAddress object)
 	return steps;
 }
 
+/* Return the step that makes an object a member of its extension, if it is one. */
+static List *
+define_membership(ObjectAddress object)
+{
+	Oid extension = object.objectSubId == 0 ? getExtensionOfObject(object.classId, object.objectId)
+											: InvalidOid;
+
+	if (!OidIsValid(extension))
+		return NIL;
+	return list_make1(property_step(
+		psprintf("ALTER EXTENSION %s", quote_identifier(get_extension_name(extension))),
+		psprintf("ADD %s", object_in_sql(object)), psprintf("DROP %s", object_in_sql(object))));
+}
+
 /* Add what an object has besides its parts.  "holder" is the label of their parent. */
 static void
 add_properties(const Listed *row, const Fact *fact, const char *holder)
@@ -354,6 +403,9 @@ add_properties(const Listed *row, const Fact *fact, const char *holder)
 		{"security labels on", define_security_labels(row->object)},
 		{"extension ties of",
 		 row->description->everything ? define_extension_ties(row->object) : NIL},
+		{"extension of", row->description->members != NULL && fact->sort == FACT_OBJECT
+							 ? define_membership(row->object)
+							 : NIL},
 	};
 
 	for (size_t i = 0; i < lengthof(properties); i++)
@@ -393,6 +445,11 @@ describe_row(void *argument)
 						NULL, FACT_BUILT_IN, fact.name, .parts = listed_privileges(row)});
 		return true;
 	}
+
+	/* Most objects are no members, and defining them would be wasted. */
+	if (description->members != NULL && !OidIsValid(object_table(object)) &&
+		!is_among(description->members, object))
+		return true;
 	if (row->sort == FACT_DIALECT)
 	{
 		if (row->nulls[COLUMN_DEFINITION])
@@ -512,6 +569,16 @@ add_key_triggers(Description *description)
 	}
 }
 
+static Datum
+oids_to_array(List *oids)
+{
+	ArrayBuildState *array = initArrayResult(OIDOID, CurrentMemoryContext, false);
+
+	foreach_oid(oid, oids)
+		accumArrayResult(array, ObjectIdGetDatum(oid), false, OIDOID, CurrentMemoryContext);
+	return makeArrayResult(array, CurrentMemoryContext);
+}
+
 /* Return the user's relations as an oid[], all or those among some tables. */
 static Datum
 relations_to_describe(bool everything, List *tables)
@@ -523,11 +590,7 @@ relations_to_describe(bool everything, List *tables)
 		select_rows(relations_query, NULL);
 	else
 	{
-		ArrayBuildState *array = initArrayResult(OIDOID, CurrentMemoryContext, false);
-
-		foreach_oid(table, tables)
-			accumArrayResult(array, ObjectIdGetDatum(table), false, OIDOID, CurrentMemoryContext);
-		relations = makeArrayResult(array, CurrentMemoryContext);
+		relations = oids_to_array(tables);
 		select_rows(psprintf("%s AND c.oid = ANY ($1)", relations_query), &relations);
 	}
 	return SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &isnull);
@@ -603,6 +666,56 @@ describe_tables(List *tables, List *unlinked)
 }
 
 /*
+ * Return the facts about the members of extensions.  "versions" has the name and version of
+ * each extension that the other node has, and only those count.  Two versions differ by
+ * themselves, so of another version only what has been changed here is described.
+ */
+List *
+describe_members(List *versions)
+{
+	Members members = {0};
+	Description description = {.context = CurrentMemoryContext, .members = &members};
+	int level = pin_settings();
+	Datum relations;
+
+	for (int i = 0; i + 1 < list_length(versions); i += 2)
+	{
+		foreach_ptr(
+			List, row,
+			local_query(psprintf("SELECT oid, extversion FROM pg_extension WHERE extname = %s",
+								 quote_string(list_nth(versions, i)))))
+		{
+			List **list = strcmp(lsecond(row), list_nth(versions, i + 1)) == 0
+							  ? &members.all_of
+							  : &members.changed_of;
+
+			*list = lappend_oid(*list, atooid(linitial(row)));
+		}
+	}
+	foreach_ptr(
+		List, row,
+		local_query(
+			"SELECT oid FROM pg_class c JOIN pg_depend ON (classid, objid, deptype) = (c.tableoid, c.oid, 'e')"
+			" WHERE relkind IN ('r', 'p', 'v', 'm', 'f', 'S') ORDER BY 1"))
+	{
+		if (is_among(&members, relation_address(atooid(linitial(row)))))
+			description.scope.relations =
+				lappend_oid(description.scope.relations, atooid(linitial(row)));
+	}
+	relations = oids_to_array(description.scope.relations);
+
+	set_local("jit", "off");
+	PushActiveSnapshot(GetTransactionSnapshot());
+	SPI_connect();
+	for (const DescribeQuery *query = describe_queries; query->sql != NULL; query++)
+		describe_listed(&description, FACT_OBJECT, query->sql, relations);
+	SPI_finish();
+	PopActiveSnapshot();
+	unpin_settings(level);
+	return description.facts;
+}
+
+/*
  * Return the children that none of the publications shows under their parents.  Whether a
  * subscriber has them there depends on what was published when, and either way works.
  */
@@ -646,12 +759,9 @@ describe_publications(List *names)
 					publications);
 }
 
-Datum
-ddl_sync_describe(PG_FUNCTION_ARGS)
+static Datum
+return_facts(FunctionCallInfo fcinfo, List *facts)
 {
-	List *facts = PG_ARGISNULL(0) ? describe_database()
-								  : describe_publications(array_to_strings(PG_GETARG_DATUM(0)));
-
 	InitMaterializedSRF(fcinfo, 0);
 	foreach_ptr(const Fact, fact, facts)
 	{
@@ -663,6 +773,20 @@ ddl_sync_describe(PG_FUNCTION_ARGS)
 		return_text_row(fcinfo, columns);
 	}
 	return (Datum) 0;
+}
+
+Datum
+ddl_sync_describe(PG_FUNCTION_ARGS)
+{
+	return return_facts(fcinfo, PG_ARGISNULL(0)
+									? describe_database()
+									: describe_publications(array_to_strings(PG_GETARG_DATUM(0))));
+}
+
+Datum
+ddl_sync_describe_members(PG_FUNCTION_ARGS)
+{
+	return return_facts(fcinfo, describe_members(array_to_strings(PG_GETARG_DATUM(0))));
 }
 
 /* Read a row that ddl_sync.describe() has returned on the publisher. */

@@ -40,5 +40,6 @@ extern Fact *fact_from_strings(List *strings);
 extern List *describe_publications(List *names);
 extern List *describe_database(void);
 extern List *describe_tables(List *tables, List *unlinked);
+extern List *describe_members(List *versions);
 
 #endif /* DDL_SYNC_DEFINE_DESCRIBE_H */

@@ -86,9 +86,7 @@ add_unpublished(Contents *contents)
 
 		if ((!sequence && !relation_is_table(form->oid)) || form->oid < FirstNormalObjectId ||
 			form->relpersistence == RELPERSISTENCE_TEMP ||
-			form->relnamespace == extension_schema() ||
-			OidIsValid(getExtensionOfObject(RelationRelationId, form->oid)) ||
-			!lock_if_exists(form->oid))
+			form->relnamespace == extension_schema() || !lock_if_exists(form->oid))
 			continue;
 		if (sequence)
 			contents->sequences = lappend_oid(contents->sequences, form->oid);

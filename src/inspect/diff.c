@@ -10,6 +10,7 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/varlena.h"
@@ -27,9 +28,11 @@
 #include "objects/relations.h"
 #include "options/store.h"
 #include "options/subscription.h"
+#include "sql/query.h"
 #include "subscription/drift.h"
 #include "subscription/remote.h"
 #include "util/arguments.h"
+#include "util/extension.h"
 #include "util/settings.h"
 #include "util/strings.h"
 
@@ -58,6 +61,28 @@ typedef struct Search
 	List *found;
 } Search;
 
+/* Call a function that describes on the publisher, and return its Facts in this node's words. */
+static List *
+publisher_facts(Remote *remote, const char *call, Jsonb *map)
+{
+	int major = remote_server_version(remote) / 10000;
+	List *facts = NIL;
+
+	foreach_ptr(List, row,
+				remote_query(remote, FACT_WIDTH, psprintf("SELECT * FROM ddl_sync.%s", call)))
+	{
+		Fact *fact = fact_from_strings(row);
+
+		fact->parent = definition_map_roles(fact->parent, map);
+		fact->object = definition_map_roles(fact->object, map);
+		fact->definition = fact->sort == FACT_DIALECT
+							   ? definition_map_roles(fact->definition, map)
+							   : definition_from_publisher(fact->definition, major, map);
+		facts = lappend(facts, fact);
+	}
+	return facts;
+}
+
 /* Ask the publisher what the subscription's publications cover. */
 PublisherSchema *
 publisher_schema(Remote *remote, const Subscription *subscription)
@@ -74,21 +99,12 @@ publisher_schema(Remote *remote, const Subscription *subscription)
 									  psprintf("SELECT pubname FROM pg_publication"
 											   " WHERE puballtables AND pubname = ANY (%s)",
 											   names)) != NIL;
-	foreach_ptr(
-		List, row,
-		remote_query(remote, FACT_WIDTH, psprintf("SELECT * FROM ddl_sync.describe(%s)", names)))
+	schema->facts = publisher_facts(remote, psprintf("describe(%s)", names), map);
+	foreach_ptr(const Fact, fact, schema->facts)
 	{
-		Fact *fact = fact_from_strings(row);
-
-		fact->parent = definition_map_roles(fact->parent, map);
-		fact->object = definition_map_roles(fact->object, map);
-		fact->definition = fact->sort == FACT_DIALECT
-							   ? definition_map_roles(fact->definition, map)
-							   : definition_from_publisher(fact->definition, schema->major, map);
 		if (fact->sort == FACT_UNLINKED)
 			schema->unlinked =
 				lappend(schema->unlinked, make_table_name(fact->name->schema, fact->name->name));
-		schema->facts = lappend(schema->facts, fact);
 		if (fact->sort == FACT_OBJECT && strcmp(fact->name->type, "table") == 0)
 			schema->tables =
 				lappend(schema->tables, make_table_name(fact->name->schema, fact->name->name));
@@ -115,6 +131,8 @@ local_facts(const PublisherSchema *schema)
 	List *tables = NIL;
 	List *unlinked = NIL;
 
+	if (schema->extensions != NIL)
+		return describe_members(schema->extensions);
 	if (schema->all_tables)
 		return describe_database();
 	foreach_ptr(const TableName, table, schema->tables)
@@ -331,6 +349,38 @@ List *
 differences_to_repair(const PublisherSchema *schema, Kinds kinds)
 {
 	return find_differences(schema, kinds, FOR_REPAIR);
+}
+
+/*
+ * Return the members of extensions that have been changed on, or added to, the publisher.  Their
+ * owners, privileges and comments are left out, which depend on who has created the extension.
+ */
+List *
+member_differences(Remote *remote, const Subscription *subscription)
+{
+	PublisherSchema schema = {.subid = subscription->oid,
+							  .owner = subscription->owner,
+							  .major = remote_server_version(remote) / 10000};
+	List *differences;
+
+	foreach_ptr(List, row,
+				local_query(psprintf("SELECT extname, extversion FROM pg_extension"
+									 " WHERE oid >= %u AND extname <> '" EXTENSION_NAME "'",
+									 FirstNormalObjectId)))
+		schema.extensions = list_concat(schema.extensions, row);
+	if (schema.extensions == NIL)
+		return NIL;
+	schema.facts = publisher_facts(
+		remote,
+		psprintf("describe_members(ARRAY[%s])", quoted_list(schema.extensions, quote_string)),
+		options_read(SubscriptionRelationId, subscription->oid).role_map);
+	differences = find_differences(&schema, KINDS_ALL, WITH_FIXES);
+	foreach_ptr(const Difference, difference, differences)
+	{
+		if (difference->sort != FACT_OBJECT)
+			differences = foreach_delete_current(differences, difference);
+	}
+	return differences;
 }
 
 /* Connect to the publisher, and return the differences in the subscription's kinds. */

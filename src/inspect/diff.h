@@ -18,6 +18,7 @@ typedef struct PublisherSchema
 	List *tables;	   /* the TableNames of the tables among them */
 	List *unlinked;	   /* those of them whose parents are not compared */
 	List *foundations; /* what those rest on */
+	List *extensions;  /* names and versions, if the facts are about the members of these */
 	Oid subid;
 	Oid owner; /* of the subscription */
 	int major;
@@ -46,5 +47,6 @@ extern PublisherSchema *publisher_schema(Remote *remote, const Subscription *sub
 extern List *schema_differences(const PublisherSchema *schema, Kinds kinds);
 extern List *subscription_differences(const Subscription *subscription, bool with_accepted);
 extern List *differences_to_repair(const PublisherSchema *schema, Kinds kinds);
+extern List *member_differences(Remote *remote, const Subscription *subscription);
 
 #endif /* DDL_SYNC_INSPECT_DIFF_H */

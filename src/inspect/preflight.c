@@ -324,6 +324,8 @@ check_left_behind(Preflight *check)
 	const Subscription *subscription = check->subscription;
 	const char *mappings = psprintf("mapping_facts(%s)", role_map_literal(check->options.role_map));
 
+	foreach_ptr(const Difference, difference, member_differences(check->remote, subscription))
+		report_difference(check, "extension member", difference, false);
 	check_here(check, psprintf("check_locale(%s, %s)", check->name,
 							   remote_facts(check->remote, "locale_facts()")));
 	check_here(check, psprintf("check_mappings(%s)", remote_facts(check->remote, mappings)));

@@ -46,6 +46,11 @@ CREATE OR REPLACE FUNCTION ddl_sync.describe(publications text[])
                    type text, schema text, within text, name text)
     LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_describe';
 
+CREATE OR REPLACE FUNCTION ddl_sync.describe_members(versions text[])
+    RETURNS TABLE (kind text, parent text, object text, definition text, sort text,
+                   type text, schema text, within text, name text)
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_describe_members';
+
 CREATE OR REPLACE FUNCTION ddl_sync.describe_foundations(publications text[])
     RETURNS TABLE (type text, schema text, within text, name text, kind text, scope text,
                    definition text, rights text)

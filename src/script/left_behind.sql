@@ -70,13 +70,7 @@ $$;
 -- Returns how this database encodes, sorts and classifies text, as CREATE DATABASE says it.
 CREATE OR REPLACE FUNCTION ddl_sync.locale_facts() RETURNS text
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT concat_ws(' ', format('ENCODING %L LC_COLLATE %L LC_CTYPE %L',
-                                 pg_encoding_to_char(encoding), datcollate, datctype),
-        CASE later ->> 'datlocprovider' WHEN 'i' THEN 'LOCALE_PROVIDER icu ICU_LOCALE '
-                                        WHEN 'b' THEN 'LOCALE_PROVIDER builtin BUILTIN_LOCALE ' END
-            || quote_literal(coalesce(later ->> 'datlocale', later ->> 'daticulocale')),
-        'ICU_RULES ' || quote_literal(later ->> 'daticurules'))
-    FROM pg_database d, to_jsonb(d) later WHERE datname = current_database()
+    SELECT ddl_sync.locale_options(to_jsonb(d)) FROM pg_database d WHERE datname = current_database()
 $$;
 
 CREATE OR REPLACE FUNCTION ddl_sync.check_locale(subscription text, facts text)

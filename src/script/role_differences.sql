@@ -84,11 +84,13 @@ CREATE OR REPLACE FUNCTION ddl_sync.role_differences(facts jsonb)
           AND (other !~ '^pg_' OR other IN (SELECT rolname FROM pg_roles))),
     found (step, problem, role, other, publisher, subscriber, fix) AS (
         SELECT d.step, d.problem, role, NULL, d.publisher, d.subscriber, d.fix
-        FROM wanted w LEFT JOIN (SELECT * FROM roles WHERE is_here) p USING (role), LATERAL (VALUES
+        FROM wanted w LEFT JOIN (SELECT * FROM roles WHERE is_here) p USING (role),
+             concat(' VALID UNTIL ''infinity''') unlimited, LATERAL (VALUES
             (p.attributes IS NULL, 1, 'missing role', w.attributes, NULL,
-             format('CREATE ROLE %I %s', role, w.attributes)),
+             format('CREATE ROLE %I %s', role, replace(w.attributes, unlimited, ''))),
             (p.attributes <> w.attributes, 2, 'role attributes', w.attributes, p.attributes,
-             format('ALTER ROLE %I %s', role, w.attributes)),
+             format('ALTER ROLE %I %s', role, CASE WHEN strpos(p.attributes, unlimited) = 0 THEN w.attributes
+                                                   ELSE replace(w.attributes, unlimited, '') END)),
             (p.password IS DISTINCT FROM w.password, 3, 'role password', NULL, NULL,
              format('ALTER ROLE %I PASSWORD %L', role, w.password)),
             (p.comment IS DISTINCT FROM w.comment, 4, 'role comment', w.comment, p.comment,

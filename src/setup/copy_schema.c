@@ -110,7 +110,7 @@ create_objects(void *argument)
 	if (request->all_tables && (restore->kinds & ~KINDS_OF_TABLES))
 		restore_dump(restore, request->statement->conninfo);
 	else
-		restore_definitions(restore, request->statement->publication);
+		restore_definitions(restore);
 	if (request->all_tables && (restore->kinds & KIND_VIEW))
 		restore_view_rows(restore);
 }
@@ -142,6 +142,7 @@ schema_copy_begin(Remote *remote, CreateSubscriptionStmt *statement, Options opt
 	SchemaCopy *copy = palloc0(sizeof(SchemaCopy));
 	Kinds kinds = options.kinds & KINDS_ALL ? options.kinds : KINDS_ALL;
 	Restore restore = {.remote = remote,
+					   .publications = statement->publication,
 					   .major = remote_server_version(remote) / 10000,
 					   .kinds = kinds,
 					   .role_map = options.role_map,
@@ -182,7 +183,7 @@ schema_copy_begin(Remote *remote, CreateSubscriptionStmt *statement, Options opt
 			create_objects, &request);
 	else
 		create_objects(&request);
-	restore_plain_columns(&restore, statement->publication);
+	restore_plain_columns(&restore);
 	AtEOXact_GUC(false, level);
 	ereport(NOTICE, errmsg("copy_schema: done, %lld statements", (long long) restore.statements));
 	return copy;

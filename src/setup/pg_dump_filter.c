@@ -21,6 +21,7 @@
 #include "objects/objects.h"
 #include "options/role_map.h"
 #include "replay_adapter.h"
+#include "setup/added_tables.h"
 #include "setup/pg_dump.h"
 #include "setup/pg_dump_filter.h"
 #include "setup/restore.h"
@@ -50,6 +51,7 @@ typedef struct Selection
 	const char *grantor; /* whom the script has switched to, or NULL */
 	TableIndexes table_indexes;
 	List *new_schemas; /* the names of those that the script has created */
+	AddedTables *added;
 } Selection;
 
 /*
@@ -226,8 +228,8 @@ restore_if_selected(Selection *selection, const char *script, RawStmt *raw, cons
 		sql = without_pg_attver(sql);
 	if (IsA(raw->stmt, CreateExtensionStmt))
 		sql = with_version(restore, sql, ((CreateExtensionStmt *) raw->stmt)->extname);
-	restore_statement(
-		&(Restored){restore, sql, selection->grantor, owner_of(restore, raw->stmt, next_owner)});
+	added_tables_restore(selection->added, &(Restored){restore, sql, selection->grantor,
+													   owner_of(restore, raw->stmt, next_owner)});
 	if (IsA(raw->stmt, CreateSchemaStmt))
 		selection->new_schemas =
 			lappend(selection->new_schemas, ((CreateSchemaStmt *) raw->stmt)->schemaname);
@@ -316,10 +318,12 @@ restore_dump(Restore *restore, const char *conninfo)
 	Selection selection = {.copy = {query_publisher, dump_publisher, restore_script},
 						   .restore = restore,
 						   .conninfo = conninfo,
-						   .table_indexes = {{table_needs_index}, table_indexes(restore->remote)}};
+						   .table_indexes = {{table_needs_index}, table_indexes(restore->remote)},
+						   .added = added_tables_begin(restore)};
 
 	if (server_traits()->copy_schema != NULL)
 		server_traits()->copy_schema(&selection.copy);
 	else
 		restore_script(&selection.copy, dump_publisher(&selection.copy, NIL, NULL));
+	added_tables_finish(selection.added);
 }

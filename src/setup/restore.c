@@ -186,10 +186,11 @@ is_about_the_same(List *row, List *other)
 	return strcmp(linitial(row), linitial(other)) == 0 && strcmp(name, other_name) == 0;
 }
 
-/* Run the steps for the schema or relation that a row of table_definitions() is about. */
-static void
-restore_steps(Restore *restore, List *row, List *steps)
+void
+restore_definition(Restore *restore, const Definition *definition)
 {
+	List *row = definition->row;
+	List *steps = definition->steps;
 	Restored restored = {.restore = restore};
 	const char *owner = final_owner(steps);
 
@@ -210,39 +211,39 @@ restore_steps(Restore *restore, List *row, List *steps)
 	}
 }
 
-/* What is here already is left as it is, as for a table that joins later. */
-void
-restore_definitions(Restore *restore, List *publications)
+/* Return the Definitions of what the publications hold and the subscriber lacks, in order. */
+List *
+missing_definitions(const Restore *restore)
 {
 	List *rows =
 		remote_query(restore->remote, 2 + STEP_WIDTH,
 					 psprintf("SELECT table_schema, table_name, step[1], step[2], step[3], "
 							  "step[4], step[5], step[6] FROM ddl_sync.table_definitions(%s)",
-							  remote_name_array(publications)));
-	List *first = NIL; /* the row of the first of "steps" */
-	List *steps = NIL;
-	ListCell *cell;
+							  remote_name_array(restore->publications)));
+	List *definitions = NIL;
+	Definition *last = NULL;
 
-	foreach(cell, rows)
-	{
-		if (is_here(restore, lfirst(cell)))
-			lfirst(cell) = NIL;
-	}
 	foreach_ptr(List, row, rows)
 	{
-		if (row == NIL)
+		if (is_here(restore, row))
 			continue;
-		if (steps != NIL && !is_about_the_same(row, first))
+		if (last == NULL || !is_about_the_same(row, last->row))
 		{
-			restore_steps(restore, first, steps);
-			steps = NIL;
+			last = palloc(sizeof(Definition));
+			*last = (Definition){row};
+			definitions = lappend(definitions, last);
 		}
-		if (steps == NIL)
-			first = row;
-		steps = lappend(steps, step_from_strings(list_copy_tail(row, 2)));
+		last->steps = lappend(last->steps, step_from_strings(list_copy_tail(row, 2)));
 	}
-	if (steps != NIL)
-		restore_steps(restore, first, steps);
+	return definitions;
+}
+
+/* What is here already is left as it is, as for a table that joins later. */
+void
+restore_definitions(Restore *restore)
+{
+	foreach_ptr(const Definition, definition, missing_definitions(restore))
+		restore_definition(restore, definition);
 }
 
 /* No table sync copies materialized views, and no refresh can run while DDL is held. */
@@ -279,7 +280,7 @@ parent_with_column(Oid table, const char *column)
  * pg_publication_tables may list generated columns that are not sent.
  */
 void
-restore_plain_columns(Restore *restore, List *publications)
+restore_plain_columns(Restore *restore)
 {
 	ListCell *cell;
 
@@ -295,7 +296,7 @@ restore_plain_columns(Restore *restore, List *publications)
 				"JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = t.tablename "
 				"JOIN pg_attribute a ON a.attrelid = c.oid AND a.attname = ANY (t.attnames) "
 				"WHERE a.attgenerated = 's' AND t.pubname = ANY (%s)",
-				remote_name_array(publications))))
+				remote_name_array(restore->publications))))
 	{
 		const char *column = lthird(lfirst(cell));
 		Oid table = relation_in_row(lfirst(cell));

@@ -15,6 +15,7 @@
 typedef struct Restore
 {
 	Remote *remote;
+	List *publications;
 	int major;			/* of the publisher */
 	Kinds kinds;		/* of the objects to create */
 	Jsonb *role_map;	/* or NULL */
@@ -34,9 +35,18 @@ typedef struct Restored
 	const TableName *incomplete;
 } Restored;
 
+/* Some steps for one schema, relation or dependency. */
+typedef struct Definition
+{
+	List *row; /* of table_definitions(), which begins with its schema and name */
+	List *steps;
+} Definition;
+
+extern List *missing_definitions(const Restore *restore);
+extern void restore_definition(Restore *restore, const Definition *definition);
 extern void restore_statement(const Restored *restored);
-extern void restore_definitions(Restore *restore, List *publications);
+extern void restore_definitions(Restore *restore);
 extern void restore_view_rows(Restore *restore);
-extern void restore_plain_columns(Restore *restore, List *publications);
+extern void restore_plain_columns(Restore *restore);
 
 #endif /* DDL_SYNC_SETUP_RESTORE_H */
