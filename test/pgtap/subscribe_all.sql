@@ -4,7 +4,7 @@
 -- set sub: max_logical_replication_workers = 6
 -- set third: max_replication_slots = 1
 -- set third: max_wal_senders = 2
-SELECT plan(35);
+SELECT plan(36);
 
 SELECT major('sub') < major('pub') AS downgrade \gset
 CREATE FUNCTION pg_temp.call(databases text DEFAULT NULL, old text DEFAULT conninfo('pub')) RETURNS text
@@ -26,7 +26,7 @@ SELECT refuses('sub', pg_temp.call(old => conninfo('third')), 'too low: max_repl
 
 \if :downgrade
 SELECT refuses('sub', pg_temp.call(), 'later major', 'an older server cannot copy a later one');
-SELECT * FROM skip('the subscriber is the older server', 25);
+SELECT * FROM skip('the subscriber is the older server', 26);
 \else
 SELECT pub('DROP EXTENSION ddl_sync', 'CREATE ROLE staff',
            $$CREATE ROLE shop LOGIN PASSWORD 'first' IN ROLE staff CONNECTION LIMIT 9$$,
@@ -121,11 +121,16 @@ SELECT sub('DROP ROLE brief');
 
 SELECT run('pub/shop', 'GRANT SELECT ON t TO old_name');
 SELECT catch_up('pub/shop', 'sub/shop');
-SELECT pub('CREATE DATABASE later OWNER late', 'DROP ROLE leaver', 'ALTER ROLE old_name RENAME TO new_name',
+SELECT val('pub', $$SELECT current_setting('server_version_num')::int >= 150000
+                           AND EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i')$$) AS has_icu \gset
+SELECT pub('CREATE DATABASE later OWNER late' ||
+           CASE WHEN :'has_icu' THEN $$ TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'de'$$ ELSE '' END,
+           'DROP ROLE leaver', 'ALTER ROLE old_name RENAME TO new_name',
            $$ALTER ROLE shop PASSWORD 'third'$$, 'REVOKE staff FROM shop', 'ALTER ROLE shop RESET ALL');
 SELECT run('pub/later', 'CREATE TABLE u AS SELECT 1 AS id');
 SELECT sub(pg_temp.call('{later}'));
 SELECT converges('another call takes in a new database', 'pub/later', 'sub/later');
+SELECT is(val('sub/later', $$SELECT 'a' < 'B'$$), :'has_icu', 'with its locale');
 SELECT is(pg_temp.cluster('sub'), pg_temp.cluster('pub'), 'and follows what has become of the roles');
 SELECT converges('a renamed role keeps its privileges', 'pub/shop', 'sub/shop');
 SELECT is(val('sub', $$SELECT rolcanlogin FROM pg_roles WHERE rolname = 'monitor'$$), 't',
