@@ -48,7 +48,7 @@
 PG_FUNCTION_INFO_V1(ddl_sync_cutover);
 PG_FUNCTION_INFO_V1(ddl_sync_cutover_all);
 
-/* After a failure, how long the publisher may take to say what has become of the pause. */
+/* After a failure, how long each part of the clean-up may wait. */
 #define CLEAN_UP_MS 3000
 
 /* How far the call has come, which decides what a failure means. */
@@ -136,6 +136,9 @@ enlist(void *argument)
 /*
  * Ask the publisher which databases it has closed, once no earlier pause is left undecided.
  * This also removes the fences of the others.
+ *
+ * The publisher may not have noticed that an earlier call was cut off, so that its sessions
+ * still hold their locks.  They have this one's name, and no other call can be under way.
  */
 static bool
 read_states(void *argument)
@@ -149,7 +152,11 @@ read_states(void *argument)
 		Remote *publisher = cutover_connect(member->subscription, cutover->orders.reverse != NULL);
 		List *row;
 
-		(void) remote_value(publisher, "SET lock_timeout = 0; SELECT ddl_sync.fence_disarm()");
+		(void) remote_value(
+			publisher,
+			"SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+			" WHERE application_name = current_setting('application_name') AND pid <> pg_backend_pid();"
+			" SET lock_timeout = 0; SELECT ddl_sync.fence_disarm()");
 		row = linitial(
 			remote_query(publisher, 4,
 						 "SELECT system_identifier, d.oid, closed_for, reverse_start"
@@ -387,7 +394,7 @@ move_writes(Cutover *cutover)
 			ReThrowError(error);
 		disconnect(cutover);
 		members_settle(cutover->open, false, time_after(cutover->orders.timeout_ms));
-		members_run(cutover->open, STAGE_RELEASE, DT_NOEND, UNTIL_ALL_END);
+		members_run(cutover->open, STAGE_RELEASE, time_after(CLEAN_UP_MS), UNTIL_ALL_END);
 		cutover->conflict = error->message;
 		if (time_after(TRIES_APART_MS) >= end)
 			run(cutover, name_blockers, "waiting for other transactions");
@@ -472,7 +479,7 @@ stop_members(void *argument)
 
 	members_settle(cutover->members, cutover->phase != PHASE_CLOSED,
 				   time_after(cutover->orders.timeout_ms));
-	members_run(cutover->members, STAGE_RELEASE, DT_NOEND, UNTIL_ALL_END);
+	members_run(cutover->members, STAGE_RELEASE, time_after(CLEAN_UP_MS), UNTIL_ALL_END);
 }
 
 static void
@@ -480,15 +487,14 @@ settle_pause(void *argument)
 {
 	Cutover *cutover = argument;
 
-	step_run(read_states, cutover, "asking the publisher for its state",
-			 Min(cutover->orders.timeout_ms, CLEAN_UP_MS), DT_NOEND);
+	step_run(read_states, cutover, "asking the publisher for its state", CLEAN_UP_MS, DT_NOEND);
 	cutover->phase = cutover->open != NIL ? PHASE_CHECKING : PHASE_CLOSED;
 }
 
 static void
 undo(void *cutover)
 {
-	members_run(((Cutover *) cutover)->open, STAGE_UNDO, DT_NOEND, UNTIL_ALL_END);
+	members_run(((Cutover *) cutover)->open, STAGE_UNDO, time_after(CLEAN_UP_MS), UNTIL_ALL_END);
 }
 
 static void

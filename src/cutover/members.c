@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/xlog.h"
 #include "commands/dbcommands.h"
 #include "storage/lmgr.h"
 #include "utils/timestamp.h"
@@ -50,7 +49,7 @@ member_new(Subscription *subscription, const MoveOrders *orders)
 	}
 	member->subscription = subscription;
 	member->database = get_database_name(subscription->dbid);
-	member->identity = psprintf(UINT64_FORMAT "/%u", GetSystemIdentifier(), subscription->oid);
+	member->identity = subscription_identity(subscription);
 	member->orders = *orders;
 	return member;
 }

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "executor/spi.h"
 #include "utils/guc.h"
 #include "utils/snapmgr.h"
@@ -18,6 +19,7 @@
 #include "cutover/cutover_checks.h"
 #include "cutover/fence.h"
 #include "cutover/steps.h"
+#include "sql/query.h"
 #include "util/alarm.h"
 #include "util/settings.h"
 #include "util/strings.h"
@@ -145,6 +147,13 @@ steps_try(void (*work)(void *argument), void *argument)
 	return error;
 }
 
+/* Return what tells a subscription from those of all other servers. */
+char *
+subscription_identity(const Subscription *subscription)
+{
+	return psprintf(UINT64_FORMAT "/%u", GetSystemIdentifier(), subscription->oid);
+}
+
 /*
  * Connect to a subscription's publisher.  The session's settings override the database's,
  * which are the application's.  With a short deadlock_timeout, autovacuum gives way within
@@ -160,28 +169,38 @@ cutover_connect(const Subscription *subscription, bool has_way_back)
 				 psprintf("SET ddl_sync.write_when_closed = on; SET quote_all_identifiers = off;"
 						  " SET session_replication_role = replica; SET jit = off;"
 						  " SET deadlock_timeout = '100ms'; SET client_min_messages = error;"
-						  " SET synchronous_commit = local; SET lock_timeout = %d",
-						  LOCK_TRY_MS));
+						  " SET synchronous_commit = local; SET lock_timeout = %d;"
+						  " SET application_name = 'ddl_sync for cutover %s'",
+						  LOCK_TRY_MS, subscription_identity(subscription)));
 	return publisher;
+}
+
+/* Return a query for the oldest transactions in some databases, writers first, or a null. */
+static char *
+oldest_transactions(const char *databases)
+{
+	return psprintf(
+		"SELECT string_agg(who, ', ') FROM (SELECT who FROM ddl_sync.open_transactions(%s)"
+		" WHERE since < clock_timestamp() - interval '%d ms' ORDER BY NOT has_written, since LIMIT 5) o",
+		databases, LOCK_TRY_MS);
 }
 
 /*
  * Raise the error for locks that never came free, and name the transactions that may hold
- * them.  "databases" is an array of OIDs in SQL, and "last" the latest try's error.
+ * them.  "databases" is an array of the publisher's OIDs in SQL, and "last" the latest try's error.
  */
 void
 report_blockers(Remote *publisher, const char *databases, const char *last)
 {
-	const char *blockers = remote_value(
-		publisher,
-		psprintf(
-			"SELECT string_agg(who, ', ') FROM (SELECT who FROM ddl_sync.open_transactions(%s)"
-			" WHERE since < now() - interval '%d ms' ORDER BY NOT has_written, since LIMIT 5) o",
-			databases, LOCK_TRY_MS));
+	const char *there = remote_value(publisher, oldest_transactions(databases));
+	const char *here =
+		linitial(linitial(local_query(oldest_transactions("ARRAY(SELECT oid FROM pg_database)"))));
 
 	ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
 			errmsg("cutover timed out waiting for other transactions"),
-			blockers != NULL ? errdetail("The oldest on the publisher: %s.", blockers)
-							 : errdetail_internal("%s", last),
+			there != NULL || here != NULL
+				? errdetail("The oldest on the publisher: %s. On this server: %s.",
+							there != NULL ? there : "none", here != NULL ? here : "none")
+				: errdetail_internal("%s", last),
 			errhint("Let them end, or end them, or give a longer timeout."));
 }

@@ -23,6 +23,7 @@ extern ErrorData *steps_try(void (*work)(void *argument), void *argument);
 extern TimestampTz time_after(int milliseconds);
 extern bool error_is_cancel(const ErrorData *error);
 extern bool error_is_lock_conflict(const ErrorData *error);
+extern char *subscription_identity(const Subscription *subscription);
 extern Remote *cutover_connect(const Subscription *subscription, bool has_way_back);
 extern __attribute__((noreturn)) void report_timeout(const char *doing, const char *cause);
 extern __attribute__((noreturn)) void report_blockers(Remote *publisher, const char *databases,
