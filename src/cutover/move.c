@@ -691,13 +691,20 @@ move_run(Move *move, Stage stage, TimestampTz deadline)
 	}
 }
 
+/* A database's name is the same bytes in every encoding, so a connection string goes as bytea. */
+static const char *
+bytea_literal(const char *bytes)
+{
+	return quote_string(DatumGetCString(DirectFunctionCall1(byteaout, CStringGetTextDatum(bytes))));
+}
+
 /* Return the statement by which a worker in the subscription's database does a stage. */
 char *
 move_stage_sql(const MoveOrders *orders, Stage stage, TimestampTz deadline)
 {
 	return psprintf("CALL ddl_sync.cutover_stage(%d, '%lld', %s, %s, %d, %s)", stage,
 					(long long) deadline, quote_string(orders->subscription),
-					orders->reverse != NULL ? quote_string(orders->reverse) : "NULL",
+					orders->reverse != NULL ? bytea_literal(orders->reverse) : "NULL",
 					orders->timeout_ms, orders->dry_run ? "true" : "false");
 }
 

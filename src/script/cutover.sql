@@ -15,7 +15,7 @@ COMMENT ON PROCEDURE ddl_sync.cutover_all IS
 
 -- cutover_all() calls this in each database of the subscriber.
 CREATE OR REPLACE PROCEDURE ddl_sync.cutover_stage(
-        stage int, deadline bigint, subscription text, reverse text, timeout_ms int, dry_run bool)
+        stage int, deadline bigint, subscription text, reverse bytea, timeout_ms int, dry_run bool)
     LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_cutover_stage';
 
 CREATE OR REPLACE FUNCTION ddl_sync.reopen() RETURNS void
