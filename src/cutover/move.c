@@ -716,7 +716,7 @@ ddl_sync_cutover_stage(PG_FUNCTION_ARGS)
 
 	require_superuser("cutover_stage");
 	require_own_transactions(fcinfo, "cutover_stage");
-	if (!IsBackgroundWorker)
+	if (MyBackendType != B_BG_WORKER)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("this procedure is only for the workers of a cutover"),
 				errhint("Call ddl_sync.cutover_all()."));
