@@ -1,13 +1,14 @@
--- The SQL blocks of the guide's three how-tos, run as they stand.
-SELECT plan(16);
+-- The SQL blocks of the guide's how-tos, run as they stand.  test_guide.py runs the upgrade.
+SELECT plan(12);
 
 \set guide `cat :'top'/docs/guide.md`
 -- A block of any other section gets a null how_to, is never run, and so fails the last test.
 CREATE TEMP TABLE blocks AS
-    SELECT substring(lower(split_part(section, E'\n', 1)) FROM 'reporting|stopped|upgrade') AS how_to,
+    SELECT substring(lower(split_part(section, E'\n', 1)) FROM 'reporting|stopped') AS how_to,
            number, block[1] AS sql
     FROM string_to_table(:'guide', E'\n## ') section,
-         regexp_matches(section, '```sql\n([^`]*)```', 'g') WITH ORDINALITY found (block, number);
+         regexp_matches(section, '```sql\n([^`]*)```', 'g') WITH ORDINALITY found (block, number)
+    WHERE section !~ '^Upgrade';
 
 -- Runs a how-to's next block on the node that its first line names, and returns its rows.
 CREATE FUNCTION pg_temp.next_block(wanted text, db text) RETURNS text LANGUAGE sql AS $$
@@ -15,20 +16,17 @@ CREATE FUNCTION pg_temp.next_block(wanted text, db text) RETURNS text LANGUAGE s
                    RETURNING sql)
     SELECT psql(substring(sql FROM '^-- on the (pub|sub)') || '/' || db,
                 E'\\set ON_ERROR_STOP on\nSET client_min_messages = error;\n' ||
-                replace(replace(sql, 'host=primary dbname=shop', conninfo('pub/' || db)),
-                        'host=successor dbname=shop', conninfo('sub/' || db)))
+                replace(sql, 'host=primary dbname=shop', conninfo('pub/' || db)))
     FROM taken;
 $$;
 
-SELECT run(node, 'CREATE DATABASE shop',
-           'CREATE DATABASE whole') FROM unnest('{pub,sub}'::text[]) node;
-SELECT run(target, 'CREATE TABLE customers (id serial PRIMARY KEY, name text, card text)',
+SELECT run(node, 'CREATE DATABASE shop') FROM unnest('{pub,sub}'::text[]) node;
+SELECT run('pub/shop', 'CREATE TABLE customers (id serial PRIMARY KEY, name text, card text)',
            'CREATE TABLE audit_log (entry text)',
            'CREATE TABLE orders (id serial PRIMARY KEY, customer int REFERENCES customers)',
            'CREATE TABLE products (id int PRIMARY KEY)',
            $$INSERT INTO customers (name, card) VALUES ('a', '1')$$,
-           'INSERT INTO orders (customer) VALUES (1)', 'INSERT INTO products VALUES (1)')
-FROM unnest('{pub/shop,pub/whole}'::text[]) target;
+           'INSERT INTO orders (customer) VALUES (1)', 'INSERT INTO products VALUES (1)');
 
 SELECT pg_temp.next_block('reporting', 'shop') FROM generate_series(1, 4);
 SELECT converges('the replica has the published tables and follows a migration', 'pub/shop',
@@ -71,27 +69,6 @@ SELECT pg_temp.next_block('stopped', 'shop');
 SELECT eventually('sub/shop', $$SELECT products::text = '(2,5,kg)' FROM products WHERE id = 2$$,
                   'a statement is replaced');
 
-SELECT major('sub') < major('pub') AS downgrade \gset
-\if :downgrade
-SELECT * FROM skip('the subscriber is the older server, so this is no upgrade', 5);
-\else
-SELECT pg_temp.next_block('upgrade', 'whole') FROM generate_series(1, 2);
-SELECT run('pub/whole', 'ALTER TABLE orders ADD note text',
-           'INSERT INTO orders (customer) VALUES (1)');
-SELECT converges('the new server follows the old one', 'pub/whole', 'sub/whole');
-SELECT matches(pg_temp.next_block('upgrade', 'whole'), '^(info\|(sequence behind|lag)[^\n]*\n?)+$',
-               'nothing stands before the cutover but what it mends');
-SELECT pg_temp.next_block('upgrade', 'whole');
-SELECT is(val('sub/whole', 'INSERT INTO orders (customer) VALUES (1) RETURNING id'), '3',
-          'the application writes to the new server');
-SELECT pg_temp.next_block('upgrade', 'whole');
-SELECT run('pub/whole', 'INSERT INTO orders (customer) VALUES (1)');
-SELECT pg_temp.next_block('upgrade', 'whole') FROM generate_series(1, 3);
-SELECT is(val('sub/whole', $$SELECT ROW(ARRAY(SELECT id FROM orders ORDER BY 1),
-                             (SELECT count(*) FROM pg_replication_slots WHERE database = 'whole'))$$),
-          '("{1,2,3,4}",0)', 'after going back and forth it has every row, and no slot is left');
-
 SELECT is_empty('TABLE blocks', 'every block has been run');
-\endif
 
 SELECT * FROM finish();
