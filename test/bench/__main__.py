@@ -17,6 +17,7 @@ USUAL = (
     heavy.column_values,
     heavy.refresh,
     cutover.cutover,
+    cutover.cutover_all,
 )
 OTHERS = (
     measures.unsent,
