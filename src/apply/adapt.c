@@ -23,6 +23,7 @@
 #include "define/parts.h"
 #include "define/step.h"
 #include "dialects/framework.h"
+#include "dialects/not_null.h"
 #include "dialects/postgres_adapter.h"
 #include "message/message.h"
 #include "objects/names.h"
@@ -34,27 +35,29 @@
 #include "util/strings.h"
 
 static const char *
-respelled(const char *sql, List *settings, int major)
+respelled(const char *sql, List *settings, List *properties, int major)
 {
 	const char *rest = sql;
 
 	if (sql == NULL || dialect_take_prefix(&rest) != REPLAY_DIALECT_PG)
 		return sql;
+	if (major > LOCAL_MAJOR)
+		return without_named_not_nulls(scan_as_written(sql, settings), properties, major);
 	return quote_new_key_words(sql, settings, major, LOCAL_MAJOR);
 }
 
-/* Quote the names in a message's SQL that have become key words since the publisher's major. */
+/* Spell a message's SQL for this major: its new key words, or its lack of names for NOT NULL. */
 void
 adapt_spelling(Message *message)
 {
 	int major = message->major != NULL ? pg_strtoint32(message->major) : LOCAL_MAJOR;
 
-	message->dependency.reference = respelled(message->dependency.reference, NIL, major);
+	message->dependency.reference = respelled(message->dependency.reference, NIL, NIL, major);
 	foreach_ptr(Step, step, list_concat_copy(message->schemas, message->steps))
-		step->sql = unconstify(char *, respelled(step->sql, NIL, major));
+		step->sql = unconstify(char *, respelled(step->sql, NIL, NIL, major));
 	if (message->type == MESSAGE_STATEMENT &&
 		strcmp(message->dialect, dialect_name(REPLAY_DIALECT_PG)) == 0)
-		message->data = respelled(message->data, message->settings, major);
+		message->data = respelled(message->data, message->settings, message->properties, major);
 }
 
 /*

@@ -57,12 +57,12 @@ static const NewKeyWord new_key_words[] = {
 };
 
 /* Scan a text that was written under some settings, as settings_capture() lists them. */
-static const Editor *
-scan(const char *sql, List *settings)
+Editor *
+scan_as_written(const char *sql, List *settings)
 {
 	const DefElem *strings = options_find(settings, "standard_conforming_strings");
 	int level = NewGUCNestLevel();
-	const Editor *editor;
+	Editor *editor;
 
 	set_local("standard_conforming_strings", strings != NULL ? strVal(strings->arg) : "on");
 	editor = editor_scan_postgres(sql);
@@ -161,7 +161,7 @@ quote_generated(const char *sql)
 	/* A step that begins like "oracle: " is in that dialect, whose adapter has quoted it. */
 	if (sql[strspn(sql, "abcdefghijklmnopqrstuvwxyz")] == ':')
 		return pstrdup(sql);
-	editor = scan(sql, NIL);
+	editor = scan_as_written(sql, NIL);
 	for (int i = 0; i < editor->count; i++)
 	{
 		const Token *token = &editor->tokens[i];
@@ -189,7 +189,7 @@ quote_new_key_words(const char *sql, List *settings, int writer, int reader)
 
 	if (writer >= reader)
 		return sql;
-	editor = scan(sql, settings);
+	editor = scan_as_written(sql, settings);
 	for (int i = 0; i < editor->count; i++)
 	{
 		if (new_key_word_at(editor, i, writer, reader) != NULL)

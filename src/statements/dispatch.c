@@ -30,6 +30,7 @@
 #include "capture/touched.h"
 #include "capture/used_objects.h"
 #include "dialects/framework.h"
+#include "dialects/not_null.h"
 #include "message/message.h"
 #include "message/replaying.h"
 #include "objects/kinds.h"
@@ -237,6 +238,8 @@ statement_begin(Node *tree)
 		}
 		if (handlers_for(tree)->before != NULL)
 			handlers_for(tree)->before(statement);
+		statement->capture.properties =
+			note_not_nulls(statement->capture.properties, tree, statement->publications);
 		if (statement->spans_commits && IsA(tree, AlterTableStmt))
 			order_after_detach_writers(statement->table);
 	}
