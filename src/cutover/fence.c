@@ -35,6 +35,7 @@
 #include "utils/guc.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "cutover/fence.h"
@@ -334,13 +335,17 @@ process_utility(PlannedStmt *planned, const char *script, bool read_only_tree,
 	PG_END_TRY();
 }
 
-/* Return whether a function is one of ours that mend the subscription of the way back. */
+/*
+ * Return whether the database is closed, and a function is one of ours that mend the
+ * subscription of the way back.  Logical decoding sees old catalogs, and must not ask.
+ */
 static bool
 is_upkeep_function(Oid function)
 {
 	static const char *const names[] = {"accept_drift", "unaccept_drift", "skip", "repair"};
 
-	if (get_func_namespace(function) != extension_schema())
+	if (HistoricSnapshotActive() || !fence_is_closed() ||
+		get_func_namespace(function) != extension_schema())
 		return false;
 	for (size_t i = 0; i < lengthof(names); i++)
 	{
@@ -354,7 +359,7 @@ static bool
 needs_call_hook(Oid function)
 {
 	return (previous_needs_call != NULL && previous_needs_call(function)) ||
-		   (is_upkeep_function(function) && fence_is_closed());
+		   is_upkeep_function(function);
 }
 
 /* After an error the catalogs cannot be read, so the function that began upkeep is remembered. */
@@ -365,8 +370,7 @@ function_called(FmgrHookEventType event, FmgrInfo *function, Datum *state)
 
 	if (previous_call != NULL)
 		previous_call(event, function, state);
-	if (event == FHET_START && in_upkeep == NULL && is_upkeep_function(function->fn_oid) &&
-		fence_is_closed())
+	if (event == FHET_START && in_upkeep == NULL && is_upkeep_function(function->fn_oid))
 	{
 		before_statement();
 		begin_upkeep(UPKEEP_OF_REPLICATION);

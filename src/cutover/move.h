@@ -5,7 +5,7 @@
 #ifndef DDL_SYNC_CUTOVER_MOVE_H
 #define DDL_SYNC_CUTOVER_MOVE_H
 
-#include "datatype/timestamp.h"
+#include "cutover/task.h"
 
 typedef enum Stage
 {
@@ -26,18 +26,6 @@ typedef enum Stage
 	STAGE_RELEASE, /* let go of the publisher */
 	STAGE_UNDO	   /* remove the way back and the copies, while the publisher is open */
 } Stage;
-
-/* The arguments of the call. */
-typedef struct MoveOrders
-{
-	const char *subscription;
-	const char *reverse; /* NULL for no way back */
-	int timeout_ms;
-	bool dry_run;
-	bool roles_follow; /* the call is cutover_all(), which brings the roles up to date */
-} MoveOrders;
-
-typedef struct Move Move;
 
 extern Move *move_new(const MoveOrders *orders);
 extern void move_run(Move *move, Stage stage, TimestampTz deadline);

@@ -24,6 +24,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "apply/digests.h"
 #include "compat.h"
 #include "cutover/fence_control.h"
 #include "cutover/unlogged_tables.h"
@@ -163,14 +164,21 @@ has_row(Oid relid, bool copied)
 	return found;
 }
 
-/* On the subscriber, return whether a table has rows that a cutover did not copy. */
+/* Rows are the publisher's if a cutover has copied them, or if SET UNLOGGED has left them. */
+static bool
+has_rows_to_keep(Oid relid)
+{
+	return has_row(relid, false) && differs_from_rows_left(relid);
+}
+
+/* On the subscriber, return whether a table has rows that are not the publisher's. */
 Datum
 ddl_sync_has_own_rows(PG_FUNCTION_ARGS)
 {
 	Oid relid = PG_GETARG_OID(0);
 
 	LockRelationOid(relid, AccessShareLock);
-	PG_RETURN_BOOL(get_rel_relkind(relid) == RELKIND_RELATION && has_row(relid, false));
+	PG_RETURN_BOOL(get_rel_relkind(relid) == RELKIND_RELATION && has_rows_to_keep(relid));
 }
 
 /* Give a table the publisher's rows in place of all others, and return their number. */
@@ -224,7 +232,7 @@ copy_table(UnloggedCopy *copy, Remote *publisher, Oid source, Oid target)
 	if (list_member_oid(copy->put_off, target) || is_unchanged(copy, publisher, source, target))
 		return;
 	LockRelationOid(target, AccessExclusiveLock);
-	if (!copy->owns_nothing && has_row(target, false))
+	if (!copy->owns_nothing && has_rows_to_keep(target))
 	{
 		put_off(copy, publisher, source, target);
 		return;

@@ -107,7 +107,7 @@ library_reaches_all_roles(void)
 void
 set_preloading(bool wanted)
 {
-	ObjectAddress extension = {ExtensionRelationId, get_extension_oid(EXTENSION_NAME, false), 0};
+	ObjectAddress extension = extension_address();
 	const char *own = database_setting(PRELOAD_SETTING);
 	const char *added = mark_value(extension, MARK_PRELOADED);
 	List *libraries;

@@ -57,6 +57,12 @@ extension_check_version(void)
 	is_current = true;
 }
 
+ObjectAddress
+extension_address(void)
+{
+	return (ObjectAddress){ExtensionRelationId, get_extension_oid(EXTENSION_NAME, false), 0};
+}
+
 /* Invalid in a database without the extension. */
 Oid
 extension_schema(void)

@@ -5,6 +5,8 @@
 #ifndef DDL_SYNC_UTIL_EXTENSION_H
 #define DDL_SYNC_UTIL_EXTENSION_H
 
+#include "catalog/objectaddress.h"
+
 #define EXTENSION_NAME "ddl_sync"
 #define EXTENSION_VERSION "1.2" /* the one that this library works with */
 #define QUEUE_NAME "pg_publication_sync"
@@ -19,6 +21,7 @@ extern int ddl_sync_lock_timeout;
 extern int ddl_sync_history_retention;
 extern char *ddl_sync_adapter_libraries;
 
+extern ObjectAddress extension_address(void);
 extern Oid extension_schema(void);
 extern Oid extension_relid(const char *name, bool missing_ok);
 extern void extension_check_version(void);

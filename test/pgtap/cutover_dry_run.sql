@@ -6,6 +6,9 @@ SELECT replicate();
 SELECT pub('CREATE TABLE t (id serial PRIMARY KEY, v int)', 'INSERT INTO t (v) VALUES (1), (2)',
            'CREATE UNLOGGED TABLE cache (id int)', 'INSERT INTO cache VALUES (1)',
            'CREATE UNLOGGED TABLE shared (note text)', $$INSERT INTO shared VALUES ('theirs')$$,
+           -- The rows that stay in this one are the publisher's, and no finding.
+           'CREATE TABLE was_logged (id int PRIMARY KEY, at timestamptz DEFAULT now())',
+           'INSERT INTO was_logged VALUES (1)', 'ALTER TABLE was_logged SET UNLOGGED',
            $$SELECT lo_from_bytea(1001, 'picture')$$, $$ALTER DATABASE postgres SET app.motto = 'hello'$$,
            $$CREATE FUNCTION fragile(id int) RETURNS int IMMUTABLE LANGUAGE sql
              RETURN id / (current_query() !~ 'cutover')::int$$,

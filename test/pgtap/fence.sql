@@ -1,6 +1,6 @@
 -- The fence's one rule: every session has the library, and after the close no transaction
 -- commits that has changed anything, unless it is upkeep and nothing else.
-SELECT plan(25);
+SELECT plan(26);
 
 SELECT run(node, 'CREATE ROLE app LOGIN', 'CREATE ROLE own_list LOGIN',
            'ALTER ROLE own_list SET session_preload_libraries = plpgsql')
@@ -58,11 +58,19 @@ SELECT pub($$SELECT nextval('ticket')$$, 'SELECT pg_advisory_lock(1)');
 SELECT run('pub:drawn', 'BEGIN', $$SELECT nextval('ticket')$$);
 SELECT run_in_background('pub:drawing', $$SELECT nextval('ticket') FROM pg_advisory_xact_lock(1)$$);
 SELECT wait_for('pub', $$SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted$$);
-SELECT run('sub:second_gate', 'ROLLBACK'), await('sub:call'), pub('SELECT pg_advisory_unlock(1)');
 
-SELECT is(val('sub', 'SELECT count(*) FROM t'), '2', 'what had written before the call has arrived');
+-- In the pause, a session begins that loads no library, as a background worker does.
+SELECT run('sub:gate', 'BEGIN', 'LOCK leaf IN ACCESS SHARE MODE'), pub('INSERT INTO root VALUES (0)'), run('sub:second_gate', 'ROLLBACK');
+SELECT wait_for('sub', $$SELECT count(*) > 0 FROM pg_locks WHERE relation = 'leaf'::regclass AND NOT granted$$);
+SELECT dblink_connect('pub:late', format('%s options=''-csession_preload_libraries=plpgsql %s''', conninfo('pub'),
+                                         CASE WHEN major('pub') >= 17 THEN '-cevent_triggers=off' END));
+SELECT run('pub:late', 'INSERT INTO t VALUES (2)');
+SELECT run('sub:gate', 'ROLLBACK'), await('sub:call'), pub('SELECT pg_advisory_unlock(1)');
+
+SELECT is(val('sub', 'SELECT count(*) FROM t'), '3', 'all that has committed has arrived');
+SELECT refuses('pub:late', 'SELECT 1', 'connection|terminating', 'the session from the pause was ended');
 SELECT refuses('pub:early', 'SELECT 1', 'connection|terminating', 'the session without the library was ended');
-SELECT is(val('pub:reader', 'SELECT count(*) FROM t') || coalesce(error_of('pub:reader', 'COMMIT'), ''), '2',
+SELECT is(val('pub:reader', 'SELECT count(*) FROM t') || coalesce(error_of('pub:reader', 'COMMIT'), ''), '3',
           'one with it goes on reading');
 SELECT refuses('pub:partition', 'COMMIT', '^25006', 'a write to an unlogged partition does not commit');
 SELECT refuses('pub:object', 'COMMIT', '^25006', 'nor a first large object');
@@ -95,7 +103,7 @@ SELECT is(psql('pub', $$SELECT ddl_sync.accept_drift('sub', 'index public.own');
           E'\n0', 'and is upkeep by itself');
 SELECT is(val('pub', $$SELECT concat_ws(' ', (SELECT count(*) FROM t), (SELECT count(*) FROM log), (SELECT count(*) FROM root),
                                         (SELECT string_agg(encode(data, 'escape'), '') FROM pg_largeobject))$$),
-          '2 0 0 old', 'the closed database has kept its rows');
+          '3 0 1 old', 'the closed database has kept its rows');
 
 SELECT is(psql('pub', 'DROP SUBSCRIPTION sub; DROP PUBLICATION pub; SELECT ddl_sync.reopen();
                        SELECT count(*) FROM pg_db_role_setting WHERE setdatabase <> 0') ~ E'slot[^\n]*\n\n0$', true,
