@@ -38,13 +38,19 @@ move_disconnect(Move *move)
 	return true;
 }
 
-/* Should this server hang, the publisher ends the transaction and frees its locks by itself. */
+/*
+ * Should this server hang, the publisher ends the transaction and frees its locks by itself,
+ * whether it waits for a query or for us to read an answer.
+ */
 bool
 move_begin_remote(Move *move)
 {
+	int limit_ms = 2 * (move->orders.timeout_ms + GRACE_MS);
+
 	remote_query(move_publisher(move), 0,
-				 psprintf("BEGIN; SET LOCAL idle_in_transaction_session_timeout = %d",
-						  2 * (move->orders.timeout_ms + GRACE_MS)));
+				 psprintf("BEGIN; SET LOCAL idle_in_transaction_session_timeout = %d;"
+						  " SET LOCAL tcp_user_timeout = %d",
+						  limit_ms, limit_ms));
 	return true;
 }
 

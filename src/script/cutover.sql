@@ -83,8 +83,9 @@ CREATE OR REPLACE FUNCTION ddl_sync.unfenced_sessions(database oid) RETURNS SETO
     LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT pid FROM pg_stat_activity
     WHERE datid = database AND NOT ddl_sync.has_library(pid, backend_start)
-      AND backend_type NOT IN ('autovacuum worker', 'parallel worker', 'walsender', 'pg_cron launcher')
+      AND backend_type NOT IN ('autovacuum worker', 'parallel worker', 'pg_cron launcher')
       AND backend_type NOT LIKE 'logical replication %'
+      AND NOT (backend_type = 'walsender' AND EXISTS (SELECT FROM pg_replication_slots WHERE active_pid = pid))
 $$;
 
 CREATE OR REPLACE FUNCTION ddl_sync.fence_arm(way_back text) RETURNS void

@@ -1,6 +1,6 @@
 -- A dry run reports all that is in the way and changes nothing.  Nor does a call that fails
 -- touch the subscriber's own rows.
-SELECT plan(15);
+SELECT plan(16);
 
 SELECT replicate();
 SELECT pub('CREATE TABLE t (id serial PRIMARY KEY, v int)', 'INSERT INTO t (v) VALUES (1), (2)',
@@ -42,11 +42,14 @@ FROM (VALUES ('schema drift', 'drift'), ('feed', 'another consumer'), ('own rows
 SELECT is(pg_temp.everything(), :'before', 'and that changes nothing either');
 SELECT sub('UPDATE t SET v = 1 WHERE id = 1', 'ALTER TABLE t ALTER v DROP DEFAULT'), pub($$SELECT pg_drop_replication_slot('feed')$$);
 
--- The calls below are held up after they have copied the unlogged tables.
+-- The second call below is held up after it has copied the unlogged tables.
 SELECT $$SELECT count(*) > 0 FROM pg_locks WHERE relation = 't_id_seq'::regclass AND NOT granted$$ AS held \gset
 SELECT refuses('sub', $$CALL ddl_sync.cutover('sub')$$, 'own rows: public.shared', 'own rows bar the real call');
 SELECT sub($$SELECT ddl_sync.accept_drift('sub', 'public.shared')$$);
-SELECT run('sub:gate', 'BEGIN', 'ALTER SEQUENCE t_id_seq CACHE 1'), run_in_background('sub:call', $$CALL ddl_sync.cutover('sub')$$);
+SELECT run('sub:first_gate', 'BEGIN', 'LOCK cache IN ACCESS SHARE MODE');
+SELECT run_in_background('sub:call', format($$CALL ddl_sync.cutover('sub', %L)$$, conninfo('sub')));
+SELECT wait_for('sub', $$SELECT count(*) > 0 FROM pg_locks WHERE relation = 'cache'::regclass AND NOT granted$$);
+SELECT run('sub:gate', 'BEGIN', 'ALTER SEQUENCE t_id_seq CACHE 1'), run('sub:first_gate', 'ROLLBACK');
 SELECT wait_for('sub', :'held');
 SELECT is(psql('sub', 'TABLE shared; TABLE cache'), E'ours\n1', 'once accepted, they still stay until the close');
 
@@ -54,6 +57,12 @@ SELECT is(psql('sub', 'TABLE shared; TABLE cache'), E'ours\n1', 'once accepted, 
 SELECT sub($$SELECT pg_terminate_backend(pid, 10000) FROM pg_locks WHERE NOT granted$$), disconnect('sub:call'), run('sub:gate', 'ROLLBACK');
 SELECT is(val('sub', $$SELECT count(*) FROM ddl_sync.preflight('sub') WHERE severity = 'error'$$) || val('sub', 'TABLE cache'), '01',
           'the copies that a call has left are not taken for own rows');
+CREATE FUNCTION pg_temp.traces() RETURNS text LANGUAGE sql
+    RETURN concat(val('pub', 'SELECT count(*) FROM ddl_sync.fence'), val('sub', 'SELECT count(*) FROM pg_replication_slots'),
+                  val('sub', 'SELECT count(*) FROM pg_publication'));
+SELECT pg_temp.traces() AS left_behind \gset
+SELECT sub($$CALL ddl_sync.cutover('sub', dry_run => true)$$);
+SELECT is(:'left_behind' || ' ' || pg_temp.traces(), '111 000', 'a dry run removes its fence and its way back');
 SELECT matches(psql('sub', $$CALL ddl_sync.cutover('sub')$$), 'WARNING.*could not analyze table "public.brittle": division by zero.*done$',
                'an ANALYZE that fails is a warning');
 SELECT is(val('sub', $$SELECT count(*) FROM pg_stats WHERE tablename = 't'$$), '2', 'and other tables get their statistics');

@@ -1,13 +1,14 @@
 -- The fence's one rule: every session has the library, and after the close no transaction
 -- commits that has changed anything, unless it is upkeep and nothing else.
-SELECT plan(26);
+SELECT plan(27);
 
 SELECT run(node, 'CREATE ROLE app LOGIN', 'CREATE ROLE own_list LOGIN',
            'ALTER ROLE own_list SET session_preload_libraries = plpgsql')
 FROM unnest('{pub,sub}'::text[]) node;
 
--- This session begins before the database has any reason to load the library.
+-- These sessions begin before the database has any reason to load the library.
 SELECT pub('SELECT 1'), run('pub:early', 'SELECT 1');
+SELECT dblink_connect('pub:replication', conninfo('pub') || ' replication=database');
 SELECT replicate();
 SELECT pub('CREATE TABLE t (id int PRIMARY KEY)', 'CREATE SEQUENCE ticket',
            'CREATE TABLE root (id int PRIMARY KEY) PARTITION BY RANGE (id)',
@@ -35,8 +36,8 @@ EXCEPTION WHEN OTHERS THEN
 END $$;
 
 SELECT matches(psql('sub', $$CALL ddl_sync.cutover('sub', dry_run => true)$$),
-               'it would end .*: ' || val('pub:early', 'SELECT pg_backend_pid()') || E'\n',
-               'a dry run names the one session that lacks the library');
+               'it would end [^\n]*\m' || val('pub:early', 'SELECT pg_backend_pid()') || '\M',
+               'a dry run names a session that lacks the library');
 
 -- A transaction that wrote before the call is waited for.  Those that begin later are open at the close.
 SELECT run('pub:before', 'BEGIN', 'INSERT INTO t VALUES (1)');
@@ -70,6 +71,7 @@ SELECT run('sub:gate', 'ROLLBACK'), await('sub:call'), pub('SELECT pg_advisory_u
 SELECT is(val('sub', 'SELECT count(*) FROM t'), '3', 'all that has committed has arrived');
 SELECT refuses('pub:late', 'SELECT 1', 'connection|terminating', 'the session from the pause was ended');
 SELECT refuses('pub:early', 'SELECT 1', 'connection|terminating', 'the session without the library was ended');
+SELECT refuses('pub:replication', 'SELECT 1', 'connection|terminating', 'and so was an idle replication connection');
 SELECT is(val('pub:reader', 'SELECT count(*) FROM t') || coalesce(error_of('pub:reader', 'COMMIT'), ''), '3',
           'one with it goes on reading');
 SELECT refuses('pub:partition', 'COMMIT', '^25006', 'a write to an unlogged partition does not commit');
