@@ -120,16 +120,11 @@ set_privileges(Oid object, const char *privileges)
 	int old_count = aclmembers(is_null ? NULL : DatumGetAclP(value), &old_roles);
 	int new_count;
 
-	if (privileges != NULL)
-	{
-		const Acl *given = DatumGetAclP(
-			OidInputFunctionCall(F_ARRAY_IN, unconstify(char *, privileges), ACLITEMOID, -1));
-
-		/* A role map may have given two grantees one name. */
+	if (privileges != NULL && strcmp(privileges, "{}") == 0)
 		after = make_empty_acl();
-		for (int i = 0; i < ACL_NUM(given); i++)
-			after = aclupdate(after, &ACL_DAT(given)[i], ACL_MODECHG_ADD, owner, DROP_RESTRICT);
-	}
+	else if (privileges != NULL)
+		after = DatumGetAclP(
+			OidInputFunctionCall(F_ARRAY_IN, unconstify(char *, privileges), ACLITEMOID, -1));
 	if (after != NULL || !is_null)
 	{
 		value = PointerGetDatum(after);
@@ -159,10 +154,11 @@ create_objects(const LargeObjectCopy *copy, Remote *publisher, const char *oids)
 			"  'COMMENT ON LARGE OBJECT ' || m.oid || ' IS '"
 			"   || quote_literal(obj_description(m.oid, 'pg_largeobject'))),"
 			" CASE WHEN lomacl IS NOT NULL THEN ARRAY("
-			"  SELECT format('%%s=%%s%%s/%%s', r.quoted, CASE privilege_type WHEN 'SELECT' THEN 'r' ELSE 'w' END,"
-			"                CASE WHEN is_grantable THEN '*' END, g.quoted)"
-			"  FROM aclexplode(CASE WHEN cardinality(lomacl) > 0 THEN lomacl END) WITH ORDINALITY a LEFT JOIN roles r ON r.oid = grantee"
-			"   JOIN roles g ON g.oid = grantor ORDER BY ordinality) END"
+			"  SELECT format('%%s=%%s/%%s', r.quoted, string_agg(CASE privilege_type WHEN 'SELECT' THEN 'r' ELSE 'w' END"
+			"                || CASE WHEN is_grantable THEN '*' ELSE '' END, ''), g.quoted)"
+			"  FROM aclexplode(CASE WHEN cardinality(lomacl) > 0 THEN lomacl END) WITH ORDINALITY a"
+			"   LEFT JOIN roles r ON r.oid = grantee JOIN roles g ON g.oid = grantor"
+			"  GROUP BY r.quoted, g.quoted ORDER BY min(ordinality)) END"
 			" FROM pg_largeobject_metadata m JOIN roles o ON o.oid = lomowner"
 			" WHERE m.oid IN (%s)",
 			role_map_literal(copy->role_map), oids));
@@ -171,6 +167,7 @@ create_objects(const LargeObjectCopy *copy, Remote *publisher, const char *oids)
 	foreach_ptr(List, object, objects)
 	{
 		remote_run_here(publisher, lsecond(object));
+		CommandCounterIncrement();
 		set_privileges(atooid(linitial(object)), lthird(object));
 	}
 }

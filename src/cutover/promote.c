@@ -14,6 +14,8 @@
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
+#include "catalog/pg_extension.h"
+#include "commands/extension.h"
 
 #include "compat.h"
 #include "cutover/fence.h"
@@ -28,6 +30,9 @@
 #include "util/arguments.h"
 #include "util/settings.h"
 #include "util/strings.h"
+#include "cutover/unlogged_tables.h"
+#include "objects/marks.h"
+#include "util/extension.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_promote);
 
@@ -166,6 +171,31 @@ take_risks(List *uncopied, List *unsure)
 	}
 }
 
+/* Drop the subscription, with all that a cutover which did not end has left for it. */
+static void
+end_subscription(const Subscription *subscription)
+{
+	unlogged_tables_forget(false);
+	way_back_abandon(way_back_new(subscription, NULL));
+	subscription_drop_offline(subscription);
+}
+
+/* End the subscription if a cutover has brought everything already, and return whether. */
+static bool
+finish_taken_over(const Subscription *subscription)
+{
+	ObjectAddress extension = {ExtensionRelationId, get_extension_oid(EXTENSION_NAME, false), 0};
+	const char *mark = mark_value(extension, MARK_TAKEN_OVER);
+
+	if (mark == NULL || atooid(mark) != subscription->oid)
+		return false;
+	set_mark_value(extension, MARK_TAKEN_OVER, NULL);
+	end_subscription(subscription);
+	ereport(NOTICE, errmsg("promote: subscription \"%s\" has ended", subscription->name),
+			errdetail("Nothing is missing, since a cutover had brought it all."));
+	return true;
+}
+
 Datum
 ddl_sync_promote(PG_FUNCTION_ARGS)
 {
@@ -197,6 +227,11 @@ ddl_sync_promote(PG_FUNCTION_ARGS)
 	/* The worker needs this lock to add a table, and DROP SUBSCRIPTION would take it anyway. */
 	LockSharedObject(SubscriptionRelationId, subscription->oid, 0, AccessExclusiveLock);
 	refuse_if_prepared(subscription->oid);
+	if (finish_taken_over(subscription))
+	{
+		unpin_settings(level);
+		PG_RETURN_VOID();
+	}
 	tables = families_of(all_relations(subscription->oid));
 	uncopied = uncopied_tables(subscription->oid);
 	unsure = sequences_unsure(subscription->oid, tables, families_of(uncopied));
@@ -205,8 +240,7 @@ ddl_sync_promote(PG_FUNCTION_ARGS)
 	if (!force)
 		refuse_if_risky(subscription, uncopied, unsure);
 	report_progress(subscription);
-	way_back_abandon(way_back_new(subscription, NULL));
-	subscription_drop_offline(subscription);
+	end_subscription(subscription);
 	moved = sequences_pass_columns(tables);
 	take_risks(uncopied, unsure);
 	unpin_settings(level);

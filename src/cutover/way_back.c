@@ -10,8 +10,8 @@
  * server.  To pass over them, the subscription starts at the new server's
  * position during the pause, when both nodes have the same rows.
  *
- * The subscription is created with no slot, in the transaction that closes the
- * old database.  It gets its slot only once the forward slot is gone, so no row
+ * The subscription is created with no slot, and committed just before the old
+ * database closes.  It gets its slot only once the forward slot is gone, so no row
  * can travel in a circle.
  */
 #include "postgres.h"
@@ -56,9 +56,9 @@ way_back_new(const Subscription *forward, const char *conninfo)
 	return way;
 }
 
-/* Drop the publications that have been created for the way back, also by a call that crashed. */
+/* Take back what publish_like() has done, also in a call that crashed. */
 static void
-drop_publications(const WayBack *way)
+unpublish(const WayBack *way)
 {
 	foreach_ptr(DriftRecord, record, drift_records(way->forward->oid))
 	{
@@ -66,6 +66,8 @@ drop_publications(const WayBack *way)
 			continue;
 		(void) local_query(
 			psprintf("DROP PUBLICATION IF EXISTS %s", quote_identifier(record->object)));
+		if (record->subscriber != NULL)
+			(void) local_query(record->subscriber);
 		drift_remove(record);
 	}
 }
@@ -97,7 +99,7 @@ publish_like(const WayBack *way, Remote *old, const char *name)
 				errdetail("It would have to be like the publisher's: %s.", wanted),
 				errhint("Rename it, and the cutover creates another."));
 	remote_run_here(old, wanted);
-	drift_add(way->forward->oid, &(DriftRecord){DRIFT_WAY_BACK, name});
+	drift_add(way->forward->oid, &(DriftRecord){DRIFT_WAY_BACK, name, NULL, present});
 }
 
 void
@@ -105,7 +107,7 @@ way_back_publish(WayBack *way, Remote *old)
 {
 	ListCell *cell;
 
-	drop_publications(way);
+	unpublish(way);
 	foreach(cell, way->forward->publications)
 		publish_like(way, old, strVal(lfirst(cell)));
 }
@@ -284,7 +286,7 @@ ddl_sync_start_subscription_at(PG_FUNCTION_ARGS)
 void
 way_back_undo(WayBack *way)
 {
-	drop_publications(way);
+	unpublish(way);
 	drop_slot(way->draft_slot);
 	drop_slot(way->slot);
 }

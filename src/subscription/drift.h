@@ -29,7 +29,9 @@
 /* These serve a cutover, and go with the subscription. */
 #define DRIFT_FINDING 'p'  /* accepted; "publisher" is its problem, and "subscriber" its detail */
 #define DRIFT_COPIES 'c'   /* "object" is the ID of a transaction that has copied large objects */
-#define DRIFT_WAY_BACK 'w' /* "object" is a publication that was created for the way back */
+
+/* "object" is a publication for the way back, and "subscriber" defines any that it has replaced. */
+#define DRIFT_WAY_BACK 'w'
 
 typedef struct DriftRecord
 {

@@ -1,0 +1,166 @@
+-- Each fix of preflight() works as it is printed, and makes no new finding.
+-- set sub: allow_in_place_tablespaces = on
+-- set pub: allow_in_place_tablespaces = on
+SELECT plan(41);
+
+-- Lag comes and goes by itself.
+CREATE FUNCTION pg_temp.findings() RETURNS TABLE (problem text, object text, fix text) LANGUAGE sql AS $f$
+    SELECT f ->> 'problem', f ->> 'object', f ->> 'fix' FROM unnest(vals('sub:look',
+        $$SELECT to_jsonb(p) FROM ddl_sync.preflight('sub') p WHERE problem <> 'lag'$$)::jsonb[]) f
+$f$;
+
+-- Runs the fixes of a problem, which must be found, through psql on the nodes that they name.
+CREATE FUNCTION pg_temp.mends(wanted text, description text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    before text[];
+    fixes text[];
+    statement text;
+    faults text[] := '{}';
+BEGIN
+    SELECT array_agg(problem || ': ' || object), array_agg(fix) FILTER (WHERE problem = wanted)
+    INTO before, fixes FROM pg_temp.findings();
+    IF fixes IS NULL THEN
+        RETURN fail(wanted || ': ' || description) || E'\n' || diag('found only: ' || coalesce(before::text, ''));
+    END IF;
+    FOREACH statement IN ARRAY fixes LOOP
+        faults := faults || ARRAY(SELECT (regexp_matches(
+            psql(CASE WHEN statement ~ '-- on the publisher' THEN 'pub' ELSE 'sub' END, statement),
+            'ERROR:[^\n]*', 'g'))[1]);
+    END LOOP;
+    PERFORM catch_up();
+    RETURN is(faults || ARRAY(SELECT problem || ': ' || object FROM pg_temp.findings()
+                              WHERE problem = wanted OR problem || ': ' || object <> ALL (before)),
+              '{}', wanted || ': ' || description);
+END $$;
+
+SELECT run(node, 'CREATE ROLE author', 'CREATE ROLE team', 'CREATE ROLE boss') FROM unnest('{pub,sub}'::text[]) node;
+SELECT replicate();
+SELECT run('pub:local', 'SET ddl_sync.capture = off');
+SELECT pub('CREATE TABLE t (id serial PRIMARY KEY, v int)', 'INSERT INTO t (v) VALUES (1)', 'CREATE SCHEMA shop'), catch_up();
+SELECT pg_temp.mends('sequence behind', 'is set');
+
+-- Keys
+SELECT pub('CREATE TABLE plain (v int)', 'CREATE TABLE docs (body json)',
+           'CREATE TABLE late (id int PRIMARY KEY DEFERRABLE, j json)',
+           'CREATE TABLE p (k int, j json) PARTITION BY LIST (k)', 'CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1)',
+           'CREATE TABLE p2 PARTITION OF p DEFAULT', 'CREATE TABLE twice (a int, b int GENERATED ALWAYS AS (a * 2) STORED)',
+           $$INSERT INTO docs VALUES ('{}')$$, 'INSERT INTO p VALUES (1), (2)'), catch_up();
+SELECT pg_temp.mends('no replica identity', 'is FULL, or a key where that would not do');
+SELECT pub('CREATE TABLE notes (body json)', 'ALTER TABLE notes REPLICA IDENTITY FULL'), catch_up();
+SELECT pg_temp.mends('no equality', 'gets a key');
+SELECT pub('CREATE EXTENSION citext', 'CREATE TABLE names (name citext)', 'ALTER TABLE names REPLICA IDENTITY FULL'), catch_up();
+SELECT pg_temp.mends('loose equality', 'gets a key');
+SELECT pub('CREATE TABLE computed (a int, b int GENERATED ALWAYS AS (a + 1) STORED PRIMARY KEY)'), catch_up();
+SELECT pg_temp.mends('generated key', 'becomes a plain column');
+
+-- Roles
+SELECT pub('CREATE ROLE "New Group"', 'CREATE ROLE app LOGIN IN ROLE "New Group", team', 'CREATE ROLE zone ROLE app',
+           $$ALTER ROLE app SET work_mem = '9MB'$$, $$ALTER ROLE app VALID UNTIL '2100-01-01'$$);
+SELECT pg_temp.mends('missing role', 'comes with its groups and settings');
+SELECT pub('ALTER ROLE author CREATEDB CONNECTION LIMIT 3', $$ALTER ROLE app VALID UNTIL 'infinity'$$),
+       sub('ALTER ROLE team BYPASSRLS');
+SELECT pg_temp.mends('role attributes', 'are set');
+SELECT pub('GRANT team TO author WITH ADMIN OPTION'), sub('GRANT author TO team', 'GRANT zone TO app WITH ADMIN OPTION');
+SELECT pg_temp.mends('role membership', 'is granted, revoked or turned round');
+SELECT pub($$ALTER ROLE author SET search_path = shop, "$user"$$, 'ALTER ROLE app RESET work_mem');
+SELECT pg_temp.mends('role setting', 'is set or reset');
+
+-- Rights
+SELECT pub('ALTER DATABASE postgres OWNER TO boss');
+SELECT pg_temp.mends('author rights', 'that come with the database');
+SELECT pub('GRANT CREATE ON DATABASE postgres TO team', 'GRANT ALL ON SCHEMA shop TO team'), catch_up(),
+       sub('REVOKE CREATE ON SCHEMA shop FROM team');
+SELECT pg_temp.mends('author rights', 'that come through a group');
+SELECT major('sub') >= 16 AS applies_as_owner \gset
+\if :applies_as_owner
+SELECT pub('SET ROLE author', 'CREATE TABLE shop.guarded (id int PRIMARY KEY)', 'REVOKE DELETE ON shop.guarded FROM author',
+           'ALTER TABLE shop.guarded ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY', 'RESET ROLE'), catch_up();
+SELECT pg_temp.mends('owner rights', 'to a table, and past its policies');
+\else
+SELECT skip('rows are applied as a superuser', 1);
+\endif
+SELECT pub('CREATE ROLE feed LOGIN REPLICATION'),
+       sub(format('ALTER SUBSCRIPTION sub CONNECTION %L', conninfo('pub') || ' user=feed'));
+SELECT pg_temp.mends('sequence unreadable', 'is granted');
+SELECT pub('REVOKE pg_read_all_data FROM feed', 'ALTER TABLE t ENABLE ROW LEVEL SECURITY'), catch_up();
+SELECT pg_temp.mends('login rights', 'are granted, though the subscriber lacks the role');
+SELECT sub(format('ALTER SUBSCRIPTION sub CONNECTION %L', conninfo('pub')));
+
+-- The schema
+SELECT sub('CREATE INDEX own ON t (v)', 'ALTER TABLE t ALTER v SET DEFAULT 1', 'CREATE SEQUENCE own_numbers');
+SELECT pg_temp.mends('schema drift', 'is undone, or accepted if that would lose data');
+SELECT run('pub:local', 'CREATE TABLE unsent (id int PRIMARY KEY)', 'ALTER TABLE t ADD w int DEFAULT 5');
+SELECT pg_temp.mends('schema drift', 'of a missing table or column is repaired');
+SELECT run(node, 'CREATE TABLE unannounced (id int PRIMARY KEY)') FROM unnest('{pub:local,sub}'::text[]) node;
+SELECT pg_temp.mends('table not subscribed', 'is refreshed');
+SELECT run('pub:local', $$CREATE TABLESPACE cold LOCATION ''$$, 'ALTER TABLE plain SET TABLESPACE cold');
+SELECT pg_temp.mends('missing tablespace', 'is created');
+SELECT sub('ALTER TABLE plain SET TABLESPACE cold');
+SELECT run('pub:local', $$CREATE EXTENSION ltree SCHEMA shop VERSION '1.1'$$);
+SELECT pg_temp.mends('missing extension', 'comes in its schema and version');
+SELECT run('pub:local', $$ALTER EXTENSION ltree UPDATE TO '1.2'$$);
+SELECT pg_temp.mends('extension version', 'is raised');
+SELECT run('pub:local', 'ALTER FUNCTION shop.nlevel(shop.ltree) STABLE');
+SELECT pg_temp.mends('extension member', 'is changed alike');
+SELECT pub('CREATE TRIGGER calm BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()',
+           'ALTER TABLE t ENABLE ALWAYS TRIGGER calm');
+SELECT pg_temp.mends('trigger fires twice', 'becomes an ordinary one');
+SELECT pub('CREATE TABLE old (id int PRIMARY KEY)'), catch_up();
+SELECT sub('CREATE MATERIALIZED VIEW report AS TABLE old', $$ALTER SUBSCRIPTION sub SET (on_drop = 'retire')$$);
+SELECT catch_up(), pub('DROP TABLE old'), catch_up();
+SELECT pg_temp.mends('view reads retired table', 'is dropped');
+SELECT sub('DROP SCHEMA ddl_sync_retired CASCADE');
+
+-- The subscription
+SELECT sub('ALTER SUBSCRIPTION sub DISABLE');
+SELECT pg_temp.mends('subscription stopped', 'is enabled');
+SELECT sub('CREATE TYPE clash AS (a int)'), pub('CREATE TYPE clash AS (a int)');
+SELECT wait_for('sub', $$SELECT state = 'failed' FROM ddl_sync.status$$);
+SELECT pg_temp.mends('subscription stopped', 'is repaired');
+SELECT sub('ALTER SUBSCRIPTION sub DISABLE'), wait_for('pub', 'SELECT NOT bool_or(active) FROM pg_replication_slots');
+SELECT pub('SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots');
+SELECT pg_temp.mends('missing slot', 'is repaired');
+
+-- What replication leaves behind
+SELECT pub('ALTER DATABASE postgres OWNER TO author');
+SELECT pg_temp.mends('database owner', 'is set');
+SELECT pub('GRANT TEMP ON DATABASE postgres TO zone WITH GRANT OPTION', 'REVOKE TEMP ON DATABASE postgres FROM PUBLIC');
+SELECT pg_temp.mends('database grant', 'is made or revoked');
+SELECT pub($$ALTER DATABASE postgres SET app.motto = 'it''s'$$, $$ALTER ROLE app IN DATABASE postgres SET work_mem = '5MB'$$);
+SELECT pg_temp.mends('database setting', 'is set');
+SELECT pub($$CREATE FUNCTION audit() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN END'$$,
+           'CREATE EVENT TRIGGER audit ON sql_drop EXECUTE FUNCTION audit()'), catch_up();
+SELECT pg_temp.mends('event trigger', 'is created');
+SELECT pub('CREATE PUBLICATION search FOR TABLE t, plain'), sub('CREATE PUBLICATION search');
+SELECT pg_temp.mends('publication', 'is replaced');
+SELECT pub('CREATE FOREIGN DATA WRAPPER w', 'CREATE SERVER s FOREIGN DATA WRAPPER w',
+           'CREATE USER MAPPING FOR app SERVER s'), catch_up();
+SELECT pg_temp.mends('user mapping', 'is created');
+SELECT pub($$SELECT pg_create_logical_replication_slot('feed', 'pgoutput')$$);
+SELECT pg_temp.mends('other consumer', 'loses its slot');
+SELECT pub('CREATE TABLE event (id int PRIMARY KEY, xact xid8)'), catch_up();
+SELECT pg_temp.mends('stored transaction IDs', 'are accepted');
+SELECT run(node, 'SELECT lo_create(1001)') FROM unnest('{pub,sub}'::text[]) node;
+SELECT pg_temp.mends('own large objects', 'are given up');
+SELECT pub('CREATE UNLOGGED TABLE cache (id int)', 'INSERT INTO cache VALUES (1)'), catch_up(), sub('INSERT INTO cache VALUES (2)');
+SELECT pg_temp.mends('own rows', 'are given up');
+SELECT sub('ALTER TABLE plain ADD own int');
+SELECT pg_temp.mends('no way back', 'is accepted');
+SELECT sub('ALTER TABLE plain DROP own');
+SELECT major('pub') < 18 AND major('sub') >= 18 AS is_stricter \gset
+\if :is_stricter
+SELECT pub('ALTER TABLE twice REPLICA IDENTITY FULL'), catch_up();
+SELECT pg_temp.mends('generated identity', 'becomes the key');
+\else
+SELECT skip('the subscriber publishes whatever the publisher does', 1);
+\endif
+SELECT sub($$ALTER SUBSCRIPTION sub SET (ddl = 'table, index')$$), catch_up();
+SELECT pub('CREATE VIEW v AS SELECT id FROM t', 'GRANT SELECT ON v TO team', 'DROP TRIGGER calm ON t'), catch_up();
+SELECT pg_temp.mends('kind not taken', 'is run by hand');
+
+-- What is left has the cutover itself for a fix.
+SELECT is(ARRAY(SELECT DISTINCT fix FROM pg_temp.findings()), ARRAY[$$CALL ddl_sync.cutover('sub')$$],
+          'large objects and unlogged tables are left');
+SELECT is(error_of('sub', (SELECT min(fix) FROM pg_temp.findings())), NULL, 'and their fix works');
+
+SELECT * FROM finish();
