@@ -14,25 +14,23 @@
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
-#include "catalog/pg_extension.h"
-#include "commands/extension.h"
 
 #include "compat.h"
 #include "cutover/fence.h"
 #include "cutover/fence_control.h"
 #include "cutover/promote.h"
 #include "cutover/sequence_values.h"
+#include "cutover/unlogged_tables.h"
 #include "cutover/way_back.h"
 #include "objects/database.h"
+#include "objects/marks.h"
 #include "objects/relations.h"
 #include "options/subscription.h"
 #include "sql/query.h"
 #include "util/arguments.h"
+#include "util/extension.h"
 #include "util/settings.h"
 #include "util/strings.h"
-#include "cutover/unlogged_tables.h"
-#include "objects/marks.h"
-#include "util/extension.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_promote);
 
@@ -184,12 +182,11 @@ end_subscription(const Subscription *subscription)
 static bool
 finish_taken_over(const Subscription *subscription)
 {
-	ObjectAddress extension = {ExtensionRelationId, get_extension_oid(EXTENSION_NAME, false), 0};
-	const char *mark = mark_value(extension, MARK_TAKEN_OVER);
+	const char *mark = mark_value(extension_address(), MARK_TAKEN_OVER);
 
 	if (mark == NULL || atooid(mark) != subscription->oid)
 		return false;
-	set_mark_value(extension, MARK_TAKEN_OVER, NULL);
+	set_mark_value(extension_address(), MARK_TAKEN_OVER, NULL);
 	end_subscription(subscription);
 	ereport(NOTICE, errmsg("promote: subscription \"%s\" has ended", subscription->name),
 			errdetail("Nothing is missing, since a cutover had brought it all."));

@@ -128,8 +128,8 @@ cron_jobs_take_over(Remote *publisher, Jsonb *role_map)
 
 	if (jobs != NIL && !has_cron())
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("the old server has jobs of pg_cron, which this database lacks"),
-				errhint("Run CREATE EXTENSION pg_cron on the new server, or unschedule the jobs."));
+				errmsg("the publisher has jobs of pg_cron, which this database lacks"),
+				errhint("Run CREATE EXTENSION pg_cron here, or unschedule the jobs."));
 	foreach_ptr(List, job, jobs)
 	{
 		const char *name = list_nth(job, 4);

@@ -39,6 +39,7 @@
 #include "storage/bufmgr.h"
 #include "storage/latch.h"
 #include "storage/lmgr.h"
+#include "storage/proc.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -73,7 +74,10 @@ PG_FUNCTION_INFO_V1(ddl_sync_verify);
 /* Up to this size, a second scan costs less than waiting for the subscription. */
 #define SMALL_TABLE_PAGES 1000
 
-/* The wait for the subscription ends after this long with no progress, or this many errors. */
+/*
+ * The wait for the subscription ends after this long with no progress, or this many errors.
+ * A shorter lock_timeout, such as that of a cutover, takes the place of the time.
+ */
 #define STALL_MS 60000
 #define STALL_ERRORS 2
 
@@ -136,11 +140,13 @@ await_publisher_snapshot(const Comparison *comparison)
 		lsn_parse(remote_value(comparison->rows.remote, "SELECT ddl_sync.verify_position()"));
 	TimestampTz moved = GetCurrentTimestamp();
 	XLogRecPtr furthest = InvalidXLogRecPtr;
+	int stall_ms = LockTimeout > 0 ? Min(LockTimeout, STALL_MS) : STALL_MS;
 	int errors = 0;
 
 	for (;;)
 	{
-		TimestampTz report = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), REPORT_INTERVAL_MS);
+		TimestampTz report =
+			TimestampTzPlusMilliseconds(GetCurrentTimestamp(), Min(REPORT_INTERVAL_MS, stall_ms));
 		AwaitResult result = await_position(subscription, position, report);
 		XLogRecPtr received = progress_read(subscription->oid).received;
 		bool has_reached = result == AWAIT_DONE;
@@ -156,7 +162,7 @@ await_publisher_snapshot(const Comparison *comparison)
 		furthest = Max(furthest, received);
 		errors += result == AWAIT_FAILED;
 		if (result == AWAIT_DISABLED || errors == STALL_ERRORS ||
-			TimestampDifferenceExceeds(moved, GetCurrentTimestamp(), STALL_MS))
+			TimestampDifferenceExceeds(moved, GetCurrentTimestamp(), stall_ms))
 			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 					errmsg("cannot verify \"%s\" while subscription \"%s\" is %s",
 						   comparison->rows.published->qualified, subscription->name,

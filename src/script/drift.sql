@@ -28,14 +28,14 @@ COMMENT ON FUNCTION ddl_sync.unaccept_drift IS 'takes back accept_drift()';
 CREATE OR REPLACE VIEW ddl_sync.accepted_drift WITH (security_barrier) AS
     SELECT s.subname::text AS subscription, d.object,
            -- A definition may hold a secret, as a statement may.
-           CASE WHEN d.state <> 'p' AND pg_catalog.pg_has_role(s.subowner, 'USAGE')
+           CASE WHEN d.state <> 'k' AND pg_catalog.pg_has_role(s.subowner, 'USAGE')
                 THEN d.publisher END AS publisher,
-           CASE WHEN d.state <> 'p' AND pg_catalog.pg_has_role(s.subowner, 'USAGE')
+           CASE WHEN d.state <> 'k' AND pg_catalog.pg_has_role(s.subowner, 'USAGE')
                 THEN d.subscriber END AS subscriber,
            d.noted_at AS accepted_at, d.noted_by AS accepted_by,
-           CASE WHEN d.state = 'p' THEN d.publisher END AS problem
+           CASE WHEN d.state = 'k' THEN d.publisher END AS problem
     FROM ddl_sync.drift_store d JOIN pg_catalog.pg_subscription s ON s.oid = d.subid
-    WHERE d.state IN ('a', 'e', 'p')
+    WHERE d.state IN ('a', 'e', 'k')
       AND (pg_catalog.pg_has_role(s.subowner, 'USAGE')
            OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE'));
 COMMENT ON VIEW ddl_sync.accepted_drift IS 'the deliberate differences from the publisher';

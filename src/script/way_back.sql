@@ -86,7 +86,7 @@ CREATE OR REPLACE FUNCTION ddl_sync.way_back_acceptances(subscription oid) RETUR
         SELECT publisher, object, NULL, CASE WHEN sides IS NULL THEN subscriber
                                              ELSE ddl_sync.both_sides(sides[2], sides[1]) END
         FROM ddl_sync.drift_store, regexp_match(subscriber, '^publisher: (.*)\nsubscriber: (.*)$') sides
-        WHERE subid = subscription AND state = 'p' AND publisher !~ '^(own |other consumer|missing )') acceptances
+        WHERE subid = subscription AND state = 'k' AND publisher !~ '^(own |other consumer|missing )') acceptances
 $$;
 
 -- Gives the way back one of those, which a server of "major" has worded.

@@ -26,9 +26,9 @@
 #define DRIFT_STAND_IN 'n' /* a gap, for as long as the table of that name is not subscribed */
 #define drift_table_named(record) relation_by_name((record)->publisher, (record)->subscriber)
 
-/* These serve a cutover, and go with the subscription. */
-#define DRIFT_FINDING 'p'  /* accepted; "publisher" is its problem, and "subscriber" its detail */
-#define DRIFT_COPIES 'c'   /* "object" is the ID of a transaction that has copied large objects */
+/* These serve a cutover, and go with the subscription.  Release 1.1 has used 'p'. */
+#define DRIFT_FINDING 'k' /* accepted; "publisher" is its problem, and "subscriber" its detail */
+#define DRIFT_COPIES 'c'  /* "object" is the ID of a transaction that has copied large objects */
 
 /* "object" is a publication for the way back, and "subscriber" defines any that it has replaced. */
 #define DRIFT_WAY_BACK 'w'
