@@ -14,6 +14,7 @@
 #include "cutover/takeover.h"
 #include "inspect/findings.h"
 #include "subscription/cluster_roles.h"
+#include "util/strings.h"
 #include "util/transaction.h"
 
 /* Run a task of the checks, and return whether it went well.  A dry run goes on if it does not. */
@@ -53,6 +54,29 @@ compare_rows(Move *move)
 	remote_limit_waits(move->orders.timeout_ms, true);
 	move->findings =
 		list_concat(move->findings, cutover_row_findings(move->subscription, move->orders.dry_run));
+	return true;
+}
+
+/* The cutover itself never waits for a standby that is gone, but the publisher's other users would.
+ */
+static bool
+check_standby(Move *move)
+{
+	const char *slot = move->subscription->slotname;
+
+	if (slot != NULL &&
+		remote_value(
+			move_publisher(move),
+			psprintf(
+				"SELECT 1 FROM pg_stat_replication JOIN pg_replication_slots ON active_pid = pid"
+				" WHERE slot_name = %s AND sync_state IN ('sync', 'quorum')",
+				quote_string(slot))) != NULL)
+		move->findings = lappend(
+			move->findings,
+			make_finding(
+				SEVERITY_WARNING, "synchronous standby", move->subscription->name,
+				"The publisher's commits wait for this subscription, which the cutover ends.",
+				"Afterwards, take it out of synchronous_standby_names there."));
 	return true;
 }
 
@@ -150,7 +174,7 @@ move_check(Move *move)
 	bool is_barred;
 
 	task_run(TASK(move, "tidying up", move_undo_way_back));
-	(void) passes(TASK(move, "checking the publisher", move_check_scope));
+	(void) passes(TASK(move, "checking the publisher", move_check_scope, check_standby));
 	has_stream = passes(TASK(move, "checking the subscription", move_begin_remote, move_catch_up,
 							 find_problems, move_disconnect));
 	(void) passes(has_stream ? TASK(move, "comparing rows", compare_rows)

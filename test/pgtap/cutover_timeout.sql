@@ -1,7 +1,7 @@
 -- The timeout of a cutover bounds every wait and the whole pause, whichever server hangs, and the
 -- same call finishes the job after any failure.
 -- nodes: pub sub third
-SELECT plan(19);
+SELECT plan(21);
 
 CREATE FUNCTION pg_temp.signal(signal text, pid text) RETURNS text LANGUAGE sql
     RETURN shell('pub', format('kill -%s %s', signal, pid));
@@ -78,9 +78,22 @@ SELECT pg_temp.signal('CONT', :'silent');
 SELECT eventually('pub', $$SELECT count(*) = 0 FROM pg_stat_activity WHERE query ~ '^SELECT 1 WHERE ddl_sync.reaches'$$,
                   'whose session on the publisher ends too');
 
--- A commit that has passed the fence before the call, and waits for a standby that is not there.
+-- The subscriber's own standby must have all rows before the close.
+SELECT shell('sub', 'mkdir wal; pg_receivewal --synchronous --no-loop -D wal -d application_name=standby >wal.log 2>&1 &');
+SELECT sub('ALTER SYSTEM SET synchronous_standby_names = standby', 'SELECT pg_reload_conf()');
+SELECT wait_for('sub', $$SELECT bool_or(sync_state = 'sync') FROM pg_stat_replication$$);
+SELECT val('sub', 'SELECT pid FROM pg_stat_replication') AS sender \gset
+SELECT pg_temp.signal('STOP', :'sender');
+SELECT refuses('sub', $$CALL ddl_sync.cutover('sub', timeout => '3 s')$$, 'timed out waiting for this server''s synchronous standby',
+               'a standby of the subscriber that hangs');
+SELECT pg_temp.signal('CONT', :'sender'), sub('ALTER SYSTEM RESET ALL', 'SELECT pg_reload_conf()');
+SELECT sub(format('SELECT pg_terminate_backend(%s, 10000)', :sender));
+
+-- A commit that has passed the fence before the call, and waits for the subscription as its standby.
 SELECT pub('ALTER SYSTEM SET synchronous_standby_names = sub', 'SELECT pg_reload_conf()');
 SELECT wait_for('pub', $$SELECT bool_or(sync_state = 'sync') FROM pg_stat_replication$$);
+SELECT matches(psql('sub', $$CALL ddl_sync.cutover('sub', dry_run => true)$$), 'WARNING[^\n]*synchronous standby: sub',
+               'it warns that it will end the publisher''s standby');
 SELECT val('sub', 'SELECT pid FROM pg_stat_subscription') AS worker \gset
 SELECT pg_temp.signal('STOP', :'worker'), run_in_background('pub:writer', 'INSERT INTO t VALUES (3)');
 SELECT wait_for('pub', $$SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'SyncRep'$$);
