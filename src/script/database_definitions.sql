@@ -41,11 +41,20 @@ CREATE OR REPLACE FUNCTION ddl_sync.publication_definition(publication name, maj
     WHERE pubname = publication_definition.publication
 $$;
 
+-- Returns SQL that runs a statement as a role, whose name is quoted already, or else as it is.
+CREATE OR REPLACE FUNCTION ddl_sync.as_role(role text, statement text) RETURNS text
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN role IS NULL THEN statement ELSE format('DO %L', format(
+        'DECLARE caller text := current_setting(''role''); '
+        'BEGIN SET LOCAL ROLE %s; %s; PERFORM set_config(''role'', caller, true); END', role, statement)) END
+$$;
+
 -- Returns the definitions that belong to this database but are not replicated.  It runs on
 -- both nodes, and words its answer with the subscriber's names for the database and the roles,
 -- so that the nodes agree on a fact if its SQL is the same.  "undo" is null where the SQL
--- replaces what was there.  "is_default" says that a new database has the fact too.  The
--- subscription's own publications are left out.
+-- replaces what was there.  "is_default" says that a new database has the fact too.  A grant that
+-- is not the owner's has a "turn", as it rests on an earlier one.  The subscription's own
+-- publications are left out.
 CREATE OR REPLACE FUNCTION ddl_sync.database_facts(db text, major int, role_map jsonb, subscribed text[])
     RETURNS jsonb
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
@@ -74,34 +83,37 @@ CREATE OR REPLACE FUNCTION ddl_sync.database_facts(db text, major int, role_map 
                             WHERE provider = 'ddl_sync_mark' AND classoid = 'pg_extension'::regclass)
         UNION ALL
         SELECT * FROM saved WHERE value IS NOT NULL),
-    facts (topic, object, sql, undo, is_default) AS (
-        SELECT 'database owner', db, format('ALTER DATABASE %I OWNER TO %I', db, r.name), NULL, false
+    facts (topic, object, sql, undo, is_default, turn) AS (
+        SELECT 'database owner', db, format('ALTER DATABASE %I OWNER TO %I', db, r.name), NULL, false, NULL::bigint
         FROM here JOIN roles r ON r.oid = datdba
         UNION ALL
-        SELECT 'database grant', format('%s TO %s', privilege_type, who),
-               format('GRANT %s ON DATABASE %I TO %s%s', privilege_type, db, who,
-                      CASE WHEN bool_or(is_grantable) THEN ' WITH GRANT OPTION' END),
-               format('REVOKE %s ON DATABASE %I FROM %s CASCADE', privilege_type, db, who),
-               grantee IN (0, datdba)
-        FROM here, aclexplode(coalesce(datacl, acldefault('d', datdba))) a
-             LEFT JOIN roles r ON r.oid = grantee, coalesce(quote_ident(r.name), 'PUBLIC') who
-        GROUP BY datdba, privilege_type, grantee, who
+        -- The grantor decides which REVOKE takes a privilege away again.
+        SELECT 'database grant', format('%s TO %s%s', privilege_type, who, ' BY ' || other),
+               ddl_sync.as_role(other, format('GRANT %s ON DATABASE %I TO %s%s', privilege_type, db, who,
+                                              CASE WHEN bool_or(is_grantable) THEN ' WITH GRANT OPTION' END)),
+               ddl_sync.as_role(other, format('REVOKE %s ON DATABASE %I FROM %s CASCADE', privilege_type, db, who)),
+               grantee IN (0, datdba) AND other IS NULL, CASE WHEN other IS NOT NULL THEN min(ordinality) END
+        FROM here, aclexplode(coalesce(datacl, acldefault('d', datdba))) WITH ORDINALITY a
+             LEFT JOIN roles r ON r.oid = grantee LEFT JOIN roles g ON g.oid = grantor,
+             coalesce(quote_ident(r.name), 'PUBLIC') who,
+             quote_ident(CASE WHEN grantor <> datdba THEN g.name END) other
+        GROUP BY datdba, privilege_type, grantee, who, other
         UNION ALL
         SELECT 'database setting', key || coalesce(' of role ' || quote_ident(r.name), ''),
                format('ALTER %s SET %s TO %s', whose, ddl_sync.setting_name_as_sql(key),
                       ddl_sync.setting_as_sql(key, value)),
                format('ALTER %s RESET %s', whose, ddl_sync.setting_name_as_sql(key)),
-               setrole = 0 AND key = 'default_transaction_read_only'
+               setrole = 0 AND key = 'default_transaction_read_only', NULL
         FROM settings LEFT JOIN roles r ON r.oid = setrole,
              format('%sDATABASE %I', 'ROLE ' || quote_ident(r.name) || ' IN ', db) whose
         UNION ALL
         SELECT 'database setting', 'connection limit',
                format('ALTER DATABASE %I CONNECTION LIMIT %s', db, datconnlimit),
-               format('ALTER DATABASE %I CONNECTION LIMIT -1', db), false
+               format('ALTER DATABASE %I CONNECTION LIMIT -1', db), false, NULL
         FROM here WHERE datconnlimit <> -1
         UNION ALL
         SELECT 'database setting', 'comment', format('COMMENT ON DATABASE %I IS %L', db, words),
-               format('COMMENT ON DATABASE %I IS NULL', db), false
+               format('COMMENT ON DATABASE %I IS NULL', db), false, NULL
         FROM here, shobj_description(here.oid, 'pg_database') words
         WHERE words <> 'default administrative connection database' -- initdb's comment
         UNION ALL
@@ -117,7 +129,7 @@ CREATE OR REPLACE FUNCTION ddl_sync.database_facts(db text, major int, role_map 
                       r.name,
                       '; COMMENT ON EVENT TRIGGER ' || quote_ident(evtname) || ' IS '
                           || quote_literal(obj_description(e.oid, 'pg_event_trigger'))),
-               format('DROP EVENT TRIGGER %I', evtname), false
+               format('DROP EVENT TRIGGER %I', evtname), false, NULL
         FROM pg_event_trigger e JOIN roles r ON r.oid = evtowner
         WHERE NOT EXISTS (SELECT FROM pg_depend
                           WHERE classid = e.tableoid AND objid = e.oid AND deptype = 'e')
@@ -127,7 +139,7 @@ CREATE OR REPLACE FUNCTION ddl_sync.database_facts(db text, major int, role_map 
                       ddl_sync.publication_definition(pubname, major), pubname, r.name,
                       '; COMMENT ON PUBLICATION ' || quote_ident(pubname) || ' IS '
                           || quote_literal(obj_description(p.oid, 'pg_publication'))),
-               format('DROP PUBLICATION %I', pubname), false
+               format('DROP PUBLICATION %I', pubname), false, NULL
         FROM pg_publication p JOIN roles r ON r.oid = pubowner WHERE pubname <> ALL (subscribed))
     SELECT jsonb_agg(facts) FROM facts
 $$;
@@ -141,14 +153,16 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_database(facts jsonb, subscribed text[
            CASE WHEN clashes THEN ddl_sync.both_sides(wanted.sql, present.sql)
                 ELSE 'It is not replicated; ddl_sync.cutover() brings it.' END,
            concat_ws('; ', present.undo, wanted.sql), CASE WHEN clashes THEN 'error' ELSE 'info' END
-    FROM jsonb_to_recordset(facts) wanted (topic text, object text, sql text)
+    FROM jsonb_to_recordset(facts) wanted (topic text, object text, sql text, turn bigint)
          FULL JOIN jsonb_to_recordset(ddl_sync.database_facts(
              current_database(), current_setting('server_version_num')::int / 10000, NULL, subscribed))
-             present (topic text, object text, sql text, undo text, is_default bool) USING (topic, object),
+             present (topic text, object text, sql text, undo text, is_default bool, turn bigint)
+             USING (topic, object),
          -- Another publication of that name may have consumers of its own.
          LATERAL (SELECT topic = 'publication' AND present.sql IS NOT NULL
                          AND NOT EXISTS (SELECT FROM ddl_sync.fence WHERE closed)) own (clashes)
     WHERE wanted.sql IS DISTINCT FROM present.sql
       AND (wanted.sql IS NOT NULL OR exactly OR present.is_default)
-    ORDER BY topic <> 'database owner', topic, wanted.sql IS NOT NULL, object
+    ORDER BY topic <> 'database owner', topic, wanted.sql IS NOT NULL,
+             CASE WHEN wanted.sql IS NULL THEN -present.turn ELSE coalesce(wanted.turn, 0) END, object
 $$;

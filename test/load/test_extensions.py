@@ -25,7 +25,7 @@ def test():
         return 0
     with Sandbox("extensions") as sandbox:
         old, new = sandbox.node("pub", SETTINGS), sandbox.node("sub", SETTINGS)
-        tap = Tap(6)
+        tap = Tap(7)
 
         def differing():
             new.catch_up(old)
@@ -57,6 +57,10 @@ def test():
         tap.empty(differing(), "pg_repack finishes under writes, and the subscriber goes on")
 
         tap.equal(new.sql(JOBS), "", "the subscriber has no jobs")
+        new.sql("SELECT cron.schedule('copied', '0 0 30 2 *', 'SELECT 3')")
+        errors = "FROM ddl_sync.preflight('sub') WHERE severity = 'error'"
+        tap.equal(new.sql(f"SELECT problem {errors}"), "own job", "a job in the way is an error")
+        new.sql(new.sql(f"SELECT fix {errors}"))
         new.sql("CALL ddl_sync.cutover('sub')")
         tap.equal(
             [old.sql(JOBS), new.sql(JOBS)],

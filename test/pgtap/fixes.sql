@@ -1,7 +1,7 @@
 -- Each fix of preflight() works as it is printed, and makes no new finding.
 -- set sub: allow_in_place_tablespaces = on
 -- set pub: allow_in_place_tablespaces = on
-SELECT plan(41);
+SELECT plan(44);
 
 -- Lag comes and goes by itself.
 CREATE FUNCTION pg_temp.findings() RETURNS TABLE (problem text, object text, fix text) LANGUAGE sql AS $f$
@@ -111,7 +111,25 @@ SELECT catch_up(), pub('DROP TABLE old'), catch_up();
 SELECT pg_temp.mends('view reads retired table', 'is dropped');
 SELECT sub('DROP SCHEMA ddl_sync_retired CASCADE');
 
--- The subscription
+-- The subscription.  A row that is not committed holds up a worker until the fix runs.
+CREATE FUNCTION pg_temp.hold_row(relation text, id int) RETURNS void LANGUAGE sql AS $f$
+    SELECT run('sub:holder', 'BEGIN', format('INSERT INTO %I VALUES (%s)', relation, id));
+    SELECT run_in_background('sub:holder', $$DO $d$ BEGIN
+        WHILE NOT EXISTS (SELECT FROM pg_stat_activity WHERE query ~ '^SELECT ddl_sync.wait' AND state = 'active') LOOP
+            PERFORM pg_sleep(0.01), pg_stat_clear_snapshot();
+        END LOOP; END $d$; ROLLBACK$$);
+$f$;
+SELECT pg_temp.hold_row('unannounced', 1), pub('INSERT INTO unannounced VALUES (1)');
+SELECT is(val('sub', val('sub', $$SELECT fix FROM ddl_sync.preflight('sub') WHERE problem = 'lag'$$)), 't', 'lag: is waited for');
+SELECT disconnect('sub:holder');
+SELECT run(node, 'CREATE TABLE copied (id int PRIMARY KEY)') FROM unnest('{pub:local,sub}'::text[]) node;
+SELECT pub('INSERT INTO copied VALUES (1)'), catch_up(), pg_temp.hold_row('copied', 1), sub('ALTER SUBSCRIPTION sub REFRESH PUBLICATION');
+SELECT pg_temp.mends('table still copying', 'is waited for');
+SELECT disconnect('sub:holder');
+SELECT run('sub:reader', 'BEGIN', 'TABLE copied'), pub('ALTER TABLE copied ADD v int');
+SELECT wait_for('sub', $$SELECT state = 'blocked' FROM ddl_sync.status$$);
+SELECT sub(val('sub', 'SELECT fix FROM pg_subscription s, ddl_sync.check_subscriber(s.oid)')), catch_up();
+SELECT is(val('sub', 'SELECT count(v) FROM copied'), '0', 'subscription stopped: is freed from a reader');
 SELECT sub('ALTER SUBSCRIPTION sub DISABLE');
 SELECT pg_temp.mends('subscription stopped', 'is enabled');
 SELECT sub('CREATE TYPE clash AS (a int)'), pub('CREATE TYPE clash AS (a int)');

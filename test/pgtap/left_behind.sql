@@ -1,5 +1,5 @@
 -- What would stay behind bars a cutover until it is accepted, and what the cutover brings is exact.
-SELECT plan(24);
+SELECT plan(26);
 
 CREATE FUNCTION pg_temp.errors() RETURNS text[] LANGUAGE sql RETURN vals('sub', $$
     SELECT problem || ': ' || object FROM ddl_sync.preflight('sub') WHERE severity = 'error' ORDER BY 1$$);
@@ -82,6 +82,8 @@ SELECT is(pg_temp.errors(), '{}', 'which are not taken for the subscriber''s own
 SELECT disconnect('pub');
 SELECT pub($$COMMIT PREPARED 'undecided'$$, 'SELECT lo_unlink(1005)', $$SELECT setval('ahead', 5)$$,
            $$SELECT setval('down', -5)$$, $$SELECT setval('wheel', 2)$$,
+           'GRANT TEMP ON DATABASE postgres TO staff WITH GRANT OPTION', 'SET ROLE staff',
+           'GRANT TEMP ON DATABASE postgres TO reader', 'RESET ROLE',
            'ALTER DATABASE postgres SET a_rather_long_name_of_an_application.and_an_equally_long_name_of_its_setting = 5');
 SELECT sub($$SELECT setval('ahead', 50)$$, $$SELECT setval('down', -50, false)$$, $$SELECT setval('wheel', 8)$$);
 SELECT major('sub') >= 18 AS has_defaults \gset
@@ -104,6 +106,8 @@ SELECT is(vals('sub', $$SELECT concat_ws(' ', pubname, pubowner::regrole, ddl, p
                         FROM pg_publication p JOIN ddl_sync.publications ON publication = pubname ORDER BY 1$$),
           ARRAY['plain postgres none t f', 'schemas postgres table f f shop', 'search app none f t {id,v,"(id > 1)"}'],
           'the other publications have come');
+SELECT ok('reader=T/staff' = ANY (vals('sub', $$SELECT unnest(datacl) FROM pg_database WHERE datname = 'postgres'$$)),
+          'a grant on the database has kept its grantor');
 SELECT is(psql('sub', 'SHOW a_rather_long_name_of_an_application.and_an_equally_long_name_of_its_setting'), '5',
           'and a setting has kept its long name');
 
@@ -115,5 +119,7 @@ SELECT run(node, 'CREATE EXTENSION ddl_sync') FROM unnest('{pub/shop,sub/shop}':
 SELECT run('pub/shop', $$CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')$$);
 SELECT subscribe($$ddl = 'all'$$, name => 'shop', publisher => 'pub/shop', subscriber => 'sub/shop');
 SELECT refuses('sub/shop', $$CALL ddl_sync.cutover('shop')$$, 'encoding or locale.*UTF8.*LATIN1', 'another encoding is an error');
+SELECT run('sub/shop', val('sub/shop', $$SELECT fix FROM ddl_sync.preflight('shop') WHERE object = 'locale'$$));
+SELECT is(error_of('sub/shop', $$CALL ddl_sync.cutover('shop')$$), NULL, 'until it is accepted');
 
 SELECT * FROM finish();
