@@ -315,15 +315,17 @@ recover_table(Remote *publisher, Oid relid)
 	if (mark.rows == 0 || has_row(relid, true) || mark.file != file_of(relid))
 		return;
 	LockRelationOid(relid, AccessExclusiveLock);
-	if (has_empty_file(relid))
-		(void) overwrite(publisher, relid);
-	else
+	if (!has_empty_file(relid))
 		ereport(WARNING,
 				errmsg("cutover: unlogged table \"%s\" has none of the rows that were copied",
 					   relation_name(relid)),
 				errdetail("A crash may have emptied it.  It has been written to since, so it is "
 						  "left as it is."),
 				errhint("The publisher has the rows, unless it has crashed too."));
+	else if (overwrite(publisher, relid) == 0)
+		ereport(WARNING,
+				errmsg("cutover: unlogged table \"%s\" is empty, as both servers have crashed",
+					   relation_name(relid)));
 }
 
 /*

@@ -134,7 +134,11 @@ SELECT matches(psql('sub', :'call'), 'WARNING.*"public.cache" has none of the ro
 SELECT is(psql('sub', 'SHOW app.motto; TABLE cache'), E'newer\n7', 'it overwrites nothing that came after the takeover');
 SELECT eventually('pub', 'SELECT count(*) = 5 FROM t', 'the way back has all rows since the close');
 
-SELECT matches(psql('pub', $$SELECT count(*) FROM ddl_sync.fence; CALL ddl_sync.cutover('sub', timeout => '10 s')$$), 'done$',
-               'and going back does not wait for the standby that is gone');
+-- Going back does not wait for the standby that is gone.  Both servers crash in its last step.
+SELECT run('pub:gate', 'SET ddl_sync.write_when_closed = on', 'BEGIN', $$COMMENT ON SUBSCRIPTION sub IS 'held'$$);
+SELECT run_in_background('pub:call', $$CALL ddl_sync.cutover('sub', timeout => '1 min')$$);
+SELECT wait_for('pub', 'SELECT count(*) = 0 FROM ddl_sync.fence'), restart('pub', 'immediate'), restart('sub', 'immediate');
+SELECT matches(psql('pub', $$CALL ddl_sync.cutover('sub')$$), 'WARNING[^\n]*"public.cache" is empty, as both servers have crashed.*done$',
+               'unlogged rows that both servers have lost get a warning');
 
 SELECT * FROM finish();
