@@ -1,9 +1,9 @@
 -- What 18 says about NOT NULL constraints by their names, which an older subscriber takes too.
-SELECT plan(8);
+SELECT plan(9);
 
 SELECT major('pub') < 18 AS is_older \gset
 \if :is_older
-SELECT skip('the publisher has no names for them', 8);
+SELECT skip('the publisher has no names for them', 9);
 \else
 CREATE FUNCTION pg_temp.required(node text) RETURNS text[] LANGUAGE sql RETURN vals(node, $$
     SELECT relname || '.' || attname FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
@@ -34,8 +34,12 @@ SELECT pg_temp.agree('dropped, among other commands');
 SELECT pub('ALTER TABLE t ADD CONSTRAINT needs_e NOT NULL e', 'ALTER TABLE p ADD NOT NULL id');
 SELECT pg_temp.agree('added');
 
-SELECT pub('INSERT INTO t (id, "C c", d, e) VALUES (1, 1, 1, 1)', 'ALTER TABLE t ADD CONSTRAINT later NOT NULL f NOT VALID',
-           'UPDATE t SET f = 1', 'ALTER TABLE t VALIDATE CONSTRAINT later');
+SELECT pub('INSERT INTO t (id, "C c", d, e) VALUES (1, 1, 1, 1)', 'ALTER TABLE t ADD CONSTRAINT later NOT NULL f NOT VALID'),
+       catch_up();
+SELECT is(vals('sub', $$SELECT object FROM ddl_sync.preflight('sub') WHERE problem = 'schema drift'$$),
+          CASE WHEN major('sub') < 18 THEN '{table column public.t.d, table column public.t.f}' ELSE '{}' END::text[],
+          'an older subscriber reports those that are NO INHERIT or NOT VALID');
+SELECT pub('UPDATE t SET f = 1', 'ALTER TABLE t VALIDATE CONSTRAINT later');
 SELECT pg_temp.agree('added over a null, and validated');
 
 SELECT pub('CREATE DOMAIN code AS text', 'ALTER DOMAIN code ADD CONSTRAINT given NOT NULL',
