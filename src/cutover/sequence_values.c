@@ -211,6 +211,17 @@ furthest_value(Oid sequence, Oid table, const char *column, const char *type)
 		(long long) form->seqmax, current, (long long) form->seqincrement))));
 }
 
+/*
+ * The sequences that may be the publisher's, given the OID of a subscription.  A schema that has
+ * tables, of which the subscription fills none, is the subscriber's own.
+ */
+#define CANDIDATES_QUERY                                                                               \
+	"SELECT oid FROM pg_class WHERE relkind = 'S' AND relpersistence <> 't' AND relnamespace NOT IN (" \
+	" SELECT relnamespace FROM pg_class c LEFT JOIN ddl_sync.with_partitions("                         \
+	"  ARRAY(SELECT srrelid FROM pg_subscription_rel WHERE srsubid = %u)) filled ON filled = c.oid"    \
+	" WHERE relkind = 'r' AND relpersistence = 'p' GROUP BY relnamespace HAVING count(filled) = 0)"    \
+	" ORDER BY 1"
+
 /* Return true if the DBA has accepted a sequence as one that the publisher lacks. */
 static bool
 is_own(Oid sequence, List *records)
@@ -234,8 +245,7 @@ add_unsure(List *unsure, Oid sequence, const char *reason)
 	return lappend(unsure, entry);
 }
 
-/* Lock the sequence and the table in a row of drawing_columns_query, and return whether both exist.
- */
+/* Lock the sequence and the table in a row of drawing_columns_query, if both exist. */
 static bool
 lock_drawing_column(List *row)
 {
@@ -269,9 +279,7 @@ sequences_unsure(Oid subid, List *tables, List *incomplete)
 								psprintf("column %s of \"%s\" does not show its values",
 										 (char *) lthird(row), relation_name(table)));
 	}
-	foreach_ptr(List, row,
-				local_query("SELECT seqrelid FROM pg_sequence JOIN pg_class ON oid = seqrelid"
-							" WHERE relpersistence <> 't' ORDER BY 1"))
+	foreach_ptr(List, row, local_query(psprintf(CANDIDATES_QUERY, subid)))
 	{
 		Oid sequence = atooid(linitial(row));
 

@@ -53,8 +53,10 @@ described_objects(const PublisherSchema *schema)
 	return psprintf("ARRAY[%s]::text[]", quoted_list(labels, quote_string));
 }
 
-/* Rows of schema, name, whether the login may read it, and the login.  A standby has no unlogged
- * ones. */
+/*
+ * Return rows of schema, name, whether the login may read the sequence, and the login's name.
+ * A standby has no unlogged ones.
+ */
 static List *
 published_sequences(Remote *remote, const PublisherSchema *schema, const char *publications)
 {

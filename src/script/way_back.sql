@@ -12,7 +12,9 @@ CREATE OR REPLACE FUNCTION ddl_sync.way_back_facts(publications text[]) RETURNS 
                c.oid IN (SELECT ddl_sync.with_partitions(ARRAY(
                    SELECT relid FROM ddl_sync.published_tables(ARRAY(
                        SELECT pubname::text FROM pg_publication WHERE pubname <> ALL (publications)))
-                   WHERE changes))) AS has_others
+                   WHERE changes))) AS has_others,
+               c.oid::regclass::text IN (SELECT object FROM ddl_sync.check_identities(ARRAY(
+                   SELECT oid FROM pg_class WHERE relkind = 'r' AND oid >= 16384))) AS lacks_identity
         FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
         WHERE relkind IN ('r', 'p') AND c.oid >= 16384 AND relpersistence <> 't') facts
 $$;
@@ -23,10 +25,11 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_way_back(subscription text, facts json
     RETURNS TABLE (problem text, object text, detail text, fix text, severity text)
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     WITH tables AS MATERIALIZED (
-        SELECT c.oid::regclass AS relid, relreplident, f.columns, f.has_others
+        SELECT c.oid::regclass AS relid, relreplident, f.columns, f.has_others, f.lacks_identity
         FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
              LEFT JOIN jsonb_to_recordset(facts -> 'tables')
-                 f (nspname name, relname name, columns name[], has_others bool) USING (nspname, relname)
+                 f (nspname name, relname name, columns name[], has_others bool, lacks_identity bool)
+                 USING (nspname, relname)
         WHERE relkind = 'r' AND relpersistence = 'p' AND c.oid >= 16384
           AND c.oid <> 'ddl_sync.pg_publication_sync'::regclass)
     -- From 18 on, PostgreSQL wants every column of a published table's identity to be published.
@@ -50,6 +53,13 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_way_back(subscription text, facts json
         WHERE attrelid = relid AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
           AND attname <> ALL (columns)) lacking (own)
     WHERE columns IS NULL OR own IS NOT NULL
+    UNION ALL
+    SELECT 'no way back', object,
+           'It has a usable replica identity only on the publisher, so UPDATE and DELETE would fail '
+           'here once it is published.',
+           ddl_sync.acceptance(subscription, object, 'if you want no way back; else make the nodes alike'),
+           'warning'
+    FROM ddl_sync.check_identities(ARRAY(SELECT relid FROM tables WHERE NOT lacks_identity))
     ORDER BY 1, 2
 $$;
 

@@ -16,6 +16,7 @@ SELECT pub('CREATE SEQUENCE shared', 'CREATE SEQUENCE odd INCREMENT 2', 'CREATE 
            $$INSERT INTO a (id, n, t, o, label) VALUES (-5, 1, 1, 20, 'none')$$, 'INSERT INTO ahead DEFAULT VALUES',
            'CREATE TABLE stuck (id serial PRIMARY KEY)', 'INSERT INTO stuck VALUES (1)', 'CREATE SEQUENCE wheel CYCLE');
 SELECT catch_up();
+SELECT sub('CREATE SCHEMA reports CREATE TABLE totals () CREATE SEQUENCE runs');
 SELECT sub('CREATE SEQUENCE own', $$SELECT ddl_sync.accept_drift('sub', 'sequence public.own')$$);
 SELECT sub($$SELECT setval('ahead_id_seq', 100)$$, 'DELETE FROM stuck', 'ALTER TABLE stuck ADD CHECK (id > 1)',
            $$SELECT ddl_sync.resync('sub', 'stuck')$$, 'CREATE TABLE clash ()', 'CREATE ROLE stranger');
@@ -45,7 +46,7 @@ SELECT is(val('sub', 'SELECT count(*) FROM pg_subscription') || val('sub', 'SELE
 SELECT refuses('sub', $$SELECT nextval('by_hand')$$, '^2200H', 'a sequence that no column shows gives no value');
 SELECT refuses('sub', $$SELECT nextval('invoices')$$, '^2200H', 'nor does one that it cannot work out');
 SELECT sub($$SELECT setval('invoices', 500)$$);
-SELECT is(val('sub', $$SELECT nextval('own') || ' ' || nextval('wheel') || ' ' || nextval('invoices')$$), '1 1 501',
+SELECT is(val('sub', $$SELECT nextval('own') + nextval('reports.runs') || ' ' || nextval('wheel') || ' ' || nextval('invoices')$$), '2 1 501',
           'until it is set, while the others go on');
 SELECT is(val('sub', 'INSERT INTO a DEFAULT VALUES RETURNING ROW(id, n, t, o, label)'), '(11,16,11,23,11)',
           'sequences pass their columns, by default or by domain, and keep their step');

@@ -1,5 +1,5 @@
 -- The way back of a cutover: its options, its accepted drift, and what bars it.
-SELECT plan(19);
+SELECT plan(20);
 
 CREATE FUNCTION pg_temp.cutover(node text) RETURNS text LANGUAGE sql
     RETURN error_of(node, format($$CALL ddl_sync.cutover('sub', %L)$$, conninfo(node)));
@@ -43,7 +43,12 @@ SELECT skip('the subscriber publishes whatever the publisher does', 1);
 SELECT sub('ALTER TABLE t ADD own int', $$SELECT ddl_sync.accept_drift('sub', object) FROM ddl_sync.diff('sub')$$);
 SELECT matches(pg_temp.cutover('sub'), 'no way back: public.t.*no plain column own',
                'a column that the publisher lacks bars it');
-SELECT sub('ALTER TABLE t DROP own', $$CREATE PUBLICATION extra WITH (publish = 'update')$$);
+SELECT sub('ALTER TABLE t DROP own');
+SELECT run('sub:local', 'SET ddl_sync.capture = off', 'ALTER TABLE post REPLICA IDENTITY NOTHING',
+           $$SELECT ddl_sync.accept_drift('sub', object) FROM ddl_sync.diff('sub')$$);
+SELECT matches(pg_temp.cutover('sub'), 'no way back: public.post.*replica identity only on the publisher',
+               'so does a table that has lost its identity');
+SELECT sub('ALTER TABLE post REPLICA IDENTITY DEFAULT', $$CREATE PUBLICATION extra WITH (publish = 'update')$$);
 SELECT matches(pg_temp.cutover('sub'), 'publication "extra" of this server cannot serve',
                'and so does a publication in its place');
 SELECT is(vals('sub', 'SELECT pubname FROM pg_publication'), '{extra}', 'which the failed call leaves, unlike its own');
