@@ -83,6 +83,9 @@
 #define insert_index_entries(result, row, estate)                                                  \
 	(void) ExecInsertIndexTuples(result, row, estate, false, false, NULL, NIL, false)
 #define find_setting(name) find_option(name, false, false, ERROR)
+#define define_index_unbuilt(table, statement)                                                     \
+	DefineIndex(table, statement, InvalidOid, InvalidOid, InvalidOid, -1, false, true, true, true, \
+				false)
 
 /* Check the current user's rights for a query on one relation, now and whoever runs it. */
 static inline void
@@ -105,6 +108,9 @@ bind_to_current_user(Query *query)
 #define sync_origin_name ReplicationOriginNameForTablesync
 #define origin_session_setup(origin) replorigin_session_setup(origin)
 #define apply_origin_name(subid, name, size) snprintf(name, size, "pg_%u", subid)
+#define define_index_unbuilt(table, statement)                                                     \
+	DefineIndex(table, statement, InvalidOid, InvalidOid, InvalidOid, false, true, true, true,     \
+				false)
 #define RelationSetNewRelfilenumber RelationSetNewRelfilenode
 #define rd_firstRelfilelocatorSubid rd_firstRelfilenodeSubid
 #define rd_newRelfilelocatorSubid rd_newRelfilenodeSubid

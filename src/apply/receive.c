@@ -20,8 +20,10 @@
 #include "apply/adapt.h"
 #include "apply/check_replay.h"
 #include "apply/column_values.h"
+#include "apply/finish_job.h"
 #include "apply/membership.h"
 #include "apply/own_rows.h"
+#include "apply/put_off.h"
 #include "apply/replay.h"
 #include "apply/retire.h"
 #include "apply/rows.h"
@@ -50,6 +52,7 @@
 #include "util/settings.h"
 #include "util/strings.h"
 #include "util/transaction.h"
+#include "util/wait.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_receive_message);
 
@@ -75,6 +78,24 @@ pass_over(Message *message)
 
 	if (error != NULL && !error_is_in_the_sql(error))
 		ReThrowError(error);
+}
+
+/* Replay a statement.  If its scan of a table can wait, leave that to a job's worker. */
+static void
+run_statement(Message *message)
+{
+	const Job *job;
+
+	report_statement(message->data);
+	if (message->kinds & KIND_EXTENSION)
+		extension_script_begin();
+	put_off_allow(message);
+	replay_statement(message);
+	if ((job = put_off_record(message)) != NULL && !job_start_worker(job))
+		job_finish_in_line(job);
+	if (message->kinds & KIND_EXTENSION)
+		extension_script_end();
+	report_statement(NULL);
 }
 
 /* Act on one message.  Return the outcome that history is to record, or OUTCOME_NONE. */
@@ -118,6 +139,7 @@ handle(Message *message)
 		wait_for_other_subscriptions(message);
 		earlier = history_outcome(MySubscription->oid, &message->id, &message->is_noted);
 	}
+	jobs_take_turn(message);
 	switch (message->type)
 	{
 		case MESSAGE_STATEMENT:
@@ -137,11 +159,7 @@ handle(Message *message)
 				column_values_begin(message);
 			if (earlier != OUTCOME_NONE)
 				return OUTCOME_DUPLICATE;
-			if (message->kinds & KIND_EXTENSION)
-				extension_script_begin();
-			replay_statement(message);
-			if (message->kinds & KIND_EXTENSION)
-				extension_script_end();
+			run_statement(message);
 			if (message->sort == SORT_DEPARTURE)
 				drop_unused_retirement_schema();
 			break;

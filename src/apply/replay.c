@@ -21,6 +21,7 @@
 #include "apply/digests.h"
 #include "apply/drops.h"
 #include "apply/merged_checks.h"
+#include "apply/put_off.h"
 #include "apply/rebuild.h"
 #include "apply/replay.h"
 #include "apply/roles.h"
@@ -134,6 +135,8 @@ execute(const void *argument, Oid role)
 			note_leaving_tables(message, (AlterTableStmt *) tree);
 		takeover_check_statement(message, tree);
 		align_merged_checks(tree);
+		if (ctx.dialect == REPLAY_DIALECT_PG)
+			put_off_scan(message, tree);
 
 		/* Another dialect has its own rule for the views on a column. */
 		own_objects = rebuild_begin(tree, ctx.dialect == REPLAY_DIALECT_PG);

@@ -32,6 +32,7 @@
 #include "catalog/pg_ts_config.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "replication/logicalworker.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -47,6 +48,7 @@
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "options/scope.h"
+#include "subscription/jobs.h"
 #include "util/extension.h"
 #include "util/lock.h"
 #include "util/settings.h"
@@ -330,6 +332,8 @@ order_join(List *tables, List *schemas, List *neighbors)
 		requests =
 			lappend(requests, change_lock_request(RelationRelationId, table, ASPECT_DEFINITION));
 	lock_all(list_concat(bounded(requests), table_requests(tables, ShareUpdateExclusiveLock)));
+	if (!IsLogicalWorker())
+		jobs_refuse_for(tables);
 }
 
 /*

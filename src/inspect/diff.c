@@ -30,6 +30,7 @@
 #include "options/subscription.h"
 #include "sql/query.h"
 #include "subscription/drift.h"
+#include "subscription/jobs.h"
 #include "subscription/remote.h"
 #include "util/arguments.h"
 #include "util/extension.h"
@@ -59,6 +60,7 @@ typedef struct Search
 	Kinds kinds;
 	int options;
 	List *found;
+	List *unfinished; /* the ObjectNames of what jobs are at work on */
 } Search;
 
 /* Call a function that describes on the publisher, and return its Facts in this node's words. */
@@ -238,6 +240,8 @@ add_difference(Search *search, const Described *theirs, const Described *ours)
 	Difference *difference = palloc(sizeof(Difference));
 	const DriftRecord *record = drift_lookup(search->schemas.records, either->fact->object);
 
+	if (either->fact->name != NULL && names_include(search->unfinished, either->fact->name))
+		return;
 	*difference = (Difference){either->fact->object,
 							   either->key,
 							   described_text(theirs),
@@ -312,7 +316,8 @@ find_differences(const PublisherSchema *schema, Kinds kinds, int options)
 					  schema->major, drift_records(schema->subid), settings, schema->subid,
 					  (options & FOR_REPAIR) != 0},
 					 kinds,
-					 options};
+					 options,
+					 .unfinished = jobs_object_names(schema->subid)};
 
 	foreach_ptr(const Described, theirs, publisher)
 	{

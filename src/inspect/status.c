@@ -34,6 +34,7 @@
 #include "options/subscription.h"
 #include "subscription/failure.h"
 #include "subscription/gaps.h"
+#include "subscription/jobs.h"
 #include "subscription/probe.h"
 #include "subscription/progress.h"
 #include "subscription/remote.h"
@@ -43,6 +44,7 @@
 
 PG_FUNCTION_INFO_V1(ddl_sync_trouble);
 PG_FUNCTION_INFO_V1(ddl_sync_behind_bytes);
+PG_FUNCTION_INFO_V1(ddl_sync_job_statements);
 
 #define PROBE_TIMEOUT_MS 2000
 
@@ -381,6 +383,7 @@ look_at(const Subscription *subscription, bool *is_sound)
 		Min(look.seen[SEEN_APPLY_ERRORS], (uint64) look.errors.apply_error_count);
 	look.seen[SEEN_COPY_ERRORS] =
 		Min(look.seen[SEEN_COPY_ERRORS], (uint64) look.errors.sync_error_count);
+	(void) jobs_resume(subscription);
 	of_apply = look_at_apply(&look);
 	of_copy = look_at_copies(&look);
 
@@ -473,4 +476,21 @@ ddl_sync_behind_bytes(PG_FUNCTION_ARGS)
 	progress = progress_read(subscription->oid);
 	applied = Max(publisher.confirmed, Max(progress.keepalive, progress.committed));
 	PG_RETURN_INT64(publisher.position > applied ? (int64) (publisher.position - applied) : 0);
+}
+
+/* Return the statements of a subscription's jobs, but for those that have failed. */
+Datum
+ddl_sync_job_statements(PG_FUNCTION_ARGS)
+{
+	const Subscription *subscription = GetSubscription(PG_GETARG_OID(0), true);
+	List *statements = NIL;
+
+	if (subscription == NULL || !has_privs_of_role(GetUserId(), subscription->owner))
+		PG_RETURN_NULL();
+	foreach_ptr(const Job, job, jobs_all())
+	{
+		if (job->subid == subscription->oid && job->error == NULL)
+			statements = lappend(statements, unconstify(char *, job->message->data));
+	}
+	PG_RETURN_DATUM(strings_to_array(statements));
 }

@@ -9,6 +9,7 @@
 #include "utils/timestamp.h"
 
 #include "options/subscription.h"
+#include "subscription/jobs.h"
 #include "subscription/progress.h"
 #include "subscription/remote.h"
 #include "subscription/tablesync.h"
@@ -47,12 +48,6 @@ publisher_position(const Subscription *subscription, TimestampTz deadline)
 	}
 }
 
-static bool
-has_copied_all(const Subscription *subscription, const void *unused)
-{
-	return !any_table_is_copying(subscription->oid);
-}
-
 Datum
 ddl_sync_wait(PG_FUNCTION_ARGS)
 {
@@ -80,7 +75,7 @@ ddl_sync_wait(PG_FUNCTION_ARGS)
 	{
 		result = await_position(subscription, position, deadline);
 		if (result == AWAIT_DONE)
-			result = await_condition(subscription, has_copied_all, NULL, deadline);
+			result = await_condition(subscription, subscription_is_settled, NULL, deadline);
 	} while (result == AWAIT_DISABLED || result == AWAIT_FAILED);
 	PG_RETURN_BOOL(result == AWAIT_DONE);
 }

@@ -180,17 +180,11 @@ queue_send(const Message *message, List *publications)
 	sent.relayed = is_relaying();
 	sent.witnesses =
 		sent.type != MESSAGE_ROWS ? witnesses_for(queue, publications, message_stays(&sent)) : NIL;
-	values[QUEUE_LSN] = LSNGetDatum(GetXLogInsertRecPtr());
-	values[QUEUE_TIMESTAMP] = TimestampTzGetDatum(GetCurrentTransactionStartTimestamp());
-	values[QUEUE_TYPE] = CharGetDatum(sent.type);
-	values[QUEUE_DATA] = data_value(&sent);
-	values[QUEUE_NAMESPACE] = CStringGetTextDatum(sent.search_path);
-	values[QUEUE_PUBLICATION] = strings_to_array(publication_names(publications));
-	values[QUEUE_DDL_TYPE] = strings_to_array(kind_names(sent.kinds));
-	nulls[QUEUE_TARGET] = sent.target_table == NULL;
-	values[QUEUE_TARGET] = sent.target_table ? CStringGetTextDatum(sent.target_table) : 0;
-	values[QUEUE_EXTRA] = CStringGetTextDatum(message_encode_extra(&sent));
-	values[QUEUE_ID] = UUIDPGetDatum(&sent.id);
+	sent.lsn = GetXLogInsertRecPtr();
+	sent.timestamp = GetCurrentTransactionStartTimestamp();
+	sent.publications = publication_names(publications);
+	sent.extra = message_encode_extra(&sent);
+	queue_fill_row(&sent, data_value(&sent), values, nulls);
 	tuple = heap_form_tuple(RelationGetDescr(queue), values, nulls);
 
 	/* A message that stays goes to the end of the table; see witnesses_for(). */

@@ -26,5 +26,6 @@ enum
 };
 
 extern Message *queue_read(HeapTuple tuple, TupleDesc descriptor);
+extern void queue_fill_row(const Message *message, Datum data, Datum *values, bool *nulls);
 
 #endif /* DDL_SYNC_MESSAGE_QUEUE_ROW_H */

@@ -24,6 +24,7 @@
 #include "subscription/progress.h"
 #include "subscription/tablesync.h"
 #include "util/strings.h"
+#include "cutover/fence.h"
 
 #define PEER_MS 15000
 
@@ -69,7 +70,7 @@ check_peer_has_all(const Repair *repair)
 	TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), PEER_MS);
 	XLogRecPtr position = GetFlushRecPtr(NULL);
 	AwaitResult result =
-		ignores_relayed_rows(&subscription) && any_publication_is_on() ? AWAIT_FAILED : AWAIT_DONE;
+		ignores_relayed_rows(&subscription) && any_publication_is_on() && !fence_is_closed() ? AWAIT_FAILED : AWAIT_DONE;
 
 	while (result != AWAIT_DONE && result != AWAIT_TIMED_OUT)
 		result = await_condition(&subscription, peers_have_confirmed, &position, deadline);

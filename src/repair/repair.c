@@ -25,6 +25,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "apply/finish_job.h"
 #include "compat.h"
 #include "inspect/row_comparison.h"
 #include "options/subscription.h"
@@ -161,6 +162,40 @@ stop_workers(Repair *repair, void *unused)
 		local_query(psprintf(
 			"SELECT gid FROM pg_prepared_xacts WHERE starts_with(gid, 'pg_gid_%u_')", subid)))
 		FinishPreparedTransaction(linitial(row), false);
+}
+
+static void
+finish_job(Repair *repair, void *job)
+{
+	job_finish_in_line(job);
+}
+
+static void
+discard_job(Repair *repair, void *job)
+{
+	job_discard(job);
+}
+
+static void
+list_jobs(Repair *repair, void *jobs)
+{
+	*(List **) jobs = jobs_all();
+}
+
+/* Finish the subscription's jobs.  One that fails is left to a fix, which runs after the rows too.
+ */
+static void
+settle_jobs(Repair *repair)
+{
+	List *jobs = NIL;
+
+	repair_run(repair, list_jobs, &jobs);
+	foreach_ptr(Job, job, jobs)
+	{
+		if (job->subid == repair->subscription->oid &&
+			(job->error != NULL || repair_try(repair, finish_job, job) != NULL))
+			repair_run(repair, discard_job, job);
+	}
 }
 
 /* The publisher's queue still has the statements that are skipped, unless it has been pruned. */
@@ -347,6 +382,7 @@ attempt(Repair *repair)
 	repair_run(repair, catch_up, NULL);
 	repair_run(repair, suspend, NULL);
 	repair_run(repair, stop_workers, NULL);
+	settle_jobs(repair);
 	repair_run(repair, take_snapshot, NULL);
 	repair->has_stopped_workers = true;
 	if (!repair->is_outdated)

@@ -31,6 +31,9 @@ CREATE OR REPLACE FUNCTION ddl_sync.behind_bytes(subid oid) RETURNS bigint
 CREATE OR REPLACE FUNCTION ddl_sync.open_drift(subid oid) RETURNS text[]
     STABLE STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_open_drift';
 
+CREATE OR REPLACE FUNCTION ddl_sync.job_statements(subid oid) RETURNS text[]
+    STABLE STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_job_statements';
+
 CREATE OR REPLACE VIEW ddl_sync.status WITH (security_barrier) AS
     SELECT s.subname::text AS subscription,
            CASE WHEN NOT s.subenabled THEN 'disabled'
@@ -55,7 +58,14 @@ CREATE OR REPLACE VIEW ddl_sync.status WITH (security_barrier) AS
            t.failed_statement, t.error, t.hint, t.failed_at, t.failing_since,
            ddl_sync.behind_bytes(s.oid) AS behind_bytes,
            waiting.what AS waiting_for,
-           ddl_sync.open_drift(s.oid) AS drift
+           ddl_sync.open_drift(s.oid) AS drift,
+           -- The apply worker may be finishing a job, which is then listed once.
+           CASE WHEN pg_catalog.pg_has_role(s.subowner, 'USAGE') THEN
+               ddl_sync.job_statements(s.oid) || ARRAY(
+                   SELECT a.query FROM pg_catalog.unnest(workers.pids) w (pid),
+                                       pg_catalog.pg_stat_get_activity(w.pid) a
+                   WHERE a.state = 'active' AND a.query <> '' AND a.query !~ '^ddl_sync: waiting'
+                     AND a.query <> ALL (ddl_sync.job_statements(s.oid))) END AS running
     FROM pg_catalog.pg_subscription s
          JOIN pg_catalog.pg_database d ON d.oid = s.subdbid
          CROSS JOIN ddl_sync.health(s.oid) t

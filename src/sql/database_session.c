@@ -29,6 +29,7 @@
 #include "compat.h"
 #include "sql/database_session.h"
 #include "sql/database_worker.h"
+#include "util/background.h"
 #include "util/extension.h"
 #include "util/wait.h"
 
@@ -209,17 +210,11 @@ await_rows(DatabaseSession *session, TimestampTz deadline)
 static void
 start_worker(DatabaseSession *session, TimestampTz deadline)
 {
-	BackgroundWorker worker = {.bgw_type = "ddl_sync worker",
-							   .bgw_flags =
-								   BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
-							   .bgw_start_time = BgWorkerStart_ConsistentState,
-							   .bgw_restart_time = BGW_NEVER_RESTART,
-							   .bgw_library_name = "$libdir/" EXTENSION_NAME,
-							   .bgw_function_name = DATABASE_WORKER_MAIN,
-							   .bgw_main_arg = UInt32GetDatum(dsm_segment_handle(session->segment)),
-							   .bgw_notify_pid = MyProcPid};
+	BackgroundWorker worker = background_worker("ddl_sync worker", DATABASE_WORKER_MAIN);
 	TimestampTz end = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), FREE_WORKER_WAIT_MS);
 
+	worker.bgw_main_arg = UInt32GetDatum(dsm_segment_handle(session->segment));
+	worker.bgw_notify_pid = MyProcPid;
 	snprintf(worker.bgw_name, BGW_MAXLEN, "ddl_sync worker for PID %d", MyProcPid);
 	while (!RegisterDynamicBackgroundWorker(&worker, &session->worker))
 	{

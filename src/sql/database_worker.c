@@ -33,39 +33,20 @@
 
 #include "compat.h"
 #include "sql/database_worker.h"
+#include "util/background.h"
 
 PGDLLEXPORT void ddl_sync_database_worker(Datum segment_handle);
-
-/* The defaults of a database are meant for its applications.  Not every major has each of these. */
-static const char *const overrides[][2] = {
-	{"client_min_messages", "notice"},
-	{"default_transaction_isolation", "read committed"},
-	{"default_transaction_read_only", "off"},
-	{"lock_timeout", "0"},
-	{"search_path", "pg_catalog, pg_temp"},
-	{"standard_conforming_strings", "on"},
-	{"transaction_timeout", "0"},
-};
-
-static void
-set_for_session(const char *name, const char *value)
-{
-	if (GetConfigOption(name, true, false) != NULL)
-		SetConfigOption(name, value, PGC_SUSET, PGC_S_SESSION);
-}
 
 static void
 set_up_session(const WorkerOrders *orders)
 {
-	BackgroundWorkerInitializeConnectionByOid(orders->database, orders->login, 0);
-	for (size_t i = 0; i < lengthof(overrides); i++)
-		set_for_session(overrides[i][0], overrides[i][1]);
+	background_connect(orders->database, orders->login);
 
 	/* These two read the catalogs. */
 	StartTransactionCommand();
-	set_for_session("client_encoding", pg_encoding_to_char(orders->encoding));
-	set_for_session("role", orders->user == orders->login ? "none"
-														  : GetUserNameFromId(orders->user, false));
+	background_set("client_encoding", pg_encoding_to_char(orders->encoding));
+	background_set("role",
+				   orders->user == orders->login ? "none" : GetUserNameFromId(orders->user, false));
 	CommitTransactionCommand();
 }
 

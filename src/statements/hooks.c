@@ -21,6 +21,7 @@
 #include "capture/source_text.h"
 #include "capture/statement.h"
 #include "compat.h"
+#include "objects/unbuilt_index.h"
 #include "options/publication.h"
 #include "replay_adapter.h"
 #include "setup/local_ddl.h"
@@ -159,9 +160,10 @@ process_utility(PlannedStmt *planned, const char *script, bool read_only_tree,
 			hook_source = &source;
 		if (eventless != NULL)
 			statement_begin(eventless);
-		(previous_utility ? previous_utility : standard_ProcessUtility)(
-			run, script, read_only_tree && !copies, context, parameters, environment, destination,
-			completion);
+		if (!unbuilt_index_create(run->utilityStmt, script))
+			(previous_utility ? previous_utility : standard_ProcessUtility)(
+				run, script, read_only_tree && !copies, context, parameters, environment,
+				destination, completion);
 		if (eventless != NULL)
 			statement_end(eventless);
 	}

@@ -25,6 +25,7 @@
 #include "subscription/extensions.h"
 #include "subscription/failure.h"
 #include "subscription/gaps.h"
+#include "subscription/jobs.h"
 #include "subscription/origin.h"
 #include "subscription/probe.h"
 #include "subscription/remote.h"
@@ -228,6 +229,7 @@ after_drop_subscription(Statement *statement)
 		return;
 	DeleteSharedSecurityLabel(subid, SubscriptionRelationId);
 	failure_forget(subid);
+	jobs_let_go(subid);
 }
 
 /* The slot has gone on since the dump was taken, which it cannot have in pg_upgrade. */

@@ -27,10 +27,12 @@
 #include "options/subscription.h"
 #include "subscription/failure.h"
 #include "subscription/history.h"
+#include "subscription/jobs.h"
 #include "subscription/origin.h"
 #include "subscription/progress.h"
 #include "util/arguments.h"
 #include "util/state_file.h"
+#include "compat.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_skip);
 
@@ -238,17 +240,38 @@ failure_pass(const Message *message)
 	}
 }
 
-/* Return the apply worker's last failure, unless the subscription has moved on or skipped it. */
+/* Return the failure of a job, at which the subscription is about to stop; or NULL. */
+static Failure *
+failure_of_job(Oid subid)
+{
+	foreach_ptr(const Job, job, jobs_all())
+	{
+		Failure failure = {
+			.time = job->failed_at,
+			.since = job->failed_at,
+			.error = job->error,
+			.hint = "Remove the cause and the subscription resumes by itself, or pass over "
+					"this statement with ddl_sync.skip().",
+			.sqlstate = job->sqlstate,
+			.is_of_message = true,
+			.message = *job->message};
+
+		if (job->subid == subid && job->error != NULL && !job_is_skipped(job))
+			return memcpy(palloc(sizeof(Failure)), &failure, sizeof(Failure));
+	}
+	return NULL;
+}
+
+/* Return the subscription's last failure, unless it has moved on or skipped it. */
 Failure *
 failure_current(Oid subid)
 {
 	Failure *failure = read_failure(STATE_FILE_APPLY, subid);
 
-	if (failure == NULL || progress_read(subid).committed > failure->progress)
-		return NULL;
-	if (failure->is_of_message &&
-		history_outcome(subid, &failure->message.id, NULL) == OUTCOME_SKIPPED)
-		return NULL;
+	if (failure == NULL || progress_read(subid).committed > failure->progress ||
+		(failure->is_of_message &&
+		 history_outcome(subid, &failure->message.id, NULL) == OUTCOME_SKIPPED))
+		return failure_of_job(subid);
 	return failure;
 }
 

@@ -44,3 +44,10 @@ report_wait(const char *what)
 	pgstat_report_activity(STATE_RUNNING,
 						   what != NULL ? psprintf("ddl_sync: waiting for %s", what) : "");
 }
+
+/* Say there which statement a worker is running, or NULL. */
+void
+report_statement(const char *sql)
+{
+	pgstat_report_activity(STATE_RUNNING, sql != NULL ? sql : "");
+}

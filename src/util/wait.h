@@ -8,5 +8,6 @@
 extern void wait_briefly(void);
 extern void limit_lock_waits(void);
 extern void report_wait(const char *what);
+extern void report_statement(const char *sql);
 
 #endif /* DDL_SYNC_UTIL_WAIT_H */

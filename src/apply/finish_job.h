@@ -1,0 +1,17 @@
+/*
+ * finish_job.h
+ *	  Does the scan that a replay has left to a job, and has later statements take their turn.
+ */
+#ifndef DDL_SYNC_APPLY_FINISH_JOB_H
+#define DDL_SYNC_APPLY_FINISH_JOB_H
+
+#include "subscription/jobs.h"
+
+extern void job_build(const Job *job, void (*phase)(Oid table, Oid index));
+extern void job_validate(const Job *job);
+extern void job_drop_index(const Job *job);
+extern void job_finish_in_line(const Job *known);
+extern void job_discard(const Job *known);
+extern void jobs_take_turn(Message *message);
+
+#endif /* DDL_SYNC_APPLY_FINISH_JOB_H */
