@@ -80,7 +80,6 @@ SELECT is(val('pub', $$SELECT concat_ws(' ', v, slug, price) FROM version, post,
           'statements work as they did, and their rows arrive in spite of the drift');
 
 -- Upkeep of the closed database
-SELECT pub($$SELECT pg_drop_replication_slot('feed')$$);
 SELECT run('pub:local', 'SET ddl_sync.write_when_closed = on', 'SET default_transaction_read_only = off',
            'CREATE INDEX old_only ON t (price)', 'CREATE TYPE clash AS ()', 'DELETE FROM post');
 SELECT is(error_of('pub', $$SELECT ddl_sync.accept_drift('sub', 'index public.old_only')$$), NULL,
