@@ -10,6 +10,7 @@
  */
 #include "postgres.h"
 
+#include "replication/logicalworker.h"
 #include "replication/worker_internal.h"
 #include "utils/builtins.h"
 
@@ -32,17 +33,24 @@
  *
  * This cannot wait until after the replay.  A statement that renames a table
  * changes the text of a mended view over it, which would then look different.
+ * Only a statement on the subscriber, or one that drops something, mends drift
+ * unnoticed.  So the objects are looked at again only after one of those.
  */
 List *
-check_replay_begin(void)
+check_replay_begin(const Message *message)
 {
-	List *records = drift_records(MySubscription->oid);
+	static uint64 checked_version = 0;
+	uint64 version = 0;
+	List *records = IsLogicalWorker() ? drift_records_kept(MySubscription->oid, &version)
+									  : drift_records(MySubscription->oid);
+	bool is_due = version == 0 || version != checked_version;
 
+	checked_version = message->removes_names || message->touched != NIL ? 0 : version;
 	foreach_ptr(DriftRecord, record, records)
 	{
 		if (record->state == DRIFT_START)
 			records = foreach_delete_current(records, record);
-		else if (record->state == DRIFT_FOUND)
+		else if (record->state == DRIFT_FOUND && is_due)
 		{
 			int level = pin_settings();
 

@@ -8,7 +8,7 @@
 #include "define/fingerprint.h"
 #include "message/message.h"
 
-extern List *check_replay_begin(void);
+extern List *check_replay_begin(const Message *message);
 extern void check_replay_end(const Message *message, List *records, bool was_skipped);
 extern Fingerprint *received_fingerprint(const Message *message, const Fingerprint *sent);
 

@@ -63,7 +63,7 @@ note_skipped(void *message)
 {
 	message_decode_extra(message);
 	adapt_spelling(message);
-	check_replay_end(message, check_replay_begin(), true);
+	check_replay_end(message, check_replay_begin(message), true);
 	if (((Message *) message)->type == MESSAGE_STATEMENT)
 		takeover_note_skipped(message);
 	return true;
@@ -174,7 +174,7 @@ handle(Message *message)
 		case MESSAGE_CHECK:
 			restart_touched_copies(message);
 			if (message->fingerprints != NIL)
-				check_replay_end(message, check_replay_begin(), false);
+				check_replay_end(message, check_replay_begin(message), false);
 			return OUTCOME_NONE;
 		case MESSAGE_ROWS:
 			replay_rows(message);

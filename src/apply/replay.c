@@ -393,7 +393,7 @@ replay_statement(Message *message)
 		fire_deferred_triggers(message->tables);
 	if (message->sort != SORT_REFRESH && !message->is_replacement)
 		takeover_check_columns(message);
-	drift = check_replay_begin();
+	drift = check_replay_begin(message);
 	if (message->sort == SORT_REFRESH && !message->is_replacement)
 		view_changes_replay(message);
 	else if (message->values_follow)

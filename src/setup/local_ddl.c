@@ -333,6 +333,10 @@ local_ddl_end(Node *tree)
 {
 	if (is_sessions_own())
 		stand_ins_end(tree);
+
+	/* The statement may have mended drift. */
+	if (is_sessions_own() && database_subscriptions() != NIL)
+		drift_invalidate();
 	foreach_ptr(const Watch, watch, list_copy(watches.items))
 	{
 		if (watch->tree != tree)

@@ -12,6 +12,8 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
@@ -135,6 +137,62 @@ is_of_object(const DriftRecord *record)
 		   record->state == DRIFT_EXPECTED;
 }
 
+/* Counts what may have outdated the records that this process keeps. */
+static uint64 generation = 1;
+static Oid watched_store = InvalidOid;
+
+static void
+relation_changed(Datum unused, Oid relid)
+{
+	if (!OidIsValid(relid) || relid == watched_store)
+		generation++;
+}
+
+/* Have apply workers read the records again, and look at their objects, once this has committed. */
+void
+drift_invalidate(void)
+{
+	Oid store = extension_relid(DRIFT_NAME, true);
+
+	if (OidIsValid(store))
+		CacheInvalidateRelcacheByRelid(store);
+}
+
+/*
+ * The same as drift_records(), for the apply worker, which asks at each message.  The records last
+ * until that message is done.  Unless it is NULL, *version is set to a number that
+ * changes whenever they are read again.
+ */
+List *
+drift_records_kept(Oid subid, uint64 *version)
+{
+	static MemoryContext memory = NULL;
+	static List *records = NIL;
+	static uint64 kept_generation = 0;
+
+	if (kept_generation != generation)
+	{
+		uint64 before = generation;
+		MemoryContext caller;
+
+		if (memory == NULL)
+			CacheRegisterRelcacheCallback(relation_changed, (Datum) 0);
+		else
+			MemoryContextSetParent(memory, CurrentMemoryContext);
+		watched_store = extension_relid(DRIFT_NAME, true);
+		memory = AllocSetContextCreate(TopMemoryContext, "ddl_sync drift", ALLOCSET_DEFAULT_SIZES);
+		caller = MemoryContextSwitchTo(memory);
+		records = drift_records(subid);
+		foreach_ptr(DriftRecord, record, records)
+			record->key = is_of_object(record) ? label_key(record->object) : NULL;
+		MemoryContextSwitchTo(caller);
+		kept_generation = before;
+	}
+	if (version != NULL)
+		*version = kept_generation;
+	return list_copy(records);
+}
+
 /* Return the record about an object, however a major spells its label, or NULL. */
 DriftRecord *
 drift_lookup(List *records, const char *object)
@@ -185,6 +243,7 @@ drift_add(Oid subid, const DriftRecord *record)
 	values[COLUMN_OBJSUBID] = Int32GetDatum(record->address.objectSubId);
 	drift_changes++;
 	simple_heap_insert(store, heap_form_tuple(RelationGetDescr(store), values, nulls));
+	CacheInvalidateRelcache(store);
 	table_close(store, NoLock);
 	CommandCounterIncrement();
 }
@@ -201,6 +260,7 @@ drift_remove(DriftRecord *record)
 	PushActiveSnapshot(GetLatestSnapshot());
 	simple_heap_delete(store, &record->tid);
 	PopActiveSnapshot();
+	CacheInvalidateRelcache(store);
 	table_close(store, NoLock);
 	ItemPointerSetInvalid(&record->tid);
 	CommandCounterIncrement();

@@ -53,6 +53,8 @@ typedef struct DriftRecord
 } DriftRecord;
 
 extern List *drift_records(Oid subid);
+extern List *drift_records_kept(Oid subid, uint64 *version);
+extern void drift_invalidate(void);
 extern DriftRecord *drift_record_at(ItemPointer place);
 extern DriftRecord *drift_lookup(List *records, const char *object);
 extern void drift_add(Oid subid, const DriftRecord *record);

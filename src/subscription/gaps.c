@@ -280,7 +280,7 @@ gaps_note_filtered(const Message *message)
 void
 gaps_check(Message *message)
 {
-	Continuity continuity = read_continuity(drift_records(MySubscription->oid));
+	Continuity continuity = read_continuity(drift_records_kept(MySubscription->oid, NULL));
 	XLogRecPtr start =
 		continuity.start != NULL ? lsn_parse(continuity.start->publisher) : InvalidXLogRecPtr;
 	Message gap = {.lsn = message->lsn,
