@@ -17,6 +17,7 @@
 #include "cutover/task.h"
 #include "objects/relations.h"
 #include "subscription/failure.h"
+#include "subscription/jobs.h"
 #include "subscription/progress.h"
 #include "util/strings.h"
 
@@ -83,13 +84,8 @@ report_stream_late(const Move *move)
 					"timeout."));
 }
 
-static bool
-has_copied_all(const Subscription *subscription, const void *unused)
-{
-	return unready_relations(subscription->oid) == NIL;
-}
-
-/* Hold back DDL on the publisher until its transaction ends, and wait for all it has committed. */
+/* Hold back DDL on the publisher until its transaction ends, and wait for all it has committed,
+ * index builds included. */
 bool
 move_catch_up(Move *move)
 {
@@ -101,7 +97,7 @@ move_catch_up(Move *move)
 	{
 		result = await_position(move->subscription, position, deadline);
 		if (result == AWAIT_DONE)
-			result = await_condition(move->subscription, has_copied_all, NULL, deadline);
+			result = await_condition(move->subscription, subscription_is_settled, NULL, deadline);
 	} while (result == AWAIT_FAILED);
 	if (result != AWAIT_DONE)
 		report_stream_late(move);

@@ -1,7 +1,7 @@
 -- The timeout of a cutover bounds every wait and the whole pause, whichever server hangs, and the
 -- same call finishes the job after any failure.
 -- nodes: pub sub third
-SELECT plan(21);
+SELECT plan(22);
 
 CREATE FUNCTION pg_temp.signal(signal text, pid text) RETURNS text LANGUAGE sql
     RETURN shell('pub', format('kill -%s %s', signal, pid));
@@ -77,6 +77,16 @@ SELECT matches(pg_temp.outcome('sub:call'), '^57014: .*to reach this server by "
 SELECT pg_temp.signal('CONT', :'silent');
 SELECT eventually('pub', $$SELECT count(*) = 0 FROM pg_stat_activity WHERE query ~ '^SELECT 1 WHERE ddl_sync.reaches'$$,
                   'whose session on the publisher ends too');
+
+-- An index that is built beside the stream must be there before the writes move.
+SELECT pub($$CREATE FUNCTION gated(i int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS
+             'BEGIN IF i = 1 THEN PERFORM pg_advisory_xact_lock_shared(1); END IF; RETURN i; END'$$,
+           'INSERT INTO more SELECT generate_series(1, 40000)'), run('sub:gate', 'SELECT pg_advisory_lock(1)');
+SELECT pub('CREATE INDEX CONCURRENTLY ON more (gated(id))');
+SELECT wait_for('sub', $$SELECT count(*) > 0 FROM pg_stat_activity WHERE backend_type = 'ddl_sync job' AND wait_event = 'advisory'$$);
+SELECT refuses('sub', $$CALL ddl_sync.cutover('sub', timeout => '1 s')$$, 'did not catch up.*publisher still takes',
+               'an index build that does not end');
+SELECT run('sub:gate', 'SELECT pg_advisory_unlock_all()'), wait_for('sub', $$SELECT ddl_sync.wait('sub', '1 s')$$);
 
 -- The subscriber's own standby must have all rows before the close.
 SELECT shell('sub', 'mkdir wal; pg_receivewal --synchronous --no-loop -D wal -d application_name=standby >wal.log 2>&1 &');

@@ -1,6 +1,6 @@
 -- The fence's one rule: every session has the library, and after the close no transaction
 -- commits that has changed anything, unless it is upkeep and nothing else.
-SELECT plan(27);
+SELECT plan(28);
 
 SELECT run(node, 'CREATE ROLE app LOGIN', 'CREATE ROLE own_list LOGIN',
            'ALTER ROLE own_list SET session_preload_libraries = plpgsql')
@@ -94,6 +94,10 @@ SELECT is(val('sub', $$SELECT count(*) FROM pg_db_role_setting WHERE setrole <> 
 
 SELECT sub('CREATE TABLE later (id int PRIMARY KEY)'), wait_for('pub', $$SELECT to_regclass('later') IS NOT NULL$$);
 SELECT refuses('pub:before', 'INSERT INTO later VALUES (1)', '^25006', 'a table that arrives later is closed too');
+
+SELECT sub('INSERT INTO later SELECT generate_series(1, 40000)', 'CREATE INDEX CONCURRENTLY built ON later (id)');
+SELECT eventually('pub', $$SELECT ddl_sync.wait('sub', '1 s') AND (SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass('built'))$$,
+                  'the way back can build an index beside its stream');
 
 SELECT is(psql('pub', 'VACUUM FULL log; BEGIN; ANALYZE t; REINDEX TABLE t; COMMIT; REINDEX TABLE CONCURRENTLY log; DISCARD ALL;
                        ALTER SUBSCRIPTION sub DISABLE; ALTER SUBSCRIPTION sub ENABLE; ALTER SUBSCRIPTION sub REFRESH PUBLICATION'),
