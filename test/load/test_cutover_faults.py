@@ -34,6 +34,9 @@ FAULTS = list(itertools.product(("cancel", "cut off", "kill"), ("source", "targe
 SHORT_TIMEOUT = 2
 SLACK = 10
 
+# With the server's own default, a crash has time to lose what the cutover has failed to flush.
+SETTINGS = {"wal_writer_delay": "200ms"}
+
 SCHEMA = """
     CREATE TABLE orders (id serial PRIMARY KEY, token text NOT NULL);
     CREATE UNLOGGED TABLE cache AS SELECT 1 AS id;
@@ -325,7 +328,7 @@ def all_cases(pair):
 
 def test():
     with Sandbox("cutover_faults") as sandbox:
-        old, new = sandbox.node("pub"), sandbox.node("sub")
+        old, new = sandbox.node("pub", SETTINGS), sandbox.node("sub", SETTINGS)
         major = "SELECT current_setting('server_version_num')::int / 10000"
         if not 15 <= int(old.sql(major)) <= int(new.sql(major)):
             print("1..0 # SKIP the new server cannot copy the old one, or there is no way back")
