@@ -92,7 +92,7 @@ SELECT shell('sub', $$printf 'local all all trust\n' >data/pg_hba.conf && pg_ctl
 -- The result
 
 CREATE FUNCTION pg_temp.cluster(node text) RETURNS text[] LANGUAGE sql RETURN vals(node, $$
-    SELECT (to_jsonb(r) - 'oid' - 'rolvaliduntil')::text FROM pg_authid r WHERE rolname !~ '^(pg_|postgres$|monitor$)'
+    SELECT (to_jsonb(r) - 'oid')::text FROM pg_authid r WHERE rolname !~ '^(pg_|postgres$|monitor$)'
     UNION SELECT format('%s in %s', member::regrole, roleid::regrole) FROM pg_auth_members WHERE member >= 16384
     UNION SELECT format('%s has %s', setrole::regrole, setconfig) FROM pg_db_role_setting WHERE setdatabase = 0
     UNION SELECT ROW(datname, datdba::regrole, encoding, datcollate, datctype)::text FROM pg_database
