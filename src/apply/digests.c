@@ -28,6 +28,7 @@
 #include "message/row_text.h"
 #include "objects/marks.h"
 #include "objects/row_scan.h"
+#include "options/closed.h"
 #include "subscription/loader.h"
 #include "util/settings.h"
 #include "util/strings.h"
@@ -168,6 +169,9 @@ differs_from_rows_left(Oid table)
 	char *mark = mark_value(relation_mark_holder(table), MARK_ROWS_LEFT);
 	List *columns;
 
+	/* The cutover that has closed this database has given the other node all its rows. */
+	if (fence_is_closed())
+		return false;
 	if (mark == NULL)
 		return true;
 	if (!SplitIdentifierString(pstrdup(strchr(mark, ' ')), ',', &columns))

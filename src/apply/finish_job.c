@@ -162,6 +162,16 @@ mentions_any(const char *sql, List *settings, List *tables)
 	return false;
 }
 
+static bool
+only_adds(const Message *message)
+{
+	const Editor *text = scan_as_written(message->data, message->settings);
+
+	return message->touched == NIL &&
+		   (editor_is_word(text, 0, "create") || editor_is_word(text, 0, "comment") ||
+			editor_is_word(text, 0, "grant"));
+}
+
 /* Return true if a message may need a job to be done, or change what the job works on. */
 static bool
 must_follow(const Message *message, const Job *job)
@@ -191,9 +201,8 @@ must_follow(const Message *message, const Job *job)
 	if (strcmp(message->dialect, dialect_name(REPLAY_DIALECT_PG)) != 0)
 		return true;
 
-	/* It drops, replaces or renames what the job may rest on, such as a function or a schema. */
-	if (message->all_tables ||
-		(message->tables == NIL && (message->touched != NIL || message->removes_names)))
+	/* It may take from what the job rests on, such as a function, a schema or a right to them. */
+	if (message->all_tables || (message->tables == NIL && !only_adds(message)))
 		return true;
 
 	/* A statement about another table may make a foreign key to this one, or a partition of it. */

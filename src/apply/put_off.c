@@ -16,9 +16,11 @@
 #include "catalog/pg_inherits.h"
 #include "commands/tablecmds.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "replication/worker_internal.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -124,6 +126,16 @@ is_cut_for_next_node(Oid table)
 	return false;
 }
 
+/* Return true for a check whose result later rows of another table could change. */
+static bool
+may_read_tables(Form_pg_constraint form)
+{
+	Datum tree = object_column((ObjectAddress){ConstraintRelationId, form->oid, 0},
+							   Anum_pg_constraint_conbin);
+
+	return tree != 0 && contain_mutable_functions(stringToNode(TextDatumGetCString(tree)));
+}
+
 /* Mark the constraints as valid, so that the statement finds nothing to scan. */
 static void
 put_off_validation(const AlterTableStmt *statement)
@@ -152,6 +164,8 @@ put_off_validation(const AlterTableStmt *statement)
 				return;
 			if (form == NULL || form->convalidated || (member != table && form->coninhcount == 0))
 				continue;
+			if (may_read_tables(form))
+				return;
 			found = list_append_unique_oid(found, form->oid);
 			if (OidIsValid(form->confrelid))
 				referenced = list_append_unique_oid(referenced, form->confrelid);

@@ -78,7 +78,8 @@ static bool
 bars_way_back(const List *finding)
 {
 	return finding_is(finding, FINDING_PROBLEM, "no way back") ||
-		   finding_is(finding, FINDING_PROBLEM, "generated identity");
+		   finding_is(finding, FINDING_PROBLEM, "generated identity") ||
+		   finding_is(finding, FINDING_PROBLEM, "generated key");
 }
 
 static bool
@@ -95,15 +96,20 @@ is_about_roles(const List *finding)
 List *
 cutover_findings(const Subscription *subscription, int options)
 {
+	List *all = preflight_findings(subscription);
+	List *open = without_accepted(subscription->oid, list_copy(all));
 	List *findings = NIL;
 
-	foreach_ptr(List, finding,
-				without_accepted(subscription->oid, preflight_findings(subscription)))
+	foreach_ptr(List, finding, all)
 	{
+		/* Accepting such a finding means doing without a way back. */
 		if (bars_way_back(finding) && (options & FINDINGS_WAY_BACK))
 			lfirst(list_nth_cell(finding, FINDING_SEVERITY)) = pstrdup(SEVERITY_ERROR);
+		else if (!list_member_ptr(open, finding))
+			continue;
 		if (finding_is(finding, FINDING_SEVERITY, SEVERITY_INFO) ||
-			(bars_way_back(finding) && finding_is(finding, FINDING_SEVERITY, SEVERITY_WARNING)) ||
+			(bars_way_back(finding) && finding_is(finding, FINDING_SEVERITY, SEVERITY_WARNING) &&
+			 !finding_is(finding, FINDING_PROBLEM, "generated key")) ||
 			(is_about_roles(finding) && (options & FINDINGS_ROLES_FOLLOW)))
 			continue;
 		findings = lappend(findings, finding);

@@ -41,6 +41,7 @@
 #include "cutover/fence.h"
 #include "objects/catalog.h"
 #include "objects/database.h"
+#include "options/closed.h"
 #include "options/store.h"
 #include "util/extension.h"
 #include "util/json.h"
@@ -78,30 +79,6 @@ static Upkeep upkeep = NO_UPKEEP;
 static int upkeep_depth = 0;
 
 static Deeds deeds = {FirstCommandId};
-
-/* Return whether a value of the setting that holds the state, which may be NULL, says "closed". */
-bool
-fence_state_is_closed(const char *state)
-{
-	return state != NULL && *state != '\0' && json_field(json_parse(state), "closed_for") != NULL;
-}
-
-/* A change of the state invalidates the options, so it is cached as they are. */
-bool
-fence_is_closed(void)
-{
-	static bool is_closed = false;
-	static uint64 cached_generation = 0;
-	uint64 generation = options_generation();
-
-	if (generation != cached_generation)
-	{
-		is_closed = OidIsValid(extension_relid(QUEUE_NAME, true)) &&
-					fence_state_is_closed(database_setting(FENCE_SETTING));
-		cached_generation = generation;
-	}
-	return is_closed;
-}
 
 /*
  * Take a database's lock that pauses commits, and then see what its earlier holders did.
@@ -342,7 +319,8 @@ process_utility(PlannedStmt *planned, const char *script, bool read_only_tree,
 static bool
 is_upkeep_function(Oid function)
 {
-	static const char *const names[] = {"accept_drift", "unaccept_drift", "skip", "repair"};
+	static const char *const names[] = {"accept_drift", "unaccept_drift", "skip", "replace",
+										"repair"};
 
 	if (HistoricSnapshotActive() || !fence_is_closed() ||
 		get_func_namespace(function) != extension_schema())

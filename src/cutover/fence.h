@@ -8,8 +8,6 @@
 #include "storage/lockdefs.h"
 
 extern void fence_init(void);
-extern bool fence_state_is_closed(const char *state);
-extern bool fence_is_closed(void);
 extern void fence_lock(Oid database, LOCKMODE mode);
 extern void fence_let_through(void);
 

@@ -40,6 +40,7 @@
 #include "objects/catalog.h"
 #include "objects/database.h"
 #include "objects/internal_trigger.h"
+#include "options/closed.h"
 #include "options/publishing.h"
 #include "options/subscription.h"
 #include "sql/query.h"

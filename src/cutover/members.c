@@ -161,6 +161,11 @@ members_run(List *members, Stage stage, TimestampTz deadline, Patience patience)
 								  end);
 		else
 			move_run(member->move, stage, deadline);
+
+		/* The checks open further connections, and max_wal_senders need not allow for all at once.
+		 */
+		if (member->worker != NULL && stage == STAGE_CHECK)
+			(void) database_sessions_await(list_make1(member->worker), end);
 	}
 	while (busy_workers(members) != NIL)
 	{

@@ -24,6 +24,7 @@
 #include "cutover/steps.h"
 #include "cutover/takeover.h"
 #include "objects/marks.h"
+#include "options/closed.h"
 #include "options/store.h"
 #include "options/subscription.h"
 #include "util/arguments.h"

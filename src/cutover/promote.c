@@ -25,6 +25,7 @@
 #include "objects/database.h"
 #include "objects/marks.h"
 #include "objects/relations.h"
+#include "options/closed.h"
 #include "options/subscription.h"
 #include "sql/query.h"
 #include "util/arguments.h"

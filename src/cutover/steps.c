@@ -193,9 +193,12 @@ void
 report_blockers(Remote *publisher, const char *databases, const char *last)
 {
 	const char *there = remote_value(publisher, oldest_transactions(databases));
-	const char *here =
-		linitial(linitial(local_query(oldest_transactions("ARRAY(SELECT oid FROM pg_database)"))));
+	const char *anywhere = oldest_transactions("ARRAY(SELECT oid FROM pg_database)");
+	const char *here = linitial(linitial(local_query(anywhere)));
 
+	/* A session in another database can have a lock on a shared catalog. */
+	if (there == NULL)
+		there = remote_value(publisher, anywhere);
 	ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
 			errmsg("cutover timed out waiting for other transactions"),
 			there != NULL || here != NULL

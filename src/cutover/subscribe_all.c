@@ -27,6 +27,7 @@
 #include "compat.h"
 #include "cutover/cluster.h"
 #include "cutover/fence_control.h"
+#include "cutover/steps.h"
 #include "inspect/findings.h"
 #include "sql/database_session.h"
 #include "sql/query.h"
@@ -34,6 +35,7 @@
 #include "util/arguments.h"
 #include "util/extension.h"
 #include "util/strings.h"
+#include "util/transaction.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_subscribe_all);
 
@@ -50,13 +52,21 @@ PG_FUNCTION_INFO_V1(ddl_sync_subscribe_all);
 	" FROM pg_settings WHERE name IN ('server_version_num', 'wal_level',"                          \
 	" 'max_replication_slots', 'max_wal_senders')"
 
-#define DATABASE_FACTS                                                                                \
-	"SELECT jsonb_build_object('name', %s::text, 'is_closed', %s, 'its_row', to_jsonb(d) - 'datacl'," \
-	" 'extensions', (SELECT jsonb_object_agg(extname, extversion) FROM pg_extension),"                \
-	" 'tablespaces', ARRAY(SELECT spcname FROM pg_tablespace WHERE oid = dattablespace"               \
-	"  OR oid IN (SELECT reltablespace FROM pg_class WHERE relpersistence <> 't')),"                  \
-	" 'name_is_taken', EXISTS (SELECT FROM pg_publication WHERE pubname = '" CLUSTER_NAME "'"         \
-	"  AND NOT (puballtables AND pubinsert AND pubupdate AND pubdelete AND pubtruncate)))"            \
+#define DATABASE_FACTS                                                                                      \
+	"SELECT jsonb_build_object('name', %s::text, 'is_closed', %s, 'its_row', to_jsonb(d) - 'datacl',"       \
+	" 'extensions', (SELECT jsonb_object_agg(extname, extversion) FROM pg_extension),"                      \
+	" 'tablespaces', ARRAY(SELECT spcname FROM pg_tablespace WHERE oid = dattablespace"                     \
+	"  OR oid IN (SELECT reltablespace FROM pg_class WHERE relpersistence <> 't')),"                        \
+	" 'without_identity', ARRAY(SELECT c.oid::regclass::text FROM pg_class c WHERE relkind = 'r'"           \
+	"  AND relpersistence = 'p' AND c.oid >= 16384 AND (relreplident = 'n' OR"                              \
+	"   current_setting('server_version_num')::int >= 180000"                                               \
+	"   AND c.oid IN (SELECT attrelid FROM pg_attribute WHERE attgenerated <> '')"                          \
+	"   AND (relreplident = 'f' OR c.oid NOT IN (SELECT indrelid FROM pg_index WHERE indisunique)))),"      \
+	" 'other_publications', ARRAY(SELECT pubname FROM pg_publication p WHERE puballtables"                  \
+	"  AND NOT EXISTS (SELECT FROM pg_seclabel WHERE (classoid, objoid, objsubid) = (p.tableoid, p.oid, 0)" \
+	"   AND provider = '" EXTENSION_NAME "')),"                                                             \
+	" 'name_is_taken', EXISTS (SELECT FROM pg_publication WHERE pubname = '" CLUSTER_NAME "'"               \
+	"  AND NOT (puballtables AND pubinsert AND pubupdate AND pubdelete AND pubtruncate)))"                  \
 	" FROM pg_database d WHERE datname = current_database()"
 
 /* A database of the old server, and its namesake here. */
@@ -197,10 +207,14 @@ check_servers(const char *server_facts, List *databases)
 static List *
 survey(const char *conninfo, List *names)
 {
-	Remote *old = connect_old(conninfo);
 	List *databases;
+	char *first;
 	char *facts;
+	Remote *old;
 
+	/* libpq would take the login's name for that of a database. */
+	(void) conninfo_take(conninfo, "dbname", &first);
+	old = connect_old(first != NULL ? conninfo : conninfo_with(conninfo, "dbname", "postgres"));
 	check_login(old);
 	databases = list_databases(old, conninfo, names);
 	facts = remote_value(old, SERVER_FACTS);
@@ -316,6 +330,36 @@ quote_bytes(const char *text)
 	return psprintf("E'%s'", literal.data);
 }
 
+static bool
+try_to_publish(void *old)
+{
+	remote_query(old, 0,
+				 psprintf("SET LOCAL lock_timeout = %d; CREATE PUBLICATION " CLUSTER_NAME
+						  " FOR ALL TABLES"
+						  " WITH (ddl = 'all', auto_replica_identity = true)",
+						  LOCK_TRY_MS));
+	return true;
+}
+
+/* A table with no key is locked to get its identity, and the application would queue behind a wait.
+ */
+static void
+publish(Remote *old)
+{
+	ErrorData *error;
+
+	for (int tries = 1; (error = try_in_subtransaction(try_to_publish, old)) != NULL; tries++)
+	{
+		if (!error_is_lock_conflict(error))
+			ReThrowError(error);
+		if (tries == 1)
+			ereport(NOTICE,
+					errmsg("subscribe_all: waiting for transactions on the old server to end"));
+		pg_usleep(TRIES_APART_MS * 1000L);
+		CHECK_FOR_INTERRUPTS();
+	}
+}
+
 /* Set up the extension, the publication and the subscription, as far as they are missing. */
 static void
 subscribe(const Database *database)
@@ -332,9 +376,7 @@ subscribe(const Database *database)
 	{
 		if (remote_value(old, "SELECT 1 FROM pg_publication WHERE pubname = '" CLUSTER_NAME "'") ==
 			NULL)
-			remote_query(old, 0,
-						 "CREATE PUBLICATION " CLUSTER_NAME " FOR ALL TABLES"
-						 " WITH (ddl = 'all', auto_replica_identity = true)");
+			publish(old);
 		slot = claim_slot(database, old);
 	}
 	remote_close(old);

@@ -30,6 +30,7 @@
 #include "cutover/way_back.h"
 #include "objects/marks.h"
 #include "objects/relations.h"
+#include "options/closed.h"
 #include "options/role_map.h"
 #include "options/store.h"
 #include "sql/query.h"

@@ -316,9 +316,22 @@ define_row_security(Relation table)
 List *
 define_links(Oid table, const DdlPublication *publication)
 {
+	List *parents = shown_parents(table, publication);
 	List *steps = NIL;
 
-	foreach_oid(parent, shown_parents(table, publication))
+	/* INHERIT wants a NOT NULL that the child has dropped, and CREATE TABLE would bring it back
+	 * too. */
+	foreach_ptr(const char, name, parents != NIL ? relation_columns(table) : NIL)
+	{
+		if (is_required_by_parent(table, name) &&
+			!publication_hides_column(publication, table, name) &&
+			!((Form_pg_attribute) GETSTRUCT(SearchSysCacheCopyAttName(table, name)))->attnotnull)
+			steps =
+				lappend(steps, make_step(KIND_TABLE, parent_name(table, linitial_oid(parents)),
+										 psprintf("ALTER TABLE %s ALTER %s SET NOT NULL",
+												  relation_name(table), quote_identifier(name))));
+	}
+	foreach_oid(parent, parents)
 		steps = lappend(steps, define_link(table, parent));
 	return steps;
 }

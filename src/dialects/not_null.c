@@ -24,6 +24,7 @@
 #include "objects/catalog.h"
 #include "options/scope.h"
 #include "sql/edit.h"
+#include "sql/quote.h"
 #include "util/arguments.h"
 #include "util/json.h"
 #include "util/strings.h"
@@ -172,7 +173,7 @@ column_named(const Rewrite *rewrite, int token)
 	const char *name = token < rewrite->editor->count ? rewrite->editor->tokens[token].word : NULL;
 	DefElem *pair = name != NULL ? options_find(rewrite->names, name) : NULL;
 
-	return pair != NULL ? quote_identifier(defGetString(pair)) : NULL;
+	return pair != NULL ? quote_generated(quote_identifier(defGetString(pair))) : NULL;
 }
 
 /* If "[CONSTRAINT name] NOT NULL" stands at a token, return the token after it; else zero. */
@@ -300,7 +301,8 @@ rewrite_create_table(Editor *editor, int token)
 			continue;
 		}
 		if (column != NULL && has_columns_already)
-			editor_replace(editor, start, end, psprintf("%s NOT NULL", quote_identifier(column)));
+			editor_replace(editor, start, end,
+						   psprintf("%s NOT NULL", editor_text(editor, named, named + 1)));
 		else
 			rewrite_column(editor, start, end);
 		follows_element = true;

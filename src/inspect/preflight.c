@@ -24,8 +24,10 @@
 #include "inspect/cron_jobs.h"
 #include "inspect/diff.h"
 #include "inspect/findings.h"
+#include "inspect/libraries.h"
 #include "inspect/sequence_lag.h"
 #include "objects/kinds.h"
+#include "options/closed.h"
 #include "options/role_map.h"
 #include "options/store.h"
 #include "options/subscription.h"
@@ -334,6 +336,7 @@ check_left_behind(Preflight *check)
 		psprintf("check_consumers(%u, %s)", subscription->oid,
 				 subscription->slotname != NULL ? quote_string(subscription->slotname) : "NULL"));
 	check_there(check, psprintf("check_transaction_ids(%s)", check->name));
+	report_all(check, library_findings(check->remote, subscription));
 	report_all(check, own_large_object_findings(check->remote, subscription));
 	check_here(check, psprintf("check_own_rows(%s, %s)", check->name,
 							   remote_facts(check->remote, "unlogged_facts()")));
@@ -344,6 +347,21 @@ check_left_behind(Preflight *check)
 			   database_findings(check->remote, subscription, check->options.role_map, false));
 	check_there(check, psprintf("check_data(%s)", check->name));
 	report_all(check, cron_job_findings(check->remote, subscription, check->options.role_map));
+}
+
+/* Before going back, the fixes for this node must get past its fence. */
+static void
+let_fixes_write(List *findings)
+{
+	foreach_ptr(List, finding, findings)
+	{
+		ListCell *fix = list_nth_cell(finding, FINDING_FIX);
+
+		if (lfirst(fix) != NULL && strstr(lfirst(fix), "-- on the publisher") == NULL &&
+			strncmp(lfirst(fix), "CALL ", strlen("CALL ")) != 0 &&
+			strstr(lfirst(fix), "ddl_sync.accept_drift(") == NULL)
+			lfirst(fix) = psprintf("SET ddl_sync.write_when_closed = on; %s", (char *) lfirst(fix));
+	}
 }
 
 /*
@@ -375,6 +393,9 @@ preflight_findings(const Subscription *subscription)
 	check_there(&check, psprintf("check_login(%s)", check.publications));
 	if (check.schema->all_tables)
 		check_left_behind(&check);
+
+	if (fence_is_closed())
+		let_fixes_write(check.findings);
 
 	remote_close(check.remote);
 	unpin_settings(level);

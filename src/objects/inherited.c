@@ -67,6 +67,14 @@ not_null_constraint(Oid table, AttrNumber column)
 	return NULL;
 }
 
+static Form_pg_attribute
+attribute_named(Oid table, const char *column)
+{
+	HeapTuple row = SearchSysCacheCopyAttName(table, column);
+
+	return row != NULL ? (Form_pg_attribute) GETSTRUCT(row) : NULL;
+}
+
 static List *
 with_names(List *properties, const char *key, List *names)
 {
@@ -98,7 +106,7 @@ only_inherited(Oid child, bool of_checks)
 
 	foreach_ptr(char, column, of_checks ? NIL : relation_columns(child))
 	{
-		if (!((Form_pg_attribute) GETSTRUCT(SearchSysCacheCopyAttName(child, column)))->attislocal)
+		if (!attribute_named(child, column)->attislocal)
 			names = lappend(names, column);
 	}
 	foreach_ptr(FormData_pg_constraint, check,
@@ -110,7 +118,23 @@ only_inherited(Oid child, bool of_checks)
 	return names;
 }
 
-/* Return the names of the columns whose NOT NULL a child has not declared.  Only 18 tells. */
+/* Before 18, return true if a parent of a table has NOT NULL on a column.  The child may lack it.
+ */
+bool
+is_required_by_parent(Oid child, const char *column)
+{
+	foreach_oid(parent, LOCAL_MAJOR < 18 ? relation_parents(child) : NIL)
+	{
+		if (attribute_named(parent, column) != NULL && attribute_named(parent, column)->attnotnull)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Return the names of the columns whose NOT NULL a child has not declared.  Before 18, that is any
+ * which it has with the column itself from a parent.
+ */
 List *
 only_inherited_not_nulls(Oid child)
 {
@@ -120,7 +144,9 @@ only_inherited_not_nulls(Oid child)
 	{
 		Form_pg_constraint not_null = not_null_constraint(child, get_attnum(child, column));
 
-		if (not_null != NULL && !not_null->conislocal)
+		if (not_null != NULL ? !not_null->conislocal
+							 : is_required_by_parent(child, column) &&
+								   !attribute_named(child, column)->attislocal)
 			not_nulls = lappend(not_nulls, column);
 	}
 	return not_nulls;

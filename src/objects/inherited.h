@@ -15,5 +15,6 @@ extern void mark_inherited_parts(const RangeVar *child_name, const RangeVar *par
 extern List *only_inherited(Oid child, bool of_checks);
 extern bool set_only_inherited(Oid child, bool is_check, const char *name, bool only);
 extern List *only_inherited_not_nulls(Oid child);
+extern bool is_required_by_parent(Oid child, const char *column);
 
 #endif /* DDL_SYNC_OBJECTS_INHERITED_H */

@@ -16,15 +16,16 @@
 #include "apply/row_code.h"
 #include "compat.h"
 #include "inspect/row_comparison.h"
+#include "options/closed.h"
 #include "options/publication.h"
 #include "options/store.h"
 #include "repair/checks.h"
 #include "setup/refresh.h"
 #include "sql/query.h"
+#include "subscription/gaps.h"
 #include "subscription/progress.h"
 #include "subscription/tablesync.h"
 #include "util/strings.h"
-#include "cutover/fence.h"
 
 #define PEER_MS 15000
 
@@ -45,7 +46,8 @@ refuse_namesakes(const Subscription *subscription, List *tables)
 		Oid relid = relation_by_name(table->schema, table->name);
 
 		if (relation_is_table(relid) && !table_has_source(subscription->oid, relid) &&
-			!table_has_other_source(subscription->oid, relid) && relation_has_rows(relid))
+			!table_has_other_source(subscription->oid, relid) && relation_has_rows(relid) &&
+			!gaps_has_stand_in(subscription->oid, table->schema, table->name))
 			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 					errmsg("table \"%s\" has rows that subscription \"%s\" has not brought",
 						   table->qualified, subscription->name),
@@ -70,7 +72,9 @@ check_peer_has_all(const Repair *repair)
 	TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), PEER_MS);
 	XLogRecPtr position = GetFlushRecPtr(NULL);
 	AwaitResult result =
-		ignores_relayed_rows(&subscription) && any_publication_is_on() && !fence_is_closed() ? AWAIT_FAILED : AWAIT_DONE;
+		ignores_relayed_rows(&subscription) && any_publication_is_on() && !fence_is_closed()
+			? AWAIT_FAILED
+			: AWAIT_DONE;
 
 	while (result != AWAIT_DONE && result != AWAIT_TIMED_OUT)
 		result = await_condition(&subscription, peers_have_confirmed, &position, deadline);

@@ -46,7 +46,7 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_cluster_room(server jsonb, added bigin
              -- Copying a schema or a table takes one more of each, and a schema's copy connects twice.
              ('old', 'max_replication_slots', 'subscribing', jsonb_array_length(server -> 'slots') + added + sign(added)),
              ('old', 'max_wal_senders', 'subscribing', other_senders + databases + 2),
-             ('old', 'max_wal_senders', 'cutover_all()', other_senders + 2 * databases + 2),
+             ('old', 'max_wal_senders', 'cutover_all()', other_senders + 2 * databases + 3),
              ('new', 'max_logical_replication_workers', 'subscribing', subscriptions + 1),
              ('new', 'max_sync_workers_per_subscription', 'subscribing', 1),
              ('new', CASE WHEN current_setting('server_version_num')::int >= 180000
@@ -68,7 +68,8 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_cluster(server jsonb, databases jsonb)
         SELECT w.*, d.oid AS here, to_jsonb(d) AS own_row,
                EXISTS (SELECT FROM pg_subscription WHERE subdbid = d.oid AND subname = 'ddl_sync_cluster') AS is_subscribed
         FROM jsonb_to_recordset(databases)
-                 w (name text, its_row jsonb, extensions jsonb, tablespaces jsonb, is_closed bool, name_is_taken bool)
+                 w (name text, its_row jsonb, extensions jsonb, tablespaces jsonb, without_identity jsonb,
+                    other_publications jsonb, is_closed bool, name_is_taken bool)
              LEFT JOIN pg_database d ON d.datname = w.name),
     release (version) AS (SELECT extversion FROM pg_extension WHERE extname = 'ddl_sync')
     SELECT *, 'error' FROM (
@@ -98,6 +99,17 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_cluster(server jsonb, databases jsonb)
                format('CREATE TABLESPACE %I LOCATION ''...''; -- on the new server', tablespace)
         FROM wanted, jsonb_array_elements_text(tablespaces) tablespace
         WHERE tablespace NOT IN (SELECT spcname FROM pg_tablespace) GROUP BY tablespace
+        UNION ALL
+        SELECT 'no replica identity', format('%s in %I', relation, name),
+               'The old server would refuse to update it once it is published. It has REPLICA IDENTITY NOTHING, '
+               'or from 18 on a generated column and no key for an identity.',
+               format('ALTER TABLE %s REPLICA IDENTITY DEFAULT; -- in that database; with a generated column, add a primary key too', relation)
+        FROM wanted, jsonb_array_elements_text(without_identity) relation WHERE NOT is_subscribed
+        UNION ALL
+        SELECT 'publication of all tables', format('%I in %I', publication, name),
+               'It would come to publish ddl_sync''s queue, so its subscribers need the extension. That takes your consent.',
+               format('CREATE EXTENSION IF NOT EXISTS ddl_sync; ALTER PUBLICATION %I SET (ddl = ''none''); -- in that database', publication)
+        FROM wanted, jsonb_array_elements_text(other_publications) publication WHERE NOT is_subscribed
         UNION ALL
         SELECT 'closed database', name, 'A cutover has closed it on the old server.', 'Leave it out of "databases".'
         FROM wanted WHERE is_closed

@@ -68,7 +68,8 @@ CREATE OR REPLACE FUNCTION ddl_sync.open_transactions(databases oid[])
     SELECT format('process %s (%s)', pid, backend_type), xact_start, backend_xid IS NOT NULL
     FROM pg_stat_activity
     WHERE datid = ANY (databases) AND xact_start IS NOT NULL AND backend_type <> 'autovacuum worker'
-      AND pid <> pg_backend_pid()
+      AND pid <> pg_backend_pid() AND backend_type <> 'ddl_sync worker'
+      AND query !~* '^\s*CALL\s+ddl_sync\.cutover'
     UNION ALL
     SELECT format('prepared transaction %L', gid), prepared, true
     FROM pg_prepared_xacts JOIN pg_database d ON datname = database WHERE d.oid = ANY (databases)

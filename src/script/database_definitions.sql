@@ -2,7 +2,7 @@
 
 -- Returns the FOR clause of a publication of chosen tables and schemas, or null if it is empty.
 CREATE OR REPLACE FUNCTION ddl_sync.publication_members(publication oid) RETURNS text
-    STABLE LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+    STABLE LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = on AS $$
 BEGIN
     IF current_setting('server_version_num')::int < 150000 THEN
         RETURN (SELECT 'FOR TABLE ' || string_agg(member, ', ' ORDER BY member COLLATE "C")

@@ -86,13 +86,20 @@ $$;
 -- Returns the fix that makes a key the replica identity of a table: its own, or a new one.
 CREATE OR REPLACE FUNCTION ddl_sync.key_fix(relid regclass) RETURNS text
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT CASE WHEN indimmediate THEN format('ALTER TABLE %s REPLICA IDENTITY DEFAULT', relid)
-                ELSE format('ALTER TABLE %s ADD IF NOT EXISTS row_id uuid NOT NULL DEFAULT gen_random_uuid(); '
-                            'ALTER TABLE %s ADD %s', coalesce(pg_partition_root(relid), relid), relid,
-                            CASE WHEN indimmediate IS NULL THEN 'PRIMARY KEY (row_id), REPLICA IDENTITY DEFAULT'
-                                 ELSE format('CONSTRAINT %1$I UNIQUE (row_id), REPLICA IDENTITY USING INDEX %1$I',
-                                             'row_id_' || relname) END) END || '; -- on the publisher'
-    FROM pg_class c LEFT JOIN pg_index ON indrelid = c.oid AND indisprimary WHERE c.oid = relid
+    SELECT CASE WHEN indimmediate AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relid
+                                                  AND attnum = ANY (indkey) AND attgenerated <> '')
+                THEN format('ALTER TABLE %s REPLICA IDENTITY DEFAULT', relid)
+                ELSE format('ALTER TABLE %s ADD IF NOT EXISTS %I uuid NOT NULL DEFAULT gen_random_uuid(); '
+                            'ALTER TABLE %s ADD %s', coalesce(pg_partition_root(relid), relid), key, relid,
+                            CASE WHEN indimmediate IS NULL THEN format('PRIMARY KEY (%I), REPLICA IDENTITY DEFAULT', key)
+                                 ELSE format('CONSTRAINT %1$I UNIQUE (%2$I), REPLICA IDENTITY USING INDEX %1$I',
+                                             'row_id_' || relname, key) END) END || '; -- on the publisher'
+    FROM pg_class c LEFT JOIN pg_index ON indrelid = c.oid AND indisprimary,
+         -- The fix of another partition may have added the column already.
+         LATERAL (SELECT 'row_id' || repeat('_', count(*)::int) FROM pg_attribute
+                  WHERE attrelid = relid AND attname ~ '^row_id_*$'
+                    AND NOT (atttypid = 'uuid'::regtype AND c.relispartition)) named (key)
+    WHERE c.oid = relid
 $$;
 
 -- On the publisher, finds the tables whose rows cannot be identified there.
@@ -118,8 +125,7 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_identities(tables oid[])
     SELECT 'generated key', c.oid::regclass::text,
            format('Its replica identity has the generated column %I, which is not published, '
                   'so an UPDATE or DELETE fails or stops the subscription.', min(a.attname::text)),
-           format('ALTER TABLE %s ALTER %I DROP EXPRESSION; -- on the publisher, or give it another key',
-                  coalesce(pg_partition_root(c.oid), c.oid::regclass), min(a.attname::text)), 'warning'
+           ddl_sync.key_fix(c.oid), 'warning'
     FROM ddl_sync.with_partitions(tables) leaf JOIN pg_class c ON c.oid = leaf
          JOIN pg_namespace n ON n.oid = c.relnamespace
          JOIN pg_index i ON i.indrelid = c.oid

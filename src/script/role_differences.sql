@@ -13,6 +13,8 @@ CREATE OR REPLACE FUNCTION ddl_sync.role_facts(role_map jsonb, with_passwords bo
     WITH roles AS (SELECT * FROM pg_roles JOIN ddl_sync.mapped_roles(role_map) USING (oid))
     SELECT jsonb_build_object(
         'with_passwords', with_passwords,
+        'known_settings', ARRAY(SELECT lower(name) FROM pg_settings),
+        'has_role_admins', current_setting('server_version_num')::int >= 160000,
         'login', (SELECT name FROM roles WHERE rolname = session_user),
         'roles', (SELECT jsonb_agg(r) FROM (
             SELECT DISTINCT ON (name) name AS role, concat_ws(' ',
@@ -71,7 +73,10 @@ CREATE OR REPLACE FUNCTION ddl_sync.role_differences(facts jsonb)
         SELECT is_here, s.* FROM nodes, jsonb_to_recordset(nullif(facts -> 'settings', 'null'))
              s (role text, other text, value text)
         WHERE (role = '' OR role IN (SELECT role FROM wanted))
-          AND (other ~ '\.' OR pg_settings_get_flags(other) IS NOT NULL)),
+          AND (other ~ '\.' OR pg_settings_get_flags(other) IS NOT NULL)
+          -- A setting that the publisher's major lacks cannot have been reset there.
+          AND (NOT is_here OR other ~ '\.' OR 'NO_SHOW_ALL' = ANY (pg_settings_get_flags(other))
+               OR role_differences.facts -> 'known_settings' ? lower(other))),
     memberships AS (
         SELECT is_here, role, other, admin, grantors,
                CASE WHEN has_options THEN format(' WITH ADMIN %s, INHERIT %s, SET %s',
@@ -79,8 +84,9 @@ CREATE OR REPLACE FUNCTION ddl_sync.role_differences(facts jsonb)
                     WHEN admin THEN ' WITH ADMIN OPTION' ELSE '' END AS options
         FROM server, nodes, jsonb_to_recordset(nullif(facts -> 'memberships', 'null'))
              m (role text, other text, admin bool, inherits bool, sets bool, grantors text[])
-        -- Before 16, every membership gives the group's rights.
-        WHERE role IN (SELECT role FROM wanted) AND (has_options OR inherits OR sets)
+        -- Before 16, a membership gives the group's rights unless its member is NOINHERIT.
+        WHERE role IN (SELECT role FROM wanted)
+          AND (has_options OR inherits OR sets AND role IN (SELECT role FROM wanted WHERE attributes ~ 'NOINHERIT'))
           AND (other !~ '^pg_' OR other IN (SELECT rolname FROM pg_roles))),
     found (step, problem, role, other, publisher, subscriber, fix) AS (
         SELECT d.step, d.problem, role, NULL, d.publisher, d.subscriber, d.fix
@@ -163,4 +169,19 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_roles(subid oid, facts jsonb, needed t
        AND NOT (problem = 'role membership' AND (role = owner AND publisher IS NULL
                                                  OR role = facts ->> 'login' AND subscriber IS NULL))
      ORDER BY ordinality)
+    UNION ALL
+    (SELECT 'unknown setting', coalesce(nullif(role, ''), 'ALL'),
+            format('It sets %s, which the subscriber''s major version does not have.', other),
+            ddl_sync.acceptance((SELECT subname FROM pg_subscription WHERE oid = subid),
+                                coalesce(nullif(role, ''), 'ALL'), 'if it can do without'), 'warning'
+     FROM jsonb_to_recordset(nullif(facts -> 'settings', 'null')) s (role text, other text)
+     WHERE whole AND other !~ '\.' AND pg_settings_get_flags(other) IS NULL ORDER BY role, other)
+    UNION ALL
+    (SELECT 'createrole', role,
+            'From PostgreSQL 16 on, CREATEROLE lets it change and grant only the roles that it has the ADMIN option on.',
+            ddl_sync.acceptance((SELECT subname FROM pg_subscription WHERE oid = subid), role,
+                                'and GRANT those roles to it WITH ADMIN OPTION after the cutover'), 'warning'
+     FROM jsonb_to_recordset(facts -> 'roles') r (role text, attributes text)
+     WHERE whole AND attributes ~ '^NOSUPERUSER \w+ CREATEROLE' AND NOT (facts -> 'has_role_admins')::bool
+       AND current_setting('server_version_num')::int >= 160000 ORDER BY role)
 $$;

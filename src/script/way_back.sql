@@ -9,6 +9,8 @@ CREATE OR REPLACE FUNCTION ddl_sync.way_back_facts(publications text[]) RETURNS 
         SELECT nspname, relname,
                ARRAY(SELECT attname FROM pg_attribute
                      WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '') AS columns,
+               (SELECT jsonb_object_agg(attname, ARRAY[atttypid::int, atttypmod]) FROM pg_attribute
+                WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND atttypid < 10000) AS types,
                c.oid IN (SELECT ddl_sync.with_partitions(ARRAY(
                    SELECT relid FROM ddl_sync.published_tables(ARRAY(
                        SELECT pubname::text FROM pg_publication WHERE pubname <> ALL (publications)))
@@ -25,10 +27,10 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_way_back(subscription text, facts json
     RETURNS TABLE (problem text, object text, detail text, fix text, severity text)
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     WITH tables AS MATERIALIZED (
-        SELECT c.oid::regclass AS relid, relreplident, f.columns, f.has_others, f.lacks_identity
+        SELECT c.oid::regclass AS relid, relreplident, f.columns, f.types, f.has_others, f.lacks_identity
         FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
              LEFT JOIN jsonb_to_recordset(facts -> 'tables')
-                 f (nspname name, relname name, columns name[], has_others bool, lacks_identity bool)
+                 f (nspname name, relname name, columns name[], types jsonb, has_others bool, lacks_identity bool)
                  USING (nspname, relname)
         WHERE relkind = 'r' AND relpersistence = 'p' AND c.oid >= 16384
           AND c.oid <> 'ddl_sync.pg_publication_sync'::regclass)
@@ -53,6 +55,21 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_way_back(subscription text, facts json
         WHERE attrelid = relid AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
           AND attname <> ALL (columns)) lacking (own)
     WHERE columns IS NULL OR own IS NOT NULL
+    UNION ALL
+    -- A value that is too large fails on the way back, which shows.  One with too many digits would not.
+    SELECT 'no way back', format('%s.%I', relid, attname),
+           format('It is %s here and %s on the publisher, which would round or cut its values after a cutover.',
+                  format_type(atttypid, atttypmod), format_type(type, modifier)),
+           ddl_sync.acceptance(subscription, format('%s.%I', relid, attname), 'if you want no way back; else make the nodes alike'),
+           'warning'
+    FROM tables JOIN pg_attribute ON attrelid = relid AND types ? attname::text,
+         LATERAL (SELECT (types -> attname::text ->> 0)::oid, (types -> attname::text ->> 1)::int) theirs (type, modifier)
+    WHERE (type, modifier) <> (atttypid, atttypmod) AND CASE
+        WHEN type = ANY ('{int2,int4,int8,text,varchar}'::regtype[]) THEN false
+        WHEN modifier < 0 THEN type NOT IN (atttypid, 'numeric'::regtype)
+        WHEN type <> atttypid OR atttypmod < 0 THEN true
+        WHEN type = 'numeric'::regtype THEN ((atttypmod - 4) & 65535) > ((modifier - 4) & 65535)
+        ELSE atttypmod > modifier END
     UNION ALL
     SELECT 'no way back', object,
            'It has a usable replica identity only on the publisher, so UPDATE and DELETE would fail '

@@ -208,7 +208,13 @@ compare_edits(const ListCell *left, const ListCell *right)
 	const Edit *a = lfirst(left);
 	const Edit *b = lfirst(right);
 
-	return a->first != b->first ? a->first - b->first : b->after - a->after;
+	if (a->first != b->first)
+		return a->first - b->first;
+
+	/* An insertion belongs to the token before, so a change that begins there does not cover it. */
+	if ((a->first == a->after) != (b->first == b->after))
+		return a->first == a->after ? -1 : 1;
+	return b->after - a->after;
 }
 
 /* A run of tokens, with the changes that lie within it. */

@@ -44,6 +44,7 @@
 #include "message/message.h"
 #include "message/queue.h"
 #include "message/write_rows.h"
+#include "objects/inherited.h"
 #include "objects/kinds.h"
 #include "objects/names.h"
 #include "objects/node_local.h"
@@ -572,6 +573,44 @@ send_hidden_rewrites(const Alteration *alteration)
 	}
 }
 
+/*
+ * From 18 on, a child keeps a NOT NULL of its own when its parent's is dropped.  An older
+ * subscriber drops both, so set it again there.
+ */
+static void
+send_kept_not_nulls(const Statement *statement)
+{
+	Oid parent = statement->table;
+	bool drops = false;
+	int level;
+
+	foreach_node(AlterTableCmd, command, statement_tree(AlterTableStmt, statement)->cmds)
+		drops |= command->subtype == AT_DropNotNull || command->subtype == AT_DropConstraint;
+	if (LOCAL_MAJOR < 18 || !drops)
+		return;
+	level = pin_settings();
+	foreach_oid(child, list_delete_first(relation_with_descendants(parent, NoLock)))
+	{
+		foreach_ptr(const char, name, relation_columns(parent))
+		{
+			Form_pg_constraint own = not_null_constraint(child, get_attnum(child, name));
+
+			if (own == NULL || !own->conislocal || !own->convalidated || own->connoinherit ||
+				not_null_constraint(parent, get_attnum(parent, name)) != NULL)
+				continue;
+			foreach_ptr(DdlPublication, publication,
+						publications_for_table(statement->recipients, child))
+			{
+				if (!publication_hides_column(publication, child, name))
+					send_steps(list_make1(table_step("ALTER TABLE %s ALTER %s SET NOT NULL",
+													 relation_name(child), quote_identifier(name))),
+							   child, list_make1(publication));
+			}
+		}
+	}
+	unpin_settings(level);
+}
+
 void
 after_alter_table(Statement *statement)
 {
@@ -607,6 +646,7 @@ after_alter_table(Statement *statement)
 	values_send_before(alteration->values);
 	send_texts(statement, editor, notes);
 	send_hidden_rewrites(alteration);
+	send_kept_not_nulls(statement);
 
 	/* The values may go by a new key, and a new foreign key must find them. */
 	shown_send_added(notes);

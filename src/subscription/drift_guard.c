@@ -21,8 +21,11 @@
 #include "compat.h"
 #include "define/definition_text.h"
 #include "define/gravity.h"
+#include "define/match.h"
+#include "define/step.h"
 #include "objects/catalog.h"
 #include "objects/internal_trigger.h"
+#include "objects/marks.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
 #include "options/subscription.h"
@@ -51,6 +54,28 @@ subscribed_at_stake(Oid subid, const DriftRecord *record)
 }
 
 /*
+ * Return true if a table differs only by the identity that auto_replica_identity has given it on
+ * this node, which publishes too.  That happens within the replay, and on the publisher only after
+ * it.
+ */
+static bool
+differs_by_auto_identity(const Fingerprint *theirs, List *ours, Comparison *comparison)
+{
+	Oid table = comparison->object.objectId;
+	List *rest = NIL;
+
+	if (theirs->name->class != NAME_RELATION || !relation_is_table(table) ||
+		!has_mark(relation_mark_holder(table), MARK_AUTO_IDENTITY))
+		return false;
+	foreach_ptr(Step, part, ours)
+	{
+		if (part->is_head || strstr(part->sql, " REPLICA IDENTITY ") == NULL)
+			rest = lappend(rest, part);
+	}
+	return parts_match(definition_of(rest), theirs->definition, comparison);
+}
+
+/*
  * Compare an object with its fingerprint.  The caller pins the settings.  Unless it "waits" for
  * locks, the result may be MATCH_LOCKED.
  */
@@ -65,6 +90,9 @@ drift_judge(const Subscription *subscription, const Fingerprint *fingerprint, bo
 									  .fingerprint = *fingerprint,
 									  .address = comparison.object}};
 
+	if (judgement.match == MATCH_DIFFERENT &&
+		differs_by_auto_identity(fingerprint, parts, &comparison))
+		judgement.match = MATCH_SAME;
 	judgement.fires_twice = fires_twice(fingerprint, comparison.object) &&
 							subscribed_at_stake(subscription->oid, &judgement.record) != NIL;
 	if (judgement.fires_twice)

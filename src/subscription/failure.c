@@ -21,6 +21,7 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "compat.h"
 #include "message/message.h"
 #include "message/replaying.h"
 #include "objects/relations.h"
@@ -32,7 +33,6 @@
 #include "subscription/progress.h"
 #include "util/arguments.h"
 #include "util/state_file.h"
-#include "compat.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_skip);
 

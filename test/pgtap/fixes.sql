@@ -51,7 +51,7 @@ SELECT pg_temp.mends('no equality', 'gets a key');
 SELECT pub('CREATE EXTENSION citext', 'CREATE TABLE names (name citext)', 'ALTER TABLE names REPLICA IDENTITY FULL'), catch_up();
 SELECT pg_temp.mends('loose equality', 'gets a key');
 SELECT pub('CREATE TABLE computed (a int, b int GENERATED ALWAYS AS (a + 1) STORED PRIMARY KEY)'), catch_up();
-SELECT pg_temp.mends('generated key', 'becomes a plain column');
+SELECT pg_temp.mends('generated key', 'gives way to another');
 
 -- Roles
 SELECT pub('CREATE ROLE "New Group"', 'CREATE ROLE app LOGIN IN ROLE "New Group", team', 'CREATE ROLE zone ROLE app',

@@ -1,5 +1,5 @@
 -- A concurrent index build and a validation run beside the stream.
-SELECT plan(29);
+SELECT plan(31);
 SELECT replicate();
 
 -- While a session on the subscriber has the advisory lock, a scan that calls this stays at row 1.
@@ -68,6 +68,14 @@ SELECT pg_temp.settles('and TRUNCATE');
 SELECT is(val('sub', 'SELECT apply_error_count FROM pg_stat_subscription_stats'), '0', 'none of which has failed once');
 SELECT pub('DROP INDEX third');
 
+SELECT pg_temp.start_gated('CREATE INDEX CONCURRENTLY guarded ON t (gated(id))'), pub('REVOKE ALL ON FUNCTION gated FROM PUBLIC');
+SELECT eventually('sub', $$SELECT waiting_for ~ 'earlier statement' FROM ddl_sync.status$$, 'a REVOKE waits too');
+SELECT pg_temp.open_gate(), pub('DROP INDEX guarded', 'GRANT ALL ON FUNCTION gated TO PUBLIC');
+SELECT pub($$CREATE FUNCTION listed(int) RETURNS bool STABLE RETURN $1 > 1 OR EXISTS (SELECT FROM other)$$,
+           'ALTER TABLE t ADD CONSTRAINT looks CHECK (listed(id)) NOT VALID', 'ALTER TABLE t VALIDATE CONSTRAINT looks; DELETE FROM other');
+SELECT pg_temp.settles('a check that reads a table is validated against the rows of its moment');
+SELECT pub('ALTER TABLE t DROP CONSTRAINT looks');
+
 -- Interruptions
 
 SELECT pg_temp.start_gated('CREATE INDEX CONCURRENTLY fourth ON t (gated(id))');
@@ -86,7 +94,7 @@ SELECT sub('INSERT INTO t VALUES (50000, 7)'), pub('CREATE UNIQUE INDEX CONCURRE
 SELECT pg_temp.fails('could not create unique index', 'a build that fails shows, and leaves no invalid index');
 SELECT sub('DELETE FROM t WHERE id = 50000');
 SELECT pg_temp.settles('it goes on once the cause is removed');
-SELECT pub('DROP INDEX sixth'), sub('INSERT INTO t VALUES (50000, 7)'), pub('CREATE UNIQUE INDEX CONCURRENTLY seventh ON t (v)');
+SELECT pub('DROP INDEX sixth'), catch_up(), sub('INSERT INTO t VALUES (50000, 7)'), pub('CREATE UNIQUE INDEX CONCURRENTLY seventh ON t (v)');
 SELECT pg_temp.fails('seventh', 'another fails');
 SELECT is(val('sub', $$SELECT ddl_sync.replace('sub', 'CREATE INDEX seventh ON t (v)')$$),
           'CREATE UNIQUE INDEX CONCURRENTLY seventh ON t (v)', 'and is replaced');

@@ -1,5 +1,5 @@
 -- What would stay behind bars a cutover until it is accepted, and what the cutover brings is exact.
-SELECT plan(26);
+SELECT plan(29);
 
 CREATE FUNCTION pg_temp.errors() RETURNS text[] LANGUAGE sql RETURN vals('sub', $$
     SELECT problem || ': ' || object FROM ddl_sync.preflight('sub') WHERE severity = 'error' ORDER BY 1$$);
@@ -19,6 +19,15 @@ SELECT pub('CREATE TABLE t (id int PRIMARY KEY, v int, secret text)', 'CREATE TA
 SELECT is(pg_temp.errors(), '{}', 'nothing is in the way at first');
 
 -- Roles
+SELECT run(node, 'CREATE ROLE manager CREATEROLE') FROM unnest('{pub,sub}'::text[]) node;
+SELECT is(val('sub', $$SELECT count(*) FROM ddl_sync.preflight('sub') WHERE problem = 'createrole'$$)::int,
+          (major('pub') < 16 AND major('sub') >= 16)::int, 'a role is named whose CREATEROLE will mean less');
+SELECT pub('ALTER ROLE manager SET force_parallel_mode = off') WHERE major('pub') < 16;
+SELECT is(val('sub', $$SELECT count(*) FROM ddl_sync.preflight('sub') WHERE problem = 'unknown setting'$$)::int,
+          (major('pub') < 16 AND major('sub') >= 16)::int, 'and a setting that the subscriber lacks');
+SELECT pub($$ALTER ROLE manager IN DATABASE postgres SET session_preload_libraries = plpgsql, not_installed$$);
+SELECT is(ARRAY(SELECT e FROM unnest(pg_temp.errors()) e WHERE e ~ 'library'), '{missing library: not_installed}', 'a library that sessions would fail to load is an error');
+SELECT run(node, 'DROP ROLE manager') FROM unnest('{pub,sub}'::text[]) node;
 SELECT pub('GRANT staff TO app', $$ALTER ROLE app SET search_path = shop, "a, b"$$, $$ALTER ROLE ALL SET app.mode = 'on'$$,
            'CREATE ROLE unused', 'CREATE ROLE late LOGIN'),
        sub('ALTER ROLE reader BYPASSRLS', 'GRANT pg_read_all_data TO staff', $$ALTER ROLE staff SET work_mem = '1MB'$$,

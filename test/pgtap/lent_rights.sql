@@ -42,7 +42,7 @@ SELECT sub('CREATE SEQUENCE guarded', $$CREATE FUNCTION inlined(int) RETURNS boo
            'ALTER TABLE admin_only ADD CONSTRAINT own CHECK (inlined(id)) NOT VALID', 'ALTER TABLE admin_only VALIDATE CONSTRAINT own');
 SELECT pub('ALTER TABLE admin_only ALTER id TYPE int USING id + 1');
 SELECT pg_temp.stops('setval.* would run as role "postgres", but did not', 'nor a built-in function with a side effect, inlined or not');
-SELECT sub('DROP FUNCTION inlined CASCADE', 'DROP SEQUENCE guarded'), catch_up();
+SELECT sub('LOCK admin_only; DROP FUNCTION inlined CASCADE', 'DROP SEQUENCE guarded'), catch_up();
 SELECT pub('ALTER TABLE admin_only ADD CONSTRAINT theirs CHECK (app.spy(id) > 0)', 'ALTER TABLE admin_only DROP CONSTRAINT theirs');
 SELECT converges('but it runs what it ran there', ignoring => 'vault|spy|SCHEMA|schema|local_rule');
 

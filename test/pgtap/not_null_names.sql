@@ -1,9 +1,9 @@
 -- What 18 says about NOT NULL constraints by their names, which an older subscriber takes too.
-SELECT plan(9);
+SELECT plan(11);
 
 SELECT major('pub') < 18 AS is_older \gset
 \if :is_older
-SELECT skip('the publisher has no names for them', 9);
+SELECT skip('the publisher has no names for them', 11);
 \else
 CREATE FUNCTION pg_temp.required(node text) RETURNS text[] LANGUAGE sql RETURN vals(node, $$
     SELECT relname || '.' || attname FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
@@ -22,6 +22,11 @@ SELECT pub('CREATE TABLE t (CONSTRAINT first NOT NULL b, id int PRIMARY KEY, a i
            'CREATE TABLE p (id int, v int) PARTITION BY LIST (id)',
            'CREATE TABLE p1 PARTITION OF p (CONSTRAINT n NOT NULL v) DEFAULT');
 SELECT pg_temp.agree('as an element of CREATE TABLE');
+
+SELECT pub('CREATE TABLE last (a int, "system_user" int, NOT NULL a, CONSTRAINT q NOT NULL "system_user")', 'CREATE TABLE kid () INHERITS (last)');
+SELECT pg_temp.agree('also just after its column');
+SELECT pub('ALTER TABLE kid ALTER "system_user" SET NOT NULL', 'ALTER TABLE last DROP CONSTRAINT q, ALTER a DROP NOT NULL');
+SELECT pg_temp.agree('a child keeps its own when its parent''s is dropped');
 
 SELECT pub('ALTER TABLE t RENAME a TO z', 'ALTER TABLE t RENAME CONSTRAINT t_a_not_null TO "Z"',
            $$COMMENT ON CONSTRAINT "Z" ON public.t IS 'required'$$, 'ALTER TABLE t ALTER CONSTRAINT "Z" NO INHERIT');

@@ -15,7 +15,7 @@ CREATE FUNCTION pg_temp.witnessed(which text) RETURNS text[] LANGUAGE sql AS $f$
     WITH before AS (SELECT position FROM looked WHERE node = which),
          moved AS (UPDATE looked SET position = log_size(node) WHERE node = which)
     SELECT ARRAY(SELECT DISTINCT m[1] FROM before,
-                 regexp_matches(server_log(which, position), 'LOG:  witness ran as (\w+) for (?:dba|ddl_sync for \w+)\.', 'g') m
+                 regexp_matches(server_log(which, position), 'LOG:  witness ran as (\w+) for (?:dba|ddl_sync for [^.]+)\.', 'g') m
                  ORDER BY 1)
 $f$;
 

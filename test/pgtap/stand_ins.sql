@@ -15,7 +15,7 @@ SELECT pg_temp.stops('a table is dropped and created again');
 SELECT pub('INSERT INTO a VALUES (2)'), sub('ALTER SUBSCRIPTION sub REFRESH PUBLICATION');
 SELECT converges('subscribing to it closes the gap');
 
-SELECT sub('CREATE SCHEMA next', 'CREATE TABLE next.t (id int PRIMARY KEY)',
+SELECT sub('CREATE SCHEMA next', 'CREATE TABLE next.t (id int PRIMARY KEY)', 'INSERT INTO next.t TABLE s.t',
            'ALTER SCHEMA s RENAME TO old; ALTER SCHEMA next RENAME TO s');
 SELECT pg_temp.stops('two schemas are swapped');
 SELECT sub('DROP SCHEMA old CASCADE', $$CALL ddl_sync.repair('sub')$$), pub('INSERT INTO s.t VALUES (2)');

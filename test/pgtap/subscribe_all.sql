@@ -4,7 +4,7 @@
 -- set sub: max_logical_replication_workers = 6
 -- set third: max_replication_slots = 1
 -- set third: max_wal_senders = 2
-SELECT plan(36);
+SELECT plan(38);
 
 SELECT major('sub') < major('pub') AS downgrade \gset
 CREATE FUNCTION pg_temp.call(databases text DEFAULT NULL, old text DEFAULT conninfo('pub')) RETURNS text
@@ -26,7 +26,7 @@ SELECT refuses('sub', pg_temp.call(old => conninfo('third')), 'too low: max_repl
 
 \if :downgrade
 SELECT refuses('sub', pg_temp.call(), 'later major', 'an older server cannot copy a later one');
-SELECT * FROM skip('the subscriber is the older server', 26);
+SELECT * FROM skip('the subscriber is the older server', 28);
 \else
 SELECT pub('DROP EXTENSION ddl_sync', 'CREATE ROLE staff',
            $$CREATE ROLE shop LOGIN PASSWORD 'first' IN ROLE staff CONNECTION LIMIT 9$$,
@@ -50,9 +50,11 @@ SELECT pub(format('CREATE TABLESPACE fast LOCATION %L', node_directory('pub') ||
            'CREATE DATABASE extra1', 'CREATE DATABASE extra2');
 SELECT run('pub/shop', 'CREATE INDEX ON t (id) TABLESPACE fast', 'CREATE EXTENSION dblink',
            $$UPDATE pg_extension SET extname = 'unpackaged' WHERE extname = 'dblink'$$);
-SELECT sub('CREATE DATABASE legacy');
+SELECT sub('CREATE DATABASE legacy'), run('pub/shop', 'ALTER TABLE t REPLICA IDENTITY NOTHING', 'CREATE PUBLICATION feed FOR ALL TABLES');
 SELECT error_of('sub', pg_temp.call()) AS refusal \gset
 SELECT matches(:'refusal'::text, '^55000.*missing package: unpackaged.*It is used in shop', 'it checks packages');
+SELECT matches(:'refusal'::text, 'no replica identity: public.t in shop', 'and tables that the application could no longer update');
+SELECT matches(:'refusal'::text, 'publication of all tables: feed in shop', 'and publications that would get the queue');
 SELECT matches(:'refusal'::text, 'CREATE TABLESPACE fast', 'and tablespaces');
 SELECT matches(:'refusal'::text, 'max_logical_replication_workers = 7.*max_worker_processes = 13', 'and workers');
 SELECT matches(:'refusal'::text, 'other locale: legacy.*LATIN1', 'and a database that is there already');
@@ -61,7 +63,7 @@ SELECT is(val('sub', $$SELECT count(*) FROM pg_roles WHERE rolname = 'shop'$$) |
           'all before it changes either server');
 SELECT sub(format('CREATE TABLESPACE fast LOCATION %L', node_directory('sub') || '/fast'), 'DROP DATABASE legacy');
 SELECT pub('DROP DATABASE extra1', 'DROP DATABASE extra2');
-SELECT run('pub/shop', $$UPDATE pg_extension SET extname = 'dblink' WHERE extname = 'unpackaged'$$);
+SELECT run('pub/shop', 'ALTER TABLE t REPLICA IDENTITY DEFAULT', 'DROP PUBLICATION feed', $$UPDATE pg_extension SET extname = 'dblink' WHERE extname = 'unpackaged'$$);
 
 -- Failures
 
@@ -121,8 +123,8 @@ SELECT sub('DROP ROLE brief');
 
 SELECT run('pub/shop', 'GRANT SELECT ON t TO old_name');
 SELECT catch_up('pub/shop', 'sub/shop');
-SELECT val('pub', $$SELECT current_setting('server_version_num')::int >= 150000
-                           AND EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i')$$) AS has_icu \gset
+SELECT bool_and(major(node) >= 15 AND val(node, $$SELECT count(*) FROM pg_collation WHERE collname = 'de-x-icu'$$) = '1') AS has_icu
+FROM unnest('{pub,sub}'::text[]) node \gset
 SELECT pub('CREATE DATABASE later OWNER late' ||
            CASE WHEN :'has_icu' THEN $$ TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'de'$$ ELSE '' END,
            'DROP ROLE leaver', 'ALTER ROLE old_name RENAME TO new_name',

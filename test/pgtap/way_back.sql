@@ -1,5 +1,5 @@
 -- The way back of a cutover: its options, its accepted drift, and what bars it.
-SELECT plan(20);
+SELECT plan(24);
 
 CREATE FUNCTION pg_temp.cutover(node text) RETURNS text LANGUAGE sql
     RETURN error_of(node, format($$CALL ddl_sync.cutover('sub', %L)$$, conninfo(node)));
@@ -43,7 +43,12 @@ SELECT skip('the subscriber publishes whatever the publisher does', 1);
 SELECT sub('ALTER TABLE t ADD own int', $$SELECT ddl_sync.accept_drift('sub', object) FROM ddl_sync.diff('sub')$$);
 SELECT matches(pg_temp.cutover('sub'), 'no way back: public.t.*no plain column own',
                'a column that the publisher lacks bars it');
-SELECT sub('ALTER TABLE t DROP own');
+SELECT sub('ALTER TABLE t DROP own', 'ALTER TABLE t ALTER price TYPE numeric(12, 4)',
+           $$SELECT ddl_sync.accept_drift('sub', object) FROM ddl_sync.preflight('sub') WHERE severity <> 'info'$$);
+SELECT matches(pg_temp.cutover('sub'), 'no way back: public.t.price.*would round', 'so does one that it would round, even if accepted');
+SELECT run('sub:local', 'SET ddl_sync.capture = off', 'ALTER TABLE t ALTER price TYPE numeric(9, 2)'),
+       sub($$SELECT ddl_sync.unaccept_drift('sub', object) FROM ddl_sync.accepted_drift$$);
+SELECT pub('CREATE UNLOGGED TABLE scratch (id int)', 'INSERT INTO scratch VALUES (1)'), catch_up();
 SELECT run('sub:local', 'SET ddl_sync.capture = off', 'ALTER TABLE post REPLICA IDENTITY NOTHING',
            $$SELECT ddl_sync.accept_drift('sub', object) FROM ddl_sync.diff('sub')$$);
 SELECT matches(pg_temp.cutover('sub'), 'no way back: public.post.*replica identity only on the publisher',
@@ -79,7 +84,15 @@ SELECT sub('CREATE TABLE version (v int)', 'INSERT INTO version VALUES (0)', 'UP
 SELECT is(val('pub', $$SELECT concat_ws(' ', v, slug, price) FROM version, post, t$$), '1 b 2.00',
           'statements work as they did, and their rows arrive in spite of the drift');
 
+SELECT is(val('pub', $$SELECT count(*) FROM ddl_sync.history WHERE outcome = 'drift'$$), '0',
+          'the identity that each node gives a new table is no drift');
+SELECT sub('INSERT INTO scratch VALUES (2)', 'ALTER TABLE scratch SET LOGGED'), catch_up('sub', 'pub');
+SELECT is(val('pub', 'SELECT count(*) FROM scratch'), '2', 'an unlogged table that becomes logged replaces the old rows');
+
 -- Upkeep of the closed database
+SELECT sub('CREATE ROLE newcomer LOGIN');
+SELECT is(psql('pub', val('pub', $$SELECT fix FROM ddl_sync.preflight('sub') WHERE object = 'newcomer'$$)), '',
+          'a fix works on the closed database');
 SELECT run('pub:local', 'SET ddl_sync.write_when_closed = on', 'SET default_transaction_read_only = off',
            'CREATE INDEX old_only ON t (price)', 'CREATE TYPE clash AS ()', 'DELETE FROM post');
 SELECT is(error_of('pub', $$SELECT ddl_sync.accept_drift('sub', 'index public.old_only')$$), NULL,
