@@ -71,6 +71,7 @@
 #define applies_rows_as_owner(sub) ((sub)->runasowner)
 #define requires_password(sub) ((sub)->passwordrequired)
 #define HAS_RUN_AS_OWNER true
+#define is_parallel_apply_worker(worker) ((worker)->leader_pid != InvalidPid)
 #define JsonActionResult JsonParseErrorType
 #define JSON_GO_ON() return JSON_SUCCESS
 #define ignores_relayed_rows(sub) (strcmp((sub)->origin, LOGICALREP_ORIGIN_NONE) == 0)
@@ -100,6 +101,7 @@ bind_to_current_user(Query *query)
 #define applies_rows_as_owner(sub) true
 #define requires_password(sub) false
 #define HAS_RUN_AS_OWNER false
+#define is_parallel_apply_worker(worker) ((void) (worker), false)
 #define JsonActionResult void
 #define JSON_GO_ON() ((void) 0)
 #define ignores_relayed_rows(sub) ((void) (sub), false)
@@ -153,7 +155,8 @@ find_setting(const char *name)
 #define REINDEX_FIRES_EVENTS true
 #define CAN_SET_EXPRESSION true
 #define event_triggers_are_on() event_triggers
-#define my_local_xid() (MyProc->vxid.lxid)
+#define local_xid_of(process) ((process)->vxid.lxid)
+#define process_number_in(transaction) ((transaction).procNumber)
 #define lock_is_held(tag, mode) LockHeldByMe(tag, mode, false)
 #else
 #define json_lexer(text) makeJsonLexContext(text, true)
@@ -168,7 +171,8 @@ find_setting(const char *name)
 #define REINDEX_FIRES_EVENTS false
 #define CAN_SET_EXPRESSION false
 #define event_triggers_are_on() true
-#define my_local_xid() (MyProc->lxid)
+#define local_xid_of(process) ((process)->lxid)
+#define process_number_in(transaction) ((transaction).backendId)
 #define lock_is_held(tag, mode) LockHeldByMe(tag, mode)
 #define AT_SetExpression AT_DropExpression
 #define ACL_MAINTAIN 0
@@ -201,6 +205,7 @@ find_setting(const char *name)
 #define expand_virtual_columns(node, relation) expand_generated_columns_in_expr(node, relation, 1)
 #define run_portal(portal, to, completion) PortalRun(portal, FETCH_ALL, true, to, to, completion)
 #define ri_ConstraintExprs ri_CheckConstraintExprs
+#define running_workers(subid) logicalrep_workers_find(subid, true, false)
 #define publishes_generated_columns(form) ((form)->pubgencols == PUBLISH_GENCOLS_STORED)
 #define not_null_is_unproven(descriptor, i)                                                        \
 	(TupleDescCompactAttr(descriptor, i)->attnullability == ATTNULLABLE_INVALID)
@@ -212,12 +217,14 @@ find_setting(const char *name)
 #define altered_constraint_name(node) castNode(Constraint, node)->conname
 #define run_portal(portal, to, completion)                                                         \
 	PortalRun(portal, FETCH_ALL, true, true, to, to, completion)
+#define running_workers(subid) logicalrep_workers_find(subid, true)
 #define CONSTRAINT_NOTNULL 'n'
 #define DEFACLOBJ_LARGEOBJECT 'L'
 #define publishes_generated_columns(form) false
 #define not_null_is_unproven(descriptor, i) false
 #endif
 
+#define my_local_xid() local_xid_of(MyProc)
 #define add_relation_state(subid, relid, state)                                                    \
 	add_relation_state_at(subid, relid, state, InvalidXLogRecPtr)
 
@@ -252,6 +259,7 @@ find_setting(const char *name)
 #define GetFlushRecPtr(timeline) (GetFlushRecPtr)()
 #define GetWALInsertionTimeLine() ThisTimeLineID
 #define AllTablesyncsReady() false
+#define Anum_pg_subscription_subskiplsn InvalidAttrNumber
 
 /* Functions that 15 renamed */
 #define MarkGUCPrefixReserved EmitWarningsOnPlaceholders

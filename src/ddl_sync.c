@@ -49,6 +49,10 @@ _PG_init(void)
 							"How long a replay waits for a lock before it tries again.",
 							"Zero waits for ever.", &ddl_sync_lock_timeout, 2000, 0, INT_MAX,
 							PGC_SUSET, GUC_UNIT_MS, NULL, NULL, NULL);
+	DefineCustomIntVariable("ddl_sync.max_replay_delay",
+							"How long sessions may hold up a replay before they are ended.",
+							"-1 never ends them.", &ddl_sync_max_replay_delay, -1, -1, INT_MAX,
+							PGC_SIGHUP, GUC_UNIT_MS, NULL, NULL, NULL);
 	DefineCustomIntVariable("ddl_sync.history_retention", "How much history pruning keeps.", NULL,
 							&ddl_sync_history_retention, 7 * 24 * 60, 0, INT_MAX / 60, PGC_SUSET,
 							GUC_UNIT_MIN, NULL, NULL, NULL);

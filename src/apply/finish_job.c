@@ -19,6 +19,7 @@
 #include "apply/adapt.h"
 #include "apply/author.h"
 #include "apply/finish_job.h"
+#include "apply/parallel_apply.h"
 #include "apply/replay.h"
 #include "compat.h"
 #include "define/step.h"
@@ -107,6 +108,8 @@ job_finish_in_line(const Job *known)
 
 	if (job == NULL)
 		return;
+	if (OidIsValid(job->index))
+		exclude_parallel_writers(job->table);
 	report_statement(job->message->data);
 	if (history_outcome(MySubscription->oid, &job->message->id, &job->message->is_noted) ==
 			OUTCOME_SKIPPED ||

@@ -23,6 +23,7 @@
 #include "apply/finish_job.h"
 #include "apply/membership.h"
 #include "apply/own_rows.h"
+#include "apply/parallel_apply.h"
 #include "apply/put_off.h"
 #include "apply/replay.h"
 #include "apply/retire.h"
@@ -47,6 +48,8 @@
 #include "subscription/origin.h"
 #include "subscription/owner_code.h"
 #include "subscription/sender_timeout.h"
+#include "subscription/tablesync.h"
+#include "subscription/watcher.h"
 #include "subscription/worker.h"
 #include "util/extension.h"
 #include "util/settings.h"
@@ -139,6 +142,12 @@ handle(Message *message)
 		wait_for_other_subscriptions(message);
 		earlier = history_outcome(MySubscription->oid, &message->id, &message->is_noted);
 	}
+	if (message_has_ddl(message) && any_table_is_copying(MySubscription->oid))
+		watcher_start();
+	if (message->concurrent)
+		exclude_parallel_writers(message->kinds == KIND_INDEX && message->tables != NIL
+									 ? table_by_name(linitial(message->tables))
+									 : InvalidOid);
 	jobs_take_turn(message);
 	switch (message->type)
 	{
@@ -224,6 +233,8 @@ fail(const Message *message, ErrorData *error, List *tables)
 	}
 	error->cursorpos = 0;
 	failure_save(message, error, timed_out ? tables : NIL);
+	if (timed_out)
+		watcher_start();
 
 	/* disable_on_error would turn a busy moment into an outage; it does not see FATAL. */
 	if ((timed_out || error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED) &&
@@ -264,6 +275,7 @@ receive(Message *message)
 		 */
 		if (whereToSendOutput == DestRemote)
 			set_local("client_min_messages", "error");
+		watcher_start_if_set();
 		replay_guard_begin();
 		outcome = handle(message);
 		replay_guard_end();

@@ -24,6 +24,7 @@
 #include "subscription/remote.h"
 #include "subscription/worker.h"
 #include "util/extension.h"
+#include "util/lock.h"
 #include "util/strings.h"
 #include "util/wait.h"
 
@@ -46,12 +47,7 @@ transaction_tag(const Message *message, Oid subid)
 static bool
 has_arrived(const Message *message, const Subscription *other)
 {
-	LOCKTAG tag = transaction_tag(message, other->oid);
-
-	if (LockAcquire(&tag, ShareLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
-		return true;
-	LockRelease(&tag, ShareLock, false);
-	return false;
+	return !lock_is_free(&(LockRequest){transaction_tag(message, other->oid), ShareLock});
 }
 
 static bool

@@ -12,6 +12,9 @@
  * may take hours, the apply worker first rolls back its transaction, to be rid of
  * its locks.  It lets the copies catch up to the end of the transaction before,
  * and exits.  Its successor gets the transaction again.
+ *
+ * A synchronous subscriber cannot wait.  All commits on the publisher would wait with it, and a
+ * copy may need their locks.  There the copies do start anew.
  */
 #include "postgres.h"
 
@@ -30,11 +33,13 @@
 #include "subscription/origin.h"
 #include "subscription/progress.h"
 #include "subscription/remote.h"
+#include "subscription/synchronous.h"
 #include "subscription/tablesync.h"
 #include "util/strings.h"
+#include "util/transaction.h"
 #include "util/wait.h"
 
-/* How often the waiting worker looks whether its subscription is still enabled. */
+/* How often the waiting worker looks whether it is still to wait. */
 #define RECHECK_MS 500
 
 /*
@@ -88,14 +93,15 @@ restart_failed(List *tables)
 	}
 }
 
+/* Exit if the subscription has been disabled, or has become synchronous. */
 static void
-exit_if_disabled(void)
+exit_unless_able_to_wait(Remote *remote)
 {
 	const Subscription *subscription;
 
 	StartTransactionCommand();
 	subscription = GetSubscription(MySubscription->oid, true);
-	if (subscription == NULL || !subscription->enabled)
+	if (subscription == NULL || !subscription->enabled || database_is_synchronous(remote))
 		proc_exit(0);
 	CommitTransactionCommand();
 }
@@ -107,17 +113,15 @@ wait_and_exit(List *tables, XLogRecPtr target)
 	TimestampTz checked = GetCurrentTimestamp();
 	List *names = NIL;
 	bool running = true;
+	Remote *remote;
 	ListCell *cell;
 
-	/* The callers' frames point into memory that the rollback frees; an error is fatal now. */
-	error_context_stack = NULL;
-	PG_exception_stack = NULL;
 	MemoryContextSwitchTo(TopMemoryContext);
 	tables = list_copy(tables);
 	foreach(cell, tables)
 		names = lappend(names, relation_name(lfirst_oid(cell)));
-	AbortOutOfAnyTransaction();
-	MemoryContextSwitchTo(TopMemoryContext);
+	remote = remote_connect_subscription(MySubscription);
+	abandon_transaction();
 
 	report_wait(psprintf("the copy of %s to end", comma_join(names)));
 	while (running)
@@ -128,7 +132,7 @@ wait_and_exit(List *tables, XLogRecPtr target)
 		wait_briefly();
 		if (TimestampDifferenceExceeds(checked, GetCurrentTimestamp(), RECHECK_MS))
 		{
-			exit_if_disabled();
+			exit_unless_able_to_wait(remote);
 			checked = GetCurrentTimestamp();
 		}
 	}
@@ -157,6 +161,7 @@ await_older_copies(const Message *message)
 	Remote *remote = NULL;
 	List *older = NIL;
 	bool running = false;
+	bool can_wait;
 
 	foreach_ptr(const SubscriptionRelState, table, unready_relations(MySubscription->oid))
 	{
@@ -176,9 +181,13 @@ await_older_copies(const Message *message)
 		older = lappend_oid(older, table->relid);
 		running |= worker_is_running(MySubscription->oid, table->relid);
 	}
-	if (remote != NULL)
-		remote_close(remote);
-	if (running)
+	if (remote == NULL)
+		return;
+	can_wait = !running || !database_is_synchronous(remote);
+	remote_close(remote);
+	if (running && can_wait)
 		wait_and_exit(older, target);
-	restart_failed(older);
+	foreach_oid(table, can_wait ? NIL : older)
+		table_restart_copy(MySubscription, table);
+	restart_failed(can_wait ? older : NIL);
 }

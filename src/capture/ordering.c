@@ -22,8 +22,8 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "catalog/heap.h"
 #include "catalog/pg_attrdef.h"
+#include "catalog/pg_database.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_operator.h"
@@ -33,6 +33,7 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "replication/logicalworker.h"
+#include "replication/slot.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -67,19 +68,20 @@ typedef struct Change
 static TransactionList changes;
 static int changes_seen = 0;
 
+/* A Change that is in the list twice does no harm, so only this many are looked at for a twin. */
+#define CHANGES_COMPARED 100
+
 static void
 add_change(Change change)
 {
-	if (list_length(changes.items) < MAX_OBJECT_LOCKS)
+	for (int i = 0; i < Min(list_length(changes.items), CHANGES_COMPARED); i++)
 	{
-		foreach_ptr(const Change, earlier, changes.items)
-		{
-			if (earlier->object.objectId == change.object.objectId &&
-				earlier->object.classId == change.object.classId &&
-				earlier->aspect == change.aspect && earlier->reach == change.reach &&
-				earlier->only_writers == change.only_writers)
-				return;
-		}
+		const Change *earlier = list_nth(changes.items, list_length(changes.items) - 1 - i);
+
+		if (earlier->object.objectId == change.object.objectId &&
+			earlier->object.classId == change.object.classId && earlier->aspect == change.aspect &&
+			earlier->reach == change.reach && earlier->only_writers == change.only_writers)
+			return;
 	}
 	transaction_list_add(&changes, memcpy(MemoryContextAlloc(TopTransactionContext, sizeof(Change)),
 										  &change, sizeof(Change)));
@@ -123,8 +125,7 @@ is_published(Oid table)
 
 /*
  * Have this transaction commit after the open writers of some tables.  That is
- * needed if it changes the name that their rows are published under, or if its
- * replay locks them against writers although the statement itself does not.
+ * needed if it changes the name that their rows are published under, or their key.
  */
 void
 order_after_writers(List *tables)
@@ -145,23 +146,36 @@ order_leave(List *tables)
 		order_change(relation_address(table), ASPECT_DEFINITION, REACH_DDL);
 }
 
-/* The same for DETACH CONCURRENTLY, whose replay also locks both ends of foreign keys. */
-void
-order_after_detach_writers(Oid parent)
+static bool
+sends_prepared_transactions(void)
 {
-	List *family = relation_with_descendants(parent, NoLock);
-	List *tables = list_concat(heap_truncate_find_FKs(with_ancestors(parent)), family);
-	ListCell *cell;
+	bool found = false;
 
-	foreach(cell, catalog_rows(ConstraintRelationId, ConstraintRelidTypidNameIndexId,
-							   Anum_pg_constraint_conrelid, parent))
-		tables = lappend_oid(tables,
-							 ((Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(cell)))->confrelid);
-	foreach_oid(table, tables)
+	LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
+	for (int i = 0; i < max_replication_slots; i++)
 	{
-		if (relation_is_table(table) && is_published(table))
-			order_after_writers(relation_with_descendants(table, NoLock));
+		const ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[i];
+
+		found |= slot->in_use && slot->data.database == MyDatabaseId && slot->data.two_phase;
 	}
+	LWLockRelease(ReplicationSlotControlLock);
+	return found;
+}
+
+/*
+ * Note that the replay of a CONCURRENTLY form locks out writers, though the statement does not.
+ *
+ * That matters only if a subscriber has applied a writer's rows before its commit.  It can undo
+ * what it has applied in parallel, if the messages tell it to; see apply/parallel_apply.c.  It
+ * cannot undo a prepared transaction, so this one commits only when there is none.
+ */
+void
+order_beside_writers(void)
+{
+	queue_note_concurrent();
+	if (sends_prepared_transactions())
+		order_change((ObjectAddress){DatabaseRelationId, MyDatabaseId, 0}, ASPECT_PREPARED,
+					 REACH_DDL);
 }
 
 /* Return true if this part of a table checks or computes the subscriber's version of a row. */
@@ -261,19 +275,6 @@ table_requests(List *tables, LOCKMODE mode)
 	return requests;
 }
 
-/* Complete the locks on some objects, or replace them if they would fill the lock table. */
-static List *
-bounded(List *requests)
-{
-	LockRequest *all_ddl = database_change_request(ASPECT_ANY_DDL);
-
-	if (requests == NIL || lock_is_held(&all_ddl->tag, all_ddl->mode))
-		return NIL;
-	if (list_length(requests) >= MAX_OBJECT_LOCKS)
-		return list_make1(all_ddl);
-	return lappend(requests, database_change_request(ASPECT_ANY_OBJECT));
-}
-
 static List *
 object_requests(List *some)
 {
@@ -286,7 +287,7 @@ object_requests(List *some)
 				lappend(requests, change_lock_request(change->object.classId,
 													  change->object.objectId, change->aspect));
 	}
-	return bounded(requests);
+	return requests;
 }
 
 /*
@@ -324,14 +325,15 @@ order_join(List *tables, List *schemas, List *neighbors)
 	List *requests = NIL;
 
 	foreach_oid(neighbor, neighbors)
-		requests = lappend(requests, use_lock_request(RelationRelationId, neighbor));
+		requests =
+			lappend(requests, use_lock_request(RelationRelationId, neighbor, ASPECT_DEFINITION));
 	foreach_oid(schema, schemas)
 		requests =
 			lappend(requests, change_lock_request(NamespaceRelationId, schema, ASPECT_DEFINITION));
 	foreach_oid(table, tables)
 		requests =
 			lappend(requests, change_lock_request(RelationRelationId, table, ASPECT_DEFINITION));
-	lock_all(list_concat(bounded(requests), table_requests(tables, ShareUpdateExclusiveLock)));
+	lock_for_change(requests, table_requests(tables, ShareUpdateExclusiveLock));
 	if (!IsLogicalWorker())
 		jobs_refuse_for(tables);
 }
@@ -343,7 +345,8 @@ order_join(List *tables, List *schemas, List *neighbors)
 void
 order_publication_change(Oid publication, bool replaces)
 {
-	List *requests = list_make1(use_lock_request(PublicationRelationId, publication));
+	List *requests =
+		list_make1(use_lock_request(PublicationRelationId, publication, ASPECT_DEFINITION));
 
 	if (replaces)
 		requests = lappend(
@@ -446,12 +449,14 @@ order_commit(void)
 	List *tables;
 	ListCell *cell;
 
+	if (transaction_is_preparing())
+		lock_database_for_use(ASPECT_PREPARED);
 	if (changes.items == NIL)
 		return;
 	tables = written_tables(changes.items);
 
 	/* DDL that has been waited for may have made more tables depend on the objects. */
-	if (lock_all(list_concat(object_requests(changes.items), table_requests(tables, ShareLock))))
+	if (lock_for_change(object_requests(changes.items), table_requests(tables, ShareLock)))
 		lock_all(
 			table_requests(list_difference_oid(written_tables(changes.items), tables), ShareLock));
 	foreach(cell, changes.items)

@@ -138,11 +138,25 @@ use_object(ObjectAddress object)
 		(void) lock_for_use(RelationRelationId, table, ASPECT_DEFINITION, false);
 }
 
-/* Note that the statement acts on all that a schema holds, a role owns, or a table has as parts. */
+/* Note that the statement acts on all that a table has as parts. */
+void
+use_table_parts(Oid table)
+{
+	(void) lock_for_use(RelationRelationId, table, ASPECT_CONTENTS, false);
+}
+
+/*
+ * Note that the statement is about to act on all that a schema holds, or a role owns.
+ *
+ * A migration that does so has mostly added to those too.  Two such would each have to commit
+ * first, so the second waits here instead.
+ */
 void
 use_contents(Oid class, Oid container)
 {
-	(void) lock_for_use(class, container, ASPECT_CONTENTS, false);
+	(void) lock_for_change(list_make2(use_lock_request(class, container, ASPECT_CONTENTS),
+									  change_lock_request(class, container, ASPECT_CONTENTS)),
+						   NIL);
 }
 
 /*

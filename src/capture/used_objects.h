@@ -10,6 +10,7 @@
 #include "objects/tracker.h"
 
 extern void use_object(ObjectAddress object);
+extern void use_table_parts(Oid table);
 extern void use_contents(Oid class, Oid container);
 extern void change_table_parts(Oid table);
 extern void use_owned_objects(List *roles);

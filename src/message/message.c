@@ -200,6 +200,7 @@ static const Field fields[] = {
 	{"xact", AT(xact), OF_ANY, SHAPE_STRING},
 	{"manual", AT(manual), OF_ANY, SHAPE_STRINGS},
 	{"relayed", AT(relayed), OF_ANY, SHAPE_BOOL},
+	{"concurrent", AT(concurrent), OF_ANY, SHAPE_BOOL},
 	{"witnesses", AT(witnesses), OF_ANY, SHAPE_PAIRS},
 	{"gap", AT(gap), OF_C, SHAPE_STRING},
 	{"since", AT(gap_since), OF_C, SHAPE_STRING},

@@ -174,6 +174,7 @@ typedef struct Message
 	List *manual;		/* the publications that pg_sync_ddl sent it to */
 	List *others;		/* publications with another variant ('Q'), or with the same rows */
 	bool relayed;		/* the publisher has it from a publisher of its own */
+	bool concurrent;	/* writers of its tables may commit after it */
 	List *witnesses; /* by publication, the position and id of an earlier message; see witness.c */
 
 	/* 'C' */

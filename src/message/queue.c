@@ -50,6 +50,9 @@
 PG_FUNCTION_INFO_V1(ddl_sync_guard_queue);
 PG_FUNCTION_INFO_V1(ddl_sync_hold_ddl);
 
+/* The last transaction of this session that has run a CONCURRENTLY form. */
+static LocalTransactionId concurrent_in = InvalidLocalTransactionId;
+
 static char *
 membership_data(const TableName *table)
 {
@@ -137,6 +140,13 @@ is_generated(const Message *message)
 		   strcmp(message->dialect, "postgres") == 0;
 }
 
+/* Have this transaction's further messages say that their tables may have open writers. */
+void
+queue_note_concurrent(void)
+{
+	concurrent_in = my_local_xid();
+}
+
 /* Queue a message for a list of DdlPublications.  For an empty list, do nothing. */
 void
 queue_send(const Message *message, List *publications)
@@ -178,6 +188,7 @@ queue_send(const Message *message, List *publications)
 	queue = table_open(extension_relid(QUEUE_NAME, false), RowExclusiveLock);
 	RelationSetTargetBlock(queue, InvalidBlockNumber);
 	sent.relayed = is_relaying();
+	sent.concurrent = concurrent_in == my_local_xid();
 	sent.witnesses =
 		sent.type != MESSAGE_ROWS ? witnesses_for(queue, publications, message_stays(&sent)) : NIL;
 	sent.lsn = GetXLogInsertRecPtr();

@@ -8,6 +8,7 @@
 #include "message/message.h"
 
 /* The attribute number of the queue's column "lsn". */
+extern void queue_note_concurrent(void);
 extern void queue_send(const Message *message, List *publications);
 extern Message *probe_message(void);
 extern void queue_init(void);

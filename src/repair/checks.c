@@ -24,6 +24,7 @@
 #include "sql/query.h"
 #include "subscription/gaps.h"
 #include "subscription/progress.h"
+#include "subscription/synchronous.h"
 #include "subscription/tablesync.h"
 #include "util/strings.h"
 
@@ -100,13 +101,7 @@ check_can_repair(Repair *repair, void *unused)
 				"Give it one with ALTER SUBSCRIPTION ... SET (slot_name = ...). The slot need not exist."));
 	repair->remote = remote_connect_subscription(subscription);
 	check_publisher(repair->remote);
-	if (remote_value(
-			repair->remote,
-			psprintf(
-				"SELECT 1 FROM pg_stat_replication JOIN pg_replication_slots ON pid = active_pid"
-				" WHERE slot_name = %s AND sync_state = 'sync' UNION ALL SELECT 1 WHERE lower(%s) = ANY ("
-				" regexp_split_to_array(lower(current_setting('synchronous_standby_names')), '[ ,()\"]+'))",
-				quote_string(subscription->slotname), quote_string(subscription->name))) != NULL)
+	if (is_synchronous(repair->remote, subscription))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("subscription \"%s\" is a synchronous standby of its publisher",
 					   subscription->name),

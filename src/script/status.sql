@@ -8,7 +8,8 @@ CREATE OR REPLACE VIEW ddl_sync.history WITH (security_barrier) AS
                           WHEN 'p' THEN 'replacement' WHEN 'c' THEN 'role created'
                           WHEN 't' THEN 'retired' WHEN 'l' THEN 'dropped'
                           WHEN 'b' THEN 'rebuilt' WHEN 'o' THEN 'adopted'
-                          WHEN 'k' THEN 'kept' WHEN 'm' THEN 'repaired' END AS outcome,
+                          WHEN 'k' THEN 'kept' WHEN 'm' THEN 'repaired'
+                          WHEN 'e' THEN 'ended' END AS outcome,
            h.handled_at, h.published_at, h.lsn, h.message_type, h.role, h.target_table,
            -- A statement may hold a secret, such as the key in a USING clause.
            CASE WHEN pg_catalog.pg_has_role(s.subowner, 'USAGE') THEN h.statement END AS statement

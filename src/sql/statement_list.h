@@ -50,7 +50,8 @@ STATEMENT(RuleStmt, (ABOUT(OBJECT_RULE), RELATION(RuleStmt, relation)), ())
 /* Statements about any type of object */
 STATEMENT(DropStmt, (ABOUT_ANY(DropStmt, removeType), MISSING_OK(DropStmt), CONCURRENT(DropStmt)),
 		  (.before = before_drop, .after = after_drop))
-STATEMENT(GrantStmt, (ABOUT_ANY(GrantStmt, objtype)), (.after = after_grant))
+STATEMENT(GrantStmt, (ABOUT_ANY(GrantStmt, objtype)),
+		  (.before = before_grant, .after = after_grant))
 STATEMENT(RenameStmt,
 		  (ABOUT_ANY(RenameStmt, renameType), RELATION(RenameStmt, relation),
 		   MISSING_OK(RenameStmt)),

@@ -30,6 +30,7 @@
 #include "capture/filter_alter_table.h"
 #include "capture/membership.h"
 #include "capture/no_ops.h"
+#include "capture/ordering.h"
 #include "capture/refuse.h"
 #include "capture/row_moves.h"
 #include "capture/send.h"
@@ -194,6 +195,18 @@ note_operands(Statement *statement, const AlterTableCmd *command)
 	}
 }
 
+/* Rows that are open under the root's name must arrive while the root still has the partition. */
+static void
+order_concurrent_detach(const Statement *statement)
+{
+	foreach_ptr(DdlPublication, publication, statement->publications)
+	{
+		if (publication->via_root && publishes_rows_of(publication, statement->table))
+			order_after_writers(statement->state.alteration->moving);
+	}
+	order_beside_writers();
+}
+
 /* Note what a subcommand means for membership, and send an index that it comes to need. */
 static void
 note_subcommand(Statement *statement, AlterTableCmd *command)
@@ -210,6 +223,8 @@ note_subcommand(Statement *statement, AlterTableCmd *command)
 			alteration->bound = copyObject(partition->bound);
 			alteration->moving = relation_with_descendants(alteration->partition, NoLock);
 			statement->spans_commits = partition->concurrent;
+			if (partition->concurrent)
+				order_concurrent_detach(statement);
 			if (command->subtype == AT_DetachPartition)
 				send_partition_bounds(
 					partition_bounds(ROWS_LEFT, alteration->partition, statement->publications));

@@ -211,7 +211,7 @@ before_create_table(Statement *statement)
 		statement->state.like_sources = lappend_oid(statement->state.like_sources, source);
 		use_object(relation_address(source));
 		if (OidIsValid(source) && like->options != 0)
-			use_contents(RelationRelationId, source);
+			use_table_parts(source);
 	}
 }
 

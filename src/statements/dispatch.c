@@ -240,8 +240,6 @@ statement_begin(Node *tree)
 			handlers_for(tree)->before(statement);
 		statement->capture.properties =
 			note_not_nulls(statement->capture.properties, tree, statement->publications);
-		if (statement->spans_commits && IsA(tree, AlterTableStmt))
-			order_after_detach_writers(statement->table);
 	}
 	MemoryContextSwitchTo(caller);
 }

@@ -232,7 +232,12 @@ note_drop(Statement *statement, ObjectAddress object)
 	else
 		dropped->publications = publications_passing(publications, shows_dropped_part, dropped);
 	touched_note(statement, object);
-	if (statement->spans_commits && dropped->publications != NIL)
+	if (!statement->spans_commits || dropped->publications == NIL)
+		return;
+	order_beside_writers();
+
+	/* The subscriber finds the rows of open writers by this index. */
+	if (object.classId == RelationRelationId && get_index_isreplident(object.objectId))
 		order_after_writers(list_make1_oid(dropped->table));
 }
 

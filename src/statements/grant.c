@@ -244,10 +244,21 @@ static void
 note_granted_object(const GrantStmt *tree, ObjectAddress object)
 {
 	use_object(object);
-	if (tree->targtype == ACL_TARGET_ALL_IN_SCHEMA)
-		use_contents(object.classId, object.objectId);
-	else if (!tree->is_grant)
+	if (tree->targtype != ACL_TARGET_ALL_IN_SCHEMA && !tree->is_grant)
 		order_change(object, ASPECT_DEFINITION, REACH_DDL);
+}
+
+/* ON ALL FUNCTIONS IN SCHEMA is sent as it stands, so it must find the same ones in a replay. */
+void
+before_grant(Statement *statement)
+{
+	const GrantStmt *tree = statement_tree(GrantStmt, statement);
+
+	if (tree->targtype != ACL_TARGET_ALL_IN_SCHEMA || tree->objtype == OBJECT_TABLE ||
+		tree->objtype == OBJECT_SEQUENCE)
+		return;
+	foreach_ptr(const ObjectAddress, schema, named_objects(tree))
+		use_contents(schema->classId, schema->objectId);
 }
 
 void

@@ -8,6 +8,7 @@
 
 #include "capture/statement.h"
 
+extern void before_grant(Statement *statement);
 extern void after_grant(Statement *statement);
 extern void after_default_privileges(Statement *statement);
 extern void send_default_grants(Statement *statement);

@@ -64,8 +64,8 @@ send_index_definition(List *publications, ObjectAddress index)
 	{
 		if (publication_hides(lfirst(cell), table, index))
 			continue;
+		order_beside_writers();
 		send_steps(list_make1(index_step(index.objectId)), table, list_make1(lfirst(cell)));
-		order_after_writers(list_make1_oid(table));
 	}
 }
 
@@ -105,7 +105,7 @@ after_index(Statement *statement)
 	if (statement->recipients != NIL)
 		statement->adoptable = generated_name(index);
 	if (statement->spans_commits && statement->recipients != NIL)
-		order_after_writers(list_make1_oid(statement->table));
+		order_beside_writers();
 	if (statement->state.index_definition != NULL &&
 		strcmp(statement->state.index_definition, index_step(index.objectId)->sql) != 0)
 		send_index_definition(statement->publications, index);

@@ -57,11 +57,12 @@ has_owner_of_its_own(ObjectAddress object)
 void
 before_reassign_owned(Statement *statement)
 {
-	int64 count = count_owned(statement_tree(ReassignOwnedStmt, statement)->roles);
+	List *roles = statement_tree(ReassignOwnedStmt, statement)->roles;
 
-	statement->capture.properties =
-		lappend(statement->capture.properties,
-				make_string_option(PROPERTY_REASSIGNED, psprintf(INT64_FORMAT, count)));
+	use_owned_objects(roles);
+	statement->capture.properties = lappend(
+		statement->capture.properties,
+		make_string_option(PROPERTY_REASSIGNED, psprintf(INT64_FORMAT, count_owned(roles))));
 }
 
 /*
@@ -75,7 +76,6 @@ after_reassign_owned(Statement *statement)
 	ListCell *cell;
 	int level;
 
-	use_owned_objects(statement_tree(ReassignOwnedStmt, statement)->roles);
 	statement_locate(statement, InvalidObjectAddress);
 	send_text(statement);
 	level = pin_settings();

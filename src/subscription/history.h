@@ -30,6 +30,7 @@
 #define OUTCOME_ADOPTED 'o'
 #define OUTCOME_KEPT 'k'
 #define OUTCOME_REPAIRED 'm'
+#define OUTCOME_ENDED 'e'
 
 extern const char *message_summary(const Message *message);
 extern void history_add(Oid subid, const Message *message, char outcome);

@@ -38,8 +38,10 @@
 #include "subscription/history.h"
 #include "subscription/jobs.h"
 #include "subscription/probe.h"
+#include "subscription/watcher.h"
 #include "util/background.h"
 #include "util/extension.h"
+#include "util/lock.h"
 #include "util/strings.h"
 #include "util/user.h"
 
@@ -194,25 +196,13 @@ worker_lock(const pg_uuid_t *id)
 bool
 job_claim(const pg_uuid_t *id)
 {
-	LOCKTAG tag = worker_lock(id);
-
-	/* The first lock is had by workers alone.  A look by job_has_worker() only delays the second.
-	 */
-	if (LockAcquire(&tag, ShareUpdateExclusiveLock, true, true) == LOCKACQUIRE_NOT_AVAIL)
-		return false;
-	(void) LockAcquire(&tag, ExclusiveLock, true, false);
-	return true;
+	return lock_claim(worker_lock(id));
 }
 
 bool
 job_has_worker(const Job *job)
 {
-	LOCKTAG tag = worker_lock(&job->message->id);
-
-	if (LockAcquire(&tag, RowShareLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
-		return true;
-	(void) LockRelease(&tag, RowShareLock, false);
-	return false;
+	return lock_is_claimed(worker_lock(&job->message->id));
 }
 
 /* Start a worker that does a job once this transaction has ended.  False if none is free. */
@@ -234,8 +224,8 @@ job_is_skipped(const Job *job)
 }
 
 /*
- * See to it that a subscription's jobs go on, and return those that are open.  The apply worker
- * tries a failed one again at any message, so a session asks for one.
+ * See to it that a subscription's background workers run, and return its open jobs.  The apply
+ * worker tries a failed one again at any message, so a session asks for one.
  */
 List *
 jobs_resume(const Subscription *subscription)
@@ -244,6 +234,8 @@ jobs_resume(const Subscription *subscription)
 	bool has_failed = false;
 	List *open = NIL;
 
+	if (may_start)
+		watcher_start_if_set();
 	foreach_ptr(Job, job, jobs_all())
 	{
 		if (job->subid != subscription->oid || job_is_skipped(job))

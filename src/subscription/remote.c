@@ -173,9 +173,9 @@ socket_is_ready(const Remote *remote, int events, TimestampTz end)
 	{
 		TimestampTz now = GetCurrentTimestamp();
 		long remaining = TimestampDifferenceMilliseconds(now, Min(end, now + USECS_PER_HOUR));
-		int occurred =
-			WaitLatchOrSocket(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH | events,
-							  PQsocket(remote->connection), remaining, PG_WAIT_EXTENSION);
+		int occurred = WaitLatchOrSocket(
+			MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH | events,
+			PQsocket(remote->connection), remaining, WAIT_EVENT_LIBPQWALRECEIVER_RECEIVE);
 
 		ResetLatch(MyLatch);
 		CHECK_FOR_INTERRUPTS();
@@ -559,18 +559,24 @@ remote_probe(const Subscription *subscription, const char *sql, TimestampTz dead
 /*
  * Drop a slot, if it exists, once the walsender of a worker that we have stopped lets go of
  * it.  DROP_REPLICATION_SLOT ... WAIT would wait without limit, and outlast our connection.
+ *
+ * A walsender that waits for a transaction does not notice that its worker has gone, and that
+ * transaction's commit may be waiting for this subscriber.  So it is ended.
  */
 void
 remote_drop_slot(Remote *remote, const char *slot)
 {
 	TimestampTz end = time_limit(remote, usual_patience());
-	char *sql = psprintf("SELECT active_pid, CASE WHEN active_pid IS NULL"
-						 " THEN pg_drop_replication_slot(slot_name) END"
-						 " FROM pg_replication_slots WHERE slot_name = %s",
-						 quote_string(slot));
+	char *sql =
+		psprintf("SELECT active_pid, CASE WHEN active_pid IS NULL"
+				 " THEN pg_drop_replication_slot(slot_name) END,"
+				 " (SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+				 " WHERE pid = active_pid AND usename = session_user AND wait_event_type = 'Lock')"
+				 " FROM pg_replication_slots WHERE slot_name = %s",
+				 quote_string(slot));
 	List *rows;
 
-	while ((rows = remote_query(remote, 2, sql)) != NIL && linitial(linitial(rows)) != NULL)
+	while ((rows = remote_query(remote, 3, sql)) != NIL && linitial(linitial(rows)) != NULL)
 	{
 		if (GetCurrentTimestamp() >= end)
 			ereport(

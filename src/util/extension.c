@@ -18,6 +18,7 @@
 
 bool ddl_sync_capture_enabled = true;
 int ddl_sync_lock_timeout = 2000;
+int ddl_sync_max_replay_delay = -1;
 int ddl_sync_history_retention = 7 * 24 * 60;
 char *ddl_sync_adapter_libraries = NULL;
 

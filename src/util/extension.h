@@ -18,6 +18,7 @@
 
 extern bool ddl_sync_capture_enabled;
 extern int ddl_sync_lock_timeout;
+extern int ddl_sync_max_replay_delay;
 extern int ddl_sync_history_retention;
 extern char *ddl_sync_adapter_libraries;
 

@@ -178,6 +178,37 @@ take_and_give_back(void *argument)
 	LockRelease(&request->tag, request->mode, false);
 }
 
+/* Wait for a transaction that is in a request's way.  Return false if it waits for this one. */
+static bool
+outlast(VirtualTransactionId *holder, const LockRequest *request, TimestampTz start)
+{
+	WaitResult result;
+
+	do
+		result = try_wait(wait_for_transaction, holder, time_left(start, slice_ms(), request));
+	while (result == WAIT_TIMED_OUT);
+	return result == WAIT_DONE;
+}
+
+static void
+refuse_cycle(const LockRequest *request)
+{
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("could not put this transaction's DDL in order with a concurrent transaction"),
+			errdetail("Subscribers must get the other one first, since it uses %s, but it waits "
+					  "for this one.",
+					  describe_lock(request)),
+			errhint("Run the transaction again."));
+}
+
+/* Wait for a transaction that counts as a holder of a conflicting lock, though it has none. */
+void
+lock_wait_for(VirtualTransactionId holder, const LockRequest *request, TimestampTz start)
+{
+	if (!outlast(&holder, request, start))
+		refuse_cycle(request);
+}
+
 /*
  * Wait for the transactions that hold a conflicting lock now.  Return false if
  * one of them waits for this transaction.
@@ -187,21 +218,16 @@ outlast_holders(const LockRequest *request, TimestampTz start)
 {
 	int count;
 	VirtualTransactionId *holders = GetLockConflicts(&request->tag, request->mode, &count);
-	WaitResult result = WAIT_DONE;
+	bool has_outlasted = true;
 
 	/* An autovacuum worker gives way, but only to a session in the lock's queue. */
 	if (count > 0 &&
 		try_wait(take_and_give_back, unconstify(LockRequest *, request), KNOCK_MS) == WAIT_DONE)
 		count = 0;
-	for (int i = 0; i < count && result == WAIT_DONE; i++)
-	{
-		do
-			result =
-				try_wait(wait_for_transaction, &holders[i], time_left(start, slice_ms(), request));
-		while (result == WAIT_TIMED_OUT);
-	}
+	for (int i = 0; i < count && has_outlasted; i++)
+		has_outlasted = outlast(&holders[i], request, start);
 	pfree(holders);
-	return result == WAIT_DONE;
+	return has_outlasted;
 }
 
 /*
@@ -218,6 +244,22 @@ wait_for_holders(List *requests)
 		(void) outlast_holders(lfirst(cell), start);
 }
 
+/* Give back locks that lock_all() has taken. */
+void
+unlock_all(List *requests)
+{
+	foreach_ptr(const LockRequest, request, requests)
+		LockRelease(&request->tag, request->mode, false);
+}
+
+/* Return true if no other transaction holds a conflicting lock, or waits for one. */
+bool
+lock_is_free(const LockRequest *request)
+{
+	return LockAcquire(&request->tag, request->mode, false, true) != LOCKACQUIRE_NOT_AVAIL &&
+		   LockRelease(&request->tag, request->mode, false);
+}
+
 /* Take all the locks if that needs no waiting.  Otherwise take none, and return a busy one. */
 static LockRequest *
 take_at_once(List *requests)
@@ -226,12 +268,7 @@ take_at_once(List *requests)
 	{
 		if (LockAcquire(&request->tag, request->mode, false, true) != LOCKACQUIRE_NOT_AVAIL)
 			continue;
-		for (int i = 0; i < foreach_current_index(request); i++)
-		{
-			LockRequest *taken = list_nth(requests, i);
-
-			LockRelease(&taken->tag, taken->mode, false);
-		}
+		unlock_all(list_truncate(list_copy(requests), foreach_current_index(request)));
 		return request;
 	}
 	return NULL;
@@ -277,13 +314,7 @@ lock_all(List *requests)
 		Attempt attempt = {.requests = lcons(busy, list_delete_ptr(list_copy(requests), busy))};
 
 		if (!outlast_holders(busy, start))
-			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-					errmsg("could not put this transaction's DDL in order with a concurrent "
-						   "transaction"),
-					errdetail("Subscribers must get the other one first, since it uses %s, but it "
-							  "waits for this one.",
-							  describe_lock(busy)),
-					errhint("Run the transaction again."));
+			refuse_cycle(busy);
 		attempt.first_ms = time_left(start, try_ms, busy);
 		if (try_wait(take_in_turn, &attempt, Min(attempt.first_ms, slice_ms())) == WAIT_DONE)
 			break;
@@ -293,4 +324,22 @@ lock_all(List *requests)
 	}
 	AcceptInvalidationMessages();
 	return busy != NULL;
+}
+
+/* Make this process the only one to do some work, until it exits.  False if there is one already.
+ */
+bool
+lock_claim(LOCKTAG tag)
+{
+	/* The first lock is had by claimants alone.  A look at the claim only delays the second. */
+	if (LockAcquire(&tag, ShareUpdateExclusiveLock, true, true) == LOCKACQUIRE_NOT_AVAIL)
+		return false;
+	(void) LockAcquire(&tag, ExclusiveLock, true, false);
+	return true;
+}
+
+bool
+lock_is_claimed(LOCKTAG tag)
+{
+	return !lock_is_free(&(LockRequest){tag, RowShareLock});
 }

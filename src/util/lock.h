@@ -5,6 +5,7 @@
 #ifndef DDL_SYNC_UTIL_LOCK_H
 #define DDL_SYNC_UTIL_LOCK_H
 
+#include "datatype/timestamp.h"
 #include "nodes/pg_list.h"
 #include "storage/lock.h"
 
@@ -17,5 +18,11 @@ typedef struct LockRequest
 extern LockRequest *relation_lock_request(Oid relid, LOCKMODE mode);
 extern void wait_for_holders(List *requests);
 extern bool lock_all(List *requests);
+extern void unlock_all(List *requests);
+extern bool lock_is_free(const LockRequest *request);
+extern bool lock_claim(LOCKTAG tag);
+extern bool lock_is_claimed(LOCKTAG tag);
+extern void lock_wait_for(VirtualTransactionId holder, const LockRequest *request,
+						  TimestampTz start);
 
 #endif /* DDL_SYNC_UTIL_LOCK_H */

@@ -27,11 +27,20 @@ static TransactionHooks participants[PARTICIPANT_COUNT];
 /* The TransactionLists that this transaction has added to. */
 static List *lists = NIL;
 
+static bool is_preparing = false;
+
 /* Have a file's hooks called for this transaction and all later ones. */
 void
 transaction_join(Participant participant, TransactionHooks hooks)
 {
 	participants[participant] = hooks;
+}
+
+/* Tell a before_commit hook whether the statement is PREPARE TRANSACTION. */
+bool
+transaction_is_preparing(void)
+{
+	return is_preparing;
 }
 
 /* Append an item, which must be in memory that lasts as long as the transaction. */
@@ -88,6 +97,7 @@ before_commit(void)
 static void
 transaction_event(XactEvent event, void *argument)
 {
+	is_preparing = event == XACT_EVENT_PRE_PREPARE;
 	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
 		before_commit();
 	if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_PREPARE && event != XACT_EVENT_ABORT)
@@ -189,4 +199,17 @@ run_and_roll_back(void (*work)(void *argument), void *argument)
 
 	if (error != NULL)
 		ReThrowError(error);
+}
+
+/*
+ * Roll back from deep inside a worker's transaction.  The callers' frames point into memory that
+ * this frees, so the process must exit without returning to them, and any error is fatal.
+ */
+void
+abandon_transaction(void)
+{
+	error_context_stack = NULL;
+	PG_exception_stack = NULL;
+	AbortOutOfAnyTransaction();
+	MemoryContextSwitchTo(TopMemoryContext);
 }

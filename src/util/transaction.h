@@ -30,7 +30,10 @@ typedef enum Participant
 	PART_ORDERING, /* waits for other transactions, once every change is known */
 	PART_WITNESS,
 	PART_FENCE, /* last, so that it sees all writes, and a paused commit waits for no more */
-	PART_ALARM, /* has nothing to do before the commit */
+
+	/* These have nothing to do before the commit. */
+	PART_ALARM,
+	PART_MANY_USES,
 	PARTICIPANT_COUNT
 } Participant;
 
@@ -65,9 +68,11 @@ typedef struct TransactionList
 
 extern void transaction_init(void);
 extern void transaction_join(Participant participant, TransactionHooks hooks);
+extern bool transaction_is_preparing(void);
 extern void transaction_list_add(TransactionList *list, void *item);
 extern void transaction_list_remove(TransactionList *list, const void *item);
 extern ErrorData *try_in_subtransaction(bool (*work)(void *argument), void *argument);
 extern void run_and_roll_back(void (*work)(void *argument), void *argument);
+extern void abandon_transaction(void);
 
 #endif /* DDL_SYNC_UTIL_TRANSACTION_H */

@@ -31,6 +31,8 @@ TABLES = [
     (1, "ALTER TABLE {t} ALTER id TYPE {integer}"),
     (1, "ALTER TABLE {t} ADD FOREIGN KEY (id) REFERENCES {u} ON DELETE CASCADE"),
     (2, "CREATE INDEX i{n} ON {t} (v)"),
+    (1, "ALTER TABLE {s}.t0 ADD CONSTRAINT known CHECK (id IS NOT NULL) NOT VALID"),
+    (2, "ALTER TABLE {s}.t0 VALIDATE CONSTRAINT known"),
     (2, "GRANT SELECT ON {t} TO {role}"),
     (2, "REVOKE SELECT ON {t} FROM {role}"),
     (1, "COMMENT ON TABLE {t} IS '{n}'"),
@@ -81,6 +83,7 @@ MEMBERSHIP = [
 # These cannot run in a transaction block.
 CONCURRENT = [
     (3, "CREATE INDEX CONCURRENTLY ic{k} ON {t} (v)"),
+    (2, "CREATE UNIQUE INDEX CONCURRENTLY ic{k} ON {s}.t0 (v, id)"),
     (2, "DROP INDEX CONCURRENTLY IF EXISTS {s}.ic{k}"),
     (1, "ALTER TABLE {s}.root DETACH PARTITION {s}.p{k} CONCURRENTLY"),
 ]
@@ -101,11 +104,11 @@ def objects(schema):
 
 
 def tables(schema):
-    """The script that creates a schema's first tables."""
+    """The script that creates a schema's first tables.  One is large enough for jobs."""
     return f"""
-        CREATE TABLE {schema}.t0 (id int PRIMARY KEY, v int);
+        CREATE TABLE {schema}.t0 (id int PRIMARY KEY, v int) WITH (fillfactor = 10);
         CREATE TABLE {schema}.t1 (id int PRIMARY KEY, v int);
-        INSERT INTO {schema}.t0 SELECT g, g FROM generate_series(1, 50) g;
+        INSERT INTO {schema}.t0 SELECT g, g FROM generate_series(-3000, 50) g;
         CREATE TABLE {schema}.root (id int PRIMARY KEY, v int) PARTITION BY RANGE (id);
         CREATE TABLE {PARTITION.format(s=schema, k=0)};"""
 

@@ -7,7 +7,8 @@ statements.  Tables are copied again and the nodes crash in between.
 
 Half of the seeds also have mishaps: an option that is off for a while, a publication that is made
 again, a lost slot, a subscriber that goes back to a backup, and row filters that change.  The nodes
-must then be equal, or the subscription must have stopped, and one repair must make them so.
+must then be equal, or the subscription must have stopped, and one repair must make them so.  Of the
+other seeds, half have a synchronous subscriber, so a replay that waits for a commit hangs them.
 
 SEEDS (such as 7 or 1-200) fixes the statements, and their order as far as none waits for a lock.
 STEPS is the number of statements.  What ran is kept beside the servers' logs.
@@ -17,12 +18,14 @@ import contextlib
 import os
 import random
 import re
+import time
 from collections import Counter
 
 import shared_workload
 import workload
 
 from harness import Failure, Sandbox, main
+from harness.node import TIMEOUT
 from harness.session import Session
 from harness.tap import Tap
 
@@ -71,6 +74,7 @@ class Run:
         self.all_tables = seed % 3 != 0
         self.streams = seed % 2 == 0
         self.has_mishaps = seed % 4 >= 2
+        self.is_synchronous = seed % 8 in (1, 4)
         self.has_gap = False
         self.undo = None
         self.form, self.ddl = ("FOR ALL TABLES", "all") if self.all_tables else ("", "table, index")
@@ -80,6 +84,7 @@ class Run:
         ]
         self.sessions = []
         self.running = {}
+        self.started_at = 0.0
         self.interrupted_indexes = set()
         self.transcript = []
         self.done = Counter()
@@ -101,7 +106,13 @@ class Run:
                 WITH (ddl = '{ddl}', slot_name = {self.database}, on_leave = retire)""",
             self.database,
         )
+        self.name_standby("sub" if self.is_synchronous else "")
         self.pub.sql(tables, self.database)
+
+    def name_standby(self, name):
+        self.pub.sql(
+            f"ALTER SYSTEM SET synchronous_standby_names = '{name}'; SELECT pg_reload_conf()"
+        )
 
     def connect(self):
         self.sessions = [Session(self.pub, self.database) for _ in range(CONNECTIONS)]
@@ -127,6 +138,8 @@ class Run:
                 self.note_interrupted(statement)
             self.transcript += [f"    -- {number}: {line}" for line in printed.splitlines()]
             self.done.update(printed.splitlines())
+        elif time.monotonic() > self.started_at + 2 * TIMEOUT:
+            raise Failure(f"{self.database} hangs in {self.running}")
 
     def step(self):
         """Start the next statement of a connection that is not waiting."""
@@ -140,6 +153,7 @@ class Run:
 
     def start(self, number, statement):
         self.transcript.append(f"/* {number} */ {statement}")
+        self.started_at = time.monotonic()
         self.sessions[number].send(statement)
         self.running[number] = statement
         self.collect(number, PATIENCE)
@@ -287,6 +301,7 @@ class Run:
         ]
 
     def clean_up(self):
+        self.name_standby("")
         self.sub.sql("DROP SUBSCRIPTION sub", self.database)
         self.pub.wait_for("SELECT count(*) = 0 FROM pg_replication_slots WHERE active")
         for node in (self.pub, self.sub):

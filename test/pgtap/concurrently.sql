@@ -1,5 +1,5 @@
 -- The CONCURRENTLY forms, and what they leave behind when they fail.
-SELECT plan(11);
+SELECT plan(16);
 SELECT replicate();
 
 SELECT pub('CREATE TABLE t (id int NOT NULL, v int)', 'INSERT INTO t VALUES (1, 0), (2, 0)',
@@ -54,5 +54,26 @@ SELECT run_in_background('pub:builder', 'CREATE INDEX CONCURRENTLY early ON log_
 SELECT wait_for('pub', $$SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'virtualxid'$$);
 SELECT pub($$ALTER PUBLICATION pub SET (ddl = 'all')$$), run('pub:reader', 'COMMIT'), await('pub:builder'), accept_gap();
 SELECT converges('a build that began before the option was set is sent as it ends');
+
+-- Rows that come under the root's name must find the partition there.
+SELECT pub('ALTER PUBLICATION pub SET (publish_via_partition_root)', 'CREATE TABLE log_c PARTITION OF log FOR VALUES FROM (20) TO (29)');
+SELECT run('pub:writer', 'BEGIN', 'INSERT INTO log VALUES (20)');
+SELECT run_in_background('pub:builder', 'ALTER TABLE log DETACH PARTITION log_c CONCURRENTLY');
+SELECT wait_for('pub', $$SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'virtualxid'$$);
+SELECT run('pub:writer', 'COMMIT'), await('pub:builder');
+SELECT converges('a partition is detached after its writers, if it is published through its root');
+
+-- The subscriber holds the locks of a prepared transaction until the commit arrives.
+SELECT catch_up(), sub('DROP SUBSCRIPTION sub');
+SELECT subscribe($$ddl = 'all', two_phase, copy_data = false$$), pub('CREATE INDEX doomed ON t (v)'), catch_up();
+SELECT wait_for('pub', 'SELECT bool_and(two_phase) FROM pg_replication_slots');
+SELECT run('pub:writer', $$LOAD 'ddl_sync'$$, 'BEGIN', 'INSERT INTO t VALUES (7, 7)', $$PREPARE TRANSACTION 'open'$$);
+SELECT run_in_background('pub:builder', 'DROP INDEX CONCURRENTLY doomed');
+SELECT eventually('pub', $$SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event IN ('virtualxid', 'transactionid')$$,
+                  'under two_phase, a statement waits for a prepared transaction');
+SELECT is(error_of('pub', $$SET LOCAL lock_timeout = '5s'; INSERT INTO t VALUES (8, 8)$$), NULL, 'while writers go on');
+SELECT eventually('sub', $$SELECT count(*) = 1 FROM t WHERE id = 8$$, 'and their rows arrive');
+SELECT pub($$COMMIT PREPARED 'open'$$), await('pub:builder');
+SELECT converges('it follows the commit');
 
 SELECT * FROM finish();

@@ -1,7 +1,7 @@
 -- Transactions that overlap on the publisher commit in the order in which they took effect.
 -- set pub: deadlock_timeout = 200ms
 -- set pub: lock_timeout = 1min
-SELECT plan(59);
+SELECT plan(60);
 
 CREATE FUNCTION is_waiting(target text) RETURNS bool LANGUAGE plpgsql AS $$
 DECLARE
@@ -104,6 +104,8 @@ SELECT is(waits(first, second), expected, description) FROM (VALUES
      true, 'and after a foreign key that rests on it'),
     ('DROP OWNED BY leaver', 'GRANT SELECT ON exam TO leaver', true, 'a role gets a privilege after its DROP OWNED'),
     ('DROP OWNED BY leaver', 'ALTER TABLE answer OWNER TO leaver', true, 'and a table'),
+    ('CREATE TABLE given (); ALTER TABLE given OWNER TO leaver; REASSIGN OWNED BY leaver TO app', 'REASSIGN OWNED BY leaver TO app',
+     true, 'two that reassign all of a role''s objects take turns'),
     ('ALTER TABLE t ADD a amount', 'ALTER DOMAIN amount SET DEFAULT 2',
      true, 'a domain''s default changes after it has filled a column'),
     ('CREATE TABLE before_grant ()', 'ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO app',
@@ -163,11 +165,8 @@ SELECT run_in_background('pub:two', 'CREATE UNIQUE INDEX CONCURRENTLY i ON x.oth
 SELECT pub('ALTER FUNCTION net RENAME TO taxed');
 SELECT run('pub:writer', 'BEGIN', 'INSERT INTO x.other VALUES (3)');
 SELECT run('pub:one', 'COMMIT');
-SELECT eventually('pub', $$SELECT count(*) > 0 FROM pg_stat_activity a, pg_locks l
-                           WHERE a.application_name = 'pub:two' AND l.pid = ANY (pg_blocking_pids(a.pid))
-                             AND l.relation = 'x.other'::regclass$$,
-                  'CREATE INDEX CONCURRENTLY commits after a writer that its replay would block');
-SELECT run('pub:writer', 'COMMIT'), await('pub:two');
+SELECT lives_ok($$SELECT await('pub:two')$$, 'CREATE INDEX CONCURRENTLY does not wait for a writer that knows the index');
+SELECT run('pub:writer', 'COMMIT');
 SELECT converges('and arrives under the new name of its function');
 
 SELECT run('pub:one', 'BEGIN', 'SELECT count(*) FROM x.other');
