@@ -209,7 +209,17 @@ find_setting(const char *name)
 #define publishes_generated_columns(form) ((form)->pubgencols == PUBLISH_GENCOLS_STORED)
 #define not_null_is_unproven(descriptor, i)                                                        \
 	(TupleDescCompactAttr(descriptor, i)->attnullability == ATTNULLABLE_INVALID)
+#define refuses_generated_identity(verdict)                                                        \
+	(!(verdict).gencols_valid_for_update || !(verdict).gencols_valid_for_delete)
+#define allow_generated_identity(verdict)                                                          \
+	((verdict).gencols_valid_for_update = (verdict).gencols_valid_for_delete = true)
+#define EXECUTOR_RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count
+#define EXECUTOR_RUN_ARGUMENTS query, direction, count
 #else
+#define refuses_generated_identity(verdict) false
+#define allow_generated_identity(verdict) ((void) 0)
+#define EXECUTOR_RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count, bool once
+#define EXECUTOR_RUN_ARGUMENTS query, direction, count, once
 #define is_constraint_attribute(type)                                                              \
 	((type) >= CONSTR_ATTR_DEFERRABLE && (type) <= CONSTR_ATTR_IMMEDIATE)
 #define primary_key_index(relation) RelationGetPrimaryKeyIndex(relation)
@@ -260,6 +270,10 @@ find_setting(const char *name)
 #define GetWALInsertionTimeLine() ThisTimeLineID
 #define AllTablesyncsReady() false
 #define Anum_pg_subscription_subskiplsn InvalidAttrNumber
+#define PublicationDesc PublicationActions
+#define rd_pubdesc rd_pubactions
+#define RelationBuildPublicationDesc(relation, actions)                                            \
+	(*(actions) = *GetRelationPublicationActions(relation))
 
 /* Functions that 15 renamed */
 #define MarkGUCPrefixReserved EmitWarningsOnPlaceholders

@@ -16,6 +16,7 @@
 
 #include "apply/column_values.h"
 #include "apply/view_changes.h"
+#include "capture/generated_identity.h"
 #include "capture/ordering.h"
 #include "capture/used_objects.h"
 #include "compat.h"
@@ -69,6 +70,7 @@ _PG_init(void)
 	queue_init();
 	used_objects_init();
 	capture_init();
+	generated_identity_init();
 	tablesync_init();
 	origin_init();
 	failure_init();

@@ -32,6 +32,7 @@
 #include "utils/typcache.h"
 
 #include "capture/auto_identity.h"
+#include "capture/generated_identity.h"
 #include "capture/send.h"
 #include "capture/send_needs.h"
 #include "capture/statement.h"
@@ -328,23 +329,33 @@ auto_identity_before(Statement *statement)
 	}
 }
 
+static List *
+with_descendants(List *tables)
+{
+	List *family = NIL;
+
+	foreach_oid(table, tables)
+	{
+		if (relation_is_table(table))
+			family = list_concat(family, relation_with_descendants(table, NoLock));
+	}
+	return family;
+}
+
 /* Give tables, and their partitions, the identity that they should have, and tell "recipients". */
 void
 auto_identity_adjust(List *tables, List *recipients)
 {
 	List *publications = publications_setting_identity(false);
-	List *family = NIL;
-	ListCell *cell;
+	List *all = publications_setting_identity(true);
 
-	if (publications == NIL)
-		return;
-	foreach(cell, tables)
+	foreach_oid(table, all != NIL ? parents_first(with_descendants(tables)) : NIL)
 	{
-		if (relation_is_table(lfirst_oid(cell)))
-			family = list_concat(family, relation_with_descendants(lfirst_oid(cell), NoLock));
+		if (list_length(all) > list_length(publications) && relation_is_node_local(table))
+			adjust(table, all, recipients);
+		else if (publications != NIL)
+			adjust(table, publications, recipients);
 	}
-	foreach_oid(table, parents_first(family))
-		adjust(table, publications, recipients);
 }
 
 static bool
@@ -367,6 +378,7 @@ void
 auto_identity_after(const Statement *statement)
 {
 	List *tables = list_copy(statement->lost_parts);
+	bool has_unread;
 	ListCell *cell;
 
 	/* From now on the identity is the owner's choice. */
@@ -387,7 +399,8 @@ auto_identity_after(const Statement *statement)
 				: schema_is_node_local(get_rel_namespace(lfirst_oid(cell))))
 			adjust(lfirst_oid(cell), publications_setting_identity(true), statement->publications);
 	}
-	if (!any_publication_sets_identity())
+	has_unread = any_publication_is_unread();
+	if (!any_publication_sets_identity() && !has_unread)
 		return;
 	foreach(cell, list_concat_copy(statement->tracker.created, statement->tracker.altered))
 	{
@@ -399,5 +412,8 @@ auto_identity_after(const Statement *statement)
 		if (object.classId == RelationRelationId || object.classId == ConstraintRelationId)
 			tables = list_append_unique_oid(tables, object_table(object));
 	}
-	auto_identity_adjust(tables, statement->publications);
+	if (any_publication_sets_identity())
+		auto_identity_adjust(tables, statement->publications);
+	if (has_unread)
+		generated_identity_review(with_descendants(tables));
 }

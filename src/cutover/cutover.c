@@ -48,7 +48,7 @@
 PG_FUNCTION_INFO_V1(ddl_sync_cutover);
 PG_FUNCTION_INFO_V1(ddl_sync_cutover_all);
 
-/* After a failure, how long each part of the clean-up may wait. */
+/* After a failure, how long each part of the clean-up may take.  See clean_up_wait_ms(). */
 #define CLEAN_UP_MS 3000
 
 /* How far the call has come, which decides what a failure means. */
@@ -89,6 +89,13 @@ static void
 run(Cutover *cutover, CutoverStep step, const char *doing)
 {
 	step_run(step, cutover, doing, cutover->orders.timeout_ms, cutover->deadline);
+}
+
+/* Return how long the clean-up waits for the publisher or a worker, which may be what has hung. */
+static int
+clean_up_wait_ms(const Cutover *cutover)
+{
+	return Min(cutover->orders.timeout_ms, CLEAN_UP_MS);
 }
 
 static Remote *
@@ -394,7 +401,8 @@ move_writes(Cutover *cutover)
 			ReThrowError(error);
 		disconnect(cutover);
 		members_settle(cutover->open, false, time_after(cutover->orders.timeout_ms));
-		members_run(cutover->open, STAGE_RELEASE, time_after(CLEAN_UP_MS), UNTIL_ALL_END);
+		members_run(cutover->open, STAGE_RELEASE, time_after(clean_up_wait_ms(cutover)),
+					UNTIL_ALL_END);
 		cutover->conflict = error->message;
 		if (time_after(TRIES_APART_MS) >= end)
 			run(cutover, name_blockers, "waiting for other transactions");
@@ -479,7 +487,8 @@ stop_members(void *argument)
 
 	members_settle(cutover->members, cutover->phase != PHASE_CLOSED,
 				   time_after(cutover->orders.timeout_ms));
-	members_run(cutover->members, STAGE_RELEASE, time_after(CLEAN_UP_MS), UNTIL_ALL_END);
+	members_run(cutover->members, STAGE_RELEASE, time_after(clean_up_wait_ms(cutover)),
+				UNTIL_ALL_END);
 }
 
 static void
@@ -487,10 +496,12 @@ settle_pause(void *argument)
 {
 	Cutover *cutover = argument;
 
-	step_run(read_states, cutover, "asking the publisher for its state", CLEAN_UP_MS, DT_NOEND);
+	step_run(read_states, cutover, "asking the publisher for its state", clean_up_wait_ms(cutover),
+			 DT_NOEND);
 	cutover->phase = cutover->open != NIL ? PHASE_CHECKING : PHASE_CLOSED;
 }
 
+/* This is work on this server, in which the timeout bounds each wait for a lock. */
 static void
 undo(void *cutover)
 {
@@ -516,10 +527,14 @@ clean_up(Cutover *cutover, const ErrorData *error)
 	disconnect(cutover);
 	if (cutover->phase == PHASE_START)
 		return;
-	(void) steps_try(stop_members, cutover);
+
+	/* A worker that hangs is ended, so that nothing below waits for it again. */
+	if (steps_try(stop_members, cutover) != NULL)
+		members_settle(cutover->members, false, GetCurrentTimestamp());
 	if ((cutover->phase == PHASE_ARMED || cutover->phase == PHASE_CLOSING) &&
 		(second = steps_try(settle_pause, cutover)) != NULL && cutover->phase == PHASE_ARMED)
 		ereport(WARNING, errmsg("cutover could not tidy the publisher: %s", second->message),
+				errdetail("It waits up to %d ms for an answer.", clean_up_wait_ms(cutover)),
 				errhint("The next call does, and so does SELECT ddl_sync.reopen() there."));
 	if (cutover->phase <= PHASE_ARMED && (second = steps_try(undo, cutover)) != NULL)
 		ereport(WARNING, errmsg("cutover could not undo all its work here: %s", second->message),

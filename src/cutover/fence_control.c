@@ -32,6 +32,7 @@
 #include "utils/pg_lsn.h"
 #include "utils/timestamp.h"
 
+#include "capture/generated_identity.h"
 #include "compat.h"
 #include "cutover/fence.h"
 #include "cutover/fence_control.h"
@@ -333,6 +334,8 @@ fence_remove(void)
 	level = pin_settings();
 	if (!fence_is_closed())
 		drop_unused_way_back();
+	else
+		publications_resume();
 	cron_jobs_resume();
 	foreach_ptr(List, entry, state_entries("saved"))
 		set_database_setting(quote_identifier(linitial(entry)), lsecond(entry));

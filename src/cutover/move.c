@@ -96,6 +96,20 @@ limit_hold(Move *move)
 }
 
 static bool
+keep_following(Move *move)
+{
+	way_back_keep_following(move->way_back);
+	return true;
+}
+
+static bool
+expect_writes(Move *move)
+{
+	way_back_expect_writes(move->way_back);
+	return true;
+}
+
+static bool
 note_synced(Move *move)
 {
 	move->has_synced = true;
@@ -151,16 +165,16 @@ move_run(Move *move, Stage stage, TimestampTz deadline)
 									copy_large_objects, move_commit_remote));
 			break;
 		case STAGE_HOLD:
-			task_run(TASK(move, "getting ready for the pause", move_arm_fence, move_begin_remote,
-						  move_catch_up, move_check_scope, move_subscribe, copy_sequences,
-						  move_catch_up));
+			task_run(TASK(move, "getting ready for the pause", keep_following, move_arm_fence,
+						  move_begin_remote, move_catch_up, move_check_scope, move_subscribe,
+						  copy_sequences, move_catch_up));
 			break;
 		case STAGE_SYNC:
 			task_run(TASK(move, "waiting for the stream in the pause", limit_hold, move_catch_up));
 			task_run(TASK(move, "copying the unlogged tables and large objects that have changed",
 						  copy_unlogged_tables, copy_large_objects));
 			task_run(TASK(move, "copying the sequences", copy_sequences, move_commit_remote,
-						  note_synced));
+						  expect_writes, note_synced));
 			break;
 		case STAGE_RELEASE:
 			(void) move_disconnect(move);

@@ -120,6 +120,7 @@ static bool
 publish(Move *move)
 {
 	way_back_publish(move->way_back, move_publisher(move));
+	way_back_check_sessions();
 	return true;
 }
 

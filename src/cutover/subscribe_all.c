@@ -52,21 +52,24 @@ PG_FUNCTION_INFO_V1(ddl_sync_subscribe_all);
 	" FROM pg_settings WHERE name IN ('server_version_num', 'wal_level',"                          \
 	" 'max_replication_slots', 'max_wal_senders')"
 
-#define DATABASE_FACTS                                                                                      \
-	"SELECT jsonb_build_object('name', %s::text, 'is_closed', %s, 'its_row', to_jsonb(d) - 'datacl',"       \
-	" 'extensions', (SELECT jsonb_object_agg(extname, extversion) FROM pg_extension),"                      \
-	" 'tablespaces', ARRAY(SELECT spcname FROM pg_tablespace WHERE oid = dattablespace"                     \
-	"  OR oid IN (SELECT reltablespace FROM pg_class WHERE relpersistence <> 't')),"                        \
-	" 'without_identity', ARRAY(SELECT c.oid::regclass::text FROM pg_class c WHERE relkind = 'r'"           \
-	"  AND relpersistence = 'p' AND c.oid >= 16384 AND (relreplident = 'n' OR"                              \
-	"   current_setting('server_version_num')::int >= 180000"                                               \
-	"   AND c.oid IN (SELECT attrelid FROM pg_attribute WHERE attgenerated <> '')"                          \
-	"   AND (relreplident = 'f' OR c.oid NOT IN (SELECT indrelid FROM pg_index WHERE indisunique)))),"      \
-	" 'other_publications', ARRAY(SELECT pubname FROM pg_publication p WHERE puballtables"                  \
-	"  AND NOT EXISTS (SELECT FROM pg_seclabel WHERE (classoid, objoid, objsubid) = (p.tableoid, p.oid, 0)" \
-	"   AND provider = '" EXTENSION_NAME "')),"                                                             \
-	" 'name_is_taken', EXISTS (SELECT FROM pg_publication WHERE pubname = '" CLUSTER_NAME "'"               \
-	"  AND NOT (puballtables AND pubinsert AND pubupdate AND pubdelete AND pubtruncate)))"                  \
+#define DATABASE_FACTS                                                                                          \
+	"SELECT jsonb_build_object('name', %s::text, 'is_closed', %s, 'its_row', to_jsonb(d) - 'datacl',"           \
+	" 'extensions', (SELECT jsonb_object_agg(extname, extversion) FROM pg_extension),"                          \
+	" 'tablespaces', ARRAY(SELECT spcname FROM pg_tablespace WHERE oid = dattablespace"                         \
+	"  OR oid IN (SELECT reltablespace FROM pg_class WHERE relpersistence <> 't')),"                            \
+	" 'without_identity', ARRAY(SELECT c.oid::regclass::text FROM pg_class c WHERE relkind = 'r'"               \
+	"  AND relpersistence = 'p' AND c.oid >= 16384 AND (relreplident = 'n' OR"                                  \
+	"   current_setting('server_version_num')::int >= 180000"                                                   \
+	"   AND c.oid IN (SELECT attrelid FROM pg_attribute WHERE attgenerated <> '')"                              \
+	"   AND (relreplident = 'f' OR c.oid NOT IN (SELECT indrelid FROM pg_index WHERE indisunique)))),"          \
+	" 'under_policies', ARRAY(SELECT c.oid::regclass::text FROM pg_class c JOIN pg_roles r ON r.oid = relowner" \
+	"  WHERE relkind = 'r' AND relpersistence = 'p' AND relrowsecurity AND relforcerowsecurity"                 \
+	"  AND NOT (rolsuper OR rolbypassrls) ORDER BY 1),"                                                         \
+	" 'other_publications', ARRAY(SELECT pubname FROM pg_publication p WHERE puballtables"                      \
+	"  AND NOT EXISTS (SELECT FROM pg_seclabel WHERE (classoid, objoid, objsubid) = (p.tableoid, p.oid, 0)"     \
+	"   AND provider = '" EXTENSION_NAME "')),"                                                                 \
+	" 'name_is_taken', EXISTS (SELECT FROM pg_publication WHERE pubname = '" CLUSTER_NAME "'"                   \
+	"  AND NOT (puballtables AND pubinsert AND pubupdate AND pubdelete AND pubtruncate)))"                      \
 	" FROM pg_database d WHERE datname = current_database()"
 
 /* A database of the old server, and its namesake here. */

@@ -16,6 +16,7 @@
 #include "cutover/steps.h"
 #include "cutover/task.h"
 #include "objects/relations.h"
+#include "sql/query.h"
 #include "subscription/failure.h"
 #include "subscription/jobs.h"
 #include "subscription/progress.h"
@@ -76,6 +77,18 @@ report_stream_late(const Move *move)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("subscription \"%s\" has stopped: %s", name,
 					   failure != NULL ? failure->error : "it is disabled"),
+				errhint("ddl_sync.preflight() says how to mend it."));
+
+	/* No timeout is long enough for a copy that fails. */
+	foreach_ptr(List, row,
+				copying == NIL
+					? NIL
+					: local_query(psprintf("SELECT error, hint FROM ddl_sync.status"
+										   " WHERE subscription = %s AND error IS NOT NULL",
+										   quote_string(name))))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("subscription \"%s\" cannot catch up: %s", name, (char *) linitial(row)),
+				lsecond(row) != NULL ? errdetail_internal("%s", (char *) lsecond(row)) : 0,
 				errhint("ddl_sync.preflight() says how to mend it."));
 	ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED),
 			errmsg("subscription \"%s\" did not catch up within the timeout", name),

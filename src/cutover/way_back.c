@@ -16,6 +16,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_publication.h"
 #include "catalog/pg_subscription.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
@@ -24,6 +25,7 @@
 #include "utils/lsyscache.h"
 #include "utils/pg_lsn.h"
 
+#include "capture/generated_identity.h"
 #include "compat.h"
 #include "cutover/fence.h"
 #include "cutover/fence_control.h"
@@ -41,6 +43,7 @@
 #include "util/json.h"
 #include "util/strings.h"
 
+PG_FUNCTION_INFO_V1(ddl_sync_prepare_way_back);
 PG_FUNCTION_INFO_V1(ddl_sync_reaches_slot);
 PG_FUNCTION_INFO_V1(ddl_sync_start_subscription_at);
 
@@ -55,6 +58,70 @@ way_back_new(const Subscription *forward, const char *conninfo)
 	way->slot = psprintf("ddl_sync_back_%u", forward->oid);
 	way->draft_slot = psprintf("ddl_sync_draft_%d", MyProcPid);
 	return way;
+}
+
+/* Call a function for each publication of this database that has a name of a subscription's. */
+static void
+for_namesakes(const Subscription *subscription, void (*act)(Oid pubid))
+{
+	ListCell *cell;
+
+	foreach(cell, subscription->publications)
+	{
+		Oid pubid = get_publication_oid(strVal(lfirst(cell)), true);
+
+		if (OidIsValid(pubid))
+			act(pubid);
+	}
+}
+
+/* Keep the publications from stopping a subscription's updates, unless they may have a reader. */
+static void
+give_way_to(const Subscription *subscription)
+{
+	if (local_query("SELECT FROM pg_replication_slots WHERE database = current_database()"
+					" AND slot_name !~ '^ddl_sync_(back|draft)_'") == NIL)
+		for_namesakes(subscription, publication_set_unread);
+}
+
+/* This database follows the publisher, also after a pause that has failed. */
+void
+way_back_keep_following(const WayBack *way)
+{
+	if (way->conninfo != NULL || fence_is_closed())
+		give_way_to(way->forward);
+}
+
+/* In the pause, get the publications ready for the application's writes. */
+void
+way_back_expect_writes(const WayBack *way)
+{
+	publications_resume();
+	if (way->conninfo != NULL)
+		for_namesakes(way->forward, publication_serves_way_back);
+}
+
+/* Name the sessions here that have begun too early to load the library, if that will matter. */
+void
+way_back_check_sessions(void)
+{
+	List *tables = tables_with_generated_identity();
+	const char *sessions =
+		tables == NIL
+			? NULL
+			: linitial(linitial(local_query(psprintf(
+				  "SELECT string_agg(pid::text, ', ') FROM ddl_sync.unfenced_sessions(%u) pid",
+				  MyDatabaseId))));
+
+	if (sessions != NULL)
+		ereport(
+			WARNING,
+			errmsg("cutover: some sessions of this server will not be able to update table \"%s\"",
+				   relation_name(linitial_oid(tables))),
+			errdetail("It has REPLICA IDENTITY FULL and a generated column, and these processes "
+					  "have not loaded ddl_sync: %s.",
+					  sessions),
+			errhint("Have them connect again after the cutover."));
 }
 
 /* Take back what publish_like() has done, also in a call that crashed. */
@@ -109,8 +176,12 @@ way_back_publish(WayBack *way, Remote *old)
 	ListCell *cell;
 
 	unpublish(way);
+
+	/* What is compared, and restored after a failure, is a publication with all its actions. */
+	publications_resume();
 	foreach(cell, way->forward->publications)
 		publish_like(way, old, strVal(lfirst(cell)));
+	give_way_to(way->forward);
 }
 
 static void
@@ -259,18 +330,48 @@ void
 way_back_start(const WayBack *way, Remote *old, const char *start)
 {
 	const char *name = way->forward->name;
+	const char *later = linitial(
+		linitial(local_query(psprintf("SELECT coalesce(jsonb_object_agg(name, value), '{}')"
+									  " FROM ddl_sync.server_options(%u) WHERE since > %d",
+									  way->forward->oid, remote_server_version(old) / 10000))));
 
 	take_over_identities(old);
-	if (remote_query(old, 1,
-					 psprintf("SELECT ddl_sync.start_subscription_at(subname, %s)"
+	if (remote_query(old, 2,
+					 psprintf("SELECT ddl_sync.prepare_way_back(subname, %s),"
+							  " ddl_sync.start_subscription_at(subname, %s)"
 							  " FROM pg_subscription s JOIN pg_database d ON d.oid = subdbid"
 							  " WHERE datname = current_database() AND subname = %s"
 							  " AND subslotname IS NULL",
-							  quote_string(start), quote_string(name))) != NIL)
+							  quote_string(later), quote_string(start), quote_string(name))) != NIL)
 		remote_query(
 			old, 0,
 			psprintf("ALTER SUBSCRIPTION %s SET (slot_name = %s); ALTER SUBSCRIPTION %s ENABLE",
 					 quote_identifier(name), quote_string(way->slot), quote_identifier(name)));
+}
+
+/*
+ * On the old server, keep the publications from stopping the way back.  And note the options that
+ * this major lacks, for the day when the stream turns again.
+ */
+Datum
+ddl_sync_prepare_way_back(PG_FUNCTION_ARGS)
+{
+	const char *later_options = text_to_cstring(PG_GETARG_TEXT_PP(1));
+	Subscription *subscription;
+
+	require_superuser("prepare_way_back");
+	subscription =
+		GetSubscription(get_subscription_oid(text_to_cstring(PG_GETARG_TEXT_PP(0)), false), false);
+	for_namesakes(subscription, publication_serves_way_back);
+	give_way_to(subscription);
+	foreach_ptr(DriftRecord, record, drift_records(subscription->oid))
+	{
+		if (record->state == DRIFT_LATER_OPTIONS)
+			drift_remove(record);
+	}
+	if (strcmp(later_options, "{}") != 0)
+		drift_add(subscription->oid, &(DriftRecord){DRIFT_LATER_OPTIONS, "options", later_options});
+	PG_RETURN_VOID();
 }
 
 /* The old server's end of way_back_start().  pg_replication_origin_advance() is not crash-safe. */
@@ -288,6 +389,13 @@ void
 way_back_undo(WayBack *way)
 {
 	unpublish(way);
+	if (fence_is_closed())
+	{
+		for_namesakes(way->forward, publication_serves_way_back);
+		give_way_to(way->forward);
+	}
+	else
+		publications_resume();
 	drop_slot(way->draft_slot);
 	drop_slot(way->slot);
 }
@@ -302,6 +410,7 @@ way_back_abandon(WayBack *way)
 	List *slot = local_query(psprintf(
 		"SELECT active FROM pg_replication_slots WHERE slot_name = %s", quote_string(way->slot)));
 
+	publications_resume();
 	if (slot != NIL && strcmp(linitial(linitial(slot)), "t") == 0)
 		ereport(
 			NOTICE,

@@ -385,13 +385,6 @@ define_privileges(ObjectAddress object, const Acl *before, const Acl *after, boo
 							 before, after);
 }
 
-/* The same for an object that does not exist yet, given as GRANT names it. */
-List *
-define_privileges_on(const char *target, const Acl *before, const Acl *after)
-{
-	return privilege_changes((Grantable){"", psprintf(" ON %s", target)}, before, after);
-}
-
 /* Define a row of pg_default_acl.  One for a schema adds to nothing, any other to the usual. */
 List *
 define_default_privileges(ObjectAddress object)

@@ -22,6 +22,5 @@ extern Acl *object_acl(ObjectAddress object);
 extern List *define_privileges(ObjectAddress object, const Acl *before, const Acl *after,
 							   bool with_grantors);
 extern List *define_default_privileges(ObjectAddress object);
-extern List *define_privileges_on(const char *target, const Acl *before, const Acl *after);
 
 #endif /* DDL_SYNC_DEFINE_GRANTS_H */

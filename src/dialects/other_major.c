@@ -184,13 +184,18 @@ carry_over_alter_table(AlterTableStmt *statement)
 	}
 }
 
-/* Before 18, RULE is accepted as a privilege and grants nothing.  An empty list would mean ALL. */
+/*
+ * Leave out the privileges that mean nothing here.  Before 18, RULE is accepted and grants
+ * nothing, and before 17 there is no MAINTAIN.  An empty list would mean ALL.
+ */
 static void
-omit_rule_privilege(GrantStmt *statement)
+omit_unknown_privileges(GrantStmt *statement)
 {
 	foreach_ptr(const AccessPriv, privilege, statement->privileges)
 	{
-		if (privilege->priv_name == NULL || strcmp(privilege->priv_name, "rule") != 0)
+		const char *name = privilege->priv_name != NULL ? privilege->priv_name : "";
+
+		if (strcmp(name, "rule") != 0 && (LOCAL_MAJOR >= 17 || strcmp(name, "maintain") != 0))
 			continue;
 		statement->privileges = foreach_delete_current(statement->privileges, privilege);
 		if (statement->privileges == NIL)
@@ -217,9 +222,9 @@ carry_over(Node *tree)
 		free_table_constraint_name(((CreateTrigStmt *) tree)->relation,
 								   ((CreateTrigStmt *) tree)->trigname);
 	else if (IsA(tree, GrantStmt))
-		omit_rule_privilege((GrantStmt *) tree);
+		omit_unknown_privileges((GrantStmt *) tree);
 	else if (IsA(tree, AlterDefaultPrivilegesStmt))
-		omit_rule_privilege(((AlterDefaultPrivilegesStmt *) tree)->action);
+		omit_unknown_privileges(((AlterDefaultPrivilegesStmt *) tree)->action);
 	else if (IsA(tree, CreateDomainStmt))
 		spare_name_in_new_domain((CreateDomainStmt *) tree);
 	else if (IsA(tree, AlterDomainStmt) && ((AlterDomainStmt *) tree)->subtype == 'C')

@@ -11,6 +11,7 @@
 #include "postgres.h"
 
 #include "access/transam.h"
+#include "catalog/pg_default_acl.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/varlena.h"
@@ -24,12 +25,14 @@
 #include "inspect/diff.h"
 #include "inspect/fix.h"
 #include "inspect/schema.h"
+#include "objects/catalog.h"
 #include "objects/kinds.h"
 #include "objects/relations.h"
 #include "options/store.h"
 #include "options/subscription.h"
 #include "sql/query.h"
 #include "subscription/drift.h"
+#include "subscription/drift_guard.h"
 #include "subscription/jobs.h"
 #include "subscription/remote.h"
 #include "util/arguments.h"
@@ -45,6 +48,7 @@ PG_FUNCTION_INFO_V1(ddl_sync_diff);
 #define WITH_ACCEPTED (1 << 0)
 #define WITH_FIXES (1 << 1)
 #define FOR_REPAIR (1 << 2)
+#define OR_ACCEPTANCE (1 << 3) /* as the fix of what not even repair() can mend */
 
 /* An object that a published table rests on. */
 typedef struct Foundation
@@ -254,6 +258,10 @@ add_difference(Search *search, const Described *theirs, const Described *ours)
 		return;
 	if (search->options & WITH_FIXES)
 		difference->fix = write_fix(&search->schemas, theirs, ours);
+	if ((search->options & OR_ACCEPTANCE) && is_beyond_this_major(&search->schemas, theirs, ours))
+		difference->fix = psprintf(
+			"%s; -- or, on the publisher, give the child its parent's NOT NULL",
+			acceptance_of(GetSubscription(search->schemas.subid, false), difference->object));
 	if (search->options & FOR_REPAIR)
 	{
 		const Described *object =
@@ -303,6 +311,18 @@ compare_differences(const ListCell *a, const ListCell *b)
 				  ((const Difference *) lfirst(b))->object);
 }
 
+/* Return true if the publisher, whose schema this is, or this database has default privileges. */
+static bool
+has_default_privileges(List *publisher)
+{
+	foreach_ptr(const Described, theirs, publisher)
+	{
+		if (strncmp(theirs->fact->object, "default acl ", strlen("default acl ")) == 0)
+			return true;
+	}
+	return catalog_rows(DefaultAclRelationId, InvalidOid, 0, InvalidOid) != NIL;
+}
+
 /* Return a Difference for each object of these kinds that is not the same on both nodes. */
 static List *
 find_differences(const PublisherSchema *schema, Kinds kinds, int options)
@@ -314,7 +334,7 @@ find_differences(const PublisherSchema *schema, Kinds kinds, int options)
 	List *subscriber = schema_arrange(comparable_facts(local_facts(schema), schema->major));
 	Search search = {{publisher, subscriber, schema->all_tables ? subscriber : NIL, schema->owner,
 					  schema->major, drift_records(schema->subid), settings, schema->subid,
-					  (options & FOR_REPAIR) != 0},
+					  (options & FOR_REPAIR) != 0, has_default_privileges(publisher)},
 					 kinds,
 					 options,
 					 .unfinished = jobs_object_names(schema->subid)};
@@ -346,7 +366,7 @@ find_differences(const PublisherSchema *schema, Kinds kinds, int options)
 List *
 schema_differences(const PublisherSchema *schema, Kinds kinds)
 {
-	return find_differences(schema, kinds, WITH_FIXES);
+	return find_differences(schema, kinds, WITH_FIXES | OR_ACCEPTANCE);
 }
 
 /* The same, with what ddl_sync.repair() needs to mend them. */

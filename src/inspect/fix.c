@@ -20,6 +20,7 @@
 #include "catalog/pg_type.h"
 #include "catalog/pg_user_mapping.h"
 #include "commands/defrem.h"
+#include "common/string.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
@@ -40,6 +41,7 @@
 #include "inspect/fix_creation.h"
 #include "objects/catalog.h"
 #include "objects/dependents.h"
+#include "objects/inherited.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
 #include "sql/quote.h"
@@ -214,7 +216,8 @@ around(Schemas *schemas, List *obstacles, List *statements)
 	foreach_ptr(const ObjectAddress, object, objects)
 	{
 		const Described *own = described_here(schemas, *object);
-		List *creation = own != NULL ? creation_of(wanted_form(schemas, own), own, NIL) : NIL;
+		List *creation =
+			own != NULL ? creation_of(schemas, wanted_form(schemas, own), own, NIL) : NIL;
 
 		/* A view's triggers and rules go and come with it, and a partition's keys with the root's.
 		 */
@@ -332,6 +335,67 @@ defaults_over_identity(const Described *theirs, ObjectAddress column)
 		   strstr(theirs->sql, " SET DEFAULT ") != NULL;
 }
 
+/* Return true if the publisher has a column of this table and name, and it is NOT NULL or not. */
+static bool
+publisher_column_is(const Schemas *schemas, Oid table, const char *name, bool not_null)
+{
+	const Described *column = described_in(
+		schemas->publisher, (ObjectAddress){RelationRelationId, table, get_attnum(table, name)});
+	bool is_not_null = false;
+
+	if (column == NULL || column->sql == NULL)
+		return false;
+	foreach_ptr(const Step, part, list_copy_tail(definition_parts(column->sql), 1))
+		is_not_null |= pg_str_endswith(part->sql, " SET NOT NULL");
+	return is_not_null == not_null;
+}
+
+/* Return true if a table's column is NOT NULL on the publisher, and a descendant's is not. */
+static bool
+is_loosened_below(const Schemas *schemas, Oid table, const char *name)
+{
+	if (!publisher_column_is(schemas, table, name, true))
+		return false;
+	foreach_oid(child, relation_with_descendants(table, NoLock))
+	{
+		if (publisher_column_is(schemas, child, name, false))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Return true for a column that no statement can make the publisher's.  Before 18, a child
+ * can lack its parent's NOT NULL.  From then on, mending one of them would spoil the other.
+ */
+bool
+is_beyond_this_major(const Schemas *schemas, const Described *theirs, const Described *ours)
+{
+	Form_pg_constraint not_null;
+	const char *name;
+	Oid table;
+
+	if (LOCAL_MAJOR < 18 || schemas->major >= 18 || theirs == NULL || ours == NULL ||
+		!is_of_class(ours, NAME_COLUMN))
+		return false;
+	table = ours->fact->address.objectId;
+	name = ours->fact->name->name;
+	not_null = not_null_constraint(table, (AttrNumber) ours->fact->address.objectSubId);
+	if (not_null == NULL)
+		return is_loosened_below(schemas, table, name);
+
+	/* A NOT NULL that only the subscriber's parent has is mended in the parent's row. */
+	if (not_null->coninhcount == 0 || !publisher_column_is(schemas, table, name, false))
+		return false;
+	foreach_oid(parent, relation_parents(table))
+	{
+		if (get_attnum(parent, name) != InvalidAttrNumber &&
+			publisher_column_is(schemas, parent, name, true))
+			return true;
+	}
+	return false;
+}
+
 /* Return true if the subscription brings all values of a column, or of the columns of a type. */
 static bool
 has_only_subscribed_rows(const Schemas *schemas, ObjectAddress object)
@@ -375,8 +439,8 @@ change_object(Schemas *schemas, const Described *theirs, const Described *ours)
 					&statements))
 	{
 		if (identity_of(theirs) != NULL && identity_of(ours) == NULL)
-			statements =
-				list_concat(statements, creation_of(identity_of(theirs), identity_of(theirs), NIL));
+			statements = list_concat(
+				statements, creation_of(schemas, identity_of(theirs), identity_of(theirs), NIL));
 		if (object.objectSubId == 0 || same_head)
 			return statements;
 		return around(schemas, obstacles_to_retyping(object), statements);
@@ -389,7 +453,7 @@ change_object(Schemas *schemas, const Described *theirs, const Described *ours)
 
 	/* Its owner, comment and the like stay the subscriber's, since they have their own rows. */
 	if ((ours = described_here(schemas, object)) == NULL ||
-		(statements = creation_of(theirs, ours, NIL)) == NIL)
+		(statements = creation_of(schemas, theirs, ours, NIL)) == NIL)
 		return NIL;
 	statements = lcons(define_drop(object, DROP_RESTRICT), statements);
 	return around(schemas, dependents, list_concat(statements, replica_identity_again(object)));
@@ -467,7 +531,7 @@ fix_statements(Schemas *schemas, const Described *theirs, const Described *ours)
 {
 	const Described *either = theirs != NULL ? theirs : ours;
 
-	if (is_misread(schemas, theirs))
+	if (is_misread(schemas, theirs) || is_beyond_this_major(schemas, theirs, ours))
 		return NIL;
 	if (either->fact->sort == FACT_PROPERTY || either->fact->sort == FACT_BUILT_IN)
 		return change_properties(schemas, theirs, ours);
@@ -479,7 +543,8 @@ fix_statements(Schemas *schemas, const Described *theirs, const Described *ours)
 	{
 		List *renaming = renaming_to(schemas, theirs);
 
-		return renaming != NIL ? renaming : creation_of(theirs, theirs, schemas->subscriber);
+		return renaming != NIL ? renaming
+							   : creation_of(schemas, theirs, theirs, schemas->subscriber);
 	}
 	if (ours->fact->sort != FACT_OBJECT)
 		return NIL;

@@ -18,9 +18,12 @@ typedef struct Schemas
 	List *records;			/* the subscription's DriftRecords */
 	List *callers_settings; /* as settings_capture() lists them */
 	Oid subid;
-	bool rows_follow; /* as in a Comparison */
+	bool rows_follow;			 /* as in a Comparison */
+	bool has_default_privileges; /* on either node */
 } Schemas;
 
+extern bool is_beyond_this_major(const Schemas *schemas, const Described *theirs,
+								 const Described *ours);
 extern char *write_fix(Schemas *schemas, const Described *theirs, const Described *ours);
 extern List *fix_statements(Schemas *schemas, const Described *theirs, const Described *ours);
 

@@ -4,7 +4,8 @@
  *
  * A trigger that enforces a constraint has an OID in its name, so the publisher cannot write
  * an ALTER TABLE for the subscriber.  A fix names its constraint, its table and its function
- * instead.  And no statement says whether a child has declared what it inherits.
+ * instead.  And no statement says whether a child has declared what it inherits, or gives an
+ * object the privileges that it would have had without default privileges.
  */
 #include "postgres.h"
 
@@ -19,14 +20,19 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
+#include "define/grants.h"
+#include "define/step.h"
 #include "define/view.h"
 #include "objects/catalog.h"
 #include "objects/inherited.h"
+#include "objects/names.h"
 #include "objects/relations.h"
 #include "sql/query.h"
+#include "util/settings.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_set_key_trigger);
 PG_FUNCTION_INFO_V1(ddl_sync_set_inherited);
+PG_FUNCTION_INFO_V1(ddl_sync_reset_privileges);
 
 /* Return true if a constraint is this one, or a partition's copy of it. */
 static bool
@@ -113,5 +119,29 @@ ddl_sync_set_inherited(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("table \"%s\" inherits no %s \"%s\"", child->relname, sort, name),
 				errhint("Run the fixes of the table and its parents first."));
+	PG_RETURN_VOID();
+}
+
+/* The arguments are an ObjectName.  The statements run with the caller's rights. */
+Datum
+ddl_sync_reset_privileges(PG_FUNCTION_ARGS)
+{
+	int level = pin_settings();
+	List *strings = NIL;
+	ObjectAddress object;
+	ObjectName *name;
+
+	for (int i = 0; i < NAME_WIDTH; i++)
+		strings = lappend(strings, text_to_cstring(PG_GETARG_TEXT_PP(i)));
+	name = name_from_strings(strings);
+	object = object_find(name);
+	if (!OidIsValid(object.objectId) || object.objectSubId != 0 || object_acl(object) == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("%s does not exist, or has no privileges of its own", name_label(name)),
+				errhint("Take the call from a new result of ddl_sync.diff()."));
+	foreach_ptr(const Step, step,
+				define_privileges(object, object_acl(object), usual_acl(object), false))
+		(void) local_query(step->sql);
+	unpin_settings(level);
 	PG_RETURN_VOID();
 }

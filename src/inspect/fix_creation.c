@@ -12,7 +12,6 @@
 #include "catalog/pg_statistic_ext.h"
 #include "commands/defrem.h"
 #include "miscadmin.h"
-#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -20,7 +19,6 @@
 
 #include "compat.h"
 #include "define/definition_text.h"
-#include "define/grants.h"
 #include "define/reference.h"
 #include "define/step.h"
 #include "inspect/fix_creation.h"
@@ -50,6 +48,7 @@ typedef struct Creation
 {
 	List *phases[PHASE_COUNT]; /* of strings */
 	List *existing;			   /* a schema whose objects need not be created, or NIL */
+	bool has_default_privileges;
 	bool is_impossible;
 } Creation;
 
@@ -182,28 +181,19 @@ freeing_name_of(const Described *missing)
 	return creation.is_impossible ? NIL : creation.phases[PHASE_NAMES];
 }
 
-/* Take back what the caller's default privileges will give a new relation, routine or type. */
+/*
+ * Take back what default privileges will give a new object.  Which those are is known only
+ * when the fix runs, since another fix may change them first.
+ */
 static void
 revoke_defaults(Creation *creation, const ObjectName *name)
 {
-	ObjectType type = name->class == NAME_ROUTINE	 ? OBJECT_FUNCTION
-					  : name->class == NAME_TYPE	 ? OBJECT_TYPE
-					  : name->class == NAME_SEQUENCE ? OBJECT_SEQUENCE
-													 : OBJECT_TABLE;
-	const char *object = quote_qualified_identifier(name->schema, name->name);
-	const Acl *given;
-
-	if (type == OBJECT_TABLE && name->class != NAME_RELATION)
-		return;
-	given = get_user_default_acl(type, GetUserId(), get_namespace_oid(name->schema, true));
-	if (type == OBJECT_FUNCTION)
-		object = psprintf("ROUTINE %s(%s)", object, name->parent);
-	else if (type == OBJECT_TYPE)
-		object = psprintf("TYPE %s", object);
-	foreach_ptr(const Step, step,
-				given != NULL ? define_privileges_on(object, given, acldefault(type, GetUserId()))
-							  : NIL)
-		add(creation, PHASE_USUAL_PRIVILEGES, step->sql);
+	if (creation->has_default_privileges &&
+		(name->class == NAME_RELATION || name->class == NAME_SEQUENCE ||
+		 name->class == NAME_ROUTINE || name->class == NAME_TYPE || name->class == NAME_SCHEMA))
+		add(creation, PHASE_USUAL_PRIVILEGES,
+			psprintf("SELECT ddl_sync.reset_privileges(%s)",
+					 quoted_list(name_to_strings(name), quote_string)));
 }
 
 static void
@@ -273,9 +263,10 @@ create_children(Creation *creation, const Described *described)
  * what "existing" has.  NIL if a dialect has added to it, which is not SQL.
  */
 List *
-creation_of(const Described *object, const Described *like, List *existing)
+creation_of(const Schemas *schemas, const Described *object, const Described *like, List *existing)
 {
-	Creation creation = {.existing = existing};
+	Creation creation = {.existing = existing,
+						 .has_default_privileges = schemas->has_default_privileges};
 	List *statements = NIL;
 
 	create_object(&creation, object, false);

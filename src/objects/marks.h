@@ -32,6 +32,12 @@
 /* On the extension: the subscription whose cutover has taken over, and is yet to end it. */
 #define MARK_TAKEN_OVER ((Oid) 21)
 
+/* On a publication: it is one side of a cutover with a way back; see generated_identity.c. */
+#define MARK_WAY_BACK ((Oid) 22)
+
+/* On such a publication: its database follows the other.  The value says what it withholds. */
+#define MARK_UNREAD ((Oid) 23)
+
 /* On a paused publication: this transaction has run DDL.  Each has its own key, so none waits. */
 #define MARK_MISSED(xid) ((Oid) 1000 + (xid) % 1000000000)
 

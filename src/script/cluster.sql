@@ -69,7 +69,7 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_cluster(server jsonb, databases jsonb)
                EXISTS (SELECT FROM pg_subscription WHERE subdbid = d.oid AND subname = 'ddl_sync_cluster') AS is_subscribed
         FROM jsonb_to_recordset(databases)
                  w (name text, its_row jsonb, extensions jsonb, tablespaces jsonb, without_identity jsonb,
-                    other_publications jsonb, is_closed bool, name_is_taken bool)
+                    under_policies text[], other_publications jsonb, is_closed bool, name_is_taken bool)
              LEFT JOIN pg_database d ON d.datname = w.name),
     release (version) AS (SELECT extversion FROM pg_extension WHERE extname = 'ddl_sync')
     SELECT *, 'error' FROM (
@@ -131,6 +131,17 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_cluster(server jsonb, databases jsonb)
            CASE name WHEN 'postgres' THEN 'warning' ELSE 'error' END
     FROM wanted
     WHERE here IS NOT NULL AND NOT is_subscribed AND ddl_sync.locale_options(its_row) <> ddl_sync.locale_options(own_row)
+    UNION ALL
+    -- That option lets the code of a table's owner run as a superuser, so it is the DBA's to set.
+    SELECT 'row security', format('%s in %I', array_to_string(under_policies, ', '), name),
+           'From PostgreSQL 16 on, rows are applied as the table''s owner, which FORCE ROW LEVEL SECURITY '
+           'forbids. The copy will fail, and no cutover can go ahead.',
+           'ALTER SUBSCRIPTION ddl_sync_cluster SET (run_as_owner = true); -- in that database on the new server, '
+           'after this call, if you trust the owners of its tables', 'warning'
+    FROM wanted
+    WHERE under_policies <> '{}' AND current_setting('server_version_num')::int >= 160000
+      AND NOT EXISTS (SELECT FROM pg_subscription s WHERE subdbid = here AND subname = 'ddl_sync_cluster'
+                      AND (to_jsonb(s) -> 'subrunasowner')::bool)
     UNION ALL
     SELECT * FROM ddl_sync.check_cluster_room(server, (SELECT count(*) FROM wanted WHERE NOT is_subscribed))
 $$;

@@ -128,3 +128,6 @@ CREATE OR REPLACE FUNCTION ddl_sync.reaches_slot(conninfo text, slot text) RETUR
 CREATE OR REPLACE FUNCTION ddl_sync.start_subscription_at(subscription text, start pg_lsn)
     RETURNS void
     STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_start_subscription_at';
+
+CREATE OR REPLACE FUNCTION ddl_sync.prepare_way_back(subscription text, later_options text) RETURNS void
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_prepare_way_back';

@@ -16,6 +16,10 @@ CREATE OR REPLACE FUNCTION ddl_sync.set_inherited(child_schema name, child name,
         part name, only_inherited bool) RETURNS void
     STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_set_inherited';
 
+-- And this to take back what default privileges have given an object that it has created.
+CREATE OR REPLACE FUNCTION ddl_sync.reset_privileges(type text, schema text, within text, name text) RETURNS void
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_reset_privileges';
+
 CREATE OR REPLACE FUNCTION ddl_sync.accept_drift(subscription text, object text) RETURNS void
     LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_accept_drift';
 COMMENT ON FUNCTION ddl_sync.accept_drift IS

@@ -5,6 +5,21 @@ CREATE OR REPLACE FUNCTION ddl_sync.role_password(role oid) RETURNS text
     SELECT rolpassword FROM pg_authid WHERE oid = role
 $$;
 
+-- Returns the privileges that GRANT ... ON PARAMETER has given, or null on 14, which has none.  The
+-- role '' stands for PUBLIC.  A null among the grantors stands for any superuser.
+CREATE OR REPLACE FUNCTION ddl_sync.parameter_facts(role_map jsonb) RETURNS jsonb
+    STABLE LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF current_setting('server_version_num')::int < 150000 THEN
+        RETURN NULL;
+    END IF;
+    RETURN (SELECT coalesce(jsonb_agg(p), '[]') FROM (
+        SELECT coalesce(name, '') AS role, parname AS other, privilege_type AS privilege,
+               bool_or(is_grantable) AS is_grantable, array_agg(nullif(grantor, 10)::regrole::text) AS grantors
+        FROM pg_parameter_acl, aclexplode(paracl) LEFT JOIN ddl_sync.mapped_roles(role_map) r ON r.oid = grantee
+        WHERE grantee <> 10 GROUP BY 1, 2, 3) p);
+END $$;
+
 -- Returns what a server knows of its roles, under the subscriber's names for them.  It runs on
 -- both nodes.  Only a superuser can ask for the passwords.  The role '' stands for ALL.
 CREATE OR REPLACE FUNCTION ddl_sync.role_facts(role_map jsonb, with_passwords bool DEFAULT false)
@@ -47,6 +62,7 @@ CREATE OR REPLACE FUNCTION ddl_sync.role_facts(role_map jsonb, with_passwords bo
                    array_agg(grantor::regrole::text) AS grantors
             FROM pg_auth_members a JOIN roles r ON r.oid = roleid JOIN roles m ON m.oid = member
             WHERE m.rolname !~ '^pg_' AND m.name <> r.name GROUP BY m.name, r.name) m),
+        'parameters', ddl_sync.parameter_facts(role_map),
         'settings', (SELECT jsonb_agg(s) FROM (
             SELECT DISTINCT ON (1, 2) coalesce(name, '') AS role, key AS other,
                    ddl_sync.setting_as_sql(key, value) AS value
@@ -58,7 +74,7 @@ $$;
 -- Compares this server's roles with the publisher's role_facts().  Run in order, the fixes give
 -- each role of the publisher's all that it has there, and no more.  A role that only this server
 -- has is left alone, and so is a built-in role or a setting that this major does not know.
--- "other" names the group of a membership, or the setting.
+-- "other" names the group of a membership, or the setting.  The role ALL also stands for PUBLIC.
 CREATE OR REPLACE FUNCTION ddl_sync.role_differences(facts jsonb)
     RETURNS TABLE (problem text, role text, other text, publisher text, subscriber text, fix text)
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
@@ -77,6 +93,16 @@ CREATE OR REPLACE FUNCTION ddl_sync.role_differences(facts jsonb)
           -- A setting that the publisher's major lacks cannot have been reset there.
           AND (NOT is_here OR other ~ '\.' OR 'NO_SHOW_ALL' = ANY (pg_settings_get_flags(other))
                OR role_differences.facts -> 'known_settings' ? lower(other))),
+    parameters AS (
+        SELECT is_here, p.*, format('%s ON PARAMETER %s', privilege, ddl_sync.setting_name_as_sql(other)) AS what,
+               CASE WHEN is_grantable THEN ' WITH GRANT OPTION' ELSE '' END AS option
+        FROM nodes, jsonb_to_recordset(nullif(facts -> 'parameters', 'null'))
+             p (role text, other text, privilege text, is_grantable bool, grantors text[])
+        WHERE role_differences.facts -> 'parameters' <> 'null'
+          AND (role = '' OR role IN (SELECT role FROM wanted) OR role ~ '^pg_' AND to_regrole(role) IS NOT NULL)
+          AND (other ~ '\.' OR pg_settings_get_flags(other) IS NOT NULL)
+          AND (NOT is_here OR other ~ '\.' OR 'NO_SHOW_ALL' = ANY (pg_settings_get_flags(other))
+               OR role_differences.facts -> 'known_settings' ? other)),
     memberships AS (
         SELECT is_here, role, other, admin, grantors,
                CASE WHEN has_options THEN format(' WITH ADMIN %s, INHERIT %s, SET %s',
@@ -124,7 +150,19 @@ CREATE OR REPLACE FUNCTION ddl_sync.role_differences(facts jsonb)
                      concat(CASE WHEN has_options THEN ' GRANTED BY ' || grantor END) whose)
         FROM server, (SELECT * FROM memberships WHERE NOT is_here) w
              FULL JOIN (SELECT * FROM memberships WHERE is_here) p USING (role, other)
-        WHERE w.options IS DISTINCT FROM p.options)
+        WHERE w.options IS DISTINCT FROM p.options
+        UNION ALL
+        -- Only its grantor can revoke a privilege, and only while it has the grant option itself.
+        SELECT CASE WHEN array_remove(p.grantors, NULL) <> '{}' THEN 8 ELSE 9 END,
+               'role privilege', coalesce(nullif(role, ''), 'ALL'), other, what || w.option, what || p.option,
+               CASE WHEN p.option IS NULL OR w.is_grantable THEN format('GRANT %s TO %s%s', what, grantee, w.option)
+               ELSE (SELECT string_agg(ddl_sync.as_role(grantor, format('REVOKE %s%s FROM %s CASCADE',
+                         CASE WHEN w.option = '' THEN 'GRANT OPTION FOR ' END, what, grantee)), '; ')
+                     FROM unnest(p.grantors) grantor) END
+        FROM (SELECT * FROM parameters WHERE NOT is_here) w
+             FULL JOIN (SELECT * FROM parameters WHERE is_here) p USING (role, other, what),
+             coalesce(quote_ident(nullif(role, '')), 'PUBLIC') grantee
+        WHERE w.option IS DISTINCT FROM p.option)
     SELECT problem, role, other, publisher, subscriber, fix FROM found ORDER BY step, role, other
 $$;
 
@@ -151,7 +189,7 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_roles(subid oid, facts jsonb, needed t
     assigned AS (
         SELECT *, (SELECT max(role) FROM absent
                    WHERE role = d.role OR d.problem = 'role membership' AND role = d.other) AS awaited
-        FROM differences d WHERE role IN (TABLE relevant) OR role = 'ALL')
+        FROM differences d WHERE role IN (TABLE relevant) OR role = 'ALL' OR role ~ '^pg_')
     (SELECT 'missing role', awaited,
             CASE WHEN awaited = ANY (needed)
                  THEN 'It owns published objects or has rights on them. Create it, or give it '

@@ -2,10 +2,14 @@
 
 -- On the publisher, returns each table with the columns into which a subscription could write.
 -- "has_others" says that its updates are published to others than this subscription.
+-- "needs_root_key" says that auto_replica_identity goes by the key of a partition's root.
 CREATE OR REPLACE FUNCTION ddl_sync.way_back_facts(publications text[]) RETURNS jsonb
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT jsonb_build_object('major', current_setting('server_version_num')::int / 10000,
-                              'tables', coalesce(jsonb_agg(facts), '[]')) FROM (
+        'carries_ddl', EXISTS (SELECT FROM ddl_sync.publications WHERE ddl <> 'none'),
+        'needs_root_key', EXISTS (SELECT FROM pg_publication JOIN ddl_sync.publications ON publication = pubname::text
+                                  WHERE pubviaroot AND auto_replica_identity),
+        'tables', coalesce(jsonb_agg(facts), '[]')) FROM (
         SELECT nspname, relname,
                ARRAY(SELECT attname FROM pg_attribute
                      WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '') AS columns,
@@ -19,6 +23,35 @@ CREATE OR REPLACE FUNCTION ddl_sync.way_back_facts(publications text[]) RETURNS 
                    SELECT oid FROM pg_class WHERE relkind = 'r' AND oid >= 16384))) AS lacks_identity
         FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
         WHERE relkind IN ('r', 'p') AND c.oid >= 16384 AND relpersistence <> 't') facts
+$$;
+
+-- Returns the fix that makes one key the replica identity of a partitioned table and of all its
+-- partitions.  A new key must have the columns of the partition keys, and makes them NOT NULL.  So
+-- the result is null if one of those is an expression, or can hold a null.
+CREATE OR REPLACE FUNCTION ddl_sync.root_key_fix(root regclass) RETURNS text
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    WITH tree AS (SELECT c.* FROM ddl_sync.with_partitions(ARRAY[root::oid]) member JOIN pg_class c ON c.oid = member),
+    keys AS (SELECT * FROM pg_index WHERE indisprimary AND indrelid IN (SELECT oid FROM tree)),
+    parts AS (
+        SELECT attname, bool_or(coalesce(attgenerated = '' AND (attnotnull
+                   OR partrelid = root AND partstrat <> 'h' AND partdefid = 0 AND NOT EXISTS (
+                       SELECT FROM tree WHERE relpartbound::text ~ ':constisnull true')), false)) AS is_fit
+        FROM pg_partitioned_table CROSS JOIN unnest(partattrs::int2[]) number
+             LEFT JOIN pg_attribute ON (attrelid, attnum) = (partrelid, number)
+        WHERE partrelid IN (SELECT oid FROM tree) GROUP BY attname)
+    SELECT concat(addition, (SELECT string_agg(format('ALTER TABLE %s REPLICA IDENTITY DEFAULT; ', oid::regclass), ''
+                                               ORDER BY oid <> root, oid)
+                             FROM tree WHERE relreplident <> 'd'), '-- on the publisher')
+    FROM (SELECT '' FROM keys
+          WHERE indrelid = root AND indimmediate AND NOT EXISTS (
+              SELECT FROM pg_attribute WHERE attrelid = root AND attnum = ANY (indkey) AND attgenerated <> '')
+          UNION ALL
+          SELECT format('ALTER TABLE %1$s ADD %2$I uuid NOT NULL DEFAULT gen_random_uuid(); '
+                        'ALTER TABLE %1$s ADD PRIMARY KEY (%2$I, %3$s); ',
+                        root, key, string_agg(quote_ident(attname), ', ' ORDER BY attname))
+          FROM parts, (SELECT 'row_id' || repeat('_', count(*)::int) FROM pg_attribute
+                       WHERE attrelid = root AND attname ~ '^row_id_*$') named (key)
+          WHERE NOT EXISTS (TABLE keys) GROUP BY key HAVING bool_and(is_fit)) ways (addition)
 $$;
 
 -- Finds the tables that this database could not publish to the publisher.  These are warnings,
@@ -35,14 +68,19 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_way_back(subscription text, facts json
         WHERE relkind = 'r' AND relpersistence = 'p' AND c.oid >= 16384
           AND c.oid <> 'ddl_sync.pg_publication_sync'::regclass)
     -- From 18 on, PostgreSQL wants every column of a published table's identity to be published.
-    SELECT 'generated identity', relid::text,
-           'It has REPLICA IDENTITY FULL and a generated column. Once the subscriber publishes it, '
-           'for the way back or in another publication, UPDATE and DELETE fail there.',
-           ddl_sync.key_fix(relid), CASE WHEN has_others THEN 'error' ELSE 'warning' END
-    FROM tables
+    -- The library waives that for the way back, and all sessions load it where DDL is published.
+    SELECT 'generated identity', keyed::text,
+           'It has REPLICA IDENTITY FULL and a generated column. Once the subscriber has it in another '
+           'publication, or in a way back that carries no DDL, UPDATE and DELETE fail there.',
+           CASE WHEN keyed = min(relid::oid) THEN ddl_sync.key_fix(keyed)
+                ELSE coalesce(ddl_sync.root_key_fix(keyed), ddl_sync.acceptance(
+                    subscription, keyed::text, 'if it is never updated; else give it a primary key')) END,
+           CASE WHEN bool_or(has_others) THEN 'error' ELSE 'warning' END
+    FROM tables, coalesce(CASE WHEN (facts -> 'needs_root_key')::bool THEN pg_partition_root(relid) END, relid) keyed
     WHERE current_setting('server_version_num')::int >= 180000 AND (facts -> 'major')::int < 18
-      AND relreplident = 'f' AND columns IS NOT NULL
+      AND relreplident = 'f' AND columns IS NOT NULL AND (has_others OR NOT (facts -> 'carries_ddl')::bool)
       AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = relid AND attgenerated <> '' AND NOT attisdropped)
+    GROUP BY keyed
     UNION ALL
     SELECT 'no way back', relid::text,
            CASE WHEN columns IS NULL THEN 'The publisher lacks this table'
@@ -80,6 +118,29 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_way_back(subscription text, facts json
     ORDER BY 1, 2
 $$;
 
+-- Returns PostgreSQL's options of a subscription, each with the major that it needs.  A way back
+-- also has those that this major lacks, as the way out had them.  An option can then be listed
+-- twice, and the later major's value counts.
+CREATE OR REPLACE FUNCTION ddl_sync.server_options(subscription oid) RETURNS TABLE (since int, name text, value text)
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT since, name, coalesce(own, kept) FROM pg_subscription, to_jsonb(pg_subscription) s, LATERAL (VALUES
+        (15, 'binary', s ->> 'subbinary'),
+        (15, 'streaming', CASE WHEN s ->> 'substream' IN ('f', 'false') THEN 'off' ELSE 'on' END),
+        (15, 'synchronous_commit', s ->> 'subsynccommit'),
+        (15, 'two_phase', (s ->> 'subtwophasestate' <> 'd')::text),
+        (15, 'disable_on_error', s ->> 'subdisableonerr'),
+        (16, 'streaming', CASE WHEN s ->> 'substream' = 'p' THEN 'parallel' END),
+        (16, 'origin', s ->> 'suborigin'),
+        (16, 'password_required', s ->> 'subpasswordrequired'),
+        (16, 'run_as_owner', s ->> 'subrunasowner'),
+        (17, 'failover', s ->> 'subfailover')) options (since, name, own)
+    LEFT JOIN LATERAL (
+        SELECT publisher::jsonb ->> name FROM ddl_sync.drift_store
+        WHERE subid = subscription AND state = 'l' AND since > current_setting('server_version_num')::int / 10000
+          AND (name <> 'streaming' OR s ->> 'substream' = 'true')) later (kept) ON true
+    WHERE oid = subscription AND coalesce(own, kept) IS NOT NULL
+$$;
+
 -- Returns the WITH list that gives a subscription on a server of some major the options of one
 -- here.  "own" has ddl_sync's.  What that major does not have is left out.
 CREATE OR REPLACE FUNCTION ddl_sync.way_back_options(subid oid, own jsonb, major int) RETURNS text
@@ -87,18 +148,10 @@ CREATE OR REPLACE FUNCTION ddl_sync.way_back_options(subid oid, own jsonb, major
     SELECT string_agg(format('%s = %L', name, value), ', ') FROM (
         SELECT key, value FROM jsonb_each_text(own)
         UNION ALL
-        SELECT name, value FROM pg_subscription, to_jsonb(pg_subscription) s, LATERAL (VALUES
-            (15, 'binary', s ->> 'subbinary'),
-            (15, 'streaming', CASE WHEN s ->> 'substream' IN ('f', 'false') THEN 'off'
-                                   WHEN s ->> 'substream' = 'p' AND major >= 16 THEN 'parallel' ELSE 'on' END),
-            (15, 'synchronous_commit', s ->> 'subsynccommit'),
-            (15, 'two_phase', (s ->> 'subtwophasestate' <> 'd')::text),
-            (15, 'disable_on_error', s ->> 'subdisableonerr'),
-            (16, 'origin', s ->> 'suborigin'),
-            (16, 'password_required', s ->> 'subpasswordrequired'),
-            (16, 'run_as_owner', s ->> 'subrunasowner'),
-            (17, 'failover', s ->> 'subfailover')) options (since, name, value)
-        WHERE oid = subid AND major >= since) options (name, value)
+        -- A slot here can fail over only if this major has that option.
+        (SELECT DISTINCT ON (name) name, value FROM ddl_sync.server_options(subid)
+         WHERE since <= major AND (name <> 'failover' OR current_setting('server_version_num')::int >= 170000)
+         ORDER BY name, since DESC)) options (name, value)
     WHERE value IS NOT NULL
 $$;
 

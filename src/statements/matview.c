@@ -12,13 +12,17 @@
 
 #include "capture/send.h"
 #include "capture/statement.h"
+#include "compat.h"
 #include "dialects/framework.h"
 #include "dialects/postgres_adapter.h"
 #include "message/message.h"
 #include "message/write_rows.h"
+#include "objects/catalog.h"
+#include "objects/objects.h"
 #include "objects/relations.h"
 #include "statements/matview.h"
 #include "util/strings.h"
+#include "util/user.h"
 
 /* Send a statement that the subscriber runs WITH NO DATA, and then all of the view's rows. */
 void
@@ -41,8 +45,8 @@ before_refresh(Statement *statement)
 }
 
 /* Send a refresh: a concurrent one with the rows that it changed, any other with all. */
-void
-after_refresh(Statement *statement)
+static void
+send_refresh(Statement *statement)
 {
 	Message *message = statement->message;
 
@@ -51,11 +55,35 @@ after_refresh(Statement *statement)
 		after_matview(statement);
 		return;
 	}
-	statement_locate_subject(statement);
 	if (statement->capture.keep_local)
 		return;
 	message->data = statement_sql(statement);
 	message->dialect = dialect_name(statement->capture.dialect);
 	send_view_changes(message, statement->table, statement->state.first_command,
 					  statement->recipients);
+}
+
+/*
+ * An author who has only the privilege MAINTAIN could not refresh the view on a subscriber
+ * before 17.  So that refresh is sent as the owner's, who has run the view's query in any case.
+ */
+void
+after_refresh(Statement *statement)
+{
+	UserContext user;
+	Oid owner;
+
+	statement_locate_subject(statement);
+	owner = statement->capture.keep_local ? GetUserId()
+										  : object_owner(relation_address(statement->table));
+	if (has_privs_of_role(GetUserId(), owner))
+	{
+		send_refresh(statement);
+		return;
+	}
+	statement->message->author = statement->message->role;
+	statement->message->role = GetUserNameFromId(owner, false);
+	become_role(owner, &user);
+	send_refresh(statement);
+	leave_role(&user);
 }

@@ -298,7 +298,8 @@ after_publication(Statement *statement)
 		publication_add_queue(publication);
 	if (alter != NULL && alter->pubobjects != NIL && (publication->kinds & KIND_TABLE))
 		watch_referenced_tables(publication->oid);
-	if (publication->options.ddl_dependencies || publication->options.auto_replica_identity)
+	if (publication->kinds != 0 || publication->options.ddl_dependencies ||
+		publication->options.auto_replica_identity)
 		tables = alter == NULL || change->given != NIL || alter->options != NIL
 					 ? publication_tables(publication)
 					 : affected_tables(alter, publication);

@@ -16,6 +16,7 @@
 #include "access/xlog.h"
 #include "catalog/pg_auth_members.h"
 #include "catalog/pg_authid.h"
+#include "commands/defrem.h"
 #include "commands/seclabel.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
@@ -108,9 +109,17 @@ ask(const TheirRoles *theirs, const char *query)
 	return local_query(psprintf("%s %s", theirs->tables, query));
 }
 
+/* Its privileges on settings have come with the role, and go with it. */
 static bool
 drop_role(void *name)
 {
+	foreach_ptr(
+		List, row,
+		local_query(psprintf("SELECT DISTINCT ddl_sync.setting_name_as_sql(parname)"
+							 " FROM pg_parameter_acl, aclexplode(paracl) WHERE grantee = %u",
+							 get_role_oid(name, false))))
+		(void) local_query(psprintf("REVOKE ALL ON PARAMETER %s FROM %s CASCADE",
+									(char *) linitial(row), quote_identifier(name)));
 	(void) local_query(psprintf("DROP ROLE %s", quote_identifier(name)));
 	return true;
 }
@@ -135,6 +144,14 @@ retire_role(char *name)
 	return 1;
 }
 
+static void
+rename_role(Oid role, const char *name)
+{
+	(void) secret_query(psprintf("ALTER ROLE %s RENAME TO %s",
+								 quote_identifier(GetUserNameFromId(role, false)),
+								 quote_identifier(name)));
+}
+
 /*
  * Repeat the publisher's renames and, if wanted, its drops, and count them.  A role that has
  * been made anew under its name stays, and so do those that this session needs.
@@ -142,28 +159,45 @@ retire_role(char *name)
 static int
 follow_renames(const TheirRoles *theirs, bool and_drops)
 {
+	List *displaced = NIL;
 	int count = 0;
 
-	/* After a move, it is the other server that has the notes. */
-	foreach_ptr(
-		List, row,
-		ask(theirs, psprintf("SELECT o.name, max(t.name) FROM ours o"
-							 " LEFT JOIN theirs t ON t.id = o.note OR t.note = o.id"
-							 " WHERE o.name NOT IN (SELECT name FROM theirs WHERE name IS NOT NULL)"
-							 " AND o.oid NOT IN (%u, %u, %u) AND (t.id IS NOT NULL"
-							 " OR split_part(o.note, '/', 1) IN (SELECT server FROM theirs))"
-							 " GROUP BY o.name ORDER BY 2 NULLS FIRST",
-							 BOOTSTRAP_SUPERUSERID, GetSessionUserId(), GetUserId())))
+	/*
+	 * Find each role that the publisher has under another name, or no longer.  After a move, it
+	 * is the other server that has the notes.
+	 */
+	List *rows = ask(
+		theirs, psprintf("SELECT o.oid, max(t.name) FROM ours o"
+						 " LEFT JOIN theirs t ON t.id = o.note OR t.note = o.id"
+						 " WHERE o.name IS NOT NULL AND o.oid NOT IN (%u, %u, %u)"
+						 " AND (t.id IS NOT NULL"
+						 " OR split_part(o.note, '/', 1) IN (SELECT server FROM theirs))"
+						 " GROUP BY o.oid HAVING bool_or(t.name = o.name) IS NOT TRUE ORDER BY 1",
+						 BOOTSTRAP_SUPERUSERID, GetSessionUserId(), GetUserId()));
+
+	foreach_ptr(List, row, rows)
+		displaced = lappend_oid(displaced, atooid(linitial(row)));
+	foreach_ptr(List, row, rows)
 	{
-		if (lsecond(row) != NULL && !OidIsValid(get_role_oid(lsecond(row), true)))
-		{
-			(void) secret_query(psprintf("ALTER ROLE %s RENAME TO %s",
-										 quote_identifier(linitial(row)),
-										 quote_identifier(lsecond(row))));
-			count++;
-		}
-		else if (and_drops)
-			count += retire_role(linitial(row));
+		const char *name = lsecond(row);
+		Oid holder = name != NULL ? get_role_oid(name, true) : InvalidOid;
+
+		if (name == NULL || (OidIsValid(holder) && !list_member_oid(displaced, holder)))
+			continue;
+
+		/* The name may be held by a role that is gone, or whose own turn is yet to come. */
+		if (OidIsValid(holder))
+			rename_role(holder, makeObjectName(name, NULL, psprintf("old_%u", holder)));
+		rename_role(atooid(linitial(row)), name);
+		displaced = list_delete_oid(displaced, atooid(linitial(row)));
+		count++;
+	}
+	foreach_oid(role, and_drops ? displaced : NIL)
+	{
+		char *name = GetUserNameFromId(role, false);
+
+		if (ask(theirs, psprintf("SELECT FROM theirs WHERE name = %s", quote_string(name))) == NIL)
+			count += retire_role(name);
 	}
 	return count;
 }

@@ -33,6 +33,9 @@
 /* "object" is a publication for the way back, and "subscriber" defines any that it has replaced. */
 #define DRIFT_WAY_BACK 'w'
 
+/* "publisher" has, as JSON, the options of the way out that this major's subscriptions lack. */
+#define DRIFT_LATER_OPTIONS 'l'
+
 typedef struct DriftRecord
 {
 	char state;

@@ -1,5 +1,5 @@
 -- auto_replica_identity: a published table gets a replica identity for as long as it has no primary key.
-SELECT plan(15);
+SELECT plan(16);
 
 CREATE FUNCTION pg_temp.identity(VARIADIC tables text[]) RETURNS text LANGUAGE sql
     RETURN val('pub', format($$SELECT string_agg(relreplident::text, '' ORDER BY n)
@@ -56,6 +56,11 @@ SELECT converges('the subscriber has the same identities and rows');
 SELECT pub('CREATE TABLE filtered (id int PRIMARY KEY, region int)',
            'CREATE PUBLICATION regional FOR TABLE filtered WHERE (region = 1) WITH (auto_replica_identity)');
 SELECT is(pg_temp.identity('filtered'), 'f', 'a key that does not cover the row filter is not usable');
+
+SELECT pub('SET ddl_sync.local_schemas = scratch', 'CREATE SCHEMA scratch', 'CREATE TABLE scratch.log (v int)', 'CREATE TABLE shared (v int)',
+           $$CREATE PUBLICATION plain FOR TABLE scratch.log, shared WITH (ddl = 'table')$$);
+SELECT is(pg_temp.identity('scratch.log', 'shared'), 'fd',
+          'a table of one node''s own needs no option, even if it is older than the publication');
 
 SELECT matches(psql('pub', 'CREATE TABLE app.documents (body json)'), 'WARNING.*"body" cannot be compared',
                'a column with no equality gets a warning');

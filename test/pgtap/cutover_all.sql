@@ -1,7 +1,7 @@
 -- cutover_all(): the databases of a cluster move in one pause, all or none, and back.
 -- set pub: max_worker_processes = 12
 -- set sub: max_worker_processes = 12
-SELECT plan(21);
+SELECT plan(22);
 
 SELECT refuses('sub', 'CALL ddl_sync.cutover_all()', '^42704.*subscribe_all', 'it needs subscribe_all() first');
 SELECT sub('CREATE ROLE visitor'), run('sub:visitor', 'SET ROLE visitor');
@@ -10,7 +10,7 @@ SELECT refuses('sub', $$CALL ddl_sync.cutover_stage(0, 0, 'sub', NULL, 1, false)
 
 SELECT major('sub') < major('pub') AS too_old \gset
 \if :too_old
-SELECT skip('pg_dump cannot read a later major', 18);
+SELECT skip('pg_dump cannot read a later major', 19);
 \else
 SELECT pub($$CREATE ROLE shop LOGIN PASSWORD 'first'$$, 'CREATE DATABASE shop OWNER shop',
            $$CREATE DATABASE "Café" TEMPLATE template0 ENCODING 'LATIN1'$$);
@@ -49,6 +49,19 @@ SELECT refuses('sub', :'call', 'database "shop": .*own rows.*publisher still tak
 SELECT is(pg_temp.everywhere('pub', :write) || ' ' || pg_temp.everywhere('sub', 'SELECT count(*) FROM pg_publication'),
           '2 2 2 0 0 0', 'and all go on as they were');
 SELECT run('sub/shop', 'TRUNCATE cache');
+
+-- Open DDL holds up the check of each database.  Note which ones try, until there were three tries.
+SELECT run('pub:watcher', 'CREATE TEMP TABLE tries (pid int, datid oid)', 'CREATE TEMP TABLE start AS SELECT now()');
+SELECT run(target, 'BEGIN', 'CREATE TABLE open (id int)') FROM unnest('{pub:author,pub/shop:author,pub/cafe}'::text[]) target;
+SELECT run_in_background('sub:call', :'call');
+SELECT wait_for('pub:watcher', $$
+    WITH noted AS (INSERT INTO tries SELECT pid, datid FROM pg_stat_activity
+                   WHERE query ~ '^SELECT ddl_sync.hold_ddl' AND backend_start > (TABLE start))
+    SELECT count(DISTINCT pid) >= 3 FROM tries$$);
+SELECT is(val('pub:watcher', 'SELECT count(DISTINCT datid) FROM tries'), '1', 'the databases are checked one at a time');
+SELECT sub($$SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE query ~ '^CALL ddl_sync.cutover_all' AND state = 'active'$$);
+SELECT wait_for('sub', $$SELECT count(*) = 0 FROM pg_stat_activity WHERE backend_type = 'ddl_sync worker'$$), disconnect('sub:call');
+SELECT run(target, 'ROLLBACK') FROM unnest('{pub:author,pub/shop:author,pub/cafe}'::text[]) target;
 
 -- Starts a call, and returns once it is held up in the pause by the database "shop".
 CREATE FUNCTION pg_temp.reach_pause(call text) RETURNS void LANGUAGE plpgsql AS $f$

@@ -1,7 +1,7 @@
 -- The timeout of a cutover bounds every wait and the whole pause, whichever server hangs, and the
 -- same call finishes the job after any failure.
 -- nodes: pub sub third
-SELECT plan(22);
+SELECT plan(23);
 
 CREATE FUNCTION pg_temp.signal(signal text, pid text) RETURNS text LANGUAGE sql
     RETURN shell('pub', format('kill -%s %s', signal, pid));
@@ -77,6 +77,16 @@ SELECT matches(pg_temp.outcome('sub:call'), '^57014: .*to reach this server by "
 SELECT pg_temp.signal('CONT', :'silent');
 SELECT eventually('pub', $$SELECT count(*) = 0 FROM pg_stat_activity WHERE query ~ '^SELECT 1 WHERE ddl_sync.reaches'$$,
                   'whose session on the publisher ends too');
+
+-- The publisher hangs while the call waits for this lock, with the fence armed.
+SELECT log_size('sub') AS log_start \gset
+SELECT run('sub:gate', 'BEGIN', 'LOCK cache IN ACCESS SHARE MODE');
+SELECT run_in_background('sub:call', $$CALL ddl_sync.cutover('sub', timeout => '2.5 s')$$);
+SELECT wait_for('sub', $$SELECT count(*) > 0 FROM pg_locks WHERE relation = 'cache'::regclass AND NOT granted$$);
+SELECT pg_temp.signal('STOP', :'publisher'), pg_temp.outcome('sub:call'), pg_temp.signal('CONT', :'publisher'), run('sub:gate', 'ROLLBACK');
+SELECT CASE WHEN log !~ 'could not tidy' THEN skip('the call had ended before the publisher hung')
+            ELSE matches(log, 'could not tidy the publisher.*up to 2500 ms', 'the clean-up waits no longer than the timeout') END
+FROM server_log('sub', :log_start) log;
 
 -- An index that is built beside the stream must be there before the writes move.
 SELECT pub($$CREATE FUNCTION gated(i int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS

@@ -1,6 +1,6 @@
 -- The fence's one rule: every session has the library, and after the close no transaction
 -- commits that has changed anything, unless it is upkeep and nothing else.
-SELECT plan(28);
+SELECT plan(29);
 
 SELECT run(node, 'CREATE ROLE app LOGIN', 'CREATE ROLE own_list LOGIN',
            'ALTER ROLE own_list SET session_preload_libraries = plpgsql')
@@ -91,6 +91,9 @@ SELECT matches(shell('pub', $$psql -X -U own_list -c "BEGIN READ WRITE; SELECT l
                'read-only', 'nor can a role with its own list of libraries');
 SELECT is(val('sub', $$SELECT count(*) FROM pg_db_role_setting WHERE setrole <> 0 AND setdatabase <> 0$$), '0',
           'whose setting for that does not travel');
+SELECT matches(psql('pub', $$SET default_transaction_read_only = off;
+                             CREATE SUBSCRIPTION feed CONNECTION '' PUBLICATION feed WITH (connect = false)$$),
+               'ERROR[^\n]*read-only', 'nor can a new subscription be made, whose worker would write');
 
 SELECT sub('CREATE TABLE later (id int PRIMARY KEY)'), wait_for('pub', $$SELECT to_regclass('later') IS NOT NULL$$);
 SELECT refuses('pub:before', 'INSERT INTO later VALUES (1)', '^25006', 'a table that arrives later is closed too');

@@ -1,7 +1,7 @@
 -- Each fix of preflight() works as it is printed, and makes no new finding.
 -- set sub: allow_in_place_tablespaces = on
 -- set pub: allow_in_place_tablespaces = on
-SELECT plan(44);
+SELECT plan(52);
 
 -- Lag comes and goes by itself.
 CREATE FUNCTION pg_temp.findings() RETURNS TABLE (problem text, object text, fix text) LANGUAGE sql AS $f$
@@ -64,6 +64,12 @@ SELECT pub('GRANT team TO author WITH ADMIN OPTION'), sub('GRANT author TO team'
 SELECT pg_temp.mends('role membership', 'is granted, revoked or turned round');
 SELECT pub($$ALTER ROLE author SET search_path = shop, "$user"$$, 'ALTER ROLE app RESET work_mem');
 SELECT pg_temp.mends('role setting', 'is set or reset');
+SELECT pub('GRANT SET ON PARAMETER log_statement TO author WITH GRANT OPTION', 'GRANT ALTER SYSTEM ON PARAMETER app.motto TO PUBLIC',
+           'GRANT SET ON PARAMETER track_counts TO pg_monitor, app'),
+       sub('GRANT SET ON PARAMETER track_counts TO app WITH GRANT OPTION', 'SET ROLE app', 'GRANT SET ON PARAMETER track_counts TO boss', 'RESET ROLE');
+SELECT pg_temp.mends('role privilege', 'on a setting is granted or revoked');
+SELECT is(val('sub', query), val('pub', query), 'so that both servers have the same')
+FROM text($$SELECT string_agg(p, ', ' ORDER BY p) FROM pg_parameter_acl, unnest(paracl) item, concat(parname, ' ', item) p$$) query;
 
 -- Rights
 SELECT pub('ALTER DATABASE postgres OWNER TO boss');
@@ -167,11 +173,32 @@ SELECT pg_temp.mends('no way back', 'is accepted');
 SELECT sub('ALTER TABLE plain DROP own');
 SELECT major('pub') < 18 AND major('sub') >= 18 AS is_stricter \gset
 \if :is_stricter
-SELECT pub('ALTER TABLE twice REPLICA IDENTITY FULL'), catch_up();
+SELECT pub('ALTER TABLE twice REPLICA IDENTITY FULL', 'CREATE PUBLICATION audit FOR TABLE twice'), catch_up();
 SELECT pg_temp.mends('generated identity', 'becomes the key');
+SELECT pub('CREATE TABLE daily (day int, n int, m int GENERATED ALWAYS AS (n * 2) STORED) PARTITION BY RANGE (day)',
+           'CREATE TABLE day1 PARTITION OF daily FOR VALUES FROM (1) TO (2)', 'CREATE TABLE day2 PARTITION OF daily FOR VALUES FROM (2) TO (3)',
+           'CREATE TABLE loose (k int, m int GENERATED ALWAYS AS (k * 2) STORED) PARTITION BY LIST (k)',
+           'CREATE TABLE loose1 PARTITION OF loose DEFAULT', 'INSERT INTO daily VALUES (1, 1), (1, 1), (2, 2)', 'INSERT INTO loose VALUES (NULL)',
+           'CREATE PUBLICATION roots FOR TABLE daily, loose WITH (publish_via_partition_root, auto_replica_identity)'), catch_up();
+SELECT pg_temp.mends('generated identity', 'of partitions that are published as their root');
+SELECT is(vals('sub', $$SELECT object FROM ddl_sync.accepted_drift WHERE problem = 'generated identity'$$), '{public.loose}',
+          'which is accepted only where a partition key rules out a primary key');
+SELECT pub('DROP PUBLICATION audit, roots', 'DROP TABLE loose'), catch_up(), sub('DROP SCHEMA IF EXISTS ddl_sync_retired CASCADE');
+
+SELECT pub('CREATE TABLE elder (id int PRIMARY KEY, v int NOT NULL)', 'CREATE TABLE heir (PRIMARY KEY (id)) INHERITS (elder)'), catch_up();
+SELECT run('pub:local', 'ALTER TABLE heir ALTER v DROP NOT NULL');
+SELECT $$SELECT concat(object, fix) FROM ddl_sync.diff('sub')$$ AS unfixed \gset
+SELECT is(vals('sub', :'unfixed'), '{table column public.heir.v}', 'diff has no fix for a child that lacks its parent''s NOT NULL');
+SELECT sub('ALTER TABLE elder ALTER v DROP NOT NULL');
+SELECT is(vals('sub', :'unfixed'), '{table column public.elder.v}', 'nor for the parent, if the child is as on the publisher');
+SELECT pg_temp.mends('schema drift', 'of such a NOT NULL is accepted');
 \else
-SELECT skip('the subscriber publishes whatever the publisher does', 1);
+SELECT skip('the subscriber is no stricter than the publisher', 6);
 \endif
+SELECT run('pub:local', 'CREATE VIEW plain_view AS SELECT 1 AS one', 'CREATE SCHEMA zoo', 'CREATE FUNCTION one() RETURNS int RETURN 1',
+           'ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO team', 'ALTER DEFAULT PRIVILEGES GRANT USAGE ON SCHEMAS TO team',
+           'ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC');
+SELECT pg_temp.mends('schema drift', 'of default privileges does not spoil the objects that later fixes create');
 SELECT sub($$ALTER SUBSCRIPTION sub SET (ddl = 'table, index')$$), catch_up();
 SELECT pub('CREATE VIEW v AS SELECT id FROM t', 'GRANT SELECT ON v TO team', 'DROP TRIGGER calm ON t'), catch_up();
 SELECT pg_temp.mends('kind not taken', 'is run by hand');

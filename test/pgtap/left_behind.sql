@@ -1,5 +1,5 @@
 -- What would stay behind bars a cutover until it is accepted, and what the cutover brings is exact.
-SELECT plan(29);
+SELECT plan(31);
 
 CREATE FUNCTION pg_temp.errors() RETURNS text[] LANGUAGE sql RETURN vals('sub', $$
     SELECT problem || ': ' || object FROM ddl_sync.preflight('sub') WHERE severity = 'error' ORDER BY 1$$);
@@ -18,6 +18,10 @@ SELECT pub('CREATE TABLE t (id int PRIMARY KEY, v int, secret text)', 'CREATE TA
            'CREATE SEQUENCE wheel MAXVALUE 9 CYCLE'), catch_up();
 SELECT is(pg_temp.errors(), '{}', 'nothing is in the way at first');
 
+SELECT pub($$CREATE SUBSCRIPTION feed CONNECTION '' PUBLICATION feed WITH (connect = false, slot_name = NONE)$$);
+SELECT refuses('sub', $$CALL ddl_sync.cutover('sub')$$, 'subscription of its own, "feed"', 'a subscription of the publisher''s is');
+SELECT pub('DROP SUBSCRIPTION feed');
+
 -- Roles
 SELECT run(node, 'CREATE ROLE manager CREATEROLE') FROM unnest('{pub,sub}'::text[]) node;
 SELECT is(val('sub', $$SELECT count(*) FROM ddl_sync.preflight('sub') WHERE problem = 'createrole'$$)::int,
@@ -27,6 +31,10 @@ SELECT is(val('sub', $$SELECT count(*) FROM ddl_sync.preflight('sub') WHERE prob
           (major('pub') < 16 AND major('sub') >= 16)::int, 'and a setting that the subscriber lacks');
 SELECT pub($$ALTER ROLE manager IN DATABASE postgres SET session_preload_libraries = plpgsql, not_installed$$);
 SELECT is(ARRAY(SELECT e FROM unnest(pg_temp.errors()) e WHERE e ~ 'library'), '{missing library: not_installed}', 'a library that sessions would fail to load is an error');
+SELECT $$FROM ddl_sync.preflight('sub') WHERE problem IN ('createrole', 'unknown setting', 'missing library')$$ AS these \gset
+SELECT sub(fix) FROM unnest(vals('sub', 'SELECT fix ' || :'these')) fix;
+SELECT is(val('sub', 'SELECT count(*) ' || :'these'), '0', 'the fixes of those work as they are printed');
+SELECT sub($$SELECT ddl_sync.unaccept_drift('sub', object) FROM ddl_sync.accepted_drift GROUP BY object$$);
 SELECT run(node, 'DROP ROLE manager') FROM unnest('{pub,sub}'::text[]) node;
 SELECT pub('GRANT staff TO app', $$ALTER ROLE app SET search_path = shop, "a, b"$$, $$ALTER ROLE ALL SET app.mode = 'on'$$,
            'CREATE ROLE unused', 'CREATE ROLE late LOGIN'),

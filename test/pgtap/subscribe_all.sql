@@ -4,7 +4,7 @@
 -- set sub: max_logical_replication_workers = 6
 -- set third: max_replication_slots = 1
 -- set third: max_wal_senders = 2
-SELECT plan(38);
+SELECT plan(48);
 
 SELECT major('sub') < major('pub') AS downgrade \gset
 CREATE FUNCTION pg_temp.call(databases text DEFAULT NULL, old text DEFAULT conninfo('pub')) RETURNS text
@@ -23,16 +23,27 @@ SELECT refuses('sub', pg_temp.call(old => conninfo('pub') || ' user=visitor'), '
                'on both servers');
 SELECT refuses('sub', pg_temp.call(old => conninfo('third')), 'too low: max_replication_slots.*too low: max_wal_senders',
                'it checks the old server''s slots and senders');
+SELECT run('third', 'CREATE ROLE admin LOGIN SUPERUSER');
+SELECT refuses('sub', pg_temp.call(old => format('host=%s port=5432 user=admin', node_directory('third'))), 'too low: max_replication_slots',
+               'with no dbname it asks the database "postgres", and not one that is named after the login');
+
+-- The check of the last database is held up.
+SELECT pub('CREATE DATABASE zoo'), run('pub/zoo', 'BEGIN', 'LOCK pg_publication'), run_in_background('sub:caller', pg_temp.call());
+SELECT wait_for('pub', 'SELECT count(*) > 0 FROM pg_locks WHERE NOT granted');
+SELECT eventually('pub', $$SELECT array_agg(datname) = '{zoo}' FROM pg_stat_activity WHERE backend_type = 'walsender'$$,
+                  'it checks one database at a time, with one connection');
+SELECT sub($$SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE query ~ '^CALL ddl_sync.subscribe_all' AND state = 'active'$$);
+SELECT disconnect('sub:caller'), disconnect('pub/zoo'), pub('DROP DATABASE zoo WITH (FORCE)');
 
 \if :downgrade
 SELECT refuses('sub', pg_temp.call(), 'later major', 'an older server cannot copy a later one');
-SELECT * FROM skip('the subscriber is the older server', 28);
+SELECT * FROM skip('the subscriber is the older server', 36);
 \else
 SELECT pub('DROP EXTENSION ddl_sync', 'CREATE ROLE staff',
            $$CREATE ROLE shop LOGIN PASSWORD 'first' IN ROLE staff CONNECTION LIMIT 9$$,
            'CREATE ROLE "bücher" LOGIN', 'CREATE ROLE leaver LOGIN', 'CREATE ROLE old_name LOGIN',
            $$ALTER ROLE shop SET search_path = public, "Other"$$, $$ALTER ROLE postgres PASSWORD 'theirs'$$,
-           'CREATE DATABASE shop OWNER shop', 'REVOKE CONNECT ON DATABASE shop FROM PUBLIC',
+           'GRANT SET ON PARAMETER log_statement TO shop, leaver', 'CREATE DATABASE shop OWNER shop', 'REVOKE CONNECT ON DATABASE shop FROM PUBLIC',
            'GRANT CREATE ON DATABASE shop TO staff',
            $$CREATE DATABASE legacy TEMPLATE template0 ENCODING 'LATIN1'$$,
            $$CREATE DATABASE "Café 'x'" TEMPLATE template0 ENCODING 'LATIN1'$$,
@@ -97,6 +108,7 @@ CREATE FUNCTION pg_temp.cluster(node text) RETURNS text[] LANGUAGE sql RETURN va
     SELECT (to_jsonb(r) - 'oid')::text FROM pg_authid r WHERE rolname !~ '^(pg_|postgres$|monitor$)'
     UNION SELECT format('%s in %s', member::regrole, roleid::regrole) FROM pg_auth_members WHERE member >= 16384
     UNION SELECT format('%s has %s', setrole::regrole, setconfig) FROM pg_db_role_setting WHERE setdatabase = 0
+    UNION SELECT format('%s %s', parname, item) FROM pg_parameter_acl, unnest(paracl) item
     UNION SELECT ROW(datname, datdba::regrole, encoding, datcollate, datctype)::text FROM pg_database
           WHERE datallowconn AND NOT datistemplate
     ORDER BY 1$$);
@@ -127,16 +139,49 @@ SELECT bool_and(major(node) >= 15 AND val(node, $$SELECT count(*) FROM pg_collat
 FROM unnest('{pub,sub}'::text[]) node \gset
 SELECT pub('CREATE DATABASE later OWNER late' ||
            CASE WHEN :'has_icu' THEN $$ TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'de'$$ ELSE '' END,
-           'DROP ROLE leaver', 'ALTER ROLE old_name RENAME TO new_name',
+           'REVOKE ALL ON PARAMETER log_statement FROM leaver', 'DROP ROLE leaver',
+           'ALTER ROLE old_name RENAME TO new_name', 'CREATE ROLE old_name',
            $$ALTER ROLE shop PASSWORD 'third'$$, 'REVOKE staff FROM shop', 'ALTER ROLE shop RESET ALL');
 SELECT run('pub/later', 'CREATE TABLE u AS SELECT 1 AS id');
-SELECT sub(pg_temp.call('{later}'));
+
+-- The publication needs a lock on this table, which has no key.
+SELECT run('pub/later:reader', 'BEGIN', 'TABLE u'), run_in_background('sub:caller', pg_temp.call('{later}'));
+SELECT wait_for('pub', 'SELECT count(*) > 0 FROM pg_locks WHERE NOT granted');
+SELECT run('pub/later', format('SET statement_timeout = %L', '30 s'));
+SELECT is(error_of('pub/later', 'INSERT INTO u VALUES (2)'), NULL, 'while it waits for a lock, it lets the application go on');
+SELECT run('pub/later:reader', 'COMMIT');
+SELECT lives_ok($$SELECT await('sub:caller')$$, 'and tries again');
 SELECT converges('another call takes in a new database', 'pub/later', 'sub/later');
 SELECT is(val('sub/later', $$SELECT 'a' < 'B'$$), :'has_icu', 'with its locale');
 SELECT is(pg_temp.cluster('sub'), pg_temp.cluster('pub'), 'and follows what has become of the roles');
-SELECT converges('a renamed role keeps its privileges', 'pub/shop', 'sub/shop');
+SELECT converges('a renamed role keeps its privileges, also if another has taken its name', 'pub/shop', 'sub/shop');
 SELECT is(val('sub', $$SELECT rolcanlogin FROM pg_roles WHERE rolname = 'monitor'$$), 't',
           'a role of the new server''s own stays');
+
+SELECT pub('CREATE ROLE blue', 'CREATE ROLE green', 'CREATE ROLE live', 'CREATE ROLE next'), sub(pg_temp.call());
+SELECT val('sub', $$SELECT '{green,blue,next}'::regrole[]::oid[]$$) AS role_oids \gset
+SELECT pub('ALTER ROLE blue RENAME TO spare; ALTER ROLE green RENAME TO blue; ALTER ROLE spare RENAME TO green',
+           'DROP ROLE live; ALTER ROLE next RENAME TO live'), sub(pg_temp.call());
+SELECT is(val('sub', $$SELECT '{blue,green,live}'::regrole[]::oid[]$$), :'role_oids',
+          'roles can swap their names, or take that of a dropped one');
+SELECT is(pg_temp.cluster('sub'), pg_temp.cluster('pub'), 'and no other is left over');
+
+SELECT major('sub') >= 16 AS applies_as_owner \gset
+\if :applies_as_owner
+SELECT run('pub/later', 'CREATE TABLE guarded AS SELECT 1 AS id', 'ALTER TABLE guarded OWNER TO shop'), catch_up('pub/later', 'sub/later');
+SELECT run('pub/later', 'ALTER TABLE guarded ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY'), catch_up('pub/later', 'sub/later');
+SELECT psql('sub', pg_temp.call()) AS warning \gset
+SELECT matches(:'warning'::text, 'WARNING:  row security: public.guarded in later', 'it warns of a table whose rows cannot be applied');
+SELECT run('sub/later', $$SELECT ddl_sync.resync('ddl_sync_cluster', 'guarded')$$);
+SELECT wait_for('sub/later', $$SELECT state = 'failed' FROM ddl_sync.status$$);
+SELECT refuses('sub/later', $$CALL ddl_sync.cutover('ddl_sync_cluster', timeout => '3 s')$$,
+               '^55000.*cannot catch up: the copy of table "public.guarded" has failed', 'a cutover says that its copy fails');
+SELECT run('sub/later', substring(:'warning' FROM 'HINT:  (ALTER SUBSCRIPTION[^\n]*)'));
+SELECT eventually('sub/later', 'SELECT count(*) = 1 FROM guarded', 'the warning''s fix works');
+SELECT unalike(psql('sub', pg_temp.call()), '%row security%', 'and ends it');
+\else
+SELECT skip('rows are applied as a superuser', 4);
+\endif
 
 SELECT sub('GRANT CONNECT ON DATABASE template1 TO "bücher"');
 SELECT pub('DROP ROLE "bücher"');

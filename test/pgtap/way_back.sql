@@ -1,5 +1,6 @@
 -- The way back of a cutover: its options, its accepted drift, and what bars it.
-SELECT plan(24);
+SELECT plan(25);
+SELECT major('sub') >= 17 AS has_maintain \gset
 
 CREATE FUNCTION pg_temp.cutover(node text) RETURNS text LANGUAGE sql
     RETURN error_of(node, format($$CALL ddl_sync.cutover('sub', %L)$$, conninfo(node)));
@@ -31,15 +32,6 @@ SELECT pub('CREATE TABLE t (id int PRIMARY KEY, price numeric(9, 2), note text)'
 SELECT sub('ALTER SUBSCRIPTION sub SET (binary = true)'), catch_up();
 
 -- What bars it
-SELECT major('pub') < 18 AND major('sub') >= 18 AS is_stricter \gset
-\if :is_stricter
-SELECT pub('ALTER TABLE post REPLICA IDENTITY FULL'), catch_up();
-SELECT matches(pg_temp.cutover('sub'), 'generated identity: public.post',
-               'a table that could no longer be updated bars the way back');
-SELECT pub(val('sub', $$SELECT fix FROM ddl_sync.preflight('sub') WHERE problem = 'generated identity'$$)), catch_up();
-\else
-SELECT skip('the subscriber publishes whatever the publisher does', 1);
-\endif
 SELECT sub('ALTER TABLE t ADD own int', $$SELECT ddl_sync.accept_drift('sub', object) FROM ddl_sync.diff('sub')$$);
 SELECT matches(pg_temp.cutover('sub'), 'no way back: public.t.*no plain column own',
                'a column that the publisher lacks bars it');
@@ -64,7 +56,11 @@ SELECT sub('CREATE INDEX own ON t (note)', 'REVOKE SELECT ON v FROM anna', 'ALTE
            'CREATE ROLE both_have CREATEDB'),
        pub('CREATE ROLE both_have', $$SELECT pg_create_logical_replication_slot('feed', 'pgoutput')$$);
 SELECT sub($$SELECT ddl_sync.accept_drift('sub', object) FROM ddl_sync.preflight('sub') WHERE severity = 'error'$$);
-SELECT pg_temp.options('sub') AS options \gset
+SELECT sub('ALTER SUBSCRIPTION sub SET (password_required = false, run_as_owner = true, origin = none, streaming = parallel)'),
+       catch_up() WHERE major('sub') >= 16;
+SELECT $$SELECT jsonb_object_agg(key, value) FROM pg_subscription s, jsonb_each(to_jsonb(s))
+         WHERE key IN ('subpasswordrequired', 'subrunasowner', 'suborigin', 'substream')$$ AS later \gset
+SELECT pg_temp.options('sub') AS options, val('sub', :'later') AS later_options \gset
 
 SELECT is(pg_temp.cutover('sub'), NULL, 'the cutover goes through');
 SELECT disconnect('pub');
@@ -89,6 +85,18 @@ SELECT is(val('pub', $$SELECT count(*) FROM ddl_sync.history WHERE outcome = 'dr
 SELECT sub('INSERT INTO scratch VALUES (2)', 'ALTER TABLE scratch SET LOGGED'), catch_up('sub', 'pub');
 SELECT is(val('pub', 'SELECT count(*) FROM scratch'), '2', 'an unlogged table that becomes logged replaces the old rows');
 
+\if :has_maintain
+SELECT sub('GRANT MAINTAIN ON t TO anna', 'GRANT MAINTAIN, UPDATE ON coded TO anna WITH GRANT OPTION',
+           'REVOKE MAINTAIN ON coded FROM anna', 'ALTER DEFAULT PRIVILEGES GRANT MAINTAIN ON TABLES TO anna',
+           'CREATE MATERIALIZED VIEW total AS SELECT count(*) FROM version', 'CREATE UNIQUE INDEX ON total (count)',
+           'SET ROLE anna', 'REFRESH MATERIALIZED VIEW total', 'RESET ROLE', 'INSERT INTO version VALUES (5)',
+           'SET ROLE anna', 'REFRESH MATERIALIZED VIEW CONCURRENTLY total', 'RESET ROLE'), catch_up('sub', 'pub');
+SELECT is(val('pub', $$SELECT concat(has_table_privilege('alice', 't', 'UPDATE'), has_table_privilege('alice', 'coded', 'UPDATE'), count)
+                       FROM total$$), 'ft2', 'MAINTAIN does not stop an older major, and grants nothing else');
+\else
+SELECT skip('the new server has no privilege MAINTAIN', 1);
+\endif
+
 -- Upkeep of the closed database
 SELECT sub('CREATE ROLE newcomer LOGIN');
 SELECT is(psql('pub', val('pub', $$SELECT fix FROM ddl_sync.preflight('sub') WHERE object = 'newcomer'$$)), '',
@@ -109,5 +117,6 @@ SELECT refuses('pub', 'INSERT INTO version VALUES (2)', '^25006', 'while it stay
 SELECT is(pg_temp.cutover('pub'), NULL, 'going back works');
 SELECT is(val('sub', 'SELECT on_drop FROM ddl_sync.subscriptions') || vals('sub', $$SELECT object FROM ddl_sync.diff('sub')$$),
           '{retire}', 'and sets up the way out again, with the options and the drift');
+SELECT is(val('sub', :'later'), :'later_options', 'also those options that the other major lacks');
 
 SELECT * FROM finish();
