@@ -15,7 +15,6 @@
 #include "access/table.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
-#include "replication/slot.h"
 #include "storage/lmgr.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
@@ -182,26 +181,6 @@ membership_gained(Membership *membership, const DdlPublication *publication)
 			tables = lappend_oid(tables, lfirst_oid(cell));
 	}
 	return tables;
-}
-
-/*
- * Return true if any subscriber may have two_phase on, under which PostgreSQL
- * allows no tablesync.
- */
-static bool
-some_slot_is_two_phase(void)
-{
-	bool found = false;
-
-	LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
-	for (int i = 0; i < max_replication_slots; i++)
-	{
-		const ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[i];
-
-		found |= slot->in_use && slot->data.database == MyDatabaseId && slot->data.two_phase;
-	}
-	LWLockRelease(ReplicationSlotControlLock);
-	return found;
 }
 
 /*
@@ -526,6 +505,13 @@ send_row_moves(Membership *before, List *tables, DdlPublication *publication, Jo
 		}
 		send_admitted_rows(table, publication, find_state(before, publication, table)->filter,
 						   others);
+	}
+
+	/* With all of a table's rows there, the foreign keys to it hold on the subscriber too. */
+	foreach_oid(table, refiltered)
+	{
+		if (!publication_hides_key_to(publication, table))
+			send_references(publication, table);
 	}
 }
 

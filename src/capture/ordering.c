@@ -146,8 +146,9 @@ order_leave(List *tables)
 		order_change(relation_address(table), ASPECT_DEFINITION, REACH_DDL);
 }
 
-static bool
-sends_prepared_transactions(void)
+/* Return true if any subscriber may have two_phase on. */
+bool
+some_slot_is_two_phase(void)
 {
 	bool found = false;
 
@@ -173,7 +174,7 @@ void
 order_beside_writers(void)
 {
 	queue_note_concurrent();
-	if (sends_prepared_transactions())
+	if (some_slot_is_two_phase())
 		order_change((ObjectAddress){DatabaseRelationId, MyDatabaseId, 0}, ASPECT_PREPARED,
 					 REACH_DDL);
 }

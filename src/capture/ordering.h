@@ -21,6 +21,7 @@ extern void order_change(ObjectAddress object, Aspect aspect, Reach reach);
 extern void order_row_type_change(Oid relid);
 extern void order_after_writers(List *tables);
 extern void order_leave(List *tables);
+extern bool some_slot_is_two_phase(void);
 extern void order_beside_writers(void);
 extern void order_publication_change(Oid publication, bool replaces);
 extern void order_join(List *tables, List *schemas, List *neighbors);

@@ -86,45 +86,32 @@ is_past_limit(void)
 }
 
 /*
- * A hook that the server calls in the middle of its work cannot start the
- * subtransaction of lock_all(), and waits in the ordinary way.
- */
-static void
-take(List *requests, bool in_hook)
-{
-	if (!in_hook)
-	{
-		lock_all(requests);
-		return;
-	}
-	foreach_ptr(const LockRequest, request, requests)
-		(void) LockAcquire(&request->tag, request->mode, false, false);
-	AcceptInvalidationMessages();
-}
-
-/*
  * Keep changes of the object from committing before this transaction does.
- * Return false if the transaction has seen to that already.
+ * Return false if the transaction has seen to that already.  "in_hook" says that the server is
+ * in the middle of its work.
  */
 bool
 lock_for_use(Oid class, Oid oid, Aspect aspect, bool in_hook)
 {
 	LockRequest request = make_request(class, oid, aspect, USE_MODE);
 	LockRequest gate = {.mode = PASSING_MODE};
+	List *requests;
 	bool is_recorded;
 
 	if (lock_is_held(&request.tag, USE_MODE))
 		return false;
 	SET_LOCKTAG_RELATION(gate.tag, MyDatabaseId, GATE_RELID);
+	requests = list_make2(&request, &gate);
 	if ((is_recorded = is_past_limit()))
 	{
 		many_uses_add(&request);
 		lock_database_for_use(ASPECT_MANY_USES);
 	}
-	take(list_make2(&request, &gate), in_hook);
-	LockRelease(&gate.tag, gate.mode, false);
-	if (is_recorded)
-		LockRelease(&request.tag, request.mode, false);
+	if (in_hook)
+		lock_all_in_queue(requests);
+	else
+		lock_all(requests);
+	unlock_all(is_recorded ? requests : list_delete_first(requests));
 	return true;
 }
 
@@ -148,16 +135,15 @@ find_recorded_use(List *objects, VirtualTransactionId *user)
 	List *changes = NIL;
 	int count;
 
-	if (lock_is_free(database_change_request(ASPECT_MANY_USES)))
-		return NULL;
-	foreach_ptr(LockRequest, request, objects)
+	users = GetLockConflicts(&database_change_request(ASPECT_MANY_USES)->tag, CHANGE_MODE, &count);
+	foreach_ptr(LockRequest, request, count > 0 ? objects : NIL)
 	{
 		if (request->mode == CHANGE_MODE)
 			changes = lappend(changes, request);
 	}
-	users = GetLockConflicts(&database_change_request(ASPECT_MANY_USES)->tag, CHANGE_MODE, &count);
 	for (int i = 0; i < count && used == NULL && changes != NIL; i++)
 		used = many_uses_find(*user = users[i], changes);
+	pfree(users);
 	return used;
 }
 

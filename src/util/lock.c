@@ -244,12 +244,38 @@ wait_for_holders(List *requests)
 		(void) outlast_holders(lfirst(cell), start);
 }
 
-/* Give back locks that lock_all() has taken. */
+/* Give back locks that lock_all() or lock_all_in_queue() has taken. */
 void
 unlock_all(List *requests)
 {
+	ResourceOwner caller = CurrentResourceOwner;
+
+	CurrentResourceOwner = CurTransactionResourceOwner;
 	foreach_ptr(const LockRequest, request, requests)
 		LockRelease(&request->tag, request->mode, false);
+	CurrentResourceOwner = caller;
+}
+
+/* Take a lock for the transaction and not for the portal, as after a wait in a subtransaction. */
+static bool
+take(const LockRequest *request, bool may_wait)
+{
+	ResourceOwner caller = CurrentResourceOwner;
+	LockAcquireResult result;
+
+	CurrentResourceOwner = CurTransactionResourceOwner;
+	result = LockAcquire(&request->tag, request->mode, false, !may_wait);
+	CurrentResourceOwner = caller;
+	return result != LOCKACQUIRE_NOT_AVAIL;
+}
+
+/* Like lock_all(), but with ordinary waits, for a hook that cannot start a subtransaction. */
+void
+lock_all_in_queue(List *requests)
+{
+	foreach_ptr(const LockRequest, request, requests)
+		(void) take(request, true);
+	AcceptInvalidationMessages();
 }
 
 /* Return true if no other transaction holds a conflicting lock, or waits for one. */
@@ -266,7 +292,7 @@ take_at_once(List *requests)
 {
 	foreach_ptr(LockRequest, request, requests)
 	{
-		if (LockAcquire(&request->tag, request->mode, false, true) != LOCKACQUIRE_NOT_AVAIL)
+		if (take(request, false))
 			continue;
 		unlock_all(list_truncate(list_copy(requests), foreach_current_index(request)));
 		return request;

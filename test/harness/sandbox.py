@@ -24,7 +24,7 @@ from .system import STOP_SIGNALS, Failure, make_server_directory, run
 PARENT_VARIABLE = "DDL_SYNC_SANDBOX"
 CRASH = re.compile(
     r"^.*(?:TRAP: |PANIC: |was terminated by signal (?!9)"
-    r"|VALGRIND-ERROR-BEGIN|: runtime error: ).*",
+    r"|VALGRIND-ERROR-BEGIN|: runtime error: |you don't own a lock).*",
     re.M,
 )
 

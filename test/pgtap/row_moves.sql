@@ -1,5 +1,5 @@
 -- Rows that enter or leave a publication while their table stays in it.
-SELECT plan(19);
+SELECT plan(21);
 
 CREATE FUNCTION pg_temp.ids(relation text) RETURNS text[] LANGUAGE sql AS $$
     SELECT catch_up();
@@ -57,6 +57,15 @@ SELECT pub('CREATE TABLE tree (id int) PARTITION BY HASH (id)', 'CREATE TABLE tr
            'CREATE TABLE tree1 PARTITION OF tree FOR VALUES WITH (MODULUS 2, REMAINDER 1)', 'INSERT INTO tree SELECT generate_series(1, 9)',
            'ALTER PUBLICATION pub ADD TABLE tree'), catch_up(), pub('TRUNCATE tree0');
 SELECT is(pg_temp.ids('tree'), vals('pub', 'SELECT id FROM tree ORDER BY 1'), 'a partitioned copy follows that TRUNCATE too');
+SELECT sub('DROP SUBSCRIPTION sub'), pub('DROP PUBLICATION pub');
+
+SELECT pub('CREATE TABLE author (id int PRIMARY KEY)', 'CREATE TABLE book (id int PRIMARY KEY REFERENCES author)',
+           'INSERT INTO author VALUES (1), (2)', 'INSERT INTO book VALUES (1), (2)',
+           $$CREATE PUBLICATION pub FOR TABLE book, author WHERE (id = 1) WITH (ddl = 'table')$$);
+SELECT subscribe($$ddl = 'table', copy_schema = true$$), catch_up();
+SELECT is(val('sub', $$SELECT count(*) FROM pg_constraint WHERE confrelid = 'author'::regclass$$), '0', 'a filter hides a foreign key');
+SELECT pub('ALTER PUBLICATION pub SET TABLE book, author'), catch_up();
+SELECT is(val('sub', $$SELECT convalidated FROM pg_constraint WHERE confrelid = 'author'::regclass$$), 't', 'which arrives when it is gone');
 SELECT sub('DROP SUBSCRIPTION sub'), pub('DROP PUBLICATION pub');
 
 -- A swap of schemas through two subscriptions
