@@ -87,6 +87,7 @@ check_replay_end(const Message *message, List *records, bool was_skipped)
 {
 	Options options = worker_options();
 	Kinds kinds = options.kinds == KIND_MANUAL ? message->kinds : options.kinds;
+	bool has_constants = false;
 	bool is_passed_over = was_skipped || message->is_replacement;
 	int level;
 
@@ -94,13 +95,23 @@ check_replay_end(const Message *message, List *records, bool was_skipped)
 		return;
 	if (is_passed_over || message->type != MESSAGE_STATEMENT)
 		kinds = 0;
-	level = pin_settings();
+	foreach_ptr(const Fingerprint, sent, message->fingerprints)
+		has_constants |= strchr(sent->definition, '\'') != NULL;
+	level = has_constants ? pin_settings() : pin_settings_for_names();
 	foreach_ptr(const Fingerprint, sent, message->fingerprints)
 	{
 		Judgement judgement =
 			drift_judge(MySubscription, received_fingerprint(message, sent), kinds == 0);
 		bool stops;
 
+		/* The subscriber's version may have constants, and its text is kept. */
+		if (judgement.match == MATCH_DIFFERENT && !has_constants)
+		{
+			(void) pin_settings();
+			has_constants = true;
+			judgement =
+				drift_judge(MySubscription, received_fingerprint(message, sent), kinds == 0);
+		}
 		if ((judgement.match == MATCH_DIFFERENT && !judgement.is_grave &&
 			 (kind_by_name(sent->kind) & kinds) == 0) ||
 			!drift_is_news(MySubscription->oid, records, &judgement))

@@ -176,6 +176,7 @@ handle(Message *message)
 			if (!adapt_message(message, &outcome))
 				return outcome;
 			replay_join(message);
+			worker_note_new_table();
 			break;
 		case MESSAGE_LEAVE:
 			replay_leave(message);

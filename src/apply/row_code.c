@@ -183,10 +183,12 @@ static bool
 search_table(Relation table, Search *search)
 {
 	const TupleConstr *constraints = RelationGetDescr(table)->constr;
-	bool found = search_type(table->rd_rel->reltype, search) ||
+	bool found = table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE &&
 				 search_stored(PARTRELID, RelationGetRelid(table),
 							   Anum_pg_partitioned_table_partexprs, search);
 
+	for (int i = 0; !found && i < RelationGetNumberOfAttributes(table); i++)
+		found = search_type(TupleDescAttr(RelationGetDescr(table), i)->atttypid, search);
 	for (int i = 0; !found && constraints != NULL && i < constraints->num_defval; i++)
 	{
 		ObjectAddress column = {RelationRelationId, RelationGetRelid(table),
@@ -353,16 +355,17 @@ may_bring_code(ObjectAddress object, bool is_trusted)
 	return false;
 }
 
-/* Return true for a table that the statement has created, for its parts, and for its row type. */
+/* Return true for a part of one of the new tables.  A statement on tables makes no other types. */
 static bool
-is_of_new_table(ObjectAddress object, List *new_tables)
+is_of_new_table(const Message *message, ObjectAddress object, List *new_tables)
 {
 	if (new_tables == NIL)
 		return false;
-	return object.classId == TypeRelationId
-			   ? list_member_oid(new_tables, get_typ_typrelid(object.objectId)) ||
-					 OidIsValid(get_element_type(object.objectId))
-			   : list_member_oid(new_tables, object_table(object));
+	if (object.classId != TypeRelationId)
+		return list_member_oid(new_tables, object_table(object));
+	return message->kinds == KIND_TABLE ||
+		   list_member_oid(new_tables, get_typ_typrelid(object.objectId)) ||
+		   OidIsValid(get_element_type(object.objectId));
 }
 
 /* Check the tables that a statement can have given code, by what it has created and altered. */
@@ -393,7 +396,7 @@ row_code_check_statement(const Message *message, const Tracker *tracker)
 		/* A change to a table as a whole, such as a new name, brings no code. */
 		if (object->classId == ProcedureRelationId)
 			functions_users = add_code_users(functions_users, *object);
-		else if (!is_of_new_table(*object, tables) &&
+		else if (!is_of_new_table(message, *object, tables) &&
 				 (object->classId != RelationRelationId || object->objectSubId != 0 ||
 				  addresses_include(tracker->created, *object)) &&
 				 may_bring_code(*object, is_trusted))

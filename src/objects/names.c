@@ -560,7 +560,7 @@ find_table_part(const ObjectName *name, Oid schema, Oid table)
 	switch (name->class)
 	{
 		case NAME_COLUMN:
-			return get_attnum(table, name->name) != InvalidAttrNumber ? table : InvalidOid;
+			return column_by_name(table, name->name) != InvalidAttrNumber ? table : InvalidOid;
 		case NAME_TYPED_COLUMN:
 			return has_typed_column(table, name) ? table : InvalidOid;
 		case NAME_PARENT:
@@ -599,7 +599,7 @@ object_find(const ObjectName *name)
 			break;
 		case NAME_RELATION:
 		case NAME_SEQUENCE:
-			object.objectId = get_relname_relid(name->name, schema);
+			object.objectId = relation_in_schema(schema, name->name);
 			if (name->class == NAME_SEQUENCE &&
 				get_rel_relkind(object.objectId) != RELKIND_SEQUENCE)
 				object.objectId = InvalidOid;
@@ -621,10 +621,10 @@ object_find(const ObjectName *name)
 			object.objectId = find_by_identity(object.classId, name->name);
 			break;
 		default:
-			if (OidIsValid(parent = get_relname_relid(name->parent, schema)))
+			if (OidIsValid(parent = relation_in_schema(schema, name->parent)))
 				object.objectId = find_table_part(name, schema, parent);
 			if (name->class == NAME_COLUMN)
-				object.objectSubId = get_attnum(parent, name->name);
+				object.objectSubId = column_by_name(parent, name->name);
 			break;
 	}
 	return object;

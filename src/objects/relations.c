@@ -261,11 +261,48 @@ table_name_text(const TableName *table)
 	return quote_qualified_identifier(table->schema, table->name);
 }
 
-/* Invalid if there is none; checks no rights and takes no lock. */
+/*
+ * Return the relation of this name, or InvalidOid.  This checks no rights and takes no lock.
+ *
+ * A statement takes its table out of all the catalog caches, and each that is asked for it again
+ * costs a search.  Callers go on to ask by OID, so the last one found is tried that way first.
+ */
+Oid
+relation_in_schema(Oid schema, const char *name)
+{
+	static NameData last_name;
+	static Oid last = InvalidOid;
+	HeapTuple row = strcmp(NameStr(last_name), name) == 0 ? SearchSysCache1(RELOID, last) : NULL;
+	bool is_same = false;
+
+	if (row != NULL)
+	{
+		is_same = ((Form_pg_class) GETSTRUCT(row))->relnamespace == schema &&
+				  namestrcmp(&((Form_pg_class) GETSTRUCT(row))->relname, name) == 0;
+		ReleaseSysCache(row);
+	}
+	if (!is_same)
+	{
+		namestrcpy(&last_name, name);
+		last = get_relname_relid(name, schema);
+	}
+	return last;
+}
+
 Oid
 relation_by_name(const char *schema, const char *name)
 {
-	return get_relname_relid(name, get_namespace_oid(schema, true));
+	return relation_in_schema(get_namespace_oid(schema, true), name);
+}
+
+/* Return the number of a column, or zero.  For the same reason, the newest is tried by number. */
+AttrNumber
+column_by_name(Oid relid, const char *name)
+{
+	AttrNumber last = (AttrNumber) GetSysCacheOid1(RELOID, Anum_pg_class_relnatts, relid);
+	const char *last_name = last > 0 ? get_attname(relid, last, true) : NULL;
+
+	return last_name != NULL && strcmp(last_name, name) == 0 ? last : get_attnum(relid, name);
 }
 
 /* The same, for a TableName. */

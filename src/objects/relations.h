@@ -37,6 +37,8 @@ extern char *relation_literals(Oid relid);
 extern TableName *make_table_name(const char *schema, const char *name);
 extern TableName *table_name_of(Oid relid);
 extern char *table_name_text(const TableName *table);
+extern Oid relation_in_schema(Oid schema, const char *name);
+extern AttrNumber column_by_name(Oid relid, const char *name);
 extern Oid relation_by_name(const char *schema, const char *name);
 extern Oid table_by_name(const TableName *table);
 extern Oid relation_in_row(List *row);

@@ -6,7 +6,9 @@
 
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/inval.h"
 #include "utils/memutils.h"
+#include "utils/resowner.h"
 
 #include "compat.h"
 #include "message/message.h"
@@ -16,6 +18,8 @@
 #include "options/store.h"
 #include "options/subscription.h"
 #include "subscription/worker.h"
+
+static bool has_new_table = false;
 
 /* The options of the worker's subscription. */
 Options
@@ -106,4 +110,30 @@ refuse_to_lose(const char *what, const char *why, bool can_be_retired)
 			errhint("To let it through, pass its own text to ddl_sync.replace().%s",
 					can_be_retired ? " To keep the data in a retired table, set on_drop = 'retire'."
 								   : ""));
+}
+
+/*
+ * A process gets its own invalidations a second time after its commit.  An apply worker would read
+ * them just as it scans pg_subscription_rel for a new table's sake, and so scan it all once more.
+ */
+static void
+read_own_invalidations(ResourceReleasePhase phase, bool is_commit, bool is_top, void *unused)
+{
+	if (phase == RESOURCE_RELEASE_AFTER_LOCKS && is_commit && is_top && has_new_table &&
+		CurrentResourceOwner == TopTransactionResourceOwner)
+	{
+		has_new_table = false;
+		AcceptInvalidationMessages();
+	}
+}
+
+/* Note that the apply worker's transaction adds a table to the subscription. */
+void
+worker_note_new_table(void)
+{
+	static bool is_registered = false;
+
+	if (!is_registered)
+		RegisterResourceReleaseCallback(read_own_invalidations, NULL);
+	is_registered = has_new_table = true;
 }

@@ -16,6 +16,7 @@ extern bool message_is_for(const Message *message, const Subscription *subscript
 extern void check_may_become(Oid role);
 extern Oid resolve_role(const char *name);
 extern Oid mapped_role(const char *name);
+extern void worker_note_new_table(void);
 extern void refuse_to_lose(const char *what, const char *why, bool can_be_retired);
 
 #endif /* DDL_SYNC_SUBSCRIPTION_WORKER_H */

@@ -35,8 +35,14 @@ options_take(List **options, const char *name)
 DefElem *
 options_find(List *options, const char *name)
 {
-	options = list_copy(options);
-	return options_take(&options, name);
+	foreach_node(DefElem, option, options)
+	{
+		if (strcmp(option->defname, name) != 0)
+			continue;
+		options = list_copy(options);
+		return options_take(&options, name);
+	}
+	return NULL;
 }
 
 bool
