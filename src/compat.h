@@ -145,6 +145,7 @@ find_setting(const char *name)
 #if PG_VERSION_NUM >= 170000
 #define json_lexer(text) makeJsonLexContext(NULL, text, true)
 #define fails_over(subscription) ((subscription)->failover)
+#define HAS_FAILOVER_SLOTS true
 #define sets_expression(command) ((command)->subtype == AT_SetExpression)
 #define add_relation_state_at(subid, relid, state, lsn)                                            \
 	AddSubscriptionRelState(subid, relid, state, lsn, false)
@@ -161,6 +162,7 @@ find_setting(const char *name)
 #else
 #define json_lexer(text) makeJsonLexContext(text, true)
 #define fails_over(subscription) false
+#define HAS_FAILOVER_SLOTS false
 #define sets_expression(command) false
 #define add_relation_state_at(subid, relid, state, lsn)                                            \
 	AddSubscriptionRelState(subid, relid, state, lsn)
@@ -201,6 +203,7 @@ find_setting(const char *name)
 #define is_constraint_attribute(type)                                                              \
 	((type) >= CONSTR_ATTR_DEFERRABLE && (type) <= CONSTR_ATTR_NOT_ENFORCED)
 #define primary_key_index(relation) RelationGetPrimaryKeyIndex(relation, false)
+#define ORIGINS_SETTING "max_active_replication_origins"
 #define altered_constraint_name(node) castNode(ATAlterConstraint, node)->conname
 #define expand_virtual_columns(node, relation) expand_generated_columns_in_expr(node, relation, 1)
 #define run_portal(portal, to, completion) PortalRun(portal, FETCH_ALL, true, to, to, completion)
@@ -223,6 +226,7 @@ find_setting(const char *name)
 #define is_constraint_attribute(type)                                                              \
 	((type) >= CONSTR_ATTR_DEFERRABLE && (type) <= CONSTR_ATTR_IMMEDIATE)
 #define primary_key_index(relation) RelationGetPrimaryKeyIndex(relation)
+#define ORIGINS_SETTING "max_replication_slots"
 #define expand_virtual_columns(node, relation) (node)
 #define altered_constraint_name(node) castNode(Constraint, node)->conname
 #define run_portal(portal, to, completion)                                                         \

@@ -46,6 +46,7 @@
 #include "subscription/worker.h"
 #include "util/strings.h"
 #include "util/transaction.h"
+#include "util/wait.h"
 
 /* A table whose rows were moved out before its statement ran. */
 typedef struct EmptiedTable
@@ -381,6 +382,11 @@ rewrite_table(Oid relid, List *spools, Message *current)
 	}
 	if (emptied == NULL && !relation_has_rows(relid))
 		return;
+
+	/* This is the slow part of the statement, though its own message is long past. */
+	report_statement(emptied != NULL
+						 ? emptied->statement->data
+						 : psprintf("the new values of table %s", relation_name(relid)));
 	saved = emptied != NULL ? emptied->saved : saved_rows_take(relid);
 	foreach(cell, spools)
 		merge_values(saved, lfirst(cell));
@@ -389,6 +395,7 @@ rewrite_table(Oid relid, List *spools, Message *current)
 	else
 		saved_rows_store(saved);
 	saved_rows_end(saved);
+	report_statement(NULL);
 }
 
 /* Store an arrival's values, and send them on to the subscriber's own subscribers. */

@@ -383,6 +383,10 @@ preflight_findings(const Subscription *subscription)
 
 	check_lag(&check);
 	check_here(&check, psprintf("check_subscriber(%u)", subscription->oid));
+	if (subscription->slotname != NULL)
+		check_there(&check,
+					psprintf("check_failover(%s, %s, %s)", quote_string(subscription->slotname),
+							 check.name, HAS_FAILOVER_SLOTS ? "true" : "false"));
 	check.schema = publisher_schema(check.remote, subscription);
 	check_roles(&check, check_dialect(&check));
 	check_tablespaces(&check);

@@ -9,6 +9,7 @@
  *
  * - an error that a worker has saved (failure.c), which it can only do when it
  *   has loaded this library;
+ * - a lack of something that a worker needs to start (shortage.c);
  * - an error of our own in reaching the publisher, or a slot that is gone;
  * - a rise in PostgreSQL's count of the subscription's errors.
  *
@@ -21,7 +22,6 @@
 #include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "pgstat.h"
-#include "replication/slot.h"
 #include "storage/lmgr.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -29,6 +29,8 @@
 #include "utils/timestamp.h"
 
 #include "compat.h"
+#include "inspect/publisher_state.h"
+#include "inspect/shortage.h"
 #include "objects/relations.h"
 #include "options/store.h"
 #include "options/subscription.h"
@@ -37,7 +39,6 @@
 #include "subscription/jobs.h"
 #include "subscription/probe.h"
 #include "subscription/progress.h"
-#include "subscription/remote.h"
 #include "subscription/tablesync.h"
 #include "util/state_file.h"
 #include "util/strings.h"
@@ -46,10 +47,11 @@ PG_FUNCTION_INFO_V1(ddl_sync_trouble);
 PG_FUNCTION_INFO_V1(ddl_sync_behind_bytes);
 PG_FUNCTION_INFO_V1(ddl_sync_job_statements);
 
-#define PROBE_TIMEOUT_MS 2000
-
 /* How long the first look at a new worker waits for it to prove itself. */
 #define FIRST_LOOK_MS 300
+
+/* How long a worker must have had nothing to do, if the publisher cannot say that it is level. */
+#define REST_MS 1000
 
 #define SEE_THE_LOG                                                                                \
 	"The subscriber's server log has the error. With ddl_sync in shared_preload_libraries, it is " \
@@ -66,17 +68,10 @@ enum
 	SEEN_COPY_ERRORS, /* the count when last no table was being copied */
 	SEEN_FAILING_COPY,
 	SEEN_FAILING_COPY_SINCE,
+	SEEN_COPY_IS_SHORT, /* that copy lacks something to start */
+	SEEN_JOB_WAITS_SINCE,
 	SEEN_COUNT
 };
-
-typedef struct PublisherState
-{
-	char *error; /* if it could not be asked */
-	XLogRecPtr position;
-	XLogRecPtr confirmed; /* of the subscription's slot */
-	bool has_slot;
-	bool slot_is_lost;
-} PublisherState;
 
 typedef struct Look
 {
@@ -85,39 +80,6 @@ typedef struct Look
 	Progress progress;
 	uint64 seen[SEEN_COUNT];
 } Look;
-
-static PublisherState
-ask_publisher(const Subscription *subscription)
-{
-	PublisherState state = {0};
-	List *row = remote_probe(
-		subscription,
-		psprintf("SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()"
-				 "  ELSE pg_current_wal_flush_lsn() END, s.slot_name, s.confirmed_flush_lsn,"
-				 " s.wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL"
-				 " FROM (SELECT) one LEFT JOIN pg_replication_slots s ON s.slot_name = %s",
-				 quote_string(subscription->slotname ? subscription->slotname : "")),
-		TimestampTzPlusMilliseconds(GetCurrentTimestamp(), PROBE_TIMEOUT_MS), &state.error);
-
-	if (row == NIL)
-		return state;
-	state.position = lsn_parse(linitial(row));
-	state.has_slot = lsecond(row) != NULL;
-	state.confirmed = lthird(row) != NULL ? lsn_parse(lthird(row)) : InvalidXLogRecPtr;
-	state.slot_is_lost = lfourth(row) != NULL && strcmp(lfourth(row), "t") == 0;
-	return state;
-}
-
-/* Make a failure that no worker has saved.  Its text holds no value of any row. */
-static Failure *
-inferred_failure(const char *error, const char *hint)
-{
-	Failure *failure = palloc0(sizeof(Failure));
-
-	failure->error = error;
-	failure->hint = hint;
-	return failure;
-}
 
 /* What a worker must do to count as sound: commit more than it had, or get to a position. */
 typedef struct Proof
@@ -148,12 +110,20 @@ worker_proves_itself(const Look *look, const PublisherState *publisher, int mill
 			   TimestampTzPlusMilliseconds(GetCurrentTimestamp(), milliseconds)) == AWAIT_DONE;
 }
 
+/* A worker that is bound to fail is sent the transaction for that as soon as it has connected. */
+static bool
+is_at_rest(Progress progress)
+{
+	return progress.is_listening &&
+		   TimestampDifferenceExceeds(progress.heard, GetCurrentTimestamp(), REST_MS);
+}
+
 static Failure *
 counted_failure(const Look *look)
 {
 	if ((uint64) look->errors.apply_error_count <= look->seen[SEEN_APPLY_ERRORS])
 		return NULL;
-	return inferred_failure("the apply worker has failed, and has applied nothing since; the cause "
+	return failure_inferred("the apply worker has failed, and has applied nothing since; the cause "
 							"may be a row that conflicts, or text that cannot be converted",
 							SEE_THE_LOG);
 }
@@ -163,13 +133,17 @@ static Failure *
 sign_of_failure(const Look *look, const PublisherState *publisher, Failure *saved)
 {
 	const Subscription *subscription = look->subscription;
+	bool is_connected = progress_is_connected(look->progress);
+	Failure *shortage = is_connected ? NULL : shortage_of_apply(subscription, publisher);
 
-	if (publisher->error != NULL && XLogRecPtrIsInvalid(look->progress.received))
-		return inferred_failure(
+	if (shortage != NULL)
+		return shortage;
+	if (publisher->error != NULL && !is_connected)
+		return failure_inferred(
 			psprintf("could not connect to the publisher: %s", publisher->error),
 			"Check the publisher, and the subscription's connection string.");
 	if (publisher->error == NULL && (!publisher->has_slot || publisher->slot_is_lost))
-		return inferred_failure(
+		return failure_inferred(
 			psprintf("replication slot \"%s\" %s on the publisher", subscription->slotname,
 					 publisher->has_slot ? "has been invalidated" : "does not exist"),
 			psprintf("Changes are lost. Run CALL ddl_sync.repair(%s).",
@@ -201,14 +175,15 @@ look_at_apply(Look *look)
 	}
 	else if (!is_sound)
 	{
-		PublisherState publisher = ask_publisher(subscription);
+		PublisherState publisher = publisher_state(subscription);
 
 		is_sound = progress.pid != 0 &&
 				   worker_proves_itself(look, &publisher, is_known ? 0 : FIRST_LOOK_MS);
 		failure = sign_of_failure(look, &publisher, failure);
 
 		/* The publisher may have no connection to spare for us, while the worker has one. */
-		is_sound |= failure == NULL && publisher.error != NULL;
+		if (publisher.error != NULL)
+			is_sound |= failure == NULL || (!publisher.is_silent && is_at_rest(progress));
 	}
 
 	if (is_sound && !(is_known && seen[SEEN_WORKER_IS_SOUND]))
@@ -253,7 +228,7 @@ clashing_copy(const Subscription *subscription, Oid relid)
 	UnlockRelationOid(relid, AccessShareLock);
 	if (!clashes)
 		return NULL;
-	return inferred_failure(
+	return failure_inferred(
 		psprintf("table \"%s\" has rows from before its copy, which clash with it",
 				 relation_name(relid)),
 		resync_hint(subscription, relid));
@@ -268,17 +243,9 @@ static Failure *
 slotless_copy(const Look *look, Oid relid)
 {
 	const Subscription *subscription = look->subscription;
-	char slot[NAMEDATALEN];
-	char *error = NULL;
-	List *row;
+	PublisherState publisher = publisher_state_of_copy(subscription, relid);
 
-	ReplicationSlotNameForTablesync(subscription->oid, relid, slot, sizeof(slot));
-	row =
-		remote_probe(subscription,
-					 psprintf("SELECT count(*) FROM pg_replication_slots WHERE slot_name = %s",
-							  quote_string(slot)),
-					 TimestampTzPlusMilliseconds(GetCurrentTimestamp(), PROBE_TIMEOUT_MS), &error);
-	if (row == NIL || strcmp(linitial(row), "0") != 0 ||
+	if (publisher.error != NULL || publisher.has_slot ||
 		(look->seen[SEEN_FAILING_COPY] != relid && worker_is_running(subscription->oid, relid)))
 		return NULL;
 
@@ -287,7 +254,7 @@ slotless_copy(const Look *look, Oid relid)
 	if (table_state(subscription->oid, relid) != SUBREL_STATE_FINISHEDCOPY ||
 		!relation_exists(relid))
 		return NULL;
-	return inferred_failure(psprintf("the copy of table \"%s\" has lost its slot on the publisher",
+	return failure_inferred(psprintf("the copy of table \"%s\" has lost its slot on the publisher",
 									 relation_name(relid)),
 							resync_hint(subscription, relid));
 }
@@ -314,7 +281,7 @@ copy_failure(const Look *look, const SubscriptionRelState *table)
 		relation_exists(table->relid) &&
 		(look->seen[SEEN_FAILING_COPY] == table->relid ||
 		 !worker_is_running(subscription->oid, table->relid)))
-		failure = inferred_failure(
+		failure = failure_inferred(
 			psprintf("the copy of table \"%s\" has failed", relation_name(table->relid)),
 			SEE_THE_LOG);
 	return failure;
@@ -323,13 +290,38 @@ copy_failure(const Look *look, const SubscriptionRelState *table)
 static Failure *
 look_at_copies(Look *look)
 {
-	List *tables = unready_relations(look->subscription->oid);
+	const Subscription *subscription = look->subscription;
+	List *tables = unready_relations(subscription->oid);
 	uint64 *seen = look->seen;
+	bool was_short = seen[SEEN_COPY_IS_SHORT] != 0;
+
+	/* While any table has a worker, the others only wait for their turn. */
+	bool is_next = !copy_is_running(subscription->oid);
+
+	/* The errors of a copy that could not start say nothing of how it will go once it can. */
+	if (was_short)
+		seen[SEEN_COPY_ERRORS] = look->errors.sync_error_count;
+	seen[SEEN_COPY_IS_SHORT] = false;
 
 	foreach_ptr(const SubscriptionRelState, table, tables)
 	{
 		Failure *failure = copy_failure(look, table);
+		bool is_suspect = failure != NULL || (was_short && seen[SEEN_FAILING_COPY] == table->relid);
 
+		/* It is the apply worker that starts the others. */
+		if ((is_next || is_suspect) && look->progress.pid != 0 &&
+			table->state != SUBREL_STATE_SYNCDONE && relation_exists(table->relid))
+		{
+			Failure *shortage = shortage_of_copy(subscription, table);
+
+			/* A worker that has started meanwhile may have taken the last of something. */
+			if (shortage != NULL && (is_suspect || !copy_is_running(subscription->oid)))
+			{
+				failure = shortage;
+				seen[SEEN_COPY_IS_SHORT] = true;
+			}
+			is_next = false;
+		}
 		if (failure == NULL)
 			continue;
 		if (seen[SEEN_FAILING_COPY] == InvalidOid)
@@ -347,6 +339,24 @@ look_at_copies(Look *look)
 	return NULL;
 }
 
+/* Resume the jobs, and return why one cannot be, or NULL.  The failure of a job is the worker's. */
+static Failure *
+look_at_jobs(Look *look)
+{
+	List *jobs = jobs_resume(look->subscription);
+	Failure *failure =
+		look->subscription->enabled && !RecoveryInProgress() ? shortage_of_jobs(jobs) : NULL;
+	uint64 *since = &look->seen[SEEN_JOB_WAITS_SINCE];
+
+	if (failure == NULL)
+		*since = 0;
+	else if (*since == 0)
+		*since = GetCurrentTimestamp();
+	if (failure != NULL)
+		failure->since = (TimestampTz) *since;
+	return failure;
+}
+
 /* A worker notices a gap only at a message, and nobody has asked for one after a failover. */
 static Failure *
 coming_stop(const Subscription *subscription)
@@ -358,7 +368,7 @@ coming_stop(const Subscription *subscription)
 		options_read(SubscriptionRelationId, subscription->oid).kinds == 0)
 		return NULL;
 	probe_stream(subscription);
-	failure = inferred_failure(psprintf(GAP_MESSAGE " (%s)", subscription->name, cause),
+	failure = failure_inferred(psprintf(GAP_MESSAGE " (%s)", subscription->name, cause),
 							   gaps_advice(subscription));
 	failure->since = GetCurrentTimestamp();
 	return failure;
@@ -374,6 +384,7 @@ look_at(const Subscription *subscription, bool *is_sound)
 	uint64 before[SEEN_COUNT] = {0};
 	Failure *of_apply;
 	Failure *of_copy;
+	Failure *of_job;
 
 	for (int i = 0; i < SEEN_COUNT && list_length(strings) == SEEN_COUNT; i++)
 		before[i] = look.seen[i] = strtou64(list_nth(strings, i), NULL, 10);
@@ -383,7 +394,7 @@ look_at(const Subscription *subscription, bool *is_sound)
 		Min(look.seen[SEEN_APPLY_ERRORS], (uint64) look.errors.apply_error_count);
 	look.seen[SEEN_COPY_ERRORS] =
 		Min(look.seen[SEEN_COPY_ERRORS], (uint64) look.errors.sync_error_count);
-	(void) jobs_resume(subscription);
+	of_job = look_at_jobs(&look);
 	of_apply = look_at_apply(&look);
 	of_copy = look_at_copies(&look);
 
@@ -395,7 +406,9 @@ look_at(const Subscription *subscription, bool *is_sound)
 		state_file_write(STATE_FILE_STATUS, subscription->oid, strings);
 	}
 	*is_sound = look.seen[SEEN_WORKER_IS_SOUND] != 0;
-	return of_apply != NULL ? of_apply : of_copy != NULL ? of_copy : coming_stop(subscription);
+	if (of_apply != NULL || of_copy != NULL)
+		return of_apply != NULL ? of_apply : of_copy;
+	return of_job != NULL ? of_job : coming_stop(subscription);
 }
 
 /*
@@ -470,7 +483,7 @@ ddl_sync_behind_bytes(PG_FUNCTION_ARGS)
 	if (subscription == NULL || !may_watch_subscription(subscription) ||
 		subscription->slotname == NULL)
 		PG_RETURN_NULL();
-	publisher = ask_publisher(subscription);
+	publisher = publisher_state(subscription);
 	if (!publisher.has_slot)
 		PG_RETURN_NULL();
 	progress = progress_read(subscription->oid);

@@ -162,6 +162,41 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_equality(tables oid[])
     GROUP BY c.oid, problem ORDER BY 2
 $$;
 
+-- On a publisher that has a standby, finds what a failover to that would do to a logical slot.
+-- "subscription" is null if only the slot is known.  "may_fail_over" is false for a subscriber before 17.
+CREATE OR REPLACE FUNCTION ddl_sync.check_failover(slot text, subscription text, may_fail_over bool)
+    RETURNS TABLE (problem text, object text, detail text, fix text, severity text)
+    LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    WITH physical (name) AS (
+        SELECT slot_name::text FROM pg_replication_slots WHERE slot_type = 'physical' AND NOT temporary),
+    wanted AS (
+        SELECT (to_jsonb(s) ->> 'failover')::bool AS fails_over FROM pg_replication_slots s
+        WHERE slot_name = slot
+          -- A standby need not have a slot.  Its sender, unlike a subscription's, has no database.
+          AND (EXISTS (TABLE physical) OR EXISTS (
+               SELECT FROM pg_stat_replication r JOIN pg_stat_activity a USING (pid)
+               WHERE a.datid IS NULL AND a.application_name NOT IN ('pg_basebackup', 'pg_receivewal'))))
+    SELECT 'slot lost in failover', slot,
+           'The publisher has a standby that would lack this slot, so the subscription would need a repair after a failover.',
+           CASE WHEN fails_over IS NOT NULL AND may_fail_over
+                THEN format('ALTER SUBSCRIPTION %1$I DISABLE; ALTER SUBSCRIPTION %1$I SET (failover = true); '
+                            'ALTER SUBSCRIPTION %1$I ENABLE; -- one by one, on the subscriber%2$s',
+                            coalesce(subscription, slot),
+                            CASE WHEN subscription IS NULL THEN ', with the subscription''s name' END)
+                WHEN subscription IS NULL
+                THEN format('CALL ddl_sync.repair(%L); -- on the subscriber after a failover, with the subscription''s name', slot)
+                ELSE ddl_sync.acceptance(subscription, slot, 'failover slots need PostgreSQL 17 on both nodes') END,
+           'warning'
+    FROM wanted WHERE fails_over IS NOT TRUE
+    UNION ALL
+    SELECT 'standby not awaited', slot,
+           'The subscriber can get ahead of the publisher''s standby, and would keep changes that a failover loses.',
+           format('ALTER SYSTEM SET synchronized_standby_slots = %L; -- on the publisher, with the slots of '
+                  'its standbys; then reload', (SELECT coalesce(string_agg(name, ', ' ORDER BY name), 'standby') FROM physical)),
+           'warning'
+    FROM wanted WHERE fails_over AND current_setting('synchronized_standby_slots', true) = ''
+$$;
+
 -- The checks of preflight_publisher(), for one publication or for all that could be published.
 CREATE OR REPLACE FUNCTION ddl_sync.check_publisher(publication text)
     RETURNS TABLE (problem text, object text, detail text, fix text, severity text)
@@ -184,6 +219,11 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_publisher(publication text)
                  ('no free sender', 'max_wal_senders', (SELECT count(*) FROM pg_stat_replication)))
          room (problem, setting, used)
     WHERE current_setting(setting)::int - used < 2
+    UNION ALL
+    -- The slot of a table's copy is not meant to last.
+    (SELECT finding.* FROM pg_replication_slots, ddl_sync.check_failover(slot_name, NULL, true) finding
+     WHERE database = current_database() AND plugin = 'pgoutput' AND NOT temporary
+       AND slot_name !~ '^pg_[0-9]+_sync_' ORDER BY 2)
     UNION ALL
     (SELECT 'capture disabled', evtname::text,
             'DDL is not captured unless this event trigger always fires.',

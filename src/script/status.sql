@@ -35,9 +35,50 @@ CREATE OR REPLACE FUNCTION ddl_sync.open_drift(subid oid) RETURNS text[]
 CREATE OR REPLACE FUNCTION ddl_sync.job_statements(subid oid) RETURNS text[]
     STABLE STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_job_statements';
 
+-- Returns what each worker of a subscription is doing, for inspect/stall.c.
+--
+-- "stuck_since" is when it began what it is still at, in microseconds since 1970, if that is known.
+-- "is_busy" says that its silence is no stall.  "counts" changes as a copy makes progress.
+CREATE OR REPLACE FUNCTION ddl_sync.worker_states(subid oid)
+    RETURNS TABLE (pid int, is_copy bool, stuck_since int8, is_busy bool, counts text)
+    LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT w.pid, w.relid IS NOT NULL,
+           (1000000 * extract(epoch FROM CASE
+               WHEN a.state = 'active' AND a.query <> '' THEN a.query_start
+               -- A leader and its parallel apply workers wait for each other by locks.
+               WHEN a.wait_event_type = 'Lock' AND a.wait_event <> 'applytransaction'
+               THEN (SELECT min(waitstart) FROM pg_locks l WHERE l.pid = w.pid)
+               -- A copy that has had no row yet waits for its slot, or for the publisher's table.
+               WHEN w.relid IS NOT NULL
+               THEN CASE WHEN c.bytes_processed = 0 OR (c.pid IS NULL AND r.srsubstate IN ('i', 'd')
+                                                        AND a.wait_event_type = 'Client')
+                         THEN a.backend_start END
+               WHEN has_message AND NOT is_streamed THEN w.last_msg_receipt_time END))::int8,
+           coalesce(CASE WHEN w.relid IS NOT NULL THEN a.wait_event = 'LogicalSyncStateChange'
+                         ELSE has_message AND is_streamed END, false),
+           concat_ws(' ', nullif(c.bytes_processed, 0), nullif(c.tuples_processed, 0),
+                     extract(epoch FROM w.last_msg_receipt_time))
+    FROM pg_stat_get_subscription(NULL) w
+         CROSS JOIN pg_stat_get_activity(w.pid) a
+         LEFT JOIN pg_stat_progress_copy c ON c.pid = w.pid
+         LEFT JOIN pg_subscription_rel r ON (r.srsubid, r.srrelid) = (w.subid, w.relid),
+         -- The changes of a streamed transaction come from a file or from the leader, and the
+         -- worker keeps no time for them.  It has then become active after its last message.
+         LATERAL (SELECT (a.state = 'active' OR w.last_msg_receipt_time IS NULL)
+                         AND coalesce(a.wait_event, '') !~ '^Logical(Parallel)?Apply|^applytransaction',
+                         coalesce(a.state_change >= w.last_msg_receipt_time, true))
+             doing (has_message, is_streamed)
+    WHERE w.subid = worker_states.subid
+$$;
+
+-- Like behind_bytes(), this may connect to the publisher.
+CREATE OR REPLACE FUNCTION ddl_sync.stalled_since(subid oid, failing_since timestamptz) RETURNS timestamptz
+    STABLE LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_stalled_since';
+
 CREATE OR REPLACE VIEW ddl_sync.status WITH (security_barrier) AS
     SELECT s.subname::text AS subscription,
            CASE WHEN NOT s.subenabled THEN 'disabled'
+                WHEN pg_catalog.pg_is_in_recovery() THEN 'standby'
                 WHEN blockers.pids <> '{}' OR waiting.what IS NOT NULL THEN 'blocked'
                 WHEN t.error IS NOT NULL THEN 'failed'
                 WHEN workers.pids = '{}' THEN 'down'
@@ -60,13 +101,15 @@ CREATE OR REPLACE VIEW ddl_sync.status WITH (security_barrier) AS
            ddl_sync.behind_bytes(s.oid) AS behind_bytes,
            waiting.what AS waiting_for,
            ddl_sync.open_drift(s.oid) AS drift,
-           -- The apply worker may be finishing a job, which is then listed once.
+           -- The apply worker may be finishing a job, which is then listed once, and in full.
            CASE WHEN pg_catalog.pg_has_role(s.subowner, 'USAGE') THEN
                ddl_sync.job_statements(s.oid) || ARRAY(
                    SELECT a.query FROM pg_catalog.unnest(workers.pids) w (pid),
                                        pg_catalog.pg_stat_get_activity(w.pid) a
                    WHERE a.state = 'active' AND a.query <> '' AND a.query !~ '^ddl_sync: waiting'
-                     AND a.query <> ALL (ddl_sync.job_statements(s.oid))) END AS running
+                     AND NOT EXISTS (SELECT FROM pg_catalog.unnest(ddl_sync.job_statements(s.oid)) job
+                                     WHERE pg_catalog.starts_with(job, a.query))) END AS running,
+           ddl_sync.stalled_since(s.oid, t.failing_since) AS stalled_since
     FROM pg_catalog.pg_subscription s
          JOIN pg_catalog.pg_database d ON d.oid = s.subdbid
          CROSS JOIN ddl_sync.health(s.oid) t

@@ -46,6 +46,7 @@ enum
 	FIELD_PROGRESS,
 	FIELD_TIME,
 	FIELD_SINCE,
+	FIELD_STUCK_SINCE,
 	FIELD_ERROR,
 	FIELD_HINT,
 	FIELD_SQLSTATE,
@@ -87,6 +88,7 @@ read_failure(const char *file, Oid subid)
 	failure->progress = number_at(fields, FIELD_PROGRESS);
 	failure->time = (TimestampTz) number_at(fields, FIELD_TIME);
 	failure->since = (TimestampTz) number_at(fields, FIELD_SINCE);
+	failure->stuck_since = (TimestampTz) number_at(fields, FIELD_STUCK_SINCE);
 	failure->error = list_nth(fields, FIELD_ERROR);
 	failure->hint = list_nth(fields, FIELD_HINT);
 	failure->sqlstate = list_nth(fields, FIELD_SQLSTATE);
@@ -109,6 +111,17 @@ read_failure(const char *file, Oid subid)
 	return failure;
 }
 
+/* Make a failure that no worker has saved.  Its text holds no value of any row. */
+Failure *
+failure_inferred(const char *error, const char *hint)
+{
+	Failure *failure = palloc0(sizeof(Failure));
+
+	failure->error = error;
+	failure->hint = hint;
+	return failure;
+}
+
 /* Save an error of this worker, and the message that it was replaying, if any.  Reads no catalog.
  */
 void
@@ -123,10 +136,16 @@ failure_save(const Message *message, const ErrorData *error, List *awaited)
 	TimestampTz now = GetCurrentTimestamp();
 	bool is_retry = last != NULL && last->progress == progress &&
 					last->copied_table == MyLogicalRepWorker->relid;
+
+	/* Outside a transaction, the last message is one that the worker has dealt with. */
+	TimestampTz taken_up = in_remote_transaction && MyLogicalRepWorker->last_recv_time > 0
+							   ? MyLogicalRepWorker->last_recv_time
+							   : now;
 	const char *fields[FIELD_COUNT] = {
 		[FIELD_PROGRESS] = number(progress),
 		[FIELD_TIME] = number(now),
 		[FIELD_SINCE] = number(is_retry ? last->since : now),
+		[FIELD_STUCK_SINCE] = number(is_retry ? last->stuck_since : taken_up),
 		[FIELD_ERROR] =
 			error->detail ? psprintf("%s (%s)", error->message, error->detail) : error->message,
 		[FIELD_HINT] = error->hint,
@@ -188,6 +207,7 @@ failure_forget(Oid subid)
 	state_file_remove(STATE_FILE_APPLY, subid);
 	state_file_remove(STATE_FILE_COPY, subid);
 	state_file_remove(STATE_FILE_STATUS, subid);
+	state_file_remove(STATE_FILE_STALL, subid);
 }
 
 /* Forget a failure from before a worker that has since proved sound. */

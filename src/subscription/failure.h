@@ -9,14 +9,16 @@
 
 #include "message/message.h"
 
-/* The name of the state file that status.c keeps, and that goes with the failures. */
+/* The names of the state files that status.c and stall.c keep, and that go with the failures. */
 #define STATE_FILE_STATUS "status"
+#define STATE_FILE_STALL "stall"
 
 typedef struct Failure
 {
 	TimestampTz time;
-	TimestampTz since;	 /* of the first try that failed at this place */
-	XLogRecPtr progress; /* of the subscription at the time */
+	TimestampTz since;		 /* of the first try that failed at this place */
+	TimestampTz stuck_since; /* when that try took up what failed; zero if ddl_sync inferred it */
+	XLogRecPtr progress;	 /* of the subscription at the time */
 	const char *error;
 	const char *hint;
 
@@ -30,6 +32,7 @@ typedef struct Failure
 } Failure;
 
 extern void failure_init(void);
+extern Failure *failure_inferred(const char *error, const char *hint);
 extern void failure_save(const Message *message, const ErrorData *error, List *awaited);
 extern void failure_forget(Oid subid);
 extern void failure_forget_older(Oid subid, TimestampTz time);

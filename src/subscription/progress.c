@@ -39,6 +39,8 @@ progress_read(Oid subid)
 	{
 		progress.pid = worker->proc->pid;
 		progress.launched = worker->launch_time;
+		progress.heard = Max(worker->last_recv_time, worker->launch_time);
+		progress.is_listening = worker->proc->wait_event_info == WAIT_EVENT_LOGICAL_APPLY_MAIN;
 		progress.received = worker->last_lsn;
 		progress.keepalive = worker->reply_lsn;
 	}
@@ -49,6 +51,13 @@ progress_read(Oid subid)
 	if (origin != InvalidRepOriginId)
 		progress.committed = replorigin_get_progress(origin, false);
 	return progress;
+}
+
+/* An idle publisher may send a new worker nothing at all. */
+bool
+progress_is_connected(Progress progress)
+{
+	return progress.is_listening || !XLogRecPtrIsInvalid(progress.received);
 }
 
 /*
@@ -76,6 +85,18 @@ worker_is_running(Oid subid, Oid relid)
 
 	LWLockAcquire(LogicalRepWorkerLock, LW_SHARED);
 	is_running = logicalrep_worker_find(subid, relid, false) != NULL;
+	LWLockRelease(LogicalRepWorkerLock);
+	return is_running;
+}
+
+/* Return true if any tablesync worker of a subscription runs or is starting. */
+bool
+copy_is_running(Oid subid)
+{
+	bool is_running;
+
+	LWLockAcquire(LogicalRepWorkerLock, LW_SHARED);
+	is_running = logicalrep_sync_worker_count(subid) > 0;
 	LWLockRelease(LogicalRepWorkerLock);
 	return is_running;
 }

@@ -15,7 +15,9 @@ typedef struct Progress
 {
 	int pid;			  /* of the apply worker, or zero if none runs */
 	TimestampTz launched; /* when that worker started */
-	XLogRecPtr received;  /* its latest message; invalid until it has connected */
+	TimestampTz heard;	  /* when it took up its latest message, or else started */
+	bool is_listening;	  /* it is connected, and waits for the next */
+	XLogRecPtr received;  /* its latest message; invalid until it has had one */
 	XLogRecPtr keepalive; /* its latest keepalive */
 	XLogRecPtr committed; /* the end of the last transaction that any worker applied */
 } Progress;
@@ -31,8 +33,10 @@ typedef enum AwaitResult
 typedef bool (*AwaitedCondition)(const Subscription *subscription, const void *argument);
 
 extern Progress progress_read(Oid subid);
+extern bool progress_is_connected(Progress progress);
 extern bool progress_has_reached(Progress progress, XLogRecPtr position);
 extern bool worker_is_running(Oid subid, Oid relid);
+extern bool copy_is_running(Oid subid);
 extern PgStat_StatSubEntry subscription_errors(Oid subid);
 extern AwaitResult await_condition(const Subscription *subscription, AwaitedCondition is_done,
 								   const void *argument, TimestampTz deadline);

@@ -103,6 +103,15 @@ CREATE FUNCTION start(node text) RETURNS void LANGUAGE sql AS $$ SELECT shell(no
 CREATE FUNCTION restart(node text, mode text DEFAULT 'fast') RETURNS void LANGUAGE sql
     AS $$ SELECT stop(node, mode); SELECT start(node) $$;
 
+-- Makes the node "<node>_standby" a physical standby of a node.  The options are pg_basebackup's.
+CREATE FUNCTION make_standby(node text, options text DEFAULT '') RETURNS void LANGUAGE sql AS $$
+    SELECT stop(node || '_standby');
+    SELECT shell(node || '_standby', format(
+        'mv data/postgresql.conf . && rm -r data && pg_basebackup -d "%s" -D data -R -N -c fast %s && mv postgresql.conf data',
+        conninfo(node), options));
+    SELECT start(node || '_standby');
+$$;
+
 CREATE FUNCTION major(target text) RETURNS int LANGUAGE sql
     RETURN val(target, 'SHOW server_version_num')::int / 10000;
 
