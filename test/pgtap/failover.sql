@@ -1,8 +1,10 @@
 -- Each node fails over to its standby in the middle of a migration.
 -- nodes: pub sub pub_standby sub_standby
-SELECT plan(15);
+SELECT plan(16);
 SELECT least(major('pub'), major('sub')) >= 17 AS has_failover_slots \gset
 
+-- stop() would first end the test's sessions, and so let go of what they hold up.
+CREATE FUNCTION pg_temp.crash(node text) RETURNS text LANGUAGE sql RETURN shell(node, 'pg_ctl stop --silent --mode immediate');
 CREATE FUNCTION pg_temp.await_standby(node text) RETURNS void LANGUAGE sql AS $$
     SELECT wait_for(node || '_standby', format('SELECT pg_last_wal_replay_lsn() >= %L', val(node,
         'SELECT CASE WHEN pg_current_xact_id() IS NOT NULL THEN pg_current_wal_insert_lsn() END')));
@@ -49,7 +51,8 @@ SELECT wait_for('sub', $$SELECT count(*) = 2 FROM pg_stat_activity WHERE wait_ev
 SELECT pg_temp.await_standby('sub');
 SELECT is(val('sub_standby', $$SELECT concat_ws('|', state, stalled_since, error) FROM ddl_sync.status$$), 'standby',
           'a standby of the subscriber is neither down nor stalled');
-SELECT stop('sub', 'immediate'), pub('ALTER TABLE t ADD while_down int DEFAULT 5');
+SELECT pg_temp.crash('sub'), pub('ALTER TABLE t ADD while_down int DEFAULT 5');
+SELECT is(val('sub_standby', $$SELECT count(*) FROM t$$), '1', 'it has nothing of the open transaction');
 SELECT is(val('sub_standby', $$SELECT indisvalid FROM pg_index WHERE indexrelid = 'unfinished'::regclass$$), 'f', 'it has the job''s index, unbuilt');
 SELECT run('sub_standby', 'SELECT pg_promote()');
 SELECT eventually('sub_standby', $$SELECT error ~ 'promoted' AND stalled_since IS NOT NULL FROM ddl_sync.status$$, 'once promoted, it stops at a gap');
@@ -81,7 +84,7 @@ SELECT run('sub_standby', 'ALTER SUBSCRIPTION sub DISABLE');
 SELECT wait_for('pub', $$SELECT NOT active FROM pg_replication_slots WHERE slot_name = 'sub'$$);
 SELECT pub('ALTER TABLE t ADD unsent uuid DEFAULT gen_random_uuid(); INSERT INTO t VALUES (3, 3)');
 SELECT run('pub:open', 'BEGIN', 'ALTER TABLE t ADD last int', 'INSERT INTO t VALUES (4, 4)');
-SELECT pg_temp.await_standby('pub'), stop('pub', 'immediate');
+SELECT pg_temp.await_standby('pub'), pg_temp.crash('pub');
 SELECT run('pub_standby', 'SELECT pg_promote()');
 SELECT run('sub_standby', format('ALTER SUBSCRIPTION sub CONNECTION %L', conninfo('pub_standby')), 'ALTER SUBSCRIPTION sub ENABLE');
 \if :has_failover_slots
