@@ -352,6 +352,20 @@ lock_all(List *requests)
 	return busy != NULL;
 }
 
+/*
+ * Like lock_all(), for a caller that can do without the locks.  Return false, with none taken,
+ * unless they are to be had within a moment.  That is long enough for autovacuum to give way.
+ */
+bool
+lock_all_soon(List *requests)
+{
+	if (take_at_once(requests) != NULL &&
+		try_wait(take_in_turn, &(Attempt){requests, slice_ms()}, slice_ms()) != WAIT_DONE)
+		return false;
+	AcceptInvalidationMessages();
+	return true;
+}
+
 /* Make this process the only one to do some work, until it exits.  False if there is one already.
  */
 bool

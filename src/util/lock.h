@@ -18,6 +18,7 @@ typedef struct LockRequest
 extern LockRequest *relation_lock_request(Oid relid, LOCKMODE mode);
 extern void wait_for_holders(List *requests);
 extern bool lock_all(List *requests);
+extern bool lock_all_soon(List *requests);
 extern void lock_all_in_queue(List *requests);
 extern void unlock_all(List *requests);
 extern bool lock_is_free(const LockRequest *request);
