@@ -16,6 +16,7 @@
 
 #include "compat.h"
 #include "objects/analyze.h"
+#include "objects/catalog.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
 #include "util/lock.h"
