@@ -209,6 +209,8 @@ find_setting(const char *name)
 #define run_portal(portal, to, completion) PortalRun(portal, FETCH_ALL, true, to, to, completion)
 #define ri_ConstraintExprs ri_CheckConstraintExprs
 #define running_workers(subid) logicalrep_workers_find(subid, true, false)
+#define set_relation_state(subid, relid, state)                                                    \
+	UpdateSubscriptionRelState(subid, relid, state, InvalidXLogRecPtr, false)
 #define publishes_generated_columns(form) ((form)->pubgencols == PUBLISH_GENCOLS_STORED)
 #define not_null_is_unproven(descriptor, i)                                                        \
 	(TupleDescCompactAttr(descriptor, i)->attnullability == ATTNULLABLE_INVALID)
@@ -235,6 +237,8 @@ find_setting(const char *name)
 #define CONSTRAINT_NOTNULL 'n'
 #define DEFACLOBJ_LARGEOBJECT 'L'
 #define publishes_generated_columns(form) false
+#define set_relation_state(subid, relid, state)                                                    \
+	UpdateSubscriptionRelState(subid, relid, state, InvalidXLogRecPtr)
 #define not_null_is_unproven(descriptor, i) false
 #endif
 

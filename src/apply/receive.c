@@ -29,6 +29,7 @@
 #include "apply/retire.h"
 #include "apply/rows.h"
 #include "apply/sequences.h"
+#include "apply/take_offer.h"
 #include "apply/takeovers.h"
 #include "apply/wait_subscriptions.h"
 #include "apply/wait_tablesync.h"
@@ -131,6 +132,11 @@ handle(Message *message)
 		gaps_note_filtered(message);
 		return message->type == MESSAGE_ROWS || message->type == MESSAGE_CHECK ? OUTCOME_NONE
 																			   : OUTCOME_FILTERED;
+	}
+	if (message->type == MESSAGE_ROWS && strcmp(message->rows.mode, ROWS_OFFER) == 0)
+	{
+		take_offer(message);
+		return OUTCOME_NONE;
 	}
 	if (message_has_ddl(message))
 		extension_check_version();

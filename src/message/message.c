@@ -260,6 +260,8 @@ static const Field fields[] = {
 	{"by_adapter", AT(rows.by_adapter), OF_R, SHAPE_BOOL},
 	{"condition", AT(rows.condition), OF_R, SHAPE_STRING},
 	{"if_flat", AT(rows.if_flat), OF_R, SHAPE_BOOL},
+	{"slot", AT(rows.slot), OF_R, SHAPE_STRING},
+	{"among", AT(rows.among), OF_R, SHAPE_STRINGS},
 	{"last", AT(rows.last), OF_R, SHAPE_BOOL},
 	{"owner", AT(sequences.owner), OF_S, SHAPE_STRING},
 };

@@ -32,6 +32,7 @@
 #define ROWS_CLEAR "clear"
 #define ROWS_DIGEST "digest" /* of some of the rows that the next ROWS_CLEAR takes */
 #define ROWS_INSERT "insert"
+#define ROWS_OFFER "offer" /* all rows of a table, in the place of its copy */
 #define ROWS_UPDATE "update"
 #define ROWS_REMOVED "removed" /* from a materialized view, by the statement that follows */
 #define ROWS_ADDED "added"
@@ -132,6 +133,10 @@ typedef struct RowsMessage
 	/* ROWS_LEFT, ROWS_STALE and ROWS_FILTER */
 	const char *condition; /* in SQL; NULL if the subscriber could not evaluate it */
 	bool if_flat;		   /* it concerns only a subscriber that has the root as a plain table */
+
+	/* ROWS_OFFER */
+	const char *slot; /* of the subscription that has asked for it */
+	List *among;	  /* that subscription's publications */
 
 	/* ROWS_DIGEST */
 	const char *encoding; /* in which it was taken */

@@ -52,6 +52,8 @@ typedef struct Sender
 	int recipients;
 	List *chunks;
 	bool digests; /* each chunk is sent as its digest */
+	bool whole;	  /* a chunk may be of any size */
+	uint64 bytes; /* of the chunks that have been sent */
 } Sender;
 
 /*
@@ -139,7 +141,7 @@ rows_message(const Message *series, Oid relid, const char *mode, List *publicati
 
 /* Queue a chunk, if it has any rows, and empty it. */
 static void
-flush(const Sender *sender, Chunk *chunk)
+flush(Sender *sender, Chunk *chunk)
 {
 	Message message = *sender->message;
 	List *recipients = NIL;
@@ -159,6 +161,7 @@ flush(const Sender *sender, Chunk *chunk)
 	message.data = sender->digests ? row_digest_text(&chunk->digest) : chunk->json.data;
 	message.rows.compress = chunk->compressible;
 	queue_send(&message, recipients);
+	sender->bytes += chunk->json.len;
 	resetStringInfo(&chunk->json);
 	chunk->compressible = false;
 }
@@ -186,7 +189,7 @@ chunk_for(Sender *sender, const Bitmapset *passes)
 
 /* Add a row to a chunk, and queue that once it is full. */
 static void
-add_row(const Sender *sender, Chunk *chunk, RowWriter *writer, TupleTableSlot *row)
+add_row(Sender *sender, Chunk *chunk, RowWriter *writer, TupleTableSlot *row)
 {
 	if (sender->digests)
 	{
@@ -196,7 +199,7 @@ add_row(const Sender *sender, Chunk *chunk, RowWriter *writer, TupleTableSlot *r
 	appendStringInfoCharMacro(&chunk->json, chunk->json.len == 0 ? '[' : ',');
 	row_write(writer, row, &chunk->json);
 	chunk->compressible |= row_has_compressed_value(writer, row);
-	if (chunk->json.len >= CHUNK_BYTES)
+	if (chunk->json.len >= CHUNK_BYTES && !sender->whole)
 		flush(sender, chunk);
 }
 
@@ -344,6 +347,23 @@ send_rows(const Message *series, Oid relid, List *publications, List *changed, L
 				   earlier);
 	else
 		send_scans(series, relid, ROWS_INSERT, publications, NIL, earlier);
+}
+
+/* Send all that a publication has of a table in one message, even if that is no row.  Return its
+ * size. */
+uint64
+send_whole_table(Message *message, Oid relid, DdlPublication *publication)
+{
+	Sender sender = {message, list_make1(publication), 1, .whole = true};
+	int level = pin_settings_for_rows();
+	Relation relation = table_open(relid, AccessShareLock);
+
+	scan_rows(&sender, relation);
+	table_close(relation, NoLock);
+	unpin_settings(level);
+	if (sender.bytes == 0)
+		queue_send(message, sender.publications);
+	return sender.bytes;
 }
 
 /*

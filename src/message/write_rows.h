@@ -13,6 +13,7 @@ extern List *row_key(Oid relid);
 extern Message *rows_series(const Message *cause);
 extern void send_rows(const Message *series, Oid relid, List *publications, List *changed,
 					  List *earlier);
+extern uint64 send_whole_table(Message *message, Oid relid, DdlPublication *publication);
 extern void send_view_changes(Message *statement, Oid view, CommandId since, List *publications);
 extern List *shown_columns(Oid relid, const DdlPublication *publication, List *only);
 extern void send_digests(const Message *series, Oid relid, List *publications);

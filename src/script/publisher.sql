@@ -31,6 +31,11 @@ CREATE OR REPLACE FUNCTION ddl_sync.open_rows(relation regclass) RETURNS TABLE (
 CREATE OR REPLACE FUNCTION ddl_sync.probe(publications text[]) RETURNS void
     STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_probe';
 
+-- A subscriber calls this to get the rows of small tables in the stream.
+CREATE OR REPLACE PROCEDURE ddl_sync.offer_tables(
+        slot text, publications text[], schemas text[], names text[], OUT offered int)
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_offer_tables';
+
 -- repair() calls this, whose result changes with each statement that is sent.
 CREATE OR REPLACE FUNCTION ddl_sync.queue_token(publications text[]) RETURNS text
     STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_queue_token';

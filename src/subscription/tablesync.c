@@ -56,6 +56,7 @@
 #include "options/subscription.h"
 #include "subscription/check_trigger.h"
 #include "subscription/copy_trigger.h"
+#include "subscription/offers.h"
 #include "subscription/origin.h"
 #include "subscription/remote.h"
 #include "subscription/tablesync.h"
@@ -405,6 +406,16 @@ table_copy(const Subscription *subscription, Oid relid)
 						"add it again, which sends its rows in the stream."));
 	check_trigger_provide(relid);
 	(void) owe(OWED_STATE, subscription->oid, relid, SUBREL_STATE_INIT);
+}
+
+/* In the apply worker, which has just stored all rows of a table that awaits its copy, call that
+ * off. */
+void
+table_note_filled(Oid relid)
+{
+	Assert(find_owed_state(MySubscription->oid, relid) == NULL);
+	set_relation_state(MySubscription->oid, relid, SUBREL_STATE_READY);
+	copy_trigger_set(relid, false);
 }
 
 /*
@@ -803,6 +814,7 @@ settle_state(Owed *entry)
 	{
 		copy_trigger_set(entry->relid, true);
 		add_row(entry, entry->had_slot ? SUBREL_STATE_DATASYNC : SUBREL_STATE_INIT);
+		offer_wanted(entry->subid, entry->relid);
 	}
 	else if (entry->state != SUBREL_STATE_UNKNOWN && entry->state != SUBREL_STATE_INIT)
 		add_row(entry, entry->state);
@@ -885,5 +897,6 @@ tables_review(const Subscription *subscription)
 			continue;
 		copy_trigger_set(table->relid, true);
 		table_note_own_rows(subscription->oid, table->relid);
+		offer_wanted(subscription->oid, table->relid);
 	}
 }

@@ -24,6 +24,7 @@ extern void table_leave(Oid relid);
 extern void table_hold(const Subscription *subscription, Oid relid);
 extern void tables_release(void);
 extern void table_copy(const Subscription *subscription, Oid relid);
+extern void table_note_filled(Oid relid);
 extern void table_copy_again(const Subscription *subscription, Oid relid);
 extern void table_restart_copy(const Subscription *subscription, Oid relid);
 extern void table_empty_storage(Oid relid);

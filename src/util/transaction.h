@@ -20,6 +20,7 @@ typedef enum Participant
 	PART_COLUMN_VALUES, /* all rows are back in their tables... */
 	PART_REBUILT_VIEWS, /* ...before a view over them is refreshed */
 	PART_TABLE_STATES,
+	PART_OFFERS,
 
 	/* On the publisher */
 	PART_RECREATED_PUBLICATIONS,

@@ -1,0 +1,10 @@
+/*
+ * offers.h
+ *	  Asks the publisher to send the rows of small tables in the stream, to save their copies.
+ */
+#ifndef DDL_SYNC_SUBSCRIPTION_OFFERS_H
+#define DDL_SYNC_SUBSCRIPTION_OFFERS_H
+
+extern void offer_wanted(Oid subid, Oid relid);
+
+#endif /* DDL_SYNC_SUBSCRIPTION_OFFERS_H */
