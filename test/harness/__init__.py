@@ -3,6 +3,16 @@
 from .installation import BUILD, TOP, Installation
 from .node import Node, wait_until
 from .sandbox import Sandbox
-from .system import Failure, main
+from .system import Failure, main, seeds
 
-__all__ = ["BUILD", "TOP", "Failure", "Installation", "Node", "Sandbox", "main", "wait_until"]
+__all__ = [
+    "BUILD",
+    "TOP",
+    "Failure",
+    "Installation",
+    "Node",
+    "Sandbox",
+    "main",
+    "seeds",
+    "wait_until",
+]

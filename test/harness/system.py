@@ -70,3 +70,9 @@ def main(function: Callable[[], int]) -> NoReturn:
         sys.exit(function())
     except Failure as error:
         sys.exit(f"{Path(sys.argv[0]).name}: {error}")
+
+
+def seeds(default: str) -> range:
+    """The seeds that SEEDS asks for, as one number or as a range such as 1-30."""
+    first, _, last = (os.environ.get("SEEDS") or default).partition("-")
+    return range(int(first), int(last or first) + 1)

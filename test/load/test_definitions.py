@@ -14,7 +14,7 @@ import random
 
 import definitions
 
-from harness import Sandbox, main
+from harness import Sandbox, main, seeds
 from harness.tap import Tap
 
 CHANGES = os.environ.get("CHANGES") or "60"
@@ -127,18 +127,17 @@ def run_seed(tap, pub, sub, seed):
 
 
 def test():
-    first, _, last = (os.environ.get("SEEDS") or "1-2").partition("-")
-    seeds = range(int(first), int(last or first) + 1)
+    chosen = seeds("1-2")
     with Sandbox("definitions") as sandbox:
         pub, sub = sandbox.node("pub"), sandbox.node("sub")
         major = "SELECT current_setting('server_version_num')::int / 10000"
         if int(sub.sql(major)) < int(pub.sql(major)):
             print("1..0 # SKIP the subscriber's pg_dump cannot read a later major")
             return 0
-        tap = Tap(3 * len(seeds))
+        tap = Tap(3 * len(chosen))
         for node in (pub, sub):
             node.sql(f"{ROLES}; {SAME_START}", "template1")
-        for seed in seeds:
+        for seed in chosen:
             run_seed(tap, pub, sub, seed)
     return tap.status
 

@@ -24,7 +24,7 @@ from collections import Counter
 import shared_workload
 import workload
 
-from harness import Failure, Sandbox, main
+from harness import Failure, Sandbox, main, seeds
 from harness.node import TIMEOUT
 from harness.session import Session
 from harness.tap import Tap
@@ -309,15 +309,14 @@ class Run:
 
 
 def test():
-    first, _, last = (os.environ.get("SEEDS") or "1-3").partition("-")
-    seeds = range(int(first), int(last or first) + 1)
-    tap = Tap(2 * len(seeds))
-    with Sandbox(f"overlap-{first}") as sandbox:
+    chosen = seeds("1-3")
+    tap = Tap(2 * len(chosen))
+    with Sandbox(f"overlap-{chosen[0]}") as sandbox:
         pub, sub = sandbox.node("pub", PUBLISHER), sandbox.node("sub")
         for node in (pub, sub):
             node.sql("CREATE ROLE app; CREATE ROLE report")
         sandbox.logs.mkdir(parents=True, exist_ok=True)
-        for seed in seeds:
+        for seed in chosen:
             run = Run(pub, sub, seed)
             run.prepare()
             differences = run.load()

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import workload
 
-from harness import Failure, Sandbox, main
+from harness import Failure, Sandbox, main, seeds
 from harness.tap import Tap
 
 CONNECTIONS = 4
@@ -47,10 +47,9 @@ def run_seed(tap, seed):
 
 
 def test():
-    first, _, last = (os.environ.get("SEEDS") or "1-3").partition("-")
-    seeds = range(int(first), int(last or first) + 1)
-    tap = Tap(2 * len(seeds))
-    for seed in seeds:
+    chosen = seeds("1-3")
+    tap = Tap(2 * len(chosen))
+    for seed in chosen:
         run_seed(tap, seed)
     return tap.status
 
