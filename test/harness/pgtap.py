@@ -51,5 +51,8 @@ def run_file() -> int:
             )
             (node.directory / "environment").write_text("".join(exports))
         options = f"-c tap.directory={sandbox.directory} -c tap.timeout={TIMEOUT}s"
+
+        # A query that a node never answers must fail the file, and not hold up the whole suite.
+        options += f" -c statement_timeout={5 * TIMEOUT}s"
         psql = [*shlex.split(os.environ[SERVER_VARIABLE]), "-v", f"top={TOP}", *sys.argv[1:]]
         return subprocess.call(psql, env={**os.environ, "PGOPTIONS": options})

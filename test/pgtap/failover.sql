@@ -52,10 +52,10 @@ SELECT pg_temp.await_standby('sub');
 SELECT is(val('sub_standby', $$SELECT concat_ws('|', state, stalled_since, error) FROM ddl_sync.status$$), 'standby',
           'a standby of the subscriber is neither down nor stalled');
 SELECT pg_temp.crash('sub'), pub('ALTER TABLE t ADD while_down int DEFAULT 5');
-SELECT is(val('sub_standby', $$SELECT count(*) FROM t$$), '1', 'it has nothing of the open transaction');
 SELECT is(val('sub_standby', $$SELECT indisvalid FROM pg_index WHERE indexrelid = 'unfinished'::regclass$$), 'f', 'it has the job''s index, unbuilt');
 SELECT run('sub_standby', 'SELECT pg_promote()');
 SELECT eventually('sub_standby', $$SELECT error ~ 'promoted' AND stalled_since IS NOT NULL FROM ddl_sync.status$$, 'once promoted, it stops at a gap');
+SELECT is(val('sub_standby', $$SELECT count(*) FROM t$$), '1', 'it has nothing of the open transaction');
 SELECT accept_gap('sub_standby');
 SELECT eventually('sub_standby', $$SELECT ddl_sync.wait('sub', '1 s')$$, 'skip lets it go on');
 SELECT is(val('sub_standby', $$SELECT indisvalid FROM pg_index WHERE indexrelid = 'unfinished'::regclass$$), 't', 'the job has outlasted the failover');
