@@ -21,6 +21,7 @@
 #include "apply/take_offer.h"
 #include "compat.h"
 #include "message/row_text.h"
+#include "objects/analyze.h"
 #include "objects/catalog.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
@@ -112,6 +113,7 @@ fill_table(void *argument)
 	while ((texts = row_read(reader)) != NULL)
 		(void) loader_add(loader, texts, false);
 	loader_close(loader, true);
+	analyze_table(relid);
 	table_note_filled(relid);
 	return true;
 }
