@@ -15,7 +15,6 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xlog.h"
-#include "catalog/pg_namespace.h"
 #include "executor/spi.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -28,6 +27,7 @@
 
 #include "compat.h"
 #include "message/write_rows.h"
+#include "objects/catalog.h"
 #include "objects/relations.h"
 #include "options/scope.h"
 #include "util/arguments.h"
@@ -59,8 +59,7 @@ stored_bytes(Oid relid)
 static bool
 may_read(Oid relid)
 {
-	return object_aclcheck(NamespaceRelationId, get_rel_namespace(relid), GetUserId(), ACL_USAGE) ==
-			   ACLCHECK_OK &&
+	return has_schema_right(GetUserId(), get_rel_namespace(relid), "USAGE") &&
 		   pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
 		   check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED;
 }
