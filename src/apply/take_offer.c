@@ -27,6 +27,7 @@
 #include "objects/relations.h"
 #include "subscription/drift_guard.h"
 #include "subscription/loader.h"
+#include "subscription/offers.h"
 #include "subscription/tablesync.h"
 #include "subscription/worker.h"
 #include "util/strings.h"
@@ -127,6 +128,7 @@ take_offer(const Message *offer)
 	if (offer->rows.slot == NULL || strcmp(offer->rows.slot, MySubscription->slotname) != 0)
 		return;
 	error = try_in_subtransaction(fill_table, unconstify(Message *, offer));
+	pause_copies();
 	if (error != NULL)
 		ereport(LOG,
 				errmsg("subscription \"%s\" leaves table \"%s\" to a table synchronization worker",

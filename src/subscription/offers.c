@@ -5,14 +5,19 @@
  * The tables wait for their tablesync workers as usual.  Whichever comes first fills a table:
  * its offer (see message/write_offers.c and apply/take_offer.c), or its worker.  So nothing
  * depends on an answer, and no record is kept of the question.
+ *
+ * While offers arrive, the apply worker starts no tablesync worker.  Each would take a table
+ * whose offer is next, and would keep its origin until all offers have been applied.
  */
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
 #include "replication/logicallauncher.h"
+#include "replication/logicalworker.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/timeout.h"
 
 #include "compat.h"
 #include "objects/relations.h"
@@ -29,6 +34,12 @@
 /* The publisher answers for this many well within a probe's time. */
 #define TABLES_PER_CALL 500
 
+/* Copies start again once there has been no offer for this long. */
+#define PAUSE_MS 200
+
+/* As the value of max_sync_workers_per_subscription, which no setting can give it. */
+#define PAUSED (-1)
+
 typedef struct OrderedCopy
 {
 	Oid subid;
@@ -37,23 +48,52 @@ typedef struct OrderedCopy
 
 static TransactionList ordered;
 
+static volatile sig_atomic_t workers_before_pause;
+
+/* This runs in a signal handler.  A reload of the settings may have ended the pause already. */
+static void
+end_pause(void)
+{
+	if (max_sync_workers_per_subscription == PAUSED)
+		max_sync_workers_per_subscription = workers_before_pause;
+}
+
+/* In the apply worker, start no copy for a moment, since an offer is about to come. */
+void
+pause_copies(void)
+{
+	static TimeoutId timer = MAX_TIMEOUTS;
+
+	if (timer == MAX_TIMEOUTS)
+		timer = RegisterTimeout(USER_TIMEOUT, end_pause);
+	disable_timeout(timer, false);
+	end_pause();
+	workers_before_pause = max_sync_workers_per_subscription;
+	max_sync_workers_per_subscription = PAUSED;
+	enable_timeout_after(timer, PAUSE_MS);
+}
+
 /* Ask for some tables, and return true if the publisher has answered. */
 static bool
 ask_for(const Subscription *subscription, List *tables)
 {
 	List *schemas = NIL;
 	List *names = NIL;
+	List *answer;
 
 	foreach_oid(table, tables)
 	{
 		schemas = lappend(schemas, makeString(get_namespace_name(get_rel_namespace(table))));
 		names = lappend(names, makeString(get_rel_name(table)));
 	}
-	return probe_query(subscription,
-					   psprintf("CALL ddl_sync.offer_tables(%s, %s, %s, %s, NULL)",
-								quote_string(subscription->slotname),
-								remote_name_array(subscription->publications),
-								remote_name_array(schemas), remote_name_array(names))) != NIL;
+	answer =
+		probe_query(subscription, psprintf("CALL ddl_sync.offer_tables(%s, %s, %s, %s, NULL)",
+										   quote_string(subscription->slotname),
+										   remote_name_array(subscription->publications),
+										   remote_name_array(schemas), remote_name_array(names)));
+	if (answer != NIL && IsLogicalWorker() && strcmp(linitial(answer), "0") != 0)
+		pause_copies();
+	return answer != NIL;
 }
 
 static void

@@ -6,5 +6,6 @@
 #define DDL_SYNC_SUBSCRIPTION_OFFERS_H
 
 extern void offer_wanted(Oid subid, Oid relid);
+extern void pause_copies(void);
 
 #endif /* DDL_SYNC_SUBSCRIPTION_OFFERS_H */
