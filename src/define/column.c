@@ -76,13 +76,17 @@ char *
 column_default(Relation table, AttrNumber column)
 {
 	TupleConstr *constraints = RelationGetDescr(table)->constr;
+	Oid context = InvalidOid;
 
+	/* Given a table, pg_get_expr() lists all of its columns.  A default can name none of them. */
+	if (TupleDescAttr(RelationGetDescr(table), column - 1)->attgenerated)
+		context = RelationGetRelid(table);
 	for (int i = 0; constraints != NULL && i < constraints->num_defval; i++)
 	{
 		if (constraints->defval[i].adnum == column)
 			return TextDatumGetCString(
 				DirectFunctionCall2(pg_get_expr, CStringGetTextDatum(constraints->defval[i].adbin),
-									ObjectIdGetDatum(RelationGetRelid(table))));
+									ObjectIdGetDatum(context)));
 	}
 	return NULL;
 }

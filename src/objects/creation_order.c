@@ -57,7 +57,7 @@ follow_to_tables(const Use *use, void *tables)
 			*(List **) tables, use->is_direct ? used.objectId : object_table(used));
 	if (used.classId == TypeRelationId || used.classId == ProcedureRelationId ||
 		used.classId == OperatorRelationId)
-		return object_with_parts(used);
+		return referring_parts(used);
 	return NIL;
 }
 

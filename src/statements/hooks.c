@@ -14,6 +14,7 @@
 #include "commands/prepare.h"
 #include "executor/executor.h"
 #include "tcop/utility.h"
+#include "utils/evtcache.h"
 #include "utils/lsyscache.h"
 
 #include "capture/membership.h"
@@ -66,6 +67,36 @@ announce_from_adapter(List *relids)
 static ProcessUtility_hook_type previous_utility = NULL;
 static ExecutorStart_hook_type previous_executor = NULL;
 
+/* Return true if an event has a trigger that is not the extension's. */
+static bool
+has_others_trigger(EventTriggerEvent event)
+{
+	List *functions = NIL;
+
+	/* A look-up in the catalogs may rebuild the cache. */
+	foreach_ptr(const EventTriggerCacheItem, trigger, EventCacheLookup(event))
+		functions = lappend_oid(functions, trigger->fnoid);
+	foreach_oid(function, functions)
+	{
+		if (get_func_namespace(function) != extension_schema())
+			return true;
+	}
+	return false;
+}
+
+/*
+ * For pg_event_trigger_ddl_commands(), the server keeps a copy of a whole ALTER PUBLICATION for
+ * each table that it names.  Capture reads none of them, so spare that memory unless another
+ * trigger may.  This lasts until the statement ends.
+ */
+static void
+skip_command_collection(const Node *tree)
+{
+	if (IsA(tree, AlterPublicationStmt) && !has_others_trigger(EVT_DDLCommandEnd) &&
+		!has_others_trigger(EVT_SQLDrop))
+		EventTriggerInhibitCommandCollection();
+}
+
 Datum
 ddl_sync_capture(PG_FUNCTION_ARGS)
 {
@@ -81,6 +112,7 @@ ddl_sync_capture(PG_FUNCTION_ARGS)
 		local_ddl_begin(event->parsetree);
 		if (!guard_own_objects(event->parsetree))
 			statement_begin(event->parsetree);
+		skip_command_collection(event->parsetree);
 	}
 	else
 	{
