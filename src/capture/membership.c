@@ -18,6 +18,7 @@
 #include "storage/lmgr.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "capture/backfill.h"
@@ -297,6 +298,24 @@ definition_steps(Oid table, const DdlPublication *publication, Joining joining)
 }
 
 /*
+ * Queue an 'A', with the table's definition unless the subscriber knows it.  That takes much
+ * memory to work out, and one statement can bring thousands of tables.
+ */
+static void
+send_with_definition(Message join, Oid table, DdlPublication *publication, Joining joining)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "ddl_sync join", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+	if (!joining.known)
+		join.steps = definition_steps(table, publication, joining);
+	queue_send(&join, list_make1(publication));
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+}
+
+/*
  * Return true if no publication has sent any of the table's rows, so that those
  * on the subscriber can only be old ones.
  */
@@ -330,8 +349,6 @@ send_join(Membership *before, DdlPublication *publication, Oid table, Joining jo
 		return false;
 	if (message->join.published_via_other)
 		message->partitioned = partition_parent(table);
-	if (!joining.known)
-		message->steps = definition_steps(table, publication, joining);
 	if (message->join.published_via_other && get_rel_relispartition(table) && publication->via_root)
 	{
 		Oid parent = linitial_oid(relation_parents(table));
@@ -351,7 +368,7 @@ send_join(Membership *before, DdlPublication *publication, Oid table, Joining jo
 			list_make1(table_name_of(publication_publishes_as(publication, table)));
 	if (!message->join.published_via_other && joining.is_new)
 		expect_rows_from_peers(table);
-	queue_send(message, list_make1(publication));
+	send_with_definition(*message, table, publication, joining);
 	return message->join.tablesync != NULL;
 }
 
@@ -388,10 +405,15 @@ send_deferred(DdlPublication *publication, Oid table)
 static void
 send_shape(DdlPublication *publication, Oid table)
 {
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "ddl_sync shape", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	Message *message = shape_message(table);
 
 	message->fingerprints = shape_fingerprints(list_make1_oid(table), publication);
 	queue_send(message, list_make1(publication));
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
 }
 
 /*

@@ -1,6 +1,6 @@
 -- The ddl option of a publication: its rules, and that it belongs to the object.
 -- nodes: pub
-SELECT plan(35);
+SELECT plan(36);
 
 CREATE FUNCTION pg_temp.option(name text) RETURNS text LANGUAGE sql
     RETURN val('pub',
@@ -65,5 +65,11 @@ SELECT is(vals('pub', $$SELECT tablename || ' ' || (rowfilter IS NOT NULL) FROM 
                         WHERE pubname = 'few' ORDER BY 1$$),
           '{"kept false","pg_publication_sync true"}',
           'an owner may name the queue in SET TABLE, and it keeps its filter');
+
+SELECT pub($$CREATE FUNCTION tell() RETURNS event_trigger LANGUAGE plpgsql
+             AS 'BEGIN RAISE NOTICE ''saw %'', (SELECT min(object_identity) FROM pg_event_trigger_ddl_commands()); END'$$,
+           'CREATE TABLE watched (id int)', 'CREATE EVENT TRIGGER tell ON ddl_command_end EXECUTE FUNCTION tell()');
+SELECT matches(psql('pub', 'ALTER PUBLICATION few ADD TABLE watched'), 'saw public.watched in publication few',
+               'another event trigger is told of the tables that are added');
 
 SELECT * FROM finish();
