@@ -37,6 +37,7 @@
 #include "objects/relations.h"
 #include "options/store.h"
 #include "subscription/remote.h"
+#include "util/oid_set.h"
 
 /* Return a PublishedTable for each table and materialized view, in the order of their names. */
 List *
@@ -50,7 +51,7 @@ published_tables(Remote *remote, const Subscription *subscription)
 							 psprintf("SELECT * FROM ddl_sync.verify_tables(%s) ORDER BY 1, 2",
 									  remote_name_array(subscription->publications))))
 	{
-		PublishedTable *table = palloc(sizeof(PublishedTable));
+		PublishedTable *table = palloc0(sizeof(PublishedTable));
 
 		table->schema = linitial(row);
 		table->name = lsecond(row);
@@ -66,33 +67,49 @@ published_tables(Remote *remote, const Subscription *subscription)
 	return tables;
 }
 
+static bool
+has_any(OidSet *set, List *oids)
+{
+	foreach_oid(oid, oids)
+	{
+		if (oid_set_has(set, oid))
+			return true;
+	}
+	return false;
+}
+
 /* Return the published tables that are one of these relations, a partition of one, or its root. */
 List *
 choose_tables(List *tables, const Subscription *subscription, List *relids)
 {
+	OidSet *named = oid_set_of(relids);
+	OidSet *above_named = oid_set_of(NIL);
+	OidSet *published = oid_set_of(NIL);
+	OidSet *above_published = oid_set_of(NIL);
 	List *chosen = NIL;
-	ListCell *cell;
 
 	foreach_oid(relid, relids)
 	{
-		bool is_found = false;
-
 		if (!relation_exists(relid))
 			ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 					errmsg("relation with OID %u does not exist", relid));
-		foreach(cell, tables)
-		{
-			const PublishedTable *table = lfirst(cell);
-			Oid local = relation_by_name(table->schema, table->name);
+		foreach_oid(ancestor, with_ancestors(relid))
+			(void) oid_set_add(above_named, ancestor);
+	}
+	foreach_ptr(PublishedTable, table, tables)
+	{
+		Oid local = relation_by_name(table->schema, table->name);
+		List *line = OidIsValid(local) ? with_ancestors(local) : NIL;
 
-			if (OidIsValid(local) && (list_member_oid(with_ancestors(local), relid) ||
-									  list_member_oid(with_ancestors(relid), local)))
-			{
-				chosen = list_append_unique_ptr(chosen, lfirst(cell));
-				is_found = true;
-			}
-		}
-		if (!is_found)
+		(void) oid_set_add(published, local);
+		foreach_oid(ancestor, line)
+			(void) oid_set_add(above_published, ancestor);
+		if (oid_set_has(above_named, local) || has_any(named, line))
+			chosen = lappend(chosen, table);
+	}
+	foreach_oid(relid, relids)
+	{
+		if (!oid_set_has(above_published, relid) && !has_any(published, with_ancestors(relid)))
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("\"%s\" is not published to subscription \"%s\"", get_rel_name(relid),
 						   subscription->name),

@@ -15,6 +15,7 @@ typedef struct PublishedTable
 	bool is_view;
 	bool gets_changes; /* inserts and updates are published */
 	bool gets_deletes;
+	bool is_equal; /* its rows were found to be the same on both nodes; see equal_tables.c */
 } PublishedTable;
 
 extern List *published_tables(Remote *remote, const Subscription *subscription);

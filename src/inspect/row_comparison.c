@@ -57,7 +57,7 @@ report_is_due(void)
 	return true;
 }
 
-static void
+void
 report_scan(const HashedTable *table, int64 rows)
 {
 	if (report_is_due())
@@ -218,16 +218,26 @@ check_may_read(Oid relid)
 						"the tables that you may read in the second argument."));
 }
 
-/* Lock the subscriber's table for reading, and return false if there is none. */
+/* Lock the subscriber's table for reading and return its OID, which is invalid if there is none. */
+Oid
+lock_local_table(const PublishedTable *published)
+{
+	Oid relid = RangeVarGetRelid(makeRangeVar(published->schema, published->name, -1),
+								 AccessShareLock, true);
+
+	return relation_is_table(relid) || get_rel_relkind(relid) == RELKIND_MATVIEW ? relid
+																				 : InvalidOid;
+}
+
+/* Lock the subscriber's table and get ready to hash it.  Return false if there is none. */
 bool
 open_local_table(RowComparison *comparison)
 {
 	const PublishedTable *published = comparison->published;
 	HashedTable *local = &comparison->local;
 
-	local->relid = RangeVarGetRelid(makeRangeVar(published->schema, published->name, -1),
-									AccessShareLock, true);
-	if (!relation_is_table(local->relid) && get_rel_relkind(local->relid) != RELKIND_MATVIEW)
+	local->relid = lock_local_table(published);
+	if (!OidIsValid(local->relid))
 		return false;
 	check_may_read(local->relid);
 	local->leaves = hashed_leaves(local->relid);
@@ -239,15 +249,13 @@ open_local_table(RowComparison *comparison)
 }
 
 /*
- * Compare the sums, in many buckets or in one, and set "wanted" and the numbers of rows.  Return
- * false if the publisher's table has changed, so that the comparison must begin again.
+ * Compare the sums of the buckets, and set "wanted" and the numbers of rows.  Return false if
+ * the publisher's table has changed, so that the comparison must begin again.
  */
 bool
-compare_sums(RowComparison *comparison, bool in_detail)
+compare_sums(RowComparison *comparison)
 {
-	int buckets =
-		in_detail ? (int) Min(MIN_BUCKETS + 2 * count_pages(comparison->local.leaves), MAX_BUCKETS)
-				  : 1;
+	int buckets = (int) Min(MIN_BUCKETS + 2 * count_pages(comparison->local.leaves), MAX_BUCKETS);
 	uint64 *sums = palloc0(sizeof(uint64) * buckets);
 	const uint64 *remote_sums;
 

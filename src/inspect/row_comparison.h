@@ -33,13 +33,15 @@ typedef struct RowComparison
 } RowComparison;
 
 extern bool report_is_due(void);
+extern void report_scan(const HashedTable *table, int64 rows);
 extern char *bytea_literal(const void *bytes, size_t length);
 extern void check_publisher(Remote *remote);
 extern int64 count_pages(List *leaves);
 extern bool begin_on_publisher(RowComparison *comparison, const char *first);
+extern Oid lock_local_table(const PublishedTable *published);
 extern bool open_local_table(RowComparison *comparison);
 extern const uint64 *publisher_sums(RowComparison *comparison);
-extern bool compare_sums(RowComparison *comparison, bool in_detail);
+extern bool compare_sums(RowComparison *comparison);
 extern void merge_hashes(RowComparison *comparison, RowHashReceiver receiver, void *argument);
 
 #endif /* DDL_SYNC_INSPECT_ROW_COMPARISON_H */

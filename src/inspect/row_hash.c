@@ -79,6 +79,32 @@ type_hashes_as_binary(Oid type)
 		   type == UUIDOID || type == BYTEAOID;
 }
 
+/* Return a column's name and type as one string, which is the same on both nodes if those are. */
+char *
+column_signature(Oid type, const char *name)
+{
+	return psprintf("%u %s", type, name);
+}
+
+/* Return the signatures of those columns of a locked table that could be hashed as binary. */
+List *
+binary_columns(Oid relid)
+{
+	Relation table = table_open(relid, NoLock);
+	List *signatures = NIL;
+
+	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), i);
+
+		if (type_hashes_as_binary(column->atttypid))
+			signatures =
+				lappend(signatures, column_signature(column->atttypid, NameStr(column->attname)));
+	}
+	table_close(table, NoLock);
+	return signatures;
+}
+
 /* Lock and list the relations that store the rows of a table, which the caller has locked. */
 List *
 hashed_leaves(Oid relid)
@@ -302,6 +328,16 @@ hash_into_buckets(const HashedTable *table, uint64 *sums, int buckets)
 	goal.sums = sums;
 	scan_table(table, &goal);
 	return goal.rows;
+}
+
+/* Return the number of rows and the sum of all their hashes, as a text to compare. */
+char *
+hash_whole_table(const HashedTable *table)
+{
+	uint64 sum = 0;
+	int64 rows = hash_into_buckets(table, &sum, 1);
+
+	return psprintf(INT64_FORMAT " " UINT64_FORMAT, rows, sum);
 }
 
 /* Hand each row of the wanted buckets to a receiver, which runs in short-lived memory. */

@@ -48,9 +48,12 @@ typedef struct RowHash
 typedef void (*RowHashReceiver)(const RowHash *hash, void *argument);
 
 extern bool type_hashes_as_binary(Oid type);
+extern char *column_signature(Oid type, const char *name);
+extern List *binary_columns(Oid relid);
 extern List *hashed_leaves(Oid relid);
 extern bool may_hash_rows(Oid relid, List *columns);
 extern int64 hash_into_buckets(const HashedTable *table, uint64 *sums, int buckets);
+extern char *hash_whole_table(const HashedTable *table);
 extern void hash_rows_of_buckets(const HashedTable *table, const bool *wanted, int buckets,
 								 RowHashReceiver receiver, void *argument);
 extern char *hashed_row_key(const HashedTable *table, const RowHash *hash);

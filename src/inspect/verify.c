@@ -17,6 +17,8 @@
  * difference.  A row that changed within that moment is not judged.  The
  * moment is as long as the subscription's lag, however long the scans take.
  *
+ * That is needed only for the tables that equal_tables.c has not found equal.
+ *
  * Both nodes hold the lock of a reader on one table at a time.  The subscriber
  * takes its lock after catching up, as the stream may need the table first.  If the
  * stream has rewritten the table meanwhile, the comparison begins again.  The publisher
@@ -52,6 +54,7 @@
 
 #include "compat.h"
 #include "define/view.h"
+#include "inspect/equal_tables.h"
 #include "inspect/row_comparison.h"
 #include "inspect/row_hash.h"
 #include "objects/kinds.h"
@@ -70,9 +73,6 @@ PG_FUNCTION_INFO_V1(ddl_sync_verify);
 
 #define MAX_EXAMPLES 10
 #define MAX_ATTEMPTS 5
-
-/* Up to this size, a second scan costs less than waiting for the subscription. */
-#define SMALL_TABLE_PAGES 1000
 
 /*
  * The wait for the subscription ends after this long with no progress, or this many errors.
@@ -102,7 +102,7 @@ typedef enum Verdict
 typedef struct Comparison
 {
 	RowComparison rows;
-	bool waits; /* for the subscription, as all but the first do; else only equal sums count */
+	const char *first; /* what the publisher runs before it */
 	RowDifference result;
 	Verdict verdict; /* of the latest attempt */
 } Comparison;
@@ -271,17 +271,10 @@ compare_snapshots(Comparison *comparison)
 {
 	KeyTally tally = {.comparison = comparison};
 
-	if (comparison->waits && was_rewritten(&comparison->rows.local))
-		return VERDICT_TRY_AGAIN;
-	if (!comparison->waits && count_pages(comparison->rows.local.leaves) > SMALL_TABLE_PAGES &&
-		comparison->rows.subscription->enabled)
-		return VERDICT_TRY_AGAIN;
-	if (!compare_sums(&comparison->rows, comparison->waits))
+	if (was_rewritten(&comparison->rows.local) || !compare_sums(&comparison->rows))
 		return VERDICT_TRY_AGAIN;
 	if (comparison->rows.wanted == NULL)
 		return VERDICT_EQUAL;
-	if (!comparison->waits)
-		return VERDICT_TRY_AGAIN;
 	comparison->result.publisher_rows = comparison->rows.publisher_rows;
 	comparison->result.subscriber_rows = comparison->rows.subscriber_rows;
 	merge_hashes(&comparison->rows, tally_hash, &tally);
@@ -296,8 +289,6 @@ compare_with_nothing(Comparison *comparison)
 {
 	const uint64 *sums;
 
-	if (!comparison->waits)
-		return VERDICT_TRY_AGAIN;
 	comparison->rows.buckets = 1;
 	sums = superuser() ? publisher_sums(&comparison->rows) : NULL;
 	comparison->result.publisher_rows = sums != NULL ? (int64) sums[1] : -1;
@@ -315,9 +306,8 @@ compare_with_local_table(Comparison *comparison)
 	if (!open_local_table(&comparison->rows))
 		return compare_with_nothing(comparison);
 	local->snapshot = RegisterSnapshot(GetLatestSnapshot());
-	verdict = comparison->waits && !is_copied(comparison->rows.subscription, comparison)
-				  ? VERDICT_TRY_AGAIN
-				  : compare_snapshots(comparison);
+	verdict = !is_copied(comparison->rows.subscription, comparison) ? VERDICT_TRY_AGAIN
+																	: compare_snapshots(comparison);
 	UnregisterSnapshot(local->snapshot);
 	return verdict;
 }
@@ -329,10 +319,9 @@ compare_once(void *argument)
 
 	comparison->verdict = VERDICT_EQUAL;
 	comparison->rows.local.witness = RegisterSnapshot(GetLatestSnapshot());
-	if (begin_on_publisher(&comparison->rows, comparison->waits ? "" : "BEGIN; "))
+	if (begin_on_publisher(&comparison->rows, comparison->first))
 	{
-		if (comparison->waits)
-			await_publisher_snapshot(comparison);
+		await_publisher_snapshot(comparison);
 		comparison->verdict = compare_with_local_table(comparison);
 	}
 }
@@ -362,11 +351,11 @@ compare_table(Remote *remote, const Subscription *subscription, const PublishedT
 
 	for (int number = 0; verdict == VERDICT_TRY_AGAIN; number++)
 	{
-		if (number > MAX_ATTEMPTS)
+		if (number == MAX_ATTEMPTS)
 			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 					errmsg("\"%s\" keeps being rewritten or repartitioned", published->qualified),
 					errhint("Verify it when no migration runs."));
-		comparison = (Comparison){{remote, subscription, published}, .waits = number > 0};
+		comparison = (Comparison){{remote, subscription, published}, number == 0 ? "BEGIN; " : ""};
 		verdict = attempt(&comparison);
 	}
 	remote_query(remote, 0, "ROLLBACK");
@@ -389,6 +378,7 @@ static List *
 row_differences(Remote *remote, const Subscription *subscription, List *relids)
 {
 	List *differences = NIL;
+	EqualTables pass = {remote, subscription, .first = "", .any_size = !subscription->enabled};
 	List *tables;
 
 	check_publisher(remote);
@@ -396,6 +386,7 @@ row_differences(Remote *remote, const Subscription *subscription, List *relids)
 	if (relids != NIL)
 		tables = choose_tables(tables, subscription, relids);
 
+	pass.tables = tables;
 	foreach_ptr(const PublishedTable, table, tables)
 	{
 		RowDifference *difference;
@@ -409,7 +400,9 @@ row_differences(Remote *remote, const Subscription *subscription, List *relids)
 		if (report_is_due())
 			ereport(NOTICE, errmsg("verifying \"%s\", table %d of %d", table->qualified,
 								   foreach_current_index(table) + 1, list_length(tables)));
-		difference = compare_table(remote, subscription, table);
+		while (pass.judged <= foreach_current_index(table))
+			equal_tables_judge_more(&pass);
+		difference = table->is_equal ? NULL : compare_table(remote, subscription, table);
 		if (difference != NULL)
 			differences = lappend(differences, difference);
 	}

@@ -2,10 +2,10 @@
  * verify_publisher.c
  *	  The publisher's side of ddl_sync.verify(), which verify.c explains.
  *
- * A subscriber calls these functions over its subscription's connection.  For
- * each table it opens a transaction, calls verify_begin(), asks about the
- * snapshot that this took, and rolls back.  It may begin again before that, with the
- * table still locked.
+ * A subscriber calls these functions over its subscription's connection.  It first calls
+ * verify_whole() for many tables at once.  For each table that this does not settle, it
+ * opens a transaction, calls verify_begin(), asks about the snapshot that this took, and
+ * rolls back.  It may begin again before that, with the table still locked.
  *
  * ddl_sync.repair() gives its transaction the snapshot of a slot, and then that is the one.
  */
@@ -46,11 +46,14 @@
 #include "options/scope.h"
 #include "util/arguments.h"
 #include "util/extension.h"
+#include "util/json.h"
 #include "util/settings.h"
 #include "util/strings.h"
+#include "util/transaction.h"
 #include "util/user.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_verify_tables);
+PG_FUNCTION_INFO_V1(ddl_sync_verify_whole);
 PG_FUNCTION_INFO_V1(ddl_sync_verify_begin);
 PG_FUNCTION_INFO_V1(ddl_sync_verify_position);
 PG_FUNCTION_INFO_V1(ddl_sync_verify_sums);
@@ -67,6 +70,14 @@ typedef struct Chunk
 	RowHash hashes[HASHES_PER_CHUNK];
 	int count;
 } Chunk;
+
+/* A call of verify_whole(), and its result. */
+typedef struct WholeTable
+{
+	FunctionCallInfo fcinfo;
+	List *columns; /* rows of a name, and whether the column was hashed as binary */
+	char *sum;	   /* NULL if the table is passed over */
+} WholeTable;
 
 /* The table of this transaction's verify_begin(), in TopTransactionContext. */
 static HashedTable *begun = NULL;
@@ -329,6 +340,72 @@ has_changed_since_snapshot(Oid relid)
 }
 
 /*
+ * Lock the table that a function's first three arguments name: publications, schema and name.
+ * Return it with those of the publications that send it.  Return an invalid OID if none does
+ * any more, or if it is newer than a given snapshot.
+ */
+static Oid
+lock_named_table(FunctionCallInfo fcinfo, List **sending)
+{
+	List *publications = named_publications(PG_GETARG_DATUM(0));
+	Oid relid = RangeVarGetRelid(makeRangeVar(text_to_cstring(PG_GETARG_TEXT_PP(1)),
+											  text_to_cstring(PG_GETARG_TEXT_PP(2)), -1),
+								 AccessShareLock, true);
+
+	*sending = OidIsValid(relid) ? publications_sending(publications, relid) : NIL;
+	if (*sending == NIL || (IsolationUsesXactSnapshot() && has_changed_since_snapshot(relid)))
+		return InvalidOid;
+	return relid;
+}
+
+static void
+sum_whole_table(void *argument)
+{
+	WholeTable *whole = argument;
+	FunctionCallInfo fcinfo = whole->fcinfo;
+	List *binary = array_to_strings(PG_GETARG_DATUM(3));
+	List *publications;
+	Oid relid = lock_named_table(fcinfo, &publications);
+	HashedTable *table = OidIsValid(relid) ? open_table(relid, publications) : NULL;
+
+	if (table == NULL || !may_hash_rows(relid, table->columns))
+		return;
+	foreach_ptr(HashedColumn, column, table->columns)
+	{
+		Oid type = get_atttype(relid, get_attnum(relid, column->name));
+
+		column->is_binary = type_hashes_as_binary(type) &&
+							list_has_string(binary, column_signature(type, column->name));
+		whole->columns = lappend(whole->columns, list_make2(unconstify(char *, column->name),
+															column->is_binary ? "t" : "f"));
+	}
+	table->snapshot = RegisterSnapshot(GetTransactionSnapshot());
+	whole->sum = hash_whole_table(table);
+}
+
+/*
+ * Return one row with a table's columns, as JSON, and its hash_whole_table().  Return none if
+ * verify_begin() would, or would refuse.  The last argument is the subscriber's binary_columns().
+ * The table's locks are given back, since one query calls this for many.
+ */
+Datum
+ddl_sync_verify_whole(PG_FUNCTION_ARGS)
+{
+	WholeTable whole = {fcinfo};
+	StringInfoData columns;
+
+	require_replication("verify a table");
+	InitMaterializedSRF(fcinfo, 0);
+	run_and_roll_back(sum_whole_table, &whole);
+	if (whole.sum == NULL)
+		return (Datum) 0;
+	initStringInfo(&columns);
+	json_append_tuples(&columns, whole.columns);
+	return_text_row(fcinfo, (const char *[]){columns.data, whole.sum});
+	return (Datum) 0;
+}
+
+/*
  * Lock a table and take the snapshot to compare.  Return a row for each column,
  * with its name, its type's OID and whether it is in the key, and one of nulls.
  * Return no row if the table is not published any more, or is newer than a given snapshot.
@@ -336,9 +413,7 @@ has_changed_since_snapshot(Oid relid)
 Datum
 ddl_sync_verify_begin(PG_FUNCTION_ARGS)
 {
-	List *publications = named_publications(PG_GETARG_DATUM(0));
-	RangeVar *name = makeRangeVar(text_to_cstring(PG_GETARG_TEXT_PP(1)),
-								  text_to_cstring(PG_GETARG_TEXT_PP(2)), -1);
+	List *publications;
 	MemoryContextCallback *callback;
 	MemoryContext caller;
 	Oid relid;
@@ -349,9 +424,8 @@ ddl_sync_verify_begin(PG_FUNCTION_ARGS)
 				errmsg("a table cannot be verified in a subtransaction"),
 				errhint("Call ddl_sync.verify() on the subscriber."));
 	InitMaterializedSRF(fcinfo, 0);
-	relid = RangeVarGetRelid(name, AccessShareLock, true);
-	publications = OidIsValid(relid) ? publications_sending(publications, relid) : NIL;
-	if (publications == NIL || (IsolationUsesXactSnapshot() && has_changed_since_snapshot(relid)))
+	relid = lock_named_table(fcinfo, &publications);
+	if (!OidIsValid(relid))
 		return (Datum) 0;
 
 	caller = MemoryContextSwitchTo(TopTransactionContext);

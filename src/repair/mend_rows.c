@@ -319,18 +319,14 @@ mend_rows(Repair *repair, void *argument)
 	if (!published->gets_changes)
 		ereport(WARNING, errmsg("repair: the rows of \"%s\" are not mended", published->qualified),
 				errdetail("Its inserts or updates are not published, so it may differ."));
-	else
+	else if (!published->is_equal || published->is_view)
 	{
 		check_may_become(object_owner(relation_address(local->relid)));
 		(void) lock_leaves_in(local->relid, ExclusiveLock);
 		local->snapshot = local->witness = RegisterSnapshot(GetLatestSnapshot());
 		repair->is_outdated =
-			!begin_on_publisher(
-				&mending.comparison,
-				psprintf(
-					"BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT %s; ",
-					quote_string(repair->snapshot))) ||
-			!compare_sums(&mending.comparison, true);
+			!begin_on_publisher(&mending.comparison, repair_begin_snapshot(repair)) ||
+			!compare_sums(&mending.comparison);
 		if (!repair->is_outdated && mending.comparison.wanted != NULL)
 			write_differences(repair, &mending);
 		UnregisterSnapshot(local->snapshot);

@@ -27,6 +27,7 @@
 
 #include "apply/finish_job.h"
 #include "compat.h"
+#include "inspect/equal_tables.h"
 #include "inspect/row_comparison.h"
 #include "options/subscription.h"
 #include "repair/checks.h"
@@ -46,6 +47,7 @@
 #include "subscription/tablesync.h"
 #include "util/arguments.h"
 #include "util/extension.h"
+#include "util/oid_set.h"
 #include "util/strings.h"
 #include "util/user.h"
 
@@ -263,12 +265,33 @@ review_drift(Repair *repair, void *unused)
 	drift_guards_review();
 }
 
+static void
+judge_batch(Repair *repair, void *pass)
+{
+	((EqualTables *) pass)->first = repair_begin_snapshot(repair);
+	equal_tables_judge_more(pass);
+}
+
+/* Run a step that reads the snapshot.  Return its error, if that concerns only its tables. */
+static ErrorData *
+try_in_snapshot(Repair *repair, RepairStep step, void *argument)
+{
+	ErrorData *error = repair_try(repair, step, argument);
+
+	if (error != NULL && (!error_is_in_the_sql(error) ||
+						  ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_CONNECTION_EXCEPTION))
+		ReThrowError(error);
+	repair_end_snapshot(repair);
+	return error;
+}
+
 /* Mend some PublishedTables, and return those that could not be.  On a last try, say why. */
 static List *
 mend_tables(Repair *repair, List *tables, bool is_last)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "ddl_sync repair", ALLOCSET_DEFAULT_SIZES);
+	EqualTables pass = {repair->remote, repair->subscription, tables};
 	List *failed = NIL;
 
 	foreach_ptr(PublishedTable, table, tables)
@@ -279,12 +302,11 @@ mend_tables(Repair *repair, List *tables, bool is_last)
 		if (report_is_due())
 			ereport(NOTICE, errmsg("repair: comparing \"%s\", table %d of %d", table->qualified,
 								   foreach_current_index(table) + 1, list_length(tables)));
-		error = repair_try(repair, mend_rows, table);
-		if (error != NULL &&
-			(!error_is_in_the_sql(error) ||
-			 ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_CONNECTION_EXCEPTION))
-			ReThrowError(error);
-		remote_query(repair->remote, 0, "ROLLBACK");
+
+		/* If a batch fails, its tables are compared one by one, which shows whose error it is. */
+		if (pass.judged <= foreach_current_index(table))
+			(void) try_in_snapshot(repair, judge_batch, &pass);
+		error = try_in_snapshot(repair, mend_rows, table);
 		MemoryContextSwitchTo(caller);
 		if (error != NULL)
 		{
@@ -334,13 +356,13 @@ static void
 skip_ahead(Repair *repair)
 {
 	Subscription *subscription = repair->subscription;
-	List *published = list_make1_oid(extension_relid(QUEUE_NAME, false));
+	OidSet *published = oid_set_of(list_make1_oid(extension_relid(QUEUE_NAME, false)));
 
 	foreach_ptr(const PublishedTable, table, repair->tables)
-		published = lappend_oid(published, relation_by_name(table->schema, table->name));
+		(void) oid_set_add(published, relation_by_name(table->schema, table->name));
 	foreach_ptr(const SubscriptionRelState, table, all_relations(subscription->oid))
 	{
-		if (list_member_oid(published, table->relid))
+		if (oid_set_has(published, table->relid))
 			table_set_level(subscription, table->relid, InvalidXLogRecPtr);
 		else
 		{

@@ -15,6 +15,7 @@
 #include "subscription/history.h"
 #include "subscription/owner_code.h"
 #include "util/settings.h"
+#include "util/strings.h"
 #include "util/transaction.h"
 #include "util/user.h"
 
@@ -109,6 +110,25 @@ repair_run(Repair *repair, RepairStep step, void *argument)
 
 	if (error != NULL)
 		ReThrowError(error);
+}
+
+/* Return the statements that open a transaction on the publisher in the repair's snapshot. */
+char *
+repair_begin_snapshot(Repair *repair)
+{
+	repair->is_in_snapshot = true;
+	return psprintf(
+		"BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT %s; ",
+		quote_string(repair->snapshot));
+}
+
+/* End that transaction, if there is one, to free its locks. */
+void
+repair_end_snapshot(Repair *repair)
+{
+	if (repair->is_in_snapshot)
+		remote_query(repair->remote, 0, "ROLLBACK");
+	repair->is_in_snapshot = false;
 }
 
 /* Return what stands for the repair where history wants a message. */

@@ -25,16 +25,19 @@ typedef struct Repair
 	const char *snapshot; /* the name under which that slot has exported its snapshot */
 	XLogRecPtr position;  /* where that snapshot is in the stream */
 	PublisherSchema *schema;
-	List *dropped;	  /* the identities of what statements that the subscription has missed have
-						 touched */
-	List *tables;	  /* the PublishedTables to mend */
-	bool is_outdated; /* DDL on the publisher has spoiled the attempt */
+	List *dropped;		 /* the identities of what statements that the subscription has missed have
+							touched */
+	List *tables;		 /* the PublishedTables to mend */
+	bool is_in_snapshot; /* "remote" has a transaction open in the snapshot */
+	bool is_outdated;	 /* DDL on the publisher has spoiled the attempt */
 } Repair;
 
 typedef void (*RepairStep)(Repair *repair, void *argument);
 
 extern ErrorData *repair_try(Repair *repair, RepairStep step, void *argument);
 extern void repair_run(Repair *repair, RepairStep step, void *argument);
+extern char *repair_begin_snapshot(Repair *repair);
+extern void repair_end_snapshot(Repair *repair);
 extern Message *repair_cause(const Repair *repair, const char *table);
 extern void repair_note(const Repair *repair, const char *table, const char *text);
 

@@ -12,6 +12,11 @@ CREATE OR REPLACE FUNCTION ddl_sync.verify_tables(publications text[])
                    gets_deletes text)
     STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_verify_tables';
 
+CREATE OR REPLACE FUNCTION ddl_sync.verify_whole(
+        publications text[], table_schema text, table_name text, binary_columns text[])
+    RETURNS TABLE (hashed_columns text, row_sum text)
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_verify_whole';
+
 CREATE OR REPLACE FUNCTION ddl_sync.verify_begin(
         publications text[], table_schema text, table_name text)
     RETURNS TABLE (column_name text, type_oid text, is_key text)

@@ -46,7 +46,7 @@ SELECT converges('the stream goes on');
 
 -- While the application writes
 
-SELECT sub('UPDATE parent SET body = NULL WHERE id % 100 = 0');
+SELECT sub('UPDATE parent SET body = NULL WHERE id % 100 = 0', 'DELETE FROM child');
 SELECT run('sub:locker', 'BEGIN', 'LOCK child IN SHARE MODE');
 SELECT run_in_background('sub:repair', $$CALL ddl_sync.repair('sub')$$);
 SELECT wait_for('sub', $$SELECT count(*) = 1 FROM pg_locks WHERE NOT granted AND relation = 'child'::regclass$$);
