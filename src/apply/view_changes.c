@@ -318,7 +318,7 @@ fetch_rows(const Message *statement, Oid relid)
 		delete_all_rows(relid);
 
 		/* The columns go by position, since a statement that renames one may be yet to come. */
-		(void) remote_open_rows(remote, statement->refresh.base->oid);
+		(void) remote_open_rows(remote, statement->refresh.base->oid, NULL);
 		(void) remote_load_rows(remote, relid, statement->columns, LOAD_CONCURRENT);
 	}
 	remote_close(remote);

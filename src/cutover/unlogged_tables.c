@@ -4,7 +4,7 @@
  *
  * A table is unchanged since its copy if it has as many rows and none is newer
  * than the copy.  Finding that out is one scan on the publisher, which is much
- * quicker than a copy, and so fits into the pause of a cutover.
+ * quicker than a copy, and so fits into the pause of a cutover.  One query asks about them all.
  *
  * The subscriber's own rows must outlast a call that fails.  So a table that has some is
  * overwritten only if a DBA has accepted that, and only once the publisher is closed.  To
@@ -54,9 +54,10 @@ typedef struct CopyMark
 	int64 rows;
 } CopyMark;
 
+/* The latest copy of a table. */
 typedef struct Copied
 {
-	Oid source; /* the table's OID on the publisher */
+	Oid source; /* the table's OID on the publisher, and the key of UnloggedCopy.copied */
 	Oid target;
 	int64 rows;
 	char *horizon;
@@ -72,8 +73,7 @@ typedef struct Rehearsal
 char *
 remote_horizon(Remote *publisher)
 {
-	return linitial((List *) linitial(
-		remote_query(publisher, 1, "SELECT pg_snapshot_xmin(pg_current_snapshot())::xid")));
+	return remote_value(publisher, "SELECT " HORIZON_SQL);
 }
 
 /*
@@ -100,20 +100,6 @@ ddl_sync_count_old_rows(PG_FUNCTION_ARGS)
 	if (strcmp(lsecond(counts), "0") != 0)
 		PG_RETURN_NULL();
 	PG_RETURN_INT64(pg_strtoint64(linitial(counts)));
-}
-
-static bool
-is_unchanged(const UnloggedCopy *copy, Remote *publisher, Oid source, Oid target)
-{
-	foreach_ptr(const Copied, copied, copy->copied)
-	{
-		if (copied->source == source && copied->target == target)
-			return remote_query(publisher, 1,
-								psprintf("SELECT 1 WHERE ddl_sync.count_old_rows('%u', %s) = %lld",
-										 source, quote_string(copied->horizon),
-										 (long long) copied->rows)) != NIL;
-	}
-	return false;
 }
 
 static CopyMark
@@ -181,14 +167,19 @@ ddl_sync_has_own_rows(PG_FUNCTION_ARGS)
 	PG_RETURN_BOOL(get_rel_relkind(relid) == RELKIND_RELATION && has_rows_to_keep(relid));
 }
 
-/* Give a table the publisher's rows in place of all others, and return their number. */
+/*
+ * Give a table the publisher's rows in place of all others, and return their number.
+ * "horizon" is as for remote_open_rows().
+ */
 static int64
-overwrite(Remote *publisher, Oid relid)
+overwrite(Remote *publisher, Oid relid, char **horizon)
 {
 	int64 rows;
 
 	table_empty_storage(relid);
-	rows = remote_copy_rows(publisher, relid);
+	rows =
+		remote_load_rows(publisher, relid,
+						 remote_open_rows(publisher, relation_name(relid), horizon), LOAD_NEW_ROWS);
 	set_mark_value(
 		relation_mark_holder(relid), MARK_CUTOVER_ROWS,
 		psprintf("%u %u %lld", GetCurrentTransactionId(), file_of(relid), (long long) rows));
@@ -200,7 +191,7 @@ overwrite_for_rehearsal(void *argument)
 {
 	const Rehearsal *rehearsal = argument;
 
-	(void) overwrite(rehearsal->publisher, rehearsal->table);
+	(void) overwrite(rehearsal->publisher, rehearsal->table, NULL);
 }
 
 static void
@@ -227,31 +218,87 @@ put_off(UnloggedCopy *copy, Remote *publisher, Oid source, Oid target)
 static void
 copy_table(UnloggedCopy *copy, Remote *publisher, Oid source, Oid target)
 {
-	Copied *copied;
+	Copied copied = {source, target};
 
-	if (list_member_oid(copy->put_off, target) || is_unchanged(copy, publisher, source, target))
-		return;
 	LockRelationOid(target, AccessExclusiveLock);
 	if (!copy->owns_nothing && has_rows_to_keep(target))
 	{
 		put_off(copy, publisher, source, target);
 		return;
 	}
-	copied = palloc(sizeof(Copied));
-	*copied = (Copied){source, target, 0, remote_horizon(publisher)};
-	copied->rows = overwrite(publisher, target);
-	copy->copied = lcons(copied, copy->copied);
+	copied.rows = overwrite(publisher, target, &copied.horizon);
+	if (copy->copied == NULL)
+	{
+		HASHCTL control = {
+			.keysize = sizeof(Oid), .entrysize = sizeof(Copied), .hcxt = CurrentMemoryContext};
+
+		copy->copied =
+			hash_create("ddl_sync copies", 64, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	}
+	*(Copied *) hash_search(copy->copied, &source, HASH_ENTER, NULL) = copied;
 }
 
-/* Return the schema, name and OID of each of the publisher's unlogged tables. */
+/*
+ * Return the schema, name and OID of each of the publisher's unlogged tables.  If one has not
+ * changed since it was "copied", which may be NULL, a fourth column has the OID of the copy.
+ */
 static List *
-publishers_tables(Remote *publisher)
+publishers_tables(Remote *publisher, HTAB *copied)
 {
+	List *copies = list_make1("(0::oid, 0::oid, 0::int8, NULL::text)");
+
+	if (copied != NULL)
+	{
+		HASH_SEQ_STATUS scan;
+		const Copied *one;
+
+		hash_seq_init(&scan, copied);
+		while ((one = hash_seq_search(&scan)) != NULL)
+			copies = lappend(copies, psprintf("('%u', '%u', %lld, %s)", one->source, one->target,
+											  (long long) one->rows, quote_string(one->horizon)));
+	}
 	return remote_query(
-		publisher, 3,
-		"SELECT nspname, relname, c.oid FROM pg_class c"
-		" JOIN pg_namespace n ON n.oid = relnamespace"
-		" WHERE relkind = 'r' AND relpersistence = 'u' AND nspname <> '" EXTENSION_NAME "'");
+		publisher, 4,
+		psprintf("SELECT nspname, relname, c.oid,"
+				 " CASE WHEN ddl_sync.count_old_rows(source, horizon) = copied THEN target END"
+				 " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+				 " LEFT JOIN (VALUES %s) v (source, target, copied, horizon) ON source = c.oid"
+				 " WHERE relkind = 'r' AND relpersistence = 'u' AND nspname <> '" EXTENSION_NAME
+				 "'",
+				 comma_join(copies)));
+}
+
+/* Return this server's table for a row of publishers_tables(). */
+static Oid
+counterpart(List *row)
+{
+	Oid target = relation_in_row(row);
+
+	if (get_rel_relkind(target) != RELKIND_RELATION)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("unlogged table \"%s\" does not exist on the subscriber",
+					   quote_qualified_identifier(linitial(row), lsecond(row))),
+				errhint("Create it there, or drop it on the publisher."));
+	return target;
+}
+
+/* Return the rows of publishers_tables() for which a new pass has work. */
+static List *
+begin_pass(UnloggedCopy *copy, Remote *publisher)
+{
+	List *tables = publishers_tables(publisher, copy->copied);
+	List *due = NIL;
+
+	copy->tables = list_length(tables);
+	foreach_ptr(List, row, tables)
+	{
+		Oid target = counterpart(row);
+
+		if ((lfourth(row) == NULL || atooid(lfourth(row)) != target) &&
+			!list_member_oid(copy->put_off, target) && !relation_is_node_local(target))
+			due = lappend(due, row);
+	}
+	return due;
 }
 
 /* Act on the next table of a pass, and return whether the pass is complete. */
@@ -259,29 +306,14 @@ static bool
 visit_next(UnloggedCopy *copy, Remote *publisher,
 		   void (*visit)(UnloggedCopy *copy, Remote *publisher, Oid source, Oid target))
 {
-	List *tables = copy->pending;
-	List *row;
-	Oid target;
+	List *tables = copy->pending != NIL ? copy->pending : begin_pass(copy, publisher);
 
-	if (tables == NIL)
-	{
-		tables = publishers_tables(publisher);
-		copy->tables = list_length(tables);
-	}
 	if (tables == NIL)
 		return true;
 
 	/* After an error the pass begins anew, as DDL may have run by then. */
 	copy->pending = NIL;
-	row = llast(tables);
-	target = relation_in_row(row);
-	if (get_rel_relkind(target) != RELKIND_RELATION)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("unlogged table \"%s\" does not exist on the subscriber",
-					   quote_qualified_identifier(linitial(row), lsecond(row))),
-				errhint("Create it there, or drop it on the publisher."));
-	if (!relation_is_node_local(target))
-		visit(copy, publisher, atooid(lthird(row)), target);
+	visit(copy, publisher, atooid(lthird((List *) llast(tables))), counterpart(llast(tables)));
 	copy->pending = list_delete_last(tables);
 	return copy->pending == NIL;
 }
@@ -322,7 +354,7 @@ recover_table(Remote *publisher, Oid relid)
 				errdetail("A crash may have emptied it.  It has been written to since, so it is "
 						  "left as it is."),
 				errhint("The publisher has the rows, unless it has crashed too."));
-	else if (overwrite(publisher, relid) == 0)
+	else if (overwrite(publisher, relid, NULL) == 0)
 		ereport(WARNING,
 				errmsg("cutover: unlogged table \"%s\" is empty, as both servers have crashed",
 					   relation_name(relid)));
@@ -335,14 +367,14 @@ recover_table(Remote *publisher, Oid relid)
 void
 unlogged_tables_complete(Remote *publisher, bool is_second_call)
 {
-	foreach_ptr(List, row, publishers_tables(publisher))
+	foreach_ptr(List, row, publishers_tables(publisher, NULL))
 	{
 		Oid relid = relation_in_row(row);
 
 		if (get_rel_relkind(relid) != RELKIND_RELATION)
 			continue;
 		if (read_mark(relid).is_due)
-			(void) overwrite(publisher, relid);
+			(void) overwrite(publisher, relid, NULL);
 		else if (is_second_call)
 			recover_table(publisher, relid);
 	}

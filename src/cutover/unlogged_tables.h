@@ -5,6 +5,8 @@
 #ifndef DDL_SYNC_CUTOVER_UNLOGGED_TABLES_H
 #define DDL_SYNC_CUTOVER_UNLOGGED_TABLES_H
 
+#include "utils/hsearch.h"
+
 #include "subscription/remote.h"
 
 typedef struct UnloggedCopy
@@ -12,7 +14,7 @@ typedef struct UnloggedCopy
 	Oid subscription;
 	bool owns_nothing; /* the database is closed, so all its rows are older copies */
 	List *put_off;	   /* the OIDs of the tables that wait for the close */
-	List *copied;	   /* a note of each copy, the latest first */
+	HTAB *copied;	   /* a note of each table that has been copied; NULL before the first */
 	List *pending;	   /* the tables that this pass has yet to look at */
 	int tables;		   /* how many the pass began with */
 } UnloggedCopy;

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "commands/portalcmds.h"
 #include "funcapi.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
@@ -25,10 +26,12 @@
 PG_FUNCTION_INFO_V1(ddl_sync_open_rows);
 
 #define CURSOR "copied_rows"
+#define ROWS_PER_FETCH 1000
 
 /*
  * On the publisher, open the cursor for a relation's rows, and return the names of its
  * columns.  A plain DECLARE would run the owner's code as the subscription's login.
+ * The cursor of the last call is closed here, which saves a round trip.
  */
 Datum
 ddl_sync_open_rows(PG_FUNCTION_ARGS)
@@ -50,6 +53,8 @@ ddl_sync_open_rows(PG_FUNCTION_ARGS)
 		return_text_row(fcinfo, (const char *[]){llast(columns)});
 	}
 	table_close(relation, NoLock);
+	if (PortalIsValid(GetPortalByName(CURSOR)))
+		PerformPortalClose(CURSOR);
 	owner_cursor_open(CURSOR, PG_GETARG_OID(0), columns);
 	return (Datum) 0;
 }
@@ -58,17 +63,28 @@ ddl_sync_open_rows(PG_FUNCTION_ARGS)
  * Have the publisher open the cursor for one of its relations, given by name or OID, and
  * return the names of the columns.  The connection must be in a transaction, and have
  * passed remote_check_version().
+ *
+ * Unless "horizon" is NULL, it gets a HORIZON_SQL from just before the cursor's snapshot.
  */
 List *
-remote_open_rows(Remote *remote, const char *relation)
+remote_open_rows(Remote *remote, const char *relation, char **horizon)
 {
 	List *columns = NIL;
 
 	foreach_ptr(
 		List, row,
-		remote_query(remote, 1,
-					 psprintf("SELECT * FROM ddl_sync.open_rows(%s)", quote_string(relation))))
-		columns = lappend(columns, linitial(row));
+		remote_query(
+			remote, 2,
+			psprintf(
+				"SELECT h, c FROM (SELECT " HORIZON_SQL ") s (h)"
+				" LEFT JOIN ddl_sync.open_rows(%s) WITH ORDINALITY r (c, n) ON true ORDER BY n",
+				quote_string(relation))))
+	{
+		if (horizon != NULL)
+			*horizon = linitial(row);
+		if (lsecond(row) != NULL)
+			columns = lappend(columns, lsecond(row));
+	}
 	return columns;
 }
 
@@ -86,7 +102,7 @@ remote_load_rows(Remote *remote, Oid relid, List *columns, LoadMode mode)
 	while (!last)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(scratch);
-		List *rows = remote_query(remote, width, "FETCH 1000 FROM " CURSOR);
+		List *rows = remote_query(remote, width, psprintf("FETCH %d FROM " CURSOR, ROWS_PER_FETCH));
 		Loader *loader = loader_open(relid, columns, mode);
 		ListCell *cell;
 
@@ -96,12 +112,11 @@ remote_load_rows(Remote *remote, Oid relid, List *columns, LoadMode mode)
 				texts[i] = list_nth(lfirst(cell), i);
 			count += loader_add(loader, texts, false);
 		}
-		last = rows == NIL;
+		last = list_length(rows) < ROWS_PER_FETCH;
 		loader_close(loader, last);
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(scratch);
 	}
-	remote_query(remote, 0, "CLOSE " CURSOR);
 	MemoryContextDelete(scratch);
 	return count;
 }
@@ -113,6 +128,6 @@ remote_load_rows(Remote *remote, Oid relid, List *columns, LoadMode mode)
 int64
 remote_copy_rows(Remote *remote, Oid relid)
 {
-	return remote_load_rows(remote, relid, remote_open_rows(remote, relation_name(relid)),
+	return remote_load_rows(remote, relid, remote_open_rows(remote, relation_name(relid), NULL),
 							LOAD_NEW_ROWS);
 }
