@@ -83,8 +83,8 @@ CREATE OR REPLACE FUNCTION ddl_sync.equality_problem(type oid, column_collation 
     FROM pg_type t LEFT JOIN pg_collation l ON l.oid = column_collation WHERE t.oid = type
 $$;
 
--- Returns the fix that makes a key the replica identity of a table: its own, or a new one.
-CREATE OR REPLACE FUNCTION ddl_sync.key_fix(relid regclass) RETURNS text
+-- Returns the fix that makes a key the replica identity of a plain table: its own, or a new one.
+CREATE OR REPLACE FUNCTION ddl_sync.plain_key_fix(relid regclass) RETURNS text
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE WHEN indimmediate AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relid
                                                   AND attnum = ANY (indkey) AND attgenerated <> '')
@@ -102,41 +102,102 @@ CREATE OR REPLACE FUNCTION ddl_sync.key_fix(relid regclass) RETURNS text
     WHERE c.oid = relid
 $$;
 
--- On the publisher, finds the tables whose rows cannot be identified there.
+-- Returns the fix that makes one key the replica identity of a partitioned table and of all its
+-- partitions.  A new key must have the columns of the partition keys, and makes them NOT NULL.  So
+-- the result is null if one of those is an expression, or can hold a null.
+CREATE OR REPLACE FUNCTION ddl_sync.root_key_fix(root regclass) RETURNS text
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    WITH tree AS (SELECT c.* FROM ddl_sync.with_partitions(ARRAY[root::oid]) member JOIN pg_class c ON c.oid = member),
+    keys AS (SELECT * FROM pg_index WHERE indisprimary AND indrelid IN (SELECT oid FROM tree)),
+    parts AS (
+        SELECT attname, bool_or(coalesce(attgenerated = '' AND (attnotnull
+                   OR partrelid = root AND partstrat <> 'h' AND partdefid = 0 AND NOT EXISTS (
+                       SELECT FROM tree WHERE relpartbound::text ~ ':constisnull true')), false)) AS is_fit
+        FROM pg_partitioned_table CROSS JOIN unnest(partattrs::int2[]) number
+             LEFT JOIN pg_attribute ON (attrelid, attnum) = (partrelid, number)
+        WHERE partrelid IN (SELECT oid FROM tree) GROUP BY attname)
+    SELECT concat(addition, (SELECT string_agg(format('ALTER TABLE %s REPLICA IDENTITY DEFAULT; ', oid::regclass), ''
+                                               ORDER BY oid <> root, oid)
+                             FROM tree WHERE relreplident <> 'd'), '-- on the publisher')
+    FROM (SELECT '' FROM keys
+          WHERE indrelid = root AND indimmediate AND NOT EXISTS (
+              SELECT FROM pg_attribute WHERE attrelid = root AND attnum = ANY (indkey) AND attgenerated <> '')
+          UNION ALL
+          SELECT format('ALTER TABLE %4$s ADD %2$I uuid NOT NULL DEFAULT gen_random_uuid(); '
+                        'ALTER TABLE %1$s ADD PRIMARY KEY (%2$I, %3$s); ',
+                        root, key, string_agg(quote_ident(attname), ', ' ORDER BY attname), pg_partition_root(root))
+          FROM parts, (SELECT 'row_id' || repeat('_', count(*)::int) FROM pg_attribute
+                       WHERE attrelid = root AND attname ~ '^row_id_*$') named (key)
+          WHERE NOT EXISTS (TABLE keys) GROUP BY key HAVING bool_and(is_fit)) ways (addition)
+$$;
+
+-- Returns the same for any table under whose name rows are published.  A subscriber is told that
+-- table's identity, so a key of one partition is of no use while it is published through its root.
+CREATE OR REPLACE FUNCTION ddl_sync.key_fix(relid regclass) RETURNS text
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN relkind <> 'p' THEN ddl_sync.plain_key_fix(relid) ELSE coalesce(ddl_sync.root_key_fix(relid), (
+        SELECT string_agg(format('ALTER PUBLICATION %I SET (publish_via_partition_root = false); ', pubname), ''
+                          ORDER BY pubname)
+               || '-- on the publisher, as no key can be added to all partitions; then check again'
+        FROM pg_publication WHERE pubviaroot AND key_fix.relid IN (
+            SELECT t.relid FROM pg_get_publication_tables(pubname::text) t))) END
+    FROM pg_class WHERE oid = relid
+$$;
+
+-- Returns each table with itself and with its plain partitions, which must all have an identity.
+CREATE OR REPLACE FUNCTION ddl_sync.identity_holders(tables oid[]) RETURNS TABLE (published oid, holder oid)
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT oid, oid FROM pg_class JOIN unnest(tables) relid ON relid = oid WHERE relkind IN ('r', 'p')
+    UNION
+    SELECT root, member
+    FROM (SELECT oid FROM pg_class JOIN unnest(tables) relid ON relid = oid WHERE relkind = 'p' OFFSET 0) roots (root),
+         ddl_sync.with_partitions(ARRAY[root]) member
+    WHERE (SELECT relkind FROM pg_class WHERE oid = member) = 'r'
+$$;
+
+-- On the publisher, finds the tables whose rows cannot be identified there.  A partitioned table
+-- among them is one that is published in the place of its partitions.
 CREATE OR REPLACE FUNCTION ddl_sync.check_identities(tables oid[])
     RETURNS TABLE (problem text, object text, detail text, fix text, severity text)
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT 'no replica identity', c.oid::regclass::text,
-           'UPDATE and DELETE on it fail on the publisher while it is published.',
-           CASE WHEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND (
+    WITH holders AS MATERIALIZED (SELECT * FROM ddl_sync.identity_holders(tables))
+    SELECT 'no replica identity', published::regclass::text,
+           CASE WHEN relkind = 'r' THEN 'UPDATE and DELETE on it fail on the publisher while it is published.'
+                ELSE 'UPDATE and DELETE on it fail on the publisher or stop the subscription, unless it '
+                     'and all of its partitions have one.' END,
+           CASE WHEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = published AND attnum > 0 AND (
                                  attgenerated <> '' OR ddl_sync.equality_problem(atttypid, attcollation) IS NOT NULL))
-                THEN ddl_sync.key_fix(c.oid)
-                ELSE format('ALTER TABLE %s REPLICA IDENTITY FULL; -- on the publisher, '
-                            'or better add a primary key', c.oid::regclass) END, 'warning'
-    FROM ddl_sync.with_partitions(tables) leaf JOIN pg_class c ON c.oid = leaf
-    WHERE c.relkind = 'r' AND c.relreplident <> 'f'
-      -- T-SQL's table types are tables that never hold a row.
-      AND NOT EXISTS (SELECT FROM pg_depend d WHERE d.classid = 'pg_class'::regclass
-                      AND d.objid = c.oid AND d.refobjid = c.reltype AND d.deptype = 'i')
-      AND NOT EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indimmediate
-                      AND CASE c.relreplident WHEN 'd' THEN i.indisprimary
-                                              WHEN 'i' THEN i.indisreplident END)
+                     OR relkind = 'p' AND EXISTS (SELECT FROM pg_index WHERE indrelid = published AND indisprimary AND indimmediate)
+                THEN ddl_sync.key_fix(published)
+                ELSE (SELECT string_agg(format('ALTER TABLE %s REPLICA IDENTITY FULL; ', holder::regclass), ''
+                                        ORDER BY holder <> lacking.published, holder)
+                      FROM ddl_sync.identity_holders(ARRAY[lacking.published]))
+                     || '-- on the publisher, or better add a primary key' END, 'warning'
+    FROM (SELECT DISTINCT published FROM holders JOIN pg_class c ON c.oid = holder
+          WHERE c.relreplident <> 'f'
+            -- T-SQL's table types are tables that never hold a row.
+            AND NOT EXISTS (SELECT FROM pg_depend d WHERE d.classid = 'pg_class'::regclass
+                            AND d.objid = c.oid AND d.refobjid = c.reltype AND d.deptype = 'i')
+            AND NOT EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indimmediate
+                            AND CASE c.relreplident WHEN 'd' THEN i.indisprimary
+                                                    WHEN 'i' THEN i.indisreplident END)) lacking
+         JOIN pg_class ON oid = published
     UNION ALL
-    SELECT 'generated key', c.oid::regclass::text,
+    SELECT 'generated key', published::regclass::text,
            format('Its replica identity has the generated column %I, which is not published, '
                   'so an UPDATE or DELETE fails or stops the subscription.', min(a.attname::text)),
-           ddl_sync.key_fix(c.oid), 'warning'
-    FROM ddl_sync.with_partitions(tables) leaf JOIN pg_class c ON c.oid = leaf
-         JOIN pg_namespace n ON n.oid = c.relnamespace
+           ddl_sync.key_fix(published), 'warning'
+    FROM holders JOIN pg_class c ON c.oid = holder
          JOIN pg_index i ON i.indrelid = c.oid
           AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END
          JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = ANY (i.indkey)
-    WHERE c.relkind = 'r' AND a.attgenerated::text IN ('s', 'v')
+         JOIN pg_class p ON p.oid = published JOIN pg_namespace n ON n.oid = p.relnamespace
+    WHERE a.attgenerated::text IN ('s', 'v')
       AND CASE WHEN current_setting('server_version_num')::int < 180000 THEN true
                ELSE NOT EXISTS (SELECT FROM pg_publication_tables t
-                                WHERE (schemaname, tablename) = (n.nspname, c.relname)
+                                WHERE (schemaname, tablename) = (n.nspname, p.relname)
                                   AND to_jsonb(t) -> 'attnames' ? a.attname::text) END
-    GROUP BY c.oid
+    GROUP BY published
     ORDER BY 2
 $$;
 
@@ -145,21 +206,22 @@ $$;
 CREATE OR REPLACE FUNCTION ddl_sync.check_equality(tables oid[])
     RETURNS TABLE (problem text, object text, detail text, fix text, severity text)
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT problem, c.oid::regclass::text,
+    SELECT problem, published::regclass::text,
            format(CASE problem WHEN 'no equality'
                   THEN 'It has REPLICA IDENTITY FULL and no key, and the type of %s has no equality, '
                        'so an UPDATE or DELETE stops the subscription.'
                   ELSE 'It has REPLICA IDENTITY FULL and no key, and different spellings in %s are '
                        'equal, so an UPDATE or DELETE can hit another row on the subscriber.' END,
                   string_agg(quote_ident(a.attname), ', ' ORDER BY a.attnum)),
-           ddl_sync.key_fix(c.oid), 'warning'
-    FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid,
+           ddl_sync.key_fix(published), 'warning'
+    FROM (SELECT DISTINCT published FROM ddl_sync.identity_holders(tables) JOIN pg_class c ON c.oid = holder
+          WHERE c.relkind = 'r'
+            AND NOT EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indimmediate
+                            AND (i.indisprimary OR i.indisreplident))) keyless
+         JOIN pg_attribute a ON a.attrelid = published,
          ddl_sync.equality_problem(a.atttypid, a.attcollation) problem
-    WHERE c.oid = ANY (tables) AND c.relkind = 'r' AND problem IS NOT NULL
-      AND a.attnum > 0 AND a.attgenerated::text NOT IN ('s', 'v')
-      AND NOT EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indimmediate
-                      AND (i.indisprimary OR i.indisreplident))
-    GROUP BY c.oid, problem ORDER BY 2
+    WHERE problem IS NOT NULL AND a.attnum > 0 AND a.attgenerated::text NOT IN ('s', 'v')
+    GROUP BY published, problem ORDER BY 2
 $$;
 
 -- On a publisher that has a standby, finds what a failover to that would do to a logical slot.
@@ -235,6 +297,6 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_publisher(publication text)
     SELECT * FROM ddl_sync.check_identities(ARRAY(TABLE tables))
     UNION ALL
     SELECT * FROM ddl_sync.check_equality(ARRAY(
-        SELECT c.oid FROM ddl_sync.with_partitions(ARRAY(TABLE tables)) leaf
-             JOIN pg_class c ON c.oid = leaf WHERE c.relreplident = 'f'))
+        SELECT published FROM ddl_sync.identity_holders(ARRAY(TABLE tables))
+             JOIN pg_class c ON c.oid = holder WHERE c.relreplident = 'f'))
 $$;

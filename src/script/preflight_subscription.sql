@@ -38,6 +38,7 @@ CREATE OR REPLACE FUNCTION ddl_sync.table_facts(publications text[]) RETURNS jso
                p.changes AND CASE WHEN c.relkind = 'r' THEN c.relreplident = 'f' ELSE EXISTS (
                    SELECT FROM ddl_sync.with_partitions(ARRAY[p.relid]) leaf
                         JOIN pg_class l ON l.oid = leaf WHERE l.relreplident = 'f') END AS full_identity,
+               CASE WHEN c.relkind = 'p' THEN ddl_sync.key_fix(c.oid) END AS root_fix,
                ARRAY(SELECT privilege FROM unnest('{INSERT,SELECT,UPDATE,DELETE,TRUNCATE}'::text[]) privilege
                      WHERE c.relacl IS NOT NULL AND NOT has_table_privilege(c.relowner, c.oid, privilege)) AS revoked,
                (SELECT jsonb_object_agg(tgname, tgenabled) FROM pg_trigger
@@ -50,8 +51,8 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_tables(subid oid, takes_triggers bool,
     RETURNS TABLE (problem text, object text, detail text, fix text, severity text)
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     WITH published AS MATERIALIZED (
-        SELECT c.oid AS relid, c.oid::regclass::text AS name, f.full_identity, f.triggers
-        FROM jsonb_to_recordset(facts) f (nspname name, relname name, full_identity bool, triggers jsonb)
+        SELECT c.oid AS relid, c.oid::regclass::text AS name, f.full_identity, f.root_fix, f.triggers
+        FROM jsonb_to_recordset(facts) f (nspname name, relname name, full_identity bool, root_fix text, triggers jsonb)
              JOIN pg_namespace n USING (nspname)
              JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = f.relname)
     (SELECT 'table not subscribed', name, 'It is published, but the subscription ignores its rows.',
@@ -65,8 +66,11 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_tables(subid oid, takes_triggers bool,
           JOIN published USING (relid)
      WHERE NOT ddl_sync.is_node_local(relid) ORDER BY 2)
     UNION ALL
-    SELECT * FROM ddl_sync.check_equality(ARRAY(
-        SELECT ddl_sync.with_partitions(ARRAY(SELECT relid FROM published WHERE full_identity))))
+    -- The fix is for the publisher's table, which may be partitioned when this one is not, or the reverse.
+    (SELECT problem, object, detail,
+            coalesce(root_fix, ddl_sync.plain_key_fix(relid)), severity
+     FROM ddl_sync.check_equality(ARRAY(SELECT relid FROM published WHERE full_identity))
+          JOIN published ON name = object ORDER BY 2)
     UNION ALL
     (SELECT 'trigger fires twice', format('%I on %s', tgname, name),
             'It fires on the publisher, and with ENABLE ALWAYS again for the replicated row.',

@@ -25,35 +25,6 @@ CREATE OR REPLACE FUNCTION ddl_sync.way_back_facts(publications text[]) RETURNS 
         WHERE relkind IN ('r', 'p') AND c.oid >= 16384 AND relpersistence <> 't') facts
 $$;
 
--- Returns the fix that makes one key the replica identity of a partitioned table and of all its
--- partitions.  A new key must have the columns of the partition keys, and makes them NOT NULL.  So
--- the result is null if one of those is an expression, or can hold a null.
-CREATE OR REPLACE FUNCTION ddl_sync.root_key_fix(root regclass) RETURNS text
-    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    WITH tree AS (SELECT c.* FROM ddl_sync.with_partitions(ARRAY[root::oid]) member JOIN pg_class c ON c.oid = member),
-    keys AS (SELECT * FROM pg_index WHERE indisprimary AND indrelid IN (SELECT oid FROM tree)),
-    parts AS (
-        SELECT attname, bool_or(coalesce(attgenerated = '' AND (attnotnull
-                   OR partrelid = root AND partstrat <> 'h' AND partdefid = 0 AND NOT EXISTS (
-                       SELECT FROM tree WHERE relpartbound::text ~ ':constisnull true')), false)) AS is_fit
-        FROM pg_partitioned_table CROSS JOIN unnest(partattrs::int2[]) number
-             LEFT JOIN pg_attribute ON (attrelid, attnum) = (partrelid, number)
-        WHERE partrelid IN (SELECT oid FROM tree) GROUP BY attname)
-    SELECT concat(addition, (SELECT string_agg(format('ALTER TABLE %s REPLICA IDENTITY DEFAULT; ', oid::regclass), ''
-                                               ORDER BY oid <> root, oid)
-                             FROM tree WHERE relreplident <> 'd'), '-- on the publisher')
-    FROM (SELECT '' FROM keys
-          WHERE indrelid = root AND indimmediate AND NOT EXISTS (
-              SELECT FROM pg_attribute WHERE attrelid = root AND attnum = ANY (indkey) AND attgenerated <> '')
-          UNION ALL
-          SELECT format('ALTER TABLE %1$s ADD %2$I uuid NOT NULL DEFAULT gen_random_uuid(); '
-                        'ALTER TABLE %1$s ADD PRIMARY KEY (%2$I, %3$s); ',
-                        root, key, string_agg(quote_ident(attname), ', ' ORDER BY attname))
-          FROM parts, (SELECT 'row_id' || repeat('_', count(*)::int) FROM pg_attribute
-                       WHERE attrelid = root AND attname ~ '^row_id_*$') named (key)
-          WHERE NOT EXISTS (TABLE keys) GROUP BY key HAVING bool_and(is_fit)) ways (addition)
-$$;
-
 -- Finds the tables that this database could not publish to the publisher.  These are warnings,
 -- which cutover() takes for errors if it is to set up a way back.
 CREATE OR REPLACE FUNCTION ddl_sync.check_way_back(subscription text, facts jsonb)
