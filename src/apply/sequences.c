@@ -5,7 +5,8 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
-#include "utils/fmgrprotos.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "apply/namesakes.h"
@@ -50,10 +51,11 @@ replay_sequences(const Message *message)
 		owner = object_owner(relation_address(relid));
 		check_may_become(owner);
 		become_role(owner, &user);
-		DirectFunctionCall3(setval3_oid, ObjectIdGetDatum(relid),
-							DirectFunctionCall1(int8in, CStringGetDatum(lthird(row))),
-							DirectFunctionCall1(boolin, CStringGetDatum(lfourth(row))));
+		sequence_set_value(
+			relid, pg_strtoint64(lthird(row)),
+			DatumGetBool(DirectFunctionCall1(boolin, CStringGetDatum(lfourth(row)))));
 		leave_role(&user);
+		UnlockRelationOid(relid, AccessShareLock);
 		sequences = lappend_oid(sequences, relid);
 	}
 	foreach_ptr(DdlPublication, publication, publications_on())

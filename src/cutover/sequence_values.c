@@ -23,9 +23,18 @@
 #include "subscription/drift.h"
 #include "subscription/remote.h"
 #include "util/arguments.h"
+#include "util/oid_set.h"
 #include "util/strings.h"
+#include "util/transaction.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_sequence_values);
+
+/* A row of drawing_columns_query, and whether its sequence had to be moved past its values. */
+typedef struct DrawingColumn
+{
+	List *row;
+	bool has_moved;
+} DrawingColumn;
 
 /* Return the schema, name, last_value and is_called of each of the publisher's sequences. */
 List *
@@ -47,15 +56,13 @@ ddl_sync_sequence_values(PG_FUNCTION_ARGS)
 		int64 value;
 		bool called;
 
-		if (get_rel_persistence(sequence) == RELPERSISTENCE_TEMP)
-			continue;
-		LockRelationOid(sequence, AccessShareLock);
-		if (!relation_exists(sequence))
+		if (get_rel_persistence(sequence) == RELPERSISTENCE_TEMP || !lock_if_exists(sequence))
 			continue;
 		value = sequence_value(sequence, &called);
 		return_text_row(fcinfo,
 						(const char *[]){relation_schema(sequence), get_rel_name(sequence),
 										 psprintf(INT64_FORMAT, value), called ? "t" : "f"});
+		UnlockRelationOid(sequence, AccessShareLock);
 	}
 	return (Datum) 0;
 }
@@ -74,13 +81,6 @@ counterpart(List *row)
 	return relation_is_node_local(sequence) ? InvalidOid : sequence;
 }
 
-static void
-set_value(Oid sequence, int64 value, bool called)
-{
-	DirectFunctionCall3(setval3_oid, ObjectIdGetDatum(sequence), Int64GetDatum(value),
-						BoolGetDatum(called));
-}
-
 /*
  * Give a sequence a state, unless it would then give a value that it has passed.  Return
  * whether it moved.
@@ -90,15 +90,17 @@ move_forward(Oid sequence, int64 goal, bool goal_called)
 {
 	int64 value;
 	bool called;
+	bool moves;
 
 	/* This keeps nextval() out, or setval() could take the sequence back. */
 	LockRelationOid(sequence, ShareRowExclusiveLock);
 	value = sequence_value(sequence, &called);
-	if (value == goal ? called || !goal_called
-					  : (value > goal) == (sequence_form(sequence)->seqincrement > 0))
-		return false;
-	set_value(sequence, goal, goal_called);
-	return true;
+	moves = value == goal ? goal_called && !called
+						  : (value < goal) == (sequence_form(sequence)->seqincrement > 0);
+	if (moves)
+		sequence_set_value(sequence, goal, goal_called);
+	UnlockRelationOid(sequence, ShareRowExclusiveLock);
+	return moves;
 }
 
 /* Move the sequences forward to the publisher's values, and return how many of them there are. */
@@ -118,7 +120,7 @@ sequences_set(List *values)
 
 		/* In a sequence that cycles, a smaller value may well be the later one. */
 		if (sequence_form(sequence)->seqcycle)
-			set_value(sequence, value, called);
+			sequence_set_value(sequence, value, called);
 		else
 			(void) move_forward(sequence, value, called);
 		count++;
@@ -260,30 +262,32 @@ List *
 sequences_unsure(Oid subid, List *tables, List *incomplete)
 {
 	List *records = drift_records(subid);
-	List *used = NIL;
+	OidSet *filled = oid_set_of(tables);
+	OidSet *lacking = oid_set_of(incomplete);
+	OidSet *used = oid_set_of(NIL);
 	List *unsure = NIL;
 
 	foreach_ptr(List, row, local_query(drawing_columns_query))
 	{
 		Oid sequence = atooid(linitial(row));
 		Oid table = atooid(lsecond(row));
+		bool is_incomplete = oid_set_has(lacking, table);
 
-		used = lappend_oid(used, sequence);
-		if (!list_member_oid(tables, table) || !lock_drawing_column(row))
+		(void) oid_set_add(used, sequence);
+		if (!oid_set_has(filled, table) || (!is_incomplete && lfourth(row) != NULL) ||
+			!lock_drawing_column(row))
 			continue;
-		if (list_member_oid(incomplete, table))
-			unsure = add_unsure(unsure, sequence,
-								psprintf("table \"%s\" is incomplete", relation_name(table)));
-		else if (lfourth(row) == NULL)
-			unsure = add_unsure(unsure, sequence,
-								psprintf("column %s of \"%s\" does not show its values",
-										 (char *) lthird(row), relation_name(table)));
+		unsure =
+			add_unsure(unsure, sequence,
+					   is_incomplete ? psprintf("table \"%s\" is incomplete", relation_name(table))
+									 : psprintf("column %s of \"%s\" does not show its values",
+												(char *) lthird(row), relation_name(table)));
 	}
 	foreach_ptr(List, row, local_query(psprintf(CANDIDATES_QUERY, subid)))
 	{
 		Oid sequence = atooid(linitial(row));
 
-		if (!list_member_oid(used, sequence) && lock_if_exists(sequence) &&
+		if (!oid_set_has(used, sequence) && lock_if_exists(sequence) &&
 			!relation_is_node_local(sequence) && !is_own(sequence, records))
 			unsure = add_unsure(unsure, sequence, "no column draws from it");
 	}
@@ -299,6 +303,19 @@ sequence_exhaust(Oid sequence)
 	(void) move_forward(sequence, form->seqincrement > 0 ? form->seqmax : form->seqmin, true);
 }
 
+static void
+pass_column(void *argument)
+{
+	DrawingColumn *column = argument;
+	List *row = column->row;
+	Oid sequence = atooid(linitial(row));
+	char *value = lock_drawing_column(row)
+					  ? furthest_value(sequence, atooid(lsecond(row)), lthird(row), lfourth(row))
+					  : NULL;
+
+	column->has_moved = value != NULL && move_forward(sequence, pg_strtoint64(value), true);
+}
+
 /*
  * Move each sequence past the values in those of the tables' columns that draw
  * from it, and return how many moved.
@@ -306,19 +323,18 @@ sequence_exhaust(Oid sequence)
 int
 sequences_pass_columns(List *tables)
 {
-	List *moved = NIL;
+	OidSet *filled = oid_set_of(tables);
+	OidSet *moved = oid_set_of(NIL);
+	int count = 0;
 
 	foreach_ptr(List, row, local_query(drawing_columns_query))
 	{
-		Oid sequence = atooid(linitial(row));
-		Oid table = atooid(lsecond(row));
-		char *value;
+		DrawingColumn column = {row};
 
-		if (lfourth(row) == NULL || !list_member_oid(tables, table) || !lock_drawing_column(row))
-			continue;
-		value = furthest_value(sequence, table, lthird(row), lfourth(row));
-		if (value != NULL && move_forward(sequence, pg_strtoint64(value), true))
-			moved = list_append_unique_oid(moved, sequence);
+		/* The rollback frees the locks, and leaves the sequence where it has been moved to. */
+		if (lfourth(row) != NULL && oid_set_has(filled, atooid(lsecond(row))))
+			run_and_roll_back(pass_column, &column);
+		count += column.has_moved && oid_set_add(moved, atooid(linitial(row)));
 	}
-	return list_length(moved);
+	return count;
 }

@@ -29,7 +29,7 @@
 
 PG_FUNCTION_INFO_V1(ddl_sync_sequence_state);
 
-#define SEQUENCES_PER_QUERY 100
+#define SEQUENCES_PER_QUERY 1000
 
 typedef struct SequenceState
 {
@@ -158,17 +158,20 @@ static List *
 compare_with_publisher(Remote *remote, List *sequences)
 {
 	List *lags = NIL;
-	StringInfoData sql;
-	ListCell *cell;
+	List *values = NIL;
 
 	if (sequences == NIL)
 		return NIL;
-	initStringInfo(&sql);
-	foreach(cell, sequences)
-		appendStringInfo(&sql, "%sSELECT %u, * FROM ddl_sync.sequence_state(%s)",
-						 sql.len > 0 ? " UNION ALL " : "", lfirst_oid(cell),
-						 quote_string(relation_name(lfirst_oid(cell))));
-	foreach_ptr(List, row, remote_query(remote, 3, sql.data))
+	foreach_oid(sequence, sequences)
+		values =
+			lappend(values, psprintf("(%u, %s)", sequence, quote_string(relation_name(sequence))));
+	foreach_ptr(
+		List, row,
+		remote_query(
+			remote, 3,
+			psprintf(
+				"SELECT ours, s.* FROM (VALUES %s) v (ours, name), ddl_sync.sequence_state(name::regclass) s",
+				comma_join(values))))
 	{
 		Oid sequence = atooid(linitial(row));
 		int64 increment = sequence_form(sequence)->seqincrement;

@@ -27,6 +27,7 @@
 #include "objects/catalog.h"
 #include "objects/relations.h"
 #include "objects/row_scan.h"
+#include "util/lock.h"
 #include "util/strings.h"
 
 bool
@@ -87,7 +88,9 @@ read_sequence(Oid sequence, bool *called)
 	*called = DatumGetBool(slot_getattr(row, SEQ_COL_CALLED, &isnull));
 	table_endscan(scan);
 	ExecDropSingleTupleTableSlot(row);
-	table_close(relation, NoLock);
+
+	/* A database may have more sequences than the lock table has room for. */
+	table_close(relation, AccessShareLock);
 	return value;
 }
 
@@ -100,6 +103,29 @@ sequence_value(Oid sequence, bool *called)
 	if (pg_class_aclcheck(sequence, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_SEQUENCE, get_rel_name(sequence));
 	return value;
+}
+
+/*
+ * Do as setval() does, but keep no lock, for the same reason.  No rollback undoes it anyway.
+ *
+ * setval() gives its lock to the top transaction, and notes in the session's cache of sequences
+ * that it need not take it again.  So that cache must go with the lock, as by DISCARD SEQUENCES.
+ */
+void
+sequence_set_value(Oid sequence, int64 value, bool called)
+{
+	const LockRequest *lock = relation_lock_request(sequence, RowExclusiveLock);
+	bool was_held = lock_is_held(&lock->tag, lock->mode);
+	ResourceOwner owner = CurrentResourceOwner;
+
+	DirectFunctionCall3(setval3_oid, ObjectIdGetDatum(sequence), Int64GetDatum(value),
+						BoolGetDatum(called));
+	if (was_held)
+		return;
+	ResetSequenceCaches();
+	CurrentResourceOwner = TopTransactionResourceOwner;
+	UnlockRelationOid(sequence, RowExclusiveLock);
+	CurrentResourceOwner = owner;
 }
 
 /* Return true if a sequence has given out a value, or has been set to have done so. */

@@ -51,6 +51,7 @@ extern Oid partition_parent(Oid relid);
 extern List *relation_columns(Oid relid);
 extern bool column_stores_data(const FormData_pg_attribute *column);
 extern bool column_has_values(Oid relid, AttrNumber number);
+extern void sequence_set_value(Oid sequence, int64 value, bool called);
 extern bool sequence_is_used(Oid sequence);
 extern bool index_is_primary(Oid relid);
 
