@@ -7,7 +7,8 @@
  *
  * - The stream.  It stalls if the apply worker does not run, keeps failing, stays at one message,
  *	 or hears nothing from a publisher that has more for it.
- * - The copies.  One stalls if it waits, or its counts stand still.  All do if none has a worker.
+ * - The copies.  One stalls if it waits, or its counts stand still before it builds its indexes.
+ *	 All do if none has a worker.
  * - The jobs.  One stalls if it has no worker.  One that is slow holds up nothing by itself.
  *
  * PostgreSQL knows when most of these began, and ddl_sync.worker_states() reads that.  The rest

@@ -8,6 +8,7 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "inspect/copies.h"
 #include "options/subscription.h"
 #include "subscription/jobs.h"
 #include "subscription/progress.h"
@@ -21,6 +22,8 @@ PG_FUNCTION_INFO_V1(ddl_sync_wait);
 /* Even a timeout of zero leaves this long to ask the publisher. */
 #define LEAST_PROBE_MS 1000
 #define PROBE_INTERVAL_MS 200
+
+#define NOTICE_INTERVAL_MS 10000
 
 /* Return the publisher's present position, asking again until the deadline.  Invalid if it fails.
  */
@@ -48,6 +51,22 @@ publisher_position(const Subscription *subscription, TimestampTz deadline)
 	}
 }
 
+/* Wait until a subscription has applied all up to a position, and has no copy or job left. */
+static bool
+has_all_by(const Subscription *subscription, XLogRecPtr position, TimestampTz deadline)
+{
+	AwaitResult result;
+
+	/* Someone may enable the subscription, or mend what makes it fail, before the deadline. */
+	do
+	{
+		result = await_position(subscription, position, deadline);
+		if (result == AWAIT_DONE)
+			result = await_condition(subscription, subscription_is_settled, NULL, deadline);
+	} while (result == AWAIT_DISABLED || result == AWAIT_FAILED);
+	return result == AWAIT_DONE;
+}
+
 Datum
 ddl_sync_wait(PG_FUNCTION_ARGS)
 {
@@ -56,7 +75,6 @@ ddl_sync_wait(PG_FUNCTION_ARGS)
 	TimestampTz now = GetCurrentTimestamp();
 	TimestampTz deadline = 0;
 	XLogRecPtr position;
-	AwaitResult result;
 
 	if (!PG_ARGISNULL(1))
 		deadline = DatumGetTimestampTz(DirectFunctionCall2(
@@ -70,12 +88,13 @@ ddl_sync_wait(PG_FUNCTION_ARGS)
 	if (XLogRecPtrIsInvalid(position))
 		PG_RETURN_BOOL(false);
 
-	/* Someone may enable the subscription, or mend what makes it fail, before the deadline. */
-	do
+	while (!has_all_by(subscription, position,
+					   Min(deadline, TimestampTzPlusMilliseconds(now, NOTICE_INTERVAL_MS))))
 	{
-		result = await_position(subscription, position, deadline);
-		if (result == AWAIT_DONE)
-			result = await_condition(subscription, subscription_is_settled, NULL, deadline);
-	} while (result == AWAIT_DISABLED || result == AWAIT_FAILED);
-	PG_RETURN_BOOL(result == AWAIT_DONE);
+		now = GetCurrentTimestamp();
+		if (now >= deadline)
+			PG_RETURN_BOOL(false);
+		copies_notice(subscription, deadline);
+	}
+	PG_RETURN_BOOL(true);
 }

@@ -62,11 +62,36 @@ internal_trigger_exists(Oid relid, Oid function)
 	return triggers_calling(relid, function) != NIL;
 }
 
-/* Return whether a trigger of one of the BEFORE_ types is for workers or for sessions. */
+/* Return the argument of such a trigger, or NULL if there is none. */
+const char *
+internal_trigger_argument(Oid relid, Oid function)
+{
+	Relation catalog = table_open(TriggerRelationId, AccessShareLock);
+	const char *argument = NULL;
+
+	foreach_ptr(HeapTupleData, row, triggers_calling(relid, function))
+	{
+		bool isnull;
+
+		if (((Form_pg_trigger) GETSTRUCT(row))->tgnargs > 0)
+			argument = TextDatumGetCString(
+				heap_getattr(row, Anum_pg_trigger_tgargs, RelationGetDescr(catalog), &isnull));
+	}
+	table_close(catalog, AccessShareLock);
+	return argument;
+}
+
+static bool
+is_for_copy(int16 type)
+{
+	return type == BEFORE_COPY || type == AFTER_COPY;
+}
+
+/* Return whether a trigger of one of the header's types is for workers or for sessions. */
 static char
 firing_of(int16 type)
 {
-	if (TRIGGER_FOR_ROW(type) || type == BEFORE_COPY || type == BEFORE_APPLIED_TRUNCATE)
+	if (TRIGGER_FOR_ROW(type) || is_for_copy(type) || type == BEFORE_APPLIED_TRUNCATE)
 		return TRIGGER_FIRES_ON_REPLICA;
 	return TRIGGER_FIRES_ON_ORIGIN;
 }
@@ -87,7 +112,7 @@ note_has_triggers(Oid relid)
 }
 
 /*
- * Add a trigger of one of the BEFORE_ types.
+ * Add a trigger of one of the header's types, with an argument unless that is NULL.
  *
  * CREATE TRIGGER always waits for the table's writers, to have it fire for all of them.
  * That would hold up an application for the sake of a TRUNCATE, which any lock keeps out.
@@ -95,7 +120,7 @@ note_has_triggers(Oid relid)
  * and only the other types take that lock.
  */
 void
-internal_trigger_create(Oid relid, Oid function, int16 type)
+internal_trigger_create_with(Oid relid, Oid function, int16 type, const char *argument)
 {
 	ObjectAddress trigger = {TriggerRelationId};
 	ObjectAddress table = relation_address(relid);
@@ -105,7 +130,7 @@ internal_trigger_create(Oid relid, Oid function, int16 type)
 	NameData name;
 
 	LockRelationOid(relid, type == BEFORE_TRUNCATE ? AccessShareLock
-						   : type == BEFORE_COPY   ? ShareUpdateExclusiveLock
+						   : is_for_copy(type)	   ? ShareUpdateExclusiveLock
 												   : ShareRowExclusiveLock);
 	catalog = table_open(TriggerRelationId, RowExclusiveLock);
 	trigger.objectId = GetNewOidWithIndex(catalog, TriggerOidIndexId, Anum_pg_trigger_oid);
@@ -121,7 +146,9 @@ internal_trigger_create(Oid relid, Oid function, int16 type)
 	values[Anum_pg_trigger_tgenabled - 1] = CharGetDatum(firing_of(type));
 	values[Anum_pg_trigger_tgisinternal - 1] = BoolGetDatum(true);
 	values[Anum_pg_trigger_tgattr - 1] = PointerGetDatum(buildint2vector(NULL, 0));
-	values[Anum_pg_trigger_tgargs - 1] = PointerGetDatum(cstring_to_text(""));
+	values[Anum_pg_trigger_tgnargs - 1] = Int16GetDatum(argument != NULL ? 1 : 0);
+	values[Anum_pg_trigger_tgargs - 1] = PointerGetDatum(cstring_to_text_with_len(
+		argument != NULL ? argument : "", argument != NULL ? (int) strlen(argument) + 1 : 0));
 	nulls[Anum_pg_trigger_tgqual - 1] = true;
 	nulls[Anum_pg_trigger_tgoldtable - 1] = true;
 	nulls[Anum_pg_trigger_tgnewtable - 1] = true;
@@ -140,10 +167,16 @@ internal_trigger_create(Oid relid, Oid function, int16 type)
 	CommandCounterIncrement();
 }
 
+void
+internal_trigger_create(Oid relid, Oid function, int16 type)
+{
+	internal_trigger_create_with(relid, function, type, NULL);
+}
+
 /*
  * Delete a table's triggers that call the function.  The caller holds any lock
  * on the table.  DROP TRIGGER would wait for every reader, to keep pending
- * events valid, but a BEFORE trigger leaves none.
+ * events valid, but none of these is deferred, and a running statement has its own copy of them.
  */
 void
 internal_triggers_remove(Oid relid, Oid function)

@@ -14,6 +14,9 @@
 /* It fires before a tablesync worker's COPY. */
 #define BEFORE_COPY (TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_INSERT)
 
+/* It fires after the last row of that COPY. */
+#define AFTER_COPY (TRIGGER_TYPE_AFTER | TRIGGER_TYPE_INSERT)
+
 /* It fires before a worker's TRUNCATE.  DELETE only tells it from the next; a worker runs no such
  * statement. */
 #define BEFORE_APPLIED_TRUNCATE (TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_TRUNCATE | TRIGGER_TYPE_DELETE)
@@ -24,6 +27,8 @@
 extern Oid internal_trigger_function(const char *name);
 extern bool internal_trigger_exists(Oid relid, Oid function);
 extern void internal_trigger_create(Oid relid, Oid function, int16 type);
+extern void internal_trigger_create_with(Oid relid, Oid function, int16 type, const char *argument);
+extern const char *internal_trigger_argument(Oid relid, Oid function);
 extern void internal_triggers_remove(Oid relid, Oid function);
 extern void internal_triggers_rearm(Oid relid);
 

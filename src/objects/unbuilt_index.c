@@ -35,8 +35,9 @@
 static Oid wanted_on = InvalidOid;
 static Oid created = InvalidOid;
 
-static void
-set_state(Oid index, bool is_ready, bool is_valid)
+/* Set the flags of an index in pg_index. */
+void
+index_set_state(Oid index, bool is_ready, bool is_valid, bool checks_xmin)
 {
 	Relation catalog = table_open(IndexRelationId, RowExclusiveLock);
 	HeapTuple row = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(index));
@@ -44,7 +45,7 @@ set_state(Oid index, bool is_ready, bool is_valid)
 
 	form->indisready = is_ready;
 	form->indisvalid = is_valid;
-	form->indcheckxmin = true;
+	form->indcheckxmin = checks_xmin;
 	CatalogTupleUpdate(catalog, &row->t_self, row);
 	table_close(catalog, RowExclusiveLock);
 	CacheInvalidateRelcacheByRelid(form->indrelid);
@@ -93,7 +94,7 @@ unbuilt_index_create(Node *tree, const char *sql)
 		index = define_index_unbuilt(table, statement);
 		CommandCounterIncrement();
 		if (OidIsValid(created = index.objectId))
-			set_state(created, false, true);
+			index_set_state(created, false, true, true);
 		EventTriggerCollectSimpleCommand(index, InvalidObjectAddress, (Node *) statement);
 		EventTriggerDDLCommandEnd(tree);
 	}
@@ -114,7 +115,7 @@ unbuilt_index_take(void)
 
 	wanted_on = created = InvalidOid;
 	if (OidIsValid(index))
-		set_state(index, false, false);
+		index_set_state(index, false, false, true);
 	return index;
 }
 
@@ -154,7 +155,7 @@ unbuilt_index_complete(Oid table, Oid index)
 	snapshot = RegisterSnapshot(GetLatestSnapshot());
 	validate_index(table, index, snapshot);
 	UnregisterSnapshot(snapshot);
-	set_state(index, true, true);
+	index_set_state(index, true, true, true);
 }
 
 /* Keep writers from adding to an index that has failed, and so from being refused by it. */
@@ -162,5 +163,5 @@ void
 unbuilt_index_give_up(Oid index)
 {
 	if (relation_exists(index) && index_is_invalid(index))
-		set_state(index, false, false);
+		index_set_state(index, false, false, true);
 }

@@ -54,7 +54,12 @@ CREATE OR REPLACE FUNCTION ddl_sync.worker_states(subid oid)
                                                         AND a.wait_event_type = 'Client')
                          THEN a.backend_start END
                WHEN has_message AND NOT is_streamed THEN w.last_msg_receipt_time END))::int8,
-           coalesce(CASE WHEN w.relid IS NOT NULL THEN a.wait_event = 'LogicalSyncStateChange'
+           -- The counts of an index build stand still while it sorts.
+           coalesce(CASE WHEN w.relid IS NOT NULL
+                         THEN a.wait_event = 'LogicalSyncStateChange'
+                              OR (a.wait_event_type IS DISTINCT FROM 'Lock' AND w.pid IN (
+                                      SELECT pid FROM pg_stat_progress_create_index
+                                      UNION ALL SELECT pid FROM pg_stat_progress_analyze))
                          ELSE has_message AND is_streamed END, false),
            concat_ws(' ', nullif(c.bytes_processed, 0), nullif(c.tuples_processed, 0),
                      extract(epoch FROM w.last_msg_receipt_time))

@@ -6,7 +6,7 @@
  * One whose rows are all left to a tablesync worker does not, but the slot passes
  * it.  A new apply worker may then tell that tablesync worker to catch up only to
  * the old position, and neither ever gets those rows.  So an apply worker that has
- * the library writes a commit record for such a transaction too, and copy_trigger.c
+ * the library writes a commit record for such a transaction too, and copy_worker.c
  * sees to it that it has the library.
  */
 #include "postgres.h"

@@ -28,8 +28,10 @@
 
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/indexing.h"
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
+#include "replication/logicallauncher.h"
 #include "replication/logicalworker.h"
 #include "replication/origin.h"
 #include "replication/slot.h"
@@ -59,6 +61,7 @@
 #include "subscription/offers.h"
 #include "subscription/origin.h"
 #include "subscription/remote.h"
+#include "subscription/table_sizes.h"
 #include "subscription/tablesync.h"
 #include "subscription/worker.h"
 #include "util/transaction.h"
@@ -832,6 +835,58 @@ settle_state(Owed *entry)
 		forget_ready_table(entry);
 }
 
+/*
+ * Have the largest of the copies that this transaction orders begin first, so that no worker is
+ * left to run alone at the end.  The apply worker starts them as their rows lie in the catalog.
+ */
+static void
+order_copies(const Subscription *subscription)
+{
+	List *tables = NIL;
+	Relation catalog;
+
+	foreach_ptr(const SubscriptionRelState, table, unready_relations(subscription->oid))
+	{
+		HeapTuple row = SearchSysCacheCopy2(SUBSCRIPTIONRELMAP, table->relid, subscription->oid);
+
+		if (row != NULL && table_state(subscription->oid, table->relid) == SUBREL_STATE_INIT &&
+			TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row->t_data)))
+			tables = lappend_oid(tables, table->relid);
+	}
+	if (list_length(tables) <= Max(max_sync_workers_per_subscription, 1))
+		return;
+	catalog = table_open(SubscriptionRelRelationId, RowExclusiveLock);
+	foreach_oid(table, largest_first(subscription, tables))
+	{
+		HeapTuple row = SearchSysCacheCopy2(SUBSCRIPTIONRELMAP, table, subscription->oid);
+
+		CatalogTupleDelete(catalog, &row->t_self);
+		CatalogTupleInsert(catalog, row);
+	}
+	table_close(catalog, NoLock);
+	CommandCounterIncrement();
+}
+
+/* The same for each subscription that is owed a copy. */
+static void
+order_owed_copies(void)
+{
+	List *subids = NIL;
+
+	foreach_ptr(const Owed, entry, owed.items)
+	{
+		if (entry->state == SUBREL_STATE_INIT)
+			subids = list_append_unique_oid(subids, entry->subid);
+	}
+	foreach_oid(subid, subids)
+	{
+		const Subscription *subscription = GetSubscription(subid, true);
+
+		if (subscription != NULL)
+			order_copies(subscription);
+	}
+}
+
 /* Do what is owed.  States come last: checks read the old ones, and moves may ask for copies. */
 static void
 settle(void)
@@ -856,6 +911,7 @@ settle(void)
 		if (is_latest_state(list_nth(owed.items, i)))
 			settle_state(list_nth(owed.items, i));
 	}
+	order_owed_copies();
 	PopActiveSnapshot();
 	AtEOXact_GUC(false, level);
 }
@@ -899,4 +955,5 @@ tables_review(const Subscription *subscription)
 		table_note_own_rows(subscription->oid, table->relid);
 		offer_wanted(subscription->oid, table->relid);
 	}
+	order_copies(subscription);
 }
