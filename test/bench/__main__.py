@@ -6,7 +6,7 @@ import statistics
 
 from harness import Failure, Sandbox, main
 
-from . import cutover, heavy, measures
+from . import cutover, first_load, heavy, measures
 
 # These take a few minutes together.
 USUAL = (
@@ -16,6 +16,8 @@ USUAL = (
     measures.rows,
     heavy.column_values,
     heavy.refresh,
+    first_load.first_load,
+    first_load.database_load,
     cutover.cutover,
     cutover.cutover_all,
 )
