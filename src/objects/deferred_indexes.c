@@ -273,13 +273,36 @@ deferred_indexes_await_readers(void)
 	exclude_readers(wait_for_holders);
 }
 
+static bool
+try_lock_all(void *requests)
+{
+	(void) lock_all(requests);
+	return true;
+}
+
+/* Readers lock partitions in an order of their own, and a deadlock would cost the whole copy. */
+static void
+lock_all_or_none(List *requests)
+{
+	ErrorData *error = requests != NIL ? try_in_subtransaction(try_lock_all, requests) : NULL;
+
+	if (error != NULL && error->sqlerrcode == ERRCODE_T_R_SERIALIZATION_FAILURE)
+		ereport(
+			ERROR, errcode(ERRCODE_T_R_DEADLOCK_DETECTED),
+			errmsg(
+				"the copy gives way to a transaction that has read its table, and now waits for it"),
+			errhint("The copy will begin again. Do not write to the table until it is ready."));
+	if (error != NULL)
+		ReThrowError(error);
+}
+
 /* Make the new files everyone's.  Call this just before the commit, since it keeps out readers. */
 void
 deferred_indexes_hand_over(void)
 {
 	/* No index is committed unbuilt, even if the trigger after the COPY has not fired. */
 	deferred_indexes_build();
-	exclude_readers(lock_all_in_queue);
+	exclude_readers(lock_all_or_none);
 	foreach_ptr(const DeferredIndex, entry, deferred.items)
 	{
 		if (entry->has_new_file)

@@ -3,7 +3,7 @@
 -- set sub: log_min_messages = notice
 -- set sub: autovacuum = off
 -- set pub: autovacuum = off
-SELECT plan(41);
+SELECT plan(43);
 
 -- On a node where the gate is shut, gate() keeps its caller busy from the second row on.  Gate 1 is in
 -- a check, and so holds up the COPY.  Gate 2 is in an index, and holds up its build.
@@ -118,6 +118,15 @@ SELECT wait_for('sub', 'SELECT count(*) > 0 FROM pg_locks WHERE NOT granted'), o
 SELECT throws_matching($$SELECT await('sub:writer')$$, 'duplicate key', 'a row that is written meanwhile cannot double a key');
 SELECT await('sub:writer'), catch_up();
 
+-- One that has read the table first cannot wait, since the copy waits for it.
+SELECT log_size('sub') AS start, resync_until_build() \gset
+SELECT run('sub:writer', 'BEGIN', $$SET LOCAL deadlock_timeout = '1h'$$, 'SELECT count(*) FROM t WHERE id = 1');
+SELECT run_in_background('sub:writer', 'INSERT INTO t (id) VALUES (1)');
+SELECT wait_for('sub', $$SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'relation' AND NOT granted$$);
+SELECT open_gates(), await('sub:writer'), run('sub:writer', 'ROLLBACK'), catch_up();
+SELECT matches(server_log('sub', :start), 'the copy gives way to a transaction that has read its table',
+               'so the copy gives way, and begins again');
+
 -- Whatever ends a build, the next copy does it all again.
 SELECT resync_until_build() AS pid \gset
 SELECT sub('SELECT pg_cancel_backend(' || :pid || ')');
@@ -202,6 +211,12 @@ SELECT run_in_background('sub:vacuum', 'VACUUM t');
 SELECT wait_for('sub', 'SELECT count(*) > 0 FROM pg_locks WHERE NOT granted'), open_gates(), await('sub:vacuum'), catch_up();
 SELECT is(found(), '3000 3000 3000 1 t', 'a copy gets past a VACUUM that waits for it');
 SELECT doesnt_match(server_log('sub', :start), 'ERROR', 'with no deadlock');
+
+-- On 15 the subscription's owner always stores the rows.
+SELECT sub('ALTER SUBSCRIPTION sub SET (run_as_owner = true)') WHERE major('sub') >= 16;
+SELECT log_size('sub') AS start, resync_until_build() \gset
+SELECT open_gates(), catch_up();
+SELECT doesnt_match(server_log('sub', :start), 'ERROR', 'the table''s owner builds the indexes, whoever stores the rows');
 
 -- A subscription is dropped during a build.
 SELECT resync_until_build();
