@@ -26,18 +26,19 @@
 #include "catalog/pg_trigger.h"
 #include "commands/progress.h"
 #include "commands/trigger.h"
+#include "partitioning/partdesc.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "storage/predicate.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/timestamp.h"
 
 #include "compat.h"
 #include "objects/deferred_indexes.h"
 #include "objects/relations.h"
 #include "objects/unbuilt_index.h"
 #include "util/lock.h"
-#include "util/settings.h"
 #include "util/transaction.h"
 #include "util/user.h"
 
@@ -127,7 +128,7 @@ defer_indexes_of(Relation table, bool is_open)
 	List *indexes = NIL;
 	List *locks = NIL;
 
-	if (table->rd_rel->relam != HEAP_TABLE_AM_OID || fires_own_trigger(table))
+	if (table->rd_rel->relam != HEAP_TABLE_AM_OID)
 		return;
 
 	/* An invalid index is the business of whoever has begun to build or to drop it. */
@@ -154,6 +155,34 @@ defer_indexes_of(Relation table, bool is_open)
 	}
 }
 
+/* Go by the order of the bounds.  A query locks indexes in that order, so the commit does too. */
+static void
+defer_in_tree(Relation table, bool is_target)
+{
+	PartitionDesc partitions;
+	List *members = NIL;
+
+	check_stack_depth();
+	if (fires_own_trigger(table))
+		return;
+	if (table->rd_rel->relkind == RELKIND_RELATION)
+		defer_indexes_of(table, is_target);
+	if (table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
+		return;
+	partitions = RelationGetPartitionDesc(table, true);
+	for (int i = 0; i < partitions->nparts; i++)
+		members = lappend_oid(members, partitions->oids[i]);
+	foreach_oid(member, members)
+	{
+		Relation partition = try_table_open(member, RowExclusiveLock);
+
+		if (partition == NULL)
+			continue;
+		defer_in_tree(partition, false);
+		table_close(partition, NoLock);
+	}
+}
+
 /*
  * Defer the indexes of a table, or those of its partitions, as far as that can be done.  Call this
  * in a BEFORE STATEMENT trigger of the COPY.  After an error the process must exit.
@@ -161,18 +190,7 @@ defer_indexes_of(Relation table, bool is_open)
 void
 deferred_indexes_begin(Relation target)
 {
-	if (target->rd_rel->relkind == RELKIND_RELATION)
-		defer_indexes_of(target, true);
-	if (target->rd_rel->relkind != RELKIND_PARTITIONED_TABLE || fires_own_trigger(target))
-		return;
-	foreach_oid(member, relation_with_descendants(RelationGetRelid(target), RowExclusiveLock))
-	{
-		Relation table = table_open(member, NoLock);
-
-		if (table->rd_rel->relkind == RELKIND_RELATION)
-			defer_indexes_of(table, false);
-		table_close(table, NoLock);
-	}
+	defer_in_tree(target, true);
 }
 
 static void
@@ -247,45 +265,26 @@ deferred_indexes_build(void)
 	MemoryContextDelete(scratch);
 }
 
-/* Take the locks that keep readers from the old files, or wait for them, with no limit. */
+/* Call a function with the locks that keep readers from the old files.  It may wait with no limit.
+ */
 static void
-exclude_readers(void (*how)(List *requests))
+exclude_readers(bool (*how)(void *locks))
 {
-	int level = NewGUCNestLevel();
 	List *locks = NIL;
+	ErrorData *error;
+	int level;
 
 	foreach_ptr(const DeferredIndex, entry, deferred.items)
 	{
 		if (entry->has_new_file)
 			locks = lappend(locks, relation_lock_request(entry->index, AccessExclusiveLock));
 	}
-	set_local("lock_timeout", "0");
+	if (locks == NIL)
+		return;
+	level = NewGUCNestLevel();
 	(void) set_config_option("ddl_sync.lock_timeout", "0", PGC_SUSET, PGC_S_SESSION,
 							 GUC_ACTION_SAVE, true, ERROR, false);
-	how(locks);
-	AtEOXact_GUC(false, level);
-}
-
-/* Wait for the transactions that have read the table so far.  Nobody queues behind this wait. */
-void
-deferred_indexes_await_readers(void)
-{
-	exclude_readers(wait_for_holders);
-}
-
-static bool
-try_lock_all(void *requests)
-{
-	(void) lock_all(requests);
-	return true;
-}
-
-/* Readers lock partitions in an order of their own, and a deadlock would cost the whole copy. */
-static void
-lock_all_or_none(List *requests)
-{
-	ErrorData *error = requests != NIL ? try_in_subtransaction(try_lock_all, requests) : NULL;
-
+	error = try_in_subtransaction(how, locks);
 	if (error != NULL && error->sqlerrcode == ERRCODE_T_R_SERIALIZATION_FAILURE)
 		ereport(
 			ERROR, errcode(ERRCODE_T_R_DEADLOCK_DETECTED),
@@ -294,6 +293,47 @@ lock_all_or_none(List *requests)
 			errhint("The copy will begin again. Do not write to the table until it is ready."));
 	if (error != NULL)
 		ReThrowError(error);
+	AtEOXact_GUC(false, level);
+}
+
+/* All holders are listed first.  Under steady queries, each index would otherwise have new ones. */
+static bool
+outlast_present_readers(void *locks)
+{
+	List *readers = NIL;
+
+	foreach_ptr(const LockRequest, lock, (List *) locks)
+	{
+		int count;
+		VirtualTransactionId *holders = GetLockConflicts(&lock->tag, lock->mode, &count);
+
+		for (int i = 0; i < count; i++)
+		{
+			VirtualTransactionId *reader = palloc(sizeof(VirtualTransactionId));
+
+			*reader = holders[i];
+			readers = lappend(readers, reader);
+		}
+		pfree(holders);
+	}
+	foreach_ptr(const VirtualTransactionId, reader, readers)
+		lock_wait_for(*reader, linitial((List *) locks), GetCurrentTimestamp());
+	return true;
+}
+
+/* Wait for the transactions that have read the table so far.  Nobody queues behind this wait. */
+void
+deferred_indexes_await_readers(void)
+{
+	exclude_readers(outlast_present_readers);
+}
+
+/* A reader may lock partitions in any order, and a deadlock would cost the whole copy. */
+static bool
+lock_all_or_none(void *locks)
+{
+	(void) lock_all(locks);
+	return true;
 }
 
 /* Make the new files everyone's.  Call this just before the commit, since it keeps out readers. */

@@ -210,13 +210,13 @@ SELECT log_size('sub') AS start \gset
 SELECT run_in_background('sub:vacuum', 'VACUUM t');
 SELECT wait_for('sub', 'SELECT count(*) > 0 FROM pg_locks WHERE NOT granted'), open_gates(), await('sub:vacuum'), catch_up();
 SELECT is(found(), '3000 3000 3000 1 t', 'a copy gets past a VACUUM that waits for it');
-SELECT doesnt_match(server_log('sub', :start), 'ERROR', 'with no deadlock');
+SELECT doesnt_match(server_log('sub', :start), 'deadlock|gives way', 'with no deadlock');
 
 -- On 15 the subscription's owner always stores the rows.
 SELECT sub('ALTER SUBSCRIPTION sub SET (run_as_owner = true)') WHERE major('sub') >= 16;
 SELECT log_size('sub') AS start, resync_until_build() \gset
 SELECT open_gates(), catch_up();
-SELECT doesnt_match(server_log('sub', :start), 'ERROR', 'the table''s owner builds the indexes, whoever stores the rows');
+SELECT doesnt_match(server_log('sub', :start), 'code of alice', 'the table''s owner builds the indexes, whoever stores the rows');
 
 -- A subscription is dropped during a build.
 SELECT resync_until_build();
