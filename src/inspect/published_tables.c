@@ -47,7 +47,7 @@ published_tables(Remote *remote, const Subscription *subscription)
 	List *tables = NIL;
 
 	foreach_ptr(List, row,
-				remote_query(remote, 5,
+				remote_query(remote, 6,
 							 psprintf("SELECT * FROM ddl_sync.verify_tables(%s) ORDER BY 1, 2",
 									  remote_name_array(subscription->publications))))
 	{
@@ -59,6 +59,7 @@ published_tables(Remote *remote, const Subscription *subscription)
 		table->is_view = *(char *) lthird(row) == RELKIND_MATVIEW;
 		table->gets_changes = strcmp(lfourth(row), "t") == 0;
 		table->gets_deletes = strcmp(list_nth(row, 4), "t") == 0;
+		table->is_populated = strcmp(llast(row), "t") == 0;
 		if ((!table->is_view || (kinds & KIND_VIEW) != 0) &&
 			!relation_is_node_local(relation_by_name(table->schema, table->name)) &&
 			!relation_is_node_local(relation_in_row(row)))

@@ -13,6 +13,7 @@ typedef struct PublishedTable
 	char *name;
 	const char *qualified;
 	bool is_view;
+	bool is_populated; /* false only for a materialized view WITH NO DATA */
 	bool gets_changes; /* inserts and updates are published */
 	bool gets_deletes;
 	bool is_equal; /* its rows were found to be the same on both nodes; see equal_tables.c */

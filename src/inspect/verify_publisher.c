@@ -174,7 +174,8 @@ ddl_sync_verify_tables(PG_FUNCTION_ARGS)
 			return_text_row(fcinfo,
 							(const char *[]){schema, NameStr(class->relname),
 											 psprintf("%c", class->relkind),
-											 inserts && updates ? "t" : "f", deletes ? "t" : "f"});
+											 inserts && updates ? "t" : "f", deletes ? "t" : "f",
+											 class->relispopulated ? "t" : "f"});
 	}
 	return (Datum) 0;
 }

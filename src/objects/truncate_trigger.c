@@ -19,6 +19,7 @@
 #include "objects/internal_trigger.h"
 #include "objects/relations.h"
 #include "objects/truncate_trigger.h"
+#include "util/oid_set.h"
 
 #define TRIGGER_FUNCTION "truncate_trigger"
 
@@ -46,18 +47,24 @@ void
 watch_referenced_tables(Oid pubid)
 {
 	bool all_tables = GetPublication(pubid)->alltables;
-	List *tables = NIL;
+	OidSet *seen = oid_set_of(NIL);
+	OidSet *tables = NULL;
 	ListCell *cell;
 
 	if (!all_tables)
-		tables = list_concat(GetPublicationRelations(pubid, PUBLICATION_PART_ALL),
-							 GetAllSchemaPublicationRelations(pubid, PUBLICATION_PART_ALL));
+		tables =
+			oid_set_of(list_concat(GetPublicationRelations(pubid, PUBLICATION_PART_ALL),
+								   GetAllSchemaPublicationRelations(pubid, PUBLICATION_PART_ALL)));
 	foreach(cell, catalog_rows(ConstraintRelationId, InvalidOid, 0, InvalidOid))
 	{
 		Form_pg_constraint constraint = (Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(cell));
 
-		if (constraint->contype == CONSTRAINT_FOREIGN && relation_exists(constraint->confrelid) &&
-			(all_tables || list_member_oid(tables, constraint->confrelid)))
+		/* A table has triggers for each key that refers to it, so they are searched only once. */
+		if (constraint->contype == CONSTRAINT_FOREIGN &&
+			constraint->confrelid != constraint->conrelid &&
+			relation_exists(constraint->confrelid) &&
+			(all_tables || oid_set_has(tables, constraint->confrelid)) &&
+			oid_set_add(seen, constraint->confrelid))
 			watch_referenced_table(constraint);
 	}
 }

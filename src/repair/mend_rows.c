@@ -290,12 +290,7 @@ follow_unpopulated(Repair *repair, const PublishedTable *view, Oid relid)
 {
 	char *sql = psprintf("REFRESH MATERIALIZED VIEW %s WITH NO DATA", view->qualified);
 
-	if (!matview_is_populated(relid) ||
-		remote_value(
-			repair->remote,
-			psprintf(
-				"SELECT 1 FROM pg_matviews WHERE schemaname = %s AND matviewname = %s AND NOT ispopulated",
-				quote_string(view->schema), quote_string(view->name))) == NULL)
+	if (view->is_populated || !matview_is_populated(relid))
 		return;
 	run_own_ddl(object_owner(relation_address(relid)), sql);
 	repair_note(repair, view->qualified, sql);
@@ -319,7 +314,7 @@ mend_rows(Repair *repair, void *argument)
 	if (!published->gets_changes)
 		ereport(WARNING, errmsg("repair: the rows of \"%s\" are not mended", published->qualified),
 				errdetail("Its inserts or updates are not published, so it may differ."));
-	else if (!published->is_equal || published->is_view)
+	else if (!published->is_equal || !published->is_populated)
 	{
 		check_may_become(object_owner(relation_address(local->relid)));
 		(void) lock_leaves_in(local->relid, ExclusiveLock);

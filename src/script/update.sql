@@ -2,7 +2,7 @@
 -- or defines in a way that CREATE OR REPLACE cannot change.  The topics' files follow.
 
 DROP FUNCTION ddl_sync.stored_options, ddl_sync.trouble, ddl_sync.fence_arm, ddl_sync.fence_table,
-    ddl_sync.fence_pause, ddl_sync.fence_close;
+    ddl_sync.fence_pause, ddl_sync.fence_close, ddl_sync.verify_tables;
 
 -- These return more columns now.  convert.sql drops the old ones.
 ALTER FUNCTION ddl_sync.diff RENAME TO old_diff;

@@ -9,7 +9,7 @@ COMMENT ON FUNCTION ddl_sync.verify IS 'lists the tables whose rows differ from 
 -- verify() calls these on the publisher, over the subscription's connection.
 CREATE OR REPLACE FUNCTION ddl_sync.verify_tables(publications text[])
     RETURNS TABLE (table_schema text, table_name text, relkind text, gets_changes text,
-                   gets_deletes text)
+                   gets_deletes text, is_populated text)
     STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_verify_tables';
 
 CREATE OR REPLACE FUNCTION ddl_sync.verify_whole(
