@@ -133,6 +133,7 @@ replay_leave(const Message *message)
 {
 	Oid relid = table_by_name(message->table);
 
+	own_rows_note_new_root(message);
 	if (OidIsValid(relid) && !subscription_has_any(MySubscription, message->others))
 	{
 		char state = table_state(MySubscription->oid, relid);

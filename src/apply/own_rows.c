@@ -28,8 +28,18 @@
 #include "subscription/loader.h"
 #include "subscription/tablesync.h"
 #include "subscription/worker.h"
+#include "util/oid_set.h"
 #include "util/strings.h"
 #include "util/transaction.h"
+
+/* A root under which rows come from now on, and those of its partitions that the publisher has. */
+typedef struct NewRoot
+{
+	Oid root;
+	List *leaves;
+} NewRoot;
+
+static TransactionList new_roots;
 
 /* What a table has lost ahead of its statement, which is then to fail; at most one string. */
 static TransactionList put_off;
@@ -182,19 +192,36 @@ own_rows_check_rejoin(const Message *join, Oid table)
 	set_mark_value(relation_mark_holder(table), MARK_ROWS_LEFT, NULL);
 }
 
+/* Remember the partitions that a 'D' lists, since the further ones about that root do not. */
+void
+own_rows_note_new_root(const Message *leave)
+{
+	MemoryContext caller;
+	NewRoot *note;
+
+	if (leave->root == NULL || leave->leave.leaves == NIL)
+		return;
+	caller = MemoryContextSwitchTo(TopTransactionContext);
+	note = palloc(sizeof(NewRoot));
+	*note = (NewRoot){table_by_name(leave->root)};
+	foreach_ptr(const TableName, name, leave->leave.leaves)
+		note->leaves = lappend_oid(note->leaves, table_by_name(name));
+	transaction_list_add(&new_roots, note);
+	MemoryContextSwitchTo(caller);
+}
+
 /* Check a root that is to be copied again, as a table with no copy yet passes its rows to it. */
 void
 own_rows_check_new_root(const Message *leave, Oid root)
 {
 	const char *column = own_column(leave, root);
 	const char *what = column != NULL ? losing_own_column(root, column) : NULL;
-	List *sent = NIL;
+	const NewRoot *note = new_roots.items != NIL ? llast(new_roots.items) : NULL;
+	OidSet *sent = oid_set_of(note != NULL && note->root == root ? note->leaves : NIL);
 
-	foreach_ptr(const TableName, name, leave->leave.leaves)
-		sent = lappend_oid(sent, table_by_name(name));
 	foreach_oid(leaf, lock_leaves(root))
 	{
-		bool is_own = leaf != root && !list_member_oid(sent, leaf);
+		bool is_own = leaf != root && !oid_set_has(sent, leaf);
 
 		if (leaf != table_by_name(leave->table) && relation_has_rows(leaf) &&
 			(is_own || has_own_rows(leaf)))

@@ -13,6 +13,7 @@ extern bool has_own_rows(Oid table);
 extern bool own_rows_are_provided_for(const Message *message, const pg_uuid_t *statement,
 									  Oid table);
 extern void own_rows_check_rejoin(const Message *join, Oid table);
+extern void own_rows_note_new_root(const Message *leave);
 extern void own_rows_check_new_root(const Message *leave, Oid root);
 
 #endif /* DDL_SYNC_APPLY_OWN_ROWS_H */

@@ -67,6 +67,13 @@ typedef struct Member
 	List *states;
 } Member;
 
+/* A root whose partitions a 'D' has listed, and the publications that it went to. */
+typedef struct ListedRoot
+{
+	Oid root;
+	List *publications;
+} ListedRoot;
+
 struct Membership
 {
 	HTAB *members;
@@ -565,16 +572,24 @@ staying_senders(Membership *before, Oid table)
 /*
  * If a table's rows pass to a root, say what that root has.  A subscriber that has not
  * copied the table yet must empty the root, and first looks for parts of its own.
+ *
+ * Each of a root's partitions may leave.  So they are not listed again for the publications
+ * that the "last" list has gone to.
  */
 static void
-describe_new_root(Message *leave, Oid table, const DdlPublication *publication)
+describe_new_root(Message *leave, Oid table, List *publications, ListedRoot *last)
 {
+	const DdlPublication *publication = linitial(publications);
 	Oid root = publication_publishes_as(publication, table);
 
 	if (!OidIsValid(root) || root == table || publication_hides_partition(publication, table))
 		return;
 	leave->root = table_name_of(root);
 	leave->columns = shown_columns(root, publication, NIL);
+	if (root == last->root && list_length(publications) == list_length(last->publications) &&
+		list_difference_ptr(publications, last->publications) == NIL)
+		return;
+	*last = (ListedRoot){root, publications};
 	foreach_oid(member, relation_with_descendants(root, NoLock))
 	{
 		if (get_rel_relkind(member) == RELKIND_RELATION &&
@@ -622,6 +637,8 @@ send_unlinks(Membership *before, DdlPublication *publication, Oid leaving)
 static void
 send_leaves(Membership *before, List *publications, bool gone)
 {
+	ListedRoot listed = {0};
+
 	foreach_oid(table, before->tables)
 	{
 		bool exists = relation_exists(table);
@@ -655,7 +672,7 @@ send_leaves(Membership *before, List *publications, bool gone)
 			send_unlinks(before, publication, table);
 		}
 		if (exists && !gone)
-			describe_new_root(message, table, linitial(left));
+			describe_new_root(message, table, left, &listed);
 		queue_send(message, left);
 		foreach_ptr(DdlPublication, publication, exists && message->others != NIL ? left : NIL)
 		{
