@@ -1,5 +1,5 @@
 -- Rows that pass between a partition's name and its root's, while a copy is due or old rows remain.
-SELECT plan(13);
+SELECT plan(14);
 
 CREATE FUNCTION pg_temp.tree(name text) RETURNS void LANGUAGE sql AS $$
     SELECT pub(format('CREATE TABLE %s (k int) PARTITION BY RANGE (k)', name),
@@ -38,6 +38,12 @@ SELECT catch_up(), pg_temp.tree('near');
 SELECT sub($$UPDATE pg_subscription_rel SET srsubstate = 's', srsublsn = 'FFFFFFFF/0' WHERE srrelid = 'near_3'::regclass$$);
 SELECT pub('ALTER PUBLICATION pub ADD TABLE near; ALTER TABLE near ATTACH PARTITION near_3 DEFAULT');
 SELECT converges('and so is one whose copy has yet to catch up');
+
+-- Only the first partition's message lists the others, whose rows must not pass for the subscriber's own.
+SELECT pg_temp.tree('half'), pub('ALTER PUBLICATION pub SET (publish_via_partition_root = false)', 'ALTER PUBLICATION pub ADD TABLE half'), catch_up();
+SELECT sub($$UPDATE pg_subscription_rel SET srsubstate = 's', srsublsn = 'FFFFFFFF/0' WHERE srrelid = 'half_2'::regclass$$);
+SELECT pub('ALTER PUBLICATION pub SET (publish_via_partition_root = true)');
+SELECT converges('a root takes over while its second partition has yet to catch up');
 
 SELECT pub('ALTER TABLE up DETACH PARTITION up_1', 'ALTER TABLE up ATTACH PARTITION up_1 FOR VALUES FROM (-9) TO (50)');
 SELECT stalls('(?s)"public.up_1" joins the subscription, but has rows.*resync',
