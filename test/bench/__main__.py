@@ -6,7 +6,7 @@ import statistics
 
 from harness import Failure, Sandbox, main
 
-from . import cutover, first_load, heavy, measures
+from . import cutover, first_load, heavy, large_schemas, measures
 
 # These take a few minutes together.
 USUAL = (
@@ -18,6 +18,10 @@ USUAL = (
     heavy.refresh,
     first_load.first_load,
     first_load.database_load,
+    large_schemas.defaults,
+    large_schemas.add_tables,
+    large_schemas.preflight,
+    large_schemas.round_trips,
     cutover.cutover,
     cutover.cutover_all,
 )
@@ -28,6 +32,7 @@ OTHERS = (
     measures.diff,
     heavy.growth,
     heavy.verify,
+    large_schemas.sequences,
 )
 MEASURES = {measure.__name__: measure for measure in USUAL + OTHERS}
 

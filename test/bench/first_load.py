@@ -5,14 +5,12 @@ import shutil
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 
 from harness import Failure, Node, Sandbox
 from harness.node import wait_until
 
 from .measures import Row
-from .pair import SETTINGS, TIMEOUT, Session, cpu_seconds, wal_position
+from .pair import SETTINGS, TIMEOUT, Session, server_seconds, wal_position
 
 COLUMNS = "id uuid, a bigint, b text, c timestamptz, d numeric, e text"
 
@@ -32,24 +30,6 @@ def _indexes(table: str, columns: str) -> str:
     return f"ALTER TABLE {table} ADD PRIMARY KEY (id);" + "".join(
         f"CREATE INDEX ON {table} ({column});" for column in columns
     )
-
-
-def _server_seconds(node: Node) -> float:
-    """The CPU time of all of a server's processes, with those that have ended."""
-    pid = (node.data / "postmaster.pid").read_text().split()[0]
-
-    def of_ended() -> float:
-        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
-
-    # A process that ends meanwhile would count twice, or not at all.
-    while True:
-        with suppress(FileNotFoundError, ProcessLookupError):
-            ended = of_ended()
-            children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-            running = sum(cpu_seconds(child) for child in children)
-            if of_ended() == ended:
-                return ended + running
 
 
 def _nodes(sandbox: Sandbox, tables: str) -> tuple[Node, Node]:
@@ -87,7 +67,7 @@ def first_load(sandbox: Sandbox, rounds: int) -> Iterator[Row]:
     session = Session(sub)
 
     def used() -> tuple[float, int]:
-        return _server_seconds(sub), wal_position(sub)
+        return server_seconds(sub), wal_position(sub)
 
     ratios = defaultdict(list)
     for _ in range(rounds):

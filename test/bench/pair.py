@@ -1,8 +1,10 @@
 """A publisher and a subscriber under measurement, and the ways to set one up."""
 
+import os
 import re
 import subprocess
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from harness import Failure, Node, Sandbox
@@ -30,6 +32,24 @@ CATALOGS = "pg_class, pg_attribute, pg_depend, pg_type, pg_index, pg_subscriptio
 def cpu_seconds(pid: str) -> float:
     """The CPU time that a process has used, which other load on the machine hardly changes."""
     return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+
+def server_seconds(node: Node) -> float:
+    """The CPU time of all of a server's processes, with those that have ended."""
+    pid = (node.data / "postmaster.pid").read_text().split()[0]
+
+    def of_ended() -> float:
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+    # A process that ends meanwhile would count twice, or not at all.
+    while True:
+        with suppress(FileNotFoundError, ProcessLookupError):
+            ended = of_ended()
+            children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+            running = sum(cpu_seconds(child) for child in children)
+            if of_ended() == ended:
+                return ended + running
 
 
 def private_megabytes(pid: str) -> float:
