@@ -361,6 +361,10 @@ is_of_new_table(const Message *message, ObjectAddress object, List *new_tables)
 {
 	if (new_tables == NIL)
 		return false;
+
+	/* The object access hook names a default by its column. */
+	if (object.classId == AttrDefaultRelationId && object.objectSubId != 0)
+		return list_member_oid(new_tables, object.objectId);
 	if (object.classId != TypeRelationId)
 		return list_member_oid(new_tables, object_table(object));
 	return message->kinds == KIND_TABLE ||

@@ -71,24 +71,32 @@ sequence_parameters(Oid sequence)
 					(long long) form->seqcache, form->seqcycle ? " CYCLE" : "");
 }
 
+static int
+compare_with_default(const void *column, const void *candidate)
+{
+	return *(const AttrNumber *) column - ((const AttrDefault *) candidate)->adnum;
+}
+
 /* The column's own default or generation expression, or NULL. */
 char *
 column_default(Relation table, AttrNumber column)
 {
 	TupleConstr *constraints = RelationGetDescr(table)->constr;
+	const AttrDefault *found = NULL;
 	Oid context = InvalidOid;
+
+	/* The relation cache keeps them in the order of their columns. */
+	if (constraints != NULL && constraints->num_defval > 0)
+		found = bsearch(&column, constraints->defval, constraints->num_defval, sizeof(AttrDefault),
+						compare_with_default);
+	if (found == NULL)
+		return NULL;
 
 	/* Given a table, pg_get_expr() lists all of its columns.  A default can name none of them. */
 	if (TupleDescAttr(RelationGetDescr(table), column - 1)->attgenerated)
 		context = RelationGetRelid(table);
-	for (int i = 0; constraints != NULL && i < constraints->num_defval; i++)
-	{
-		if (constraints->defval[i].adnum == column)
-			return TextDatumGetCString(
-				DirectFunctionCall2(pg_get_expr, CStringGetTextDatum(constraints->defval[i].adbin),
-									ObjectIdGetDatum(context)));
-	}
-	return NULL;
+	return TextDatumGetCString(DirectFunctionCall2(pg_get_expr, CStringGetTextDatum(found->adbin),
+												   ObjectIdGetDatum(context)));
 }
 
 bool

@@ -321,14 +321,34 @@ relation_by_name(const char *schema, const char *name)
 	return relation_in_schema(get_namespace_oid(schema, true), name);
 }
 
-/* Return the number of a column, or zero.  For the same reason, the newest is tried by number. */
+static bool
+column_has_name(Oid relid, AttrNumber number, const char *name)
+{
+	const char *found = number > 0 ? get_attname(relid, number, true) : NULL;
+
+	return found != NULL && strcmp(found, name) == 0;
+}
+
+/*
+ * Return the number of a column, or zero.  For the same reason, the likely ones are tried by
+ * number: the newest, and for a caller that goes through them all, the last found and its next.
+ */
 AttrNumber
 column_by_name(Oid relid, const char *name)
 {
-	AttrNumber last = (AttrNumber) GetSysCacheOid1(RELOID, Anum_pg_class_relnatts, relid);
-	const char *last_name = last > 0 ? get_attname(relid, last, true) : NULL;
+	static Oid last_table = InvalidOid;
+	static AttrNumber last = InvalidAttrNumber;
+	AttrNumber newest = (AttrNumber) GetSysCacheOid1(RELOID, Anum_pg_class_relnatts, relid);
+	bool goes_on = relid == last_table;
 
-	return last_name != NULL && strcmp(last_name, name) == 0 ? last : get_attnum(relid, name);
+	last_table = relid;
+	if (column_has_name(relid, newest, name))
+		last = newest;
+	else if (goes_on && last < newest && column_has_name(relid, (AttrNumber) (last + 1), name))
+		last++;
+	else if (!goes_on || !column_has_name(relid, last, name))
+		last = get_attnum(relid, name);
+	return last;
 }
 
 /* The same, for a TableName. */

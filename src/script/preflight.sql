@@ -139,8 +139,8 @@ CREATE OR REPLACE FUNCTION ddl_sync.key_fix(relid regclass) RETURNS text
         SELECT string_agg(format('ALTER PUBLICATION %I SET (publish_via_partition_root = false); ', pubname), ''
                           ORDER BY pubname)
                || '-- on the publisher, as no key can be added to all partitions; then check again'
-        FROM pg_publication WHERE pubviaroot AND key_fix.relid IN (
-            SELECT t.relid FROM pg_get_publication_tables(pubname::text) t))) END
+        FROM pg_publication WHERE pubviaroot AND (puballtables OR key_fix.relid IN (
+            SELECT t.relid FROM pg_get_publication_tables(pubname::text) t)))) END
     FROM pg_class WHERE oid = relid
 $$;
 
