@@ -107,15 +107,16 @@ $$;
 -- the result is null if one of those is an expression, or can hold a null.
 CREATE OR REPLACE FUNCTION ddl_sync.root_key_fix(root regclass) RETURNS text
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    WITH tree AS (SELECT c.* FROM ddl_sync.with_partitions(ARRAY[root::oid]) member JOIN pg_class c ON c.oid = member),
-    keys AS (SELECT * FROM pg_index WHERE indisprimary AND indrelid IN (SELECT oid FROM tree)),
+    -- This is called for each root.  With joins in the place of the arrays, it would scan the catalogs.
+    WITH tree AS (SELECT * FROM pg_class WHERE oid = ANY (ARRAY(SELECT ddl_sync.with_partitions(ARRAY[root::oid])))),
+    keys AS (SELECT * FROM pg_index WHERE indisprimary AND indrelid = ANY (ARRAY(SELECT oid FROM tree))),
     parts AS (
         SELECT attname, bool_or(coalesce(attgenerated = '' AND (attnotnull
                    OR partrelid = root AND partstrat <> 'h' AND partdefid = 0 AND NOT EXISTS (
                        SELECT FROM tree WHERE relpartbound::text ~ ':constisnull true')), false)) AS is_fit
         FROM pg_partitioned_table CROSS JOIN unnest(partattrs::int2[]) number
-             LEFT JOIN pg_attribute ON (attrelid, attnum) = (partrelid, number)
-        WHERE partrelid IN (SELECT oid FROM tree) GROUP BY attname)
+             LEFT JOIN LATERAL (SELECT * FROM pg_attribute WHERE (attrelid, attnum) = (partrelid, number) OFFSET 0) a ON true
+        WHERE partrelid = ANY (ARRAY(SELECT oid FROM tree)) GROUP BY attname)
     SELECT concat(addition, (SELECT string_agg(format('ALTER TABLE %s REPLICA IDENTITY DEFAULT; ', oid::regclass), ''
                                                ORDER BY oid <> root, oid)
                              FROM tree WHERE relreplident <> 'd'), '-- on the publisher')
@@ -147,12 +148,12 @@ $$;
 -- Returns each table with itself and with its plain partitions, which must all have an identity.
 CREATE OR REPLACE FUNCTION ddl_sync.identity_holders(tables oid[]) RETURNS TABLE (published oid, holder oid)
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT oid, oid FROM pg_class JOIN unnest(tables) relid ON relid = oid WHERE relkind IN ('r', 'p')
-    UNION
-    SELECT root, member
-    FROM (SELECT oid FROM pg_class JOIN unnest(tables) relid ON relid = oid WHERE relkind = 'p' OFFSET 0) roots (root),
-         ddl_sync.with_partitions(ARRAY[root]) member
-    WHERE (SELECT relkind FROM pg_class WHERE oid = member) = 'r'
+    WITH RECURSIVE tree (root, member, kind) AS (
+        SELECT oid, oid, relkind FROM pg_class WHERE oid IN (SELECT unnest(tables)) AND relkind IN ('r', 'p')
+        UNION ALL
+        SELECT root, c.oid, relkind FROM tree JOIN pg_inherits ON inhparent = member JOIN pg_class c ON c.oid = inhrelid
+        WHERE kind = 'p')
+    SELECT root, member FROM tree WHERE kind = 'r' OR member = root
 $$;
 
 -- On the publisher, finds the tables whose rows cannot be identified there.  A partitioned table
@@ -160,7 +161,16 @@ $$;
 CREATE OR REPLACE FUNCTION ddl_sync.check_identities(tables oid[])
     RETURNS TABLE (problem text, object text, detail text, fix text, severity text)
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    WITH holders AS MATERIALIZED (SELECT * FROM ddl_sync.identity_holders(tables))
+    WITH holders AS MATERIALIZED (SELECT * FROM ddl_sync.identity_holders(tables)),
+    lacking AS MATERIALIZED (
+        SELECT DISTINCT published FROM holders JOIN pg_class c ON c.oid = holder
+        WHERE c.relreplident <> 'f'
+          -- T-SQL's table types are tables that never hold a row.
+          AND NOT EXISTS (SELECT FROM pg_depend d WHERE d.classid = 'pg_class'::regclass
+                          AND d.objid = c.oid AND d.refobjid = c.reltype AND d.deptype = 'i')
+          AND NOT EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indimmediate
+                          AND CASE c.relreplident WHEN 'd' THEN i.indisprimary
+                                                  WHEN 'i' THEN i.indisreplident END))
     SELECT 'no replica identity', published::regclass::text,
            CASE WHEN relkind = 'r' THEN 'UPDATE and DELETE on it fail on the publisher while it is published.'
                 ELSE 'UPDATE and DELETE on it fail on the publisher or stop the subscription, unless it '
@@ -169,18 +179,10 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_identities(tables oid[])
                                  attgenerated <> '' OR ddl_sync.equality_problem(atttypid, attcollation) IS NOT NULL))
                      OR relkind = 'p' AND EXISTS (SELECT FROM pg_index WHERE indrelid = published AND indisprimary AND indimmediate)
                 THEN ddl_sync.key_fix(published)
-                ELSE (SELECT string_agg(format('ALTER TABLE %s REPLICA IDENTITY FULL; ', holder::regclass), ''
-                                        ORDER BY holder <> lacking.published, holder)
-                      FROM ddl_sync.identity_holders(ARRAY[lacking.published]))
-                     || '-- on the publisher, or better add a primary key' END, 'warning'
-    FROM (SELECT DISTINCT published FROM holders JOIN pg_class c ON c.oid = holder
-          WHERE c.relreplident <> 'f'
-            -- T-SQL's table types are tables that never hold a row.
-            AND NOT EXISTS (SELECT FROM pg_depend d WHERE d.classid = 'pg_class'::regclass
-                            AND d.objid = c.oid AND d.refobjid = c.reltype AND d.deptype = 'i')
-            AND NOT EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indimmediate
-                            AND CASE c.relreplident WHEN 'd' THEN i.indisprimary
-                                                    WHEN 'i' THEN i.indisreplident END)) lacking
+                ELSE all_full || '-- on the publisher, or better add a primary key' END, 'warning'
+    FROM (SELECT published, string_agg(format('ALTER TABLE %s REPLICA IDENTITY FULL; ', holder::regclass), ''
+                                       ORDER BY holder <> published, holder) AS all_full
+          FROM holders WHERE published IN (TABLE lacking) GROUP BY published) fixes
          JOIN pg_class ON oid = published
     UNION ALL
     SELECT 'generated key', published::regclass::text,

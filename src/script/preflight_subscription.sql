@@ -33,17 +33,18 @@ $$;
 -- On the publisher, returns each table with what check_tables() needs to know of it.
 CREATE OR REPLACE FUNCTION ddl_sync.table_facts(publications text[]) RETURNS jsonb
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    WITH tables AS MATERIALIZED (SELECT * FROM ddl_sync.published_tables(publications)),
+    whole AS MATERIALIZED (
+        SELECT DISTINCT published FROM ddl_sync.identity_holders(ARRAY(SELECT relid FROM tables WHERE changes))
+             JOIN pg_class ON oid = holder WHERE relreplident = 'f')
     SELECT coalesce(jsonb_agg(facts), '[]') FROM (
-        SELECT p.nspname, p.relname,
-               full_identity, CASE WHEN full_identity AND c.relkind = 'p' THEN ddl_sync.key_fix(c.oid) END AS root_fix,
+        SELECT p.nspname, p.relname, published IS NOT NULL AS full_identity,
+               CASE WHEN published IS NOT NULL AND c.relkind = 'p' THEN ddl_sync.key_fix(c.oid) END AS root_fix,
                ARRAY(SELECT privilege FROM unnest('{INSERT,SELECT,UPDATE,DELETE,TRUNCATE}'::text[]) privilege
                      WHERE c.relacl IS NOT NULL AND NOT has_table_privilege(c.relowner, c.oid, privilege)) AS revoked,
                (SELECT jsonb_object_agg(tgname, tgenabled) FROM pg_trigger
                 WHERE tgrelid = p.relid AND NOT tgisinternal AND tgenabled IN ('O', 'A')) AS triggers
-        FROM ddl_sync.published_tables(publications) p JOIN pg_class c ON c.oid = p.relid,
-             LATERAL (SELECT p.changes AND CASE WHEN c.relkind = 'r' THEN c.relreplident = 'f' ELSE EXISTS (
-                 SELECT FROM ddl_sync.with_partitions(ARRAY[p.relid]) leaf
-                 WHERE (SELECT relreplident FROM pg_class WHERE oid = leaf) = 'f') END OFFSET 0) identity (full_identity)) facts
+        FROM tables p JOIN pg_class c ON c.oid = p.relid LEFT JOIN whole ON published = p.relid) facts
 $$;
 
 -- A table that the subscriber lacks altogether is reported as drift.

@@ -46,6 +46,15 @@ typedef struct Known
 	List *findings;
 } Known;
 
+/* The publisher's shapes, kept for a query that takes back many acceptances. */
+typedef struct KnownShapes
+{
+	Oid subid;
+	TimestampTz statement;
+	List *fingerprints;
+	List *keys; /* the label_key() of each */
+} KnownShapes;
+
 static Known *
 known_of(FunctionCallInfo fcinfo, const Subscription *subscription)
 {
@@ -158,6 +167,7 @@ ddl_sync_accept_drift(PG_FUNCTION_ARGS)
 	DriftRecord record = {.state = DRIFT_ACCEPTED,
 						  .object = required_text_argument(fcinfo, 1, "object")};
 	DriftRecord *earlier;
+	const char *key;
 	Known *known;
 	bool differs = false;
 
@@ -178,9 +188,10 @@ ddl_sync_accept_drift(PG_FUNCTION_ARGS)
 	}
 
 	known = known_of(fcinfo, subscription);
+	key = label_key(record.object);
 	foreach_ptr(const Difference, difference, known->differences)
 	{
-		if (strcmp(difference->key, label_key(record.object)) != 0)
+		if (strcmp(difference->key, key) != 0)
 			continue;
 		record.publisher = difference->publisher;
 		record.subscriber = difference->subscriber;
@@ -202,6 +213,46 @@ ddl_sync_accept_drift(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+static const KnownShapes *
+shapes_of(FunctionCallInfo fcinfo, const Subscription *subscription)
+{
+	KnownShapes *known = fcinfo->flinfo->fn_extra;
+
+	if (known == NULL || known->subid != subscription->oid ||
+		known->statement != GetCurrentStatementStartTimestamp())
+	{
+		Remote *remote = remote_connect_subscription(subscription);
+		int level = pin_settings();
+		MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
+
+		known = palloc(sizeof(KnownShapes));
+		*known = (KnownShapes){subscription->oid, GetCurrentStatementStartTimestamp(),
+							   publisher_shapes(remote, subscription, NIL)};
+		foreach_ptr(const Fingerprint, fingerprint, known->fingerprints)
+			known->keys = lappend(known->keys, label_key(fingerprint_label(fingerprint)));
+		fcinfo->flinfo->fn_extra = known;
+		MemoryContextSwitchTo(caller);
+		unpin_settings(level);
+		remote_close(remote);
+	}
+	return known;
+}
+
+/* Have a difference keep rows out again, if only its acceptance has let them in. */
+static void
+judge_again(const KnownShapes *known, const Subscription *subscription, const char *object)
+{
+	const char *key = label_key(object);
+
+	foreach_ptr(const char, other, known->keys)
+	{
+		if (strcmp(other, key) == 0)
+			shapes_judge(subscription,
+						 list_make1(list_nth(known->fingerprints, foreach_current_index(other))),
+						 false);
+	}
+}
+
 Datum
 ddl_sync_unaccept_drift(PG_FUNCTION_ARGS)
 {
@@ -219,7 +270,7 @@ ddl_sync_unaccept_drift(PG_FUNCTION_ARGS)
 				errhint("See ddl_sync.accepted_drift."));
 	drift_remove(record);
 	if (options_read(SubscriptionRelationId, subscription->oid).kinds != 0)
-		shapes_compare(subscription, NIL);
+		judge_again(shapes_of(fcinfo, subscription), subscription, object);
 	PG_RETURN_VOID();
 }
 

@@ -109,18 +109,14 @@ adopt_identity(const Fingerprint *theirs)
 	}
 }
 
-/*
- * Compare the tables that a subscription has just been given, or with NIL all of its tables.
- * One that differs gravely takes no rows.
- */
+/* Judge some of publisher_shapes().  A table that differs gravely then takes no rows. */
 void
-shapes_compare_over(Remote *remote, const Subscription *subscription, List *tables,
-					bool is_schema_copy)
+shapes_judge(const Subscription *subscription, List *fingerprints, bool is_schema_copy)
 {
 	List *records = drift_records(subscription->oid);
 	int level = pin_settings();
 
-	foreach_ptr(const Fingerprint, fingerprint, publisher_shapes(remote, subscription, tables))
+	foreach_ptr(const Fingerprint, fingerprint, fingerprints)
 	{
 		Judgement judgement;
 
@@ -144,6 +140,17 @@ shapes_compare_over(Remote *remote, const Subscription *subscription, List *tabl
 					 ", so the subscription will stop at its rows");
 		drift_keep(subscription->oid, &judgement);
 	}
+	unpin_settings(level);
+}
+
+/* Do that for the tables that a subscription has just been given, or with NIL for all of them. */
+void
+shapes_compare_over(Remote *remote, const Subscription *subscription, List *tables,
+					bool is_schema_copy)
+{
+	int level = pin_settings();
+
+	shapes_judge(subscription, publisher_shapes(remote, subscription, tables), is_schema_copy);
 	unpin_settings(level);
 }
 

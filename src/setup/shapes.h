@@ -10,6 +10,7 @@
 extern void shapes_compare(const Subscription *subscription, List *tables);
 extern void shapes_check_copy(Remote *remote, List *publications, Oid table);
 extern List *publisher_shapes(Remote *remote, const Subscription *subscription, List *tables);
+extern void shapes_judge(const Subscription *subscription, List *fingerprints, bool is_schema_copy);
 extern void shapes_compare_over(Remote *remote, const Subscription *subscription, List *tables,
 								bool is_schema_copy);
 
