@@ -264,7 +264,9 @@ refuse_code(Oid relid, Search search, const char *hint)
 												: GetUserNameFromId(object_owner(function), false)),
 				errhint("%s", hint));
 	}
-	table_close(table, NoLock);
+
+	/* A subscription may have more tables than the lock table has room for. */
+	table_close(table, AccessShareLock);
 }
 
 static void

@@ -427,10 +427,9 @@ kind_of(const Listed *row)
 }
 
 /* Add the facts about the object in a Listed row. */
-static bool
-describe_row(void *argument)
+static void
+describe_row(const Listed *row)
 {
-	const Listed *row = argument;
 	Description *description = row->description;
 	ObjectAddress object = row->object;
 	ObjectAddress creator = object;
@@ -443,17 +442,17 @@ describe_row(void *argument)
 		add_fact(description,
 				 (Fact){kind_of(row), NULL, psprintf("privileges on %s", name_label(fact.name)),
 						NULL, FACT_BUILT_IN, fact.name, .parts = listed_privileges(row)});
-		return true;
+		return;
 	}
 
 	/* Most objects are no members, and defining them would be wasted. */
 	if (description->members != NULL && !OidIsValid(object_table(object)) &&
 		!is_among(description->members, object))
-		return true;
+		return;
 	if (row->sort == FACT_DIALECT)
 	{
 		if (row->nulls[COLUMN_DEFINITION])
-			return true;
+			return;
 		fact.definition = repaired_sql(TextDatumGetCString(row->values[COLUMN_DEFINITION]));
 	}
 	else
@@ -465,16 +464,16 @@ describe_row(void *argument)
 			creator = creator_of(object);
 		}
 		if (fact.parts == NIL && !OidIsValid(creator.objectId))
-			return true;
+			return;
 	}
 
 	relation = row->nulls[COLUMN_RELATION] ? object_table(object)
 										   : DatumGetObjectId(row->values[COLUMN_RELATION]);
 	if (creator.classId == TypeRelationId ? !is_shown(description, InvalidOid, creator)
 										  : !is_shown(description, relation, object))
-		return true;
+		return;
 	if ((fact.object = object_label(object)) == NULL || (fact.kind = kind_of(row)) == NULL)
-		return true;
+		return;
 	if (OidIsValid(parent_of(object, relation).objectId))
 		fact.parent = object_label(parent_of(object, relation));
 	if (fact.sort == FACT_OBJECT)
@@ -488,7 +487,14 @@ describe_row(void *argument)
 	if (OidIsValid(creator.objectId))
 		add_properties(row, &fact,
 					   fact.sort == FACT_PROPERTY ? object_label(creator) : fact.object);
-	return true;
+}
+
+/* The rollback frees the locks, since the lock table may not have room for all tables. */
+static bool
+describe_and_roll_back(void *row)
+{
+	describe_row(row);
+	return false;
 }
 
 /* Most objects cannot be locked against DROP, so an error counts only if the object is still there.
@@ -497,7 +503,7 @@ static void
 describe_unless_dropped(Listed *row)
 {
 	int count = list_length(row->description->facts);
-	ErrorData *error = try_in_subtransaction(describe_row, row);
+	ErrorData *error = try_in_subtransaction(describe_and_roll_back, row);
 
 	if (error == NULL)
 		return;

@@ -41,8 +41,17 @@
 #include "util/arguments.h"
 #include "util/settings.h"
 #include "util/strings.h"
+#include "util/transaction.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_describe_shapes);
+
+/* A published table, and its shape_fingerprints(). */
+typedef struct TableShape
+{
+	Oid table;
+	DdlPublication *publication;
+	List *fingerprints;
+} TableShape;
 
 /* These take text, but no locale or encoding changes their result. */
 static const Oid locale_neutral[] = {F_TEXTCAT,
@@ -345,6 +354,15 @@ shape_fingerprints(List *tables, DdlPublication *publication)
 	return fingerprints;
 }
 
+static void
+describe_shape(void *argument)
+{
+	TableShape *shape = argument;
+
+	if (lock_if_exists(shape->table))
+		shape->fingerprints = shape_fingerprints(list_make1_oid(shape->table), shape->publication);
+}
+
 /* ddl_sync.describe_shapes(): the shapes of the tables of some publications. */
 Datum
 ddl_sync_describe_shapes(PG_FUNCTION_ARGS)
@@ -356,10 +374,12 @@ ddl_sync_describe_shapes(PG_FUNCTION_ARGS)
 
 		foreach_oid(table, publication_tables(publication))
 		{
-			if (!carries_ddl_for(publication, table) || !lock_if_exists(table))
-				continue;
-			foreach_ptr(Fingerprint, fingerprint,
-						shape_fingerprints(list_make1_oid(table), publication))
+			TableShape shape = {table, publication};
+
+			/* One table at a time is locked, since the lock table may not have room for all. */
+			if (carries_ddl_for(publication, table))
+				run_and_roll_back(describe_shape, &shape);
+			foreach_ptr(Fingerprint, fingerprint, shape.fingerprints)
 			{
 				const char *columns[FINGERPRINT_WIDTH];
 

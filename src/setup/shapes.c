@@ -32,6 +32,8 @@
 #include "util/transaction.h"
 #include "util/user.h"
 
+#define USING_INDEX " REPLICA IDENTITY USING INDEX "
+
 /* Return the publisher's Fingerprints, each once, or only those that bear on some tables. */
 List *
 publisher_shapes(Remote *remote, const Subscription *subscription, List *tables)
@@ -72,6 +74,14 @@ typedef struct Adoption
 	const char *sql;
 } Adoption;
 
+/* A call of drift_judge(), and its result. */
+typedef struct Hearing
+{
+	const Subscription *subscription;
+	const Fingerprint *fingerprint;
+	Judgement judgement;
+} Hearing;
+
 static bool
 run_as_table_owner(void *argument)
 {
@@ -94,19 +104,29 @@ adopt_identity(const Fingerprint *theirs)
 	Oid table =
 		theirs->name->class == NAME_RELATION ? object_find(theirs->name).objectId : InvalidOid;
 
-	if (!relation_is_table(table) || fingerprint_is_of_aspect(theirs) || table_has_key(table) ||
+	/* The text is searched first, since table_has_key() keeps a lock. */
+	if (!relation_is_table(table) || fingerprint_is_of_aspect(theirs) ||
+		strstr(theirs->definition, USING_INDEX) == NULL || table_has_key(table) ||
 		!has_privs_of_role(GetUserId(), object_owner(relation_address(table))))
 		return;
 	foreach_ptr(const Step, part, definition_parts(theirs->definition))
 	{
 		ErrorData *error =
-			!part->is_head && strstr(part->sql, " REPLICA IDENTITY USING INDEX ") != NULL
+			!part->is_head && strstr(part->sql, USING_INDEX) != NULL
 				? try_in_subtransaction(run_as_table_owner, &(Adoption){table, part->sql})
 				: NULL;
 
 		if (error != NULL && !error_is_in_the_sql(error))
 			ReThrowError(error);
 	}
+}
+
+static void
+hear(void *argument)
+{
+	Hearing *hearing = argument;
+
+	hearing->judgement = drift_judge(hearing->subscription, hearing->fingerprint, true);
 }
 
 /* Judge some of publisher_shapes().  A table that differs gravely then takes no rows. */
@@ -118,10 +138,14 @@ shapes_judge(const Subscription *subscription, List *fingerprints, bool is_schem
 
 	foreach_ptr(const Fingerprint, fingerprint, fingerprints)
 	{
+		Hearing hearing = {subscription, fingerprint};
 		Judgement judgement;
 
 		adopt_identity(fingerprint);
-		judgement = drift_judge(subscription, fingerprint, true);
+
+		/* The rollback frees the locks, since the lock table may not have room for all tables. */
+		run_and_roll_back(hear, &hearing);
+		judgement = hearing.judgement;
 		if (!judgement.is_grave || !drift_is_news(subscription->oid, records, &judgement))
 			continue;
 
