@@ -25,6 +25,7 @@
 #include "options/scope.h"
 #include "util/arguments.h"
 #include "util/json.h"
+#include "util/oid_set.h"
 #include "util/strings.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_sync_sequences);
@@ -105,7 +106,7 @@ sequences_in_defaults(const DdlPublication *publication)
 int64
 send_sequences(DdlPublication *publication, List *sequences)
 {
-	List *in_defaults = sequences_in_defaults(publication);
+	OidSet *in_defaults = oid_set_of(sequences_in_defaults(publication));
 	List *chunks = NIL;
 	int64 count = 0;
 	ListCell *cell;
@@ -114,7 +115,7 @@ send_sequences(DdlPublication *publication, List *sequences)
 	{
 		ObjectAddress sequence = relation_address(lfirst_oid(cell));
 		Oid table = object_table(sequence);
-		bool defined = list_member_oid(in_defaults, sequence.objectId) ||
+		bool defined = oid_set_has(in_defaults, sequence.objectId) ||
 					   (carries_ddl_for(publication, table) &&
 						!publication_hides(publication, table, sequence));
 
@@ -126,6 +127,7 @@ send_sequences(DdlPublication *publication, List *sequences)
 		if (!lock_if_exists(sequence.objectId))
 			continue;
 		chunks = add_row(chunks, object_owner(sequence), sequence_row(sequence.objectId, defined));
+		UnlockRelationOid(sequence.objectId, AccessShareLock);
 		count++;
 	}
 	foreach(cell, chunks)

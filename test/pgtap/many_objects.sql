@@ -3,7 +3,7 @@
 -- set sub: max_locks_per_transaction = 10
 -- set pub: max_connections = 12
 -- set sub: max_connections = 12
-SELECT plan(11);
+SELECT plan(13);
 
 CREATE FUNCTION pg_temp.each(template text, count int) RETURNS text LANGUAGE sql AS $f$
     SELECT format('DO $$BEGIN FOR n IN 1..%s LOOP EXECUTE format(%L, n); IF n %% 20 = 0 THEN COMMIT; END IF; END LOOP; END$$', count, template)
@@ -35,6 +35,9 @@ SELECT pub(pg_temp.each($$CREATE TABLE k%1$s (id serial); SELECT setval('k%1$s_i
 SELECT refuses('sub', $$SELECT count(setval(seqrelid, 1)) FROM pg_sequence$$, '^53200',
                'one transaction cannot lock all the sequences');
 SELECT $$SELECT last_value FROM k1_id_seq UNION ALL SELECT last_value FROM k4000_id_seq$$ AS ends \gset
+SELECT is(val('pub', $$SELECT ddl_sync.sync_sequences('pub')$$), '4000', 'sync_sequences reads them all');
+SELECT catch_up();
+SELECT is(vals('sub', :'ends'), '{1,4000}', 'and the subscriber sets them');
 SELECT pub(pg_temp.each($$SELECT nextval('k%s_id_seq')$$, 4000));
 SELECT is(val('sub', $$SELECT count(*) FROM ddl_sync.preflight('sub') WHERE problem = 'sequence behind'$$), '4000',
           'preflight compares them');
