@@ -22,8 +22,8 @@ ifneq ($(shell test $(PG_MAJOR) -ge 14 && echo yes),yes)
 $(error ddl_sync needs PostgreSQL 14 or later, but "$(PG_CONFIG)" belongs to \
 	$(shell $(PG_CONFIG) --version); set PG_CONFIG to a newer server's pg_config)
 endif
-ifneq ($(shell test $(PG_MAJOR) -le 18 && echo yes),yes)
-$(error this release of ddl_sync supports PostgreSQL up to 18, but "$(PG_CONFIG)" belongs to \
+ifneq ($(shell test $(PG_MAJOR) -le 19 && echo yes),yes)
+$(error this release of ddl_sync supports PostgreSQL up to 19, but "$(PG_CONFIG)" belongs to \
 	$(shell $(PG_CONFIG) --version). A later major can leave tables out of a publication in ways \
 	that this release does not know, so their DDL would leak; get a newer release of ddl_sync)
 endif
@@ -34,8 +34,15 @@ SOURCES := $(filter-out $(ADAPTERS),$(sort $(wildcard $(TOP)/src/*.c $(TOP)/src/
 OBJDIR = build/obj
 OBJS = $(SOURCES:$(TOP)/src/%.c=$(OBJDIR)/%.o)
 PG_CPPFLAGS = -I$(TOP)/src -I$(libpq_srcdir) $(ICU_CFLAGS)
+ifneq ($(filter 14 19,$(PG_MAJOR)),)
+PG_CPPFLAGS += -include postgres.h -include compat.h
+endif
+ifeq ($(PG_MAJOR),19)
+PG_CPPFLAGS += $(shell grep -q SubscriptionConninfo \
+	'$(shell $(PG_CONFIG) --includedir-server)/catalog/pg_subscription.h' && echo -DHAS_SUBSCRIPTION_CONNINFO)
+endif
 ifeq ($(PG_MAJOR),14)
-PG_CPPFLAGS += -include postgres.h -include compat.h -DDLSUFFIX=\"$(DLSUFFIX)\"
+PG_CPPFLAGS += -DDLSUFFIX=\"$(DLSUFFIX)\"
 
 # Its headers declare callbacks in a way that C23, the default of recent compilers, has dropped.
 PG_CFLAGS += -std=gnu17

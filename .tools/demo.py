@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run a small migration on a publisher, show it arriving on a subscriber, and cut over."""
+"""Run a small migration on a publisher, show it arrive, repair the subscriber, and cut over."""
 
 import textwrap
 
@@ -24,6 +24,11 @@ def show(node: Node, statement: str) -> None:
     print(f"{node.name}=# " + statement.replace("\n", "\n      ") + ";")
     if output := node.sql(f"\\pset format aligned\n\\pset tuples_only off\n{statement}"):
         print(textwrap.indent(output, "      "))
+
+
+def check_equal(pub: Node, sub: Node) -> None:
+    if differences := pub.differences(sub):
+        raise Failure("\n".join(["the servers differ:", *differences]))
 
 
 def demo() -> int:
@@ -55,11 +60,18 @@ def demo() -> int:
         for node in (pub, sub):
             show(node, "SELECT * FROM orders ORDER BY id")
         show(sub, "SELECT subscription, state, lag FROM ddl_sync.status")
-        if differences := pub.differences(sub):
-            raise Failure("\n".join(["the servers differ:", *differences]))
+        check_equal(pub, sub)
 
-        print("\nverify compares every row, and one call moves the writes.\n")
+        print("\nSomeone damages the subscriber. diff and verify find it, and one call mends it.\n")
+        show(sub, "DROP INDEX orders_customer_idx")
+        show(sub, "DELETE FROM orders WHERE id = 2")
+        show(sub, "SELECT object, fix FROM ddl_sync.diff('sub')")
         show(sub, "SELECT * FROM ddl_sync.verify('sub')")
+        show(sub, "CALL ddl_sync.repair('sub')")
+        show(sub, "SELECT * FROM ddl_sync.verify('sub')")
+        check_equal(pub, sub)
+
+        print("\nOne call moves the writes.\n")
         show(sub, "CALL ddl_sync.cutover('sub')")
         show(sub, "INSERT INTO customers (name) VALUES ('Initech') RETURNING *")
         show(pub, "SELECT closed FROM ddl_sync.fence")

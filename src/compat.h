@@ -6,8 +6,8 @@
 #define DDL_SYNC_COMPAT_H
 
 /* A later major may have new ways to hide a table, which capture would not know to respect. */
-#if PG_VERSION_NUM < 140000 || PG_VERSION_NUM >= 190000
-#error "this release of ddl_sync supports PostgreSQL 14 to 18"
+#if PG_VERSION_NUM < 140000 || PG_VERSION_NUM >= 200000
+#error "this release of ddl_sync supports PostgreSQL 14 to 19"
 #endif
 
 #define LOCAL_MAJOR (PG_VERSION_NUM / 10000)
@@ -140,7 +140,7 @@ find_setting(const char *name)
 
 /* From 15 up to these minor releases, workers ignore the "options" of a connection string. */
 #define WORKERS_PASS_OPTIONS_SINCE                                                                 \
-	((const int[]){140000, 150016, 160012, 170008, 180002})[PG_VERSION_NUM / 10000 - 14]
+	((const int[]){140000, 150016, 160012, 170008, 180002, 190000})[PG_VERSION_NUM / 10000 - 14]
 
 #if PG_VERSION_NUM >= 170000
 #define json_lexer(text) makeJsonLexContext(NULL, text, true)
@@ -240,6 +240,183 @@ find_setting(const char *name)
 #define set_relation_state(subid, relid, state)                                                    \
 	UpdateSubscriptionRelState(subid, relid, state, InvalidXLogRecPtr)
 #define not_null_is_unproven(descriptor, i) false
+#endif
+
+/*
+ * PostgreSQL 19.
+ *
+ * It has renamed much, and has added arguments, so here the older names stand for the new calls.
+ * Its headers include less.  The Makefile has every file include this one on 19.
+ */
+#if PG_VERSION_NUM >= 190000
+#include "access/htup_details.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_database.h"
+#include "catalog/pg_foreign_server.h"
+#include "catalog/pg_publication.h"
+#include "catalog/pg_publication_rel.h"
+#include "commands/dbcommands.h"
+#include "commands/defrem.h"
+#include "foreign/foreign.h"
+#include "replication/origin.h"
+#include "storage/lock.h"
+#include "storage/lwlock.h"
+#include "utils/lsyscache.h"
+#include "utils/tuplestore.h"
+#include "utils/typcache.h"
+#include "utils/wait_event.h"
+#include "varatt.h"
+
+#define RepOriginId ReplOriginId
+#define InvalidRepOriginId InvalidReplOriginId
+#define replorigin_session_origin (replorigin_xact_state.origin)
+#define replorigin_session_origin_lsn (replorigin_xact_state.origin_lsn)
+#define replorigin_session_origin_timestamp (replorigin_xact_state.origin_timestamp)
+#define sync_error_count sync_table_error_count
+#define ALTER_SUBSCRIPTION_REFRESH ALTER_SUBSCRIPTION_REFRESH_PUBLICATION
+#define T_ClusterStmt T_RepackStmt
+#define GetPublicationRelations GetIncludedPublicationRelations
+#define table_beginscan(relation, snapshot, count, keys)                                           \
+	table_beginscan(relation, snapshot, count, keys, SO_NONE)
+#define DomainHasConstraints(type) DomainHasConstraints(type, NULL)
+#define FuncnameGetCandidates(...) FuncnameGetCandidates(__VA_ARGS__, &(int){0})
+#define index_build(...) index_build(__VA_ARGS__, true)
+#define DefineIndex(...) DefineIndex(NULL, __VA_ARGS__)
+#define ExecInsertIndexTuples(result, row, estate, ...)                                            \
+	ExecInsertIndexTuples(result, estate, 0, row, NIL, NULL)
+#define CheckSubscriptionRelkind(relkind, schema, name)                                            \
+	CheckSubscriptionRelkind(relkind, RELKIND_RELATION, schema, name)
+#define publication_add_relation(pubid, member, if_not_exists)                                     \
+	publication_add_relation(pubid, member, if_not_exists, NULL)
+#define worker_type_for(relid) (OidIsValid(relid) ? WORKERTYPE_TABLESYNC : WORKERTYPE_APPLY)
+#define logicalrep_worker_find(subid, relid, only_running)                                         \
+	logicalrep_worker_find(worker_type_for(relid), subid, relid, only_running)
+#define logicalrep_worker_stop(subid, relid)                                                       \
+	logicalrep_worker_stop(worker_type_for(relid), subid, relid)
+#define PLANNER_PARAMETERS                                                                         \
+	Query *query, const char *text, int options, ParamListInfo parameters, ExplainState *explain
+#define PLANNER_ARGUMENTS query, text, options, parameters, explain
+#define plan_writes(planned, index) bms_is_member(index, (planned)->resultRelationRelids)
+#define slot_user(slot)                                                                            \
+	((slot)->active_proc != INVALID_PROC_NUMBER ? GetPGProcByNumber((slot)->active_proc) : NULL)
+#define setting_variable(record, type) (*(record)->_##type.variable)
+#define setting_enum_text(record) config_enum_lookup_by_value(record, *(record)->_enum.variable)
+
+/* FOR ALL TABLES can except tables, and ALTER PUBLICATION can make a publication one of all. */
+#define HAS_EXCEPTIONS true
+#define excepted_tables(pubid) GetExcludedPublicationTables(pubid, PUBLICATION_PART_ROOT)
+#define mark_as_exception(member) ((member).except = true)
+#define changes_form(statement) ((statement)->for_all_tables || (statement)->for_all_sequences)
+
+/* ALTER TABLE can split and merge partitions. */
+#define regroups_partitions(command)                                                               \
+	((command)->subtype == AT_SplitPartition || (command)->subtype == AT_MergePartitions)
+#define regrouped_partitions(command)                                                              \
+	((command)->subtype == AT_SplitPartition ? list_make1(((PartitionCmd *) (command)->def)->name) \
+											 : ((PartitionCmd *) (command)->def)->partlist)
+
+/* Return the RangeVars of the partitions that such a subcommand creates. */
+static inline List *
+regrouped_into(const AlterTableCmd *command)
+{
+	PartitionCmd *change = castNode(PartitionCmd, command->def);
+	List *names = NIL;
+
+	if (command->subtype == AT_MergePartitions)
+		return list_make1(change->name);
+	foreach_node(SinglePartitionSpec, partition, change->partlist)
+		names = lappend(names, partition->name);
+	return names;
+}
+
+/* REPACK CONCURRENTLY rewrites a table in a way that an older snapshot cannot read. */
+#define repacked_table(tree)                                                                       \
+	(IsA(tree, RepackStmt) && ((RepackStmt *) (tree))->relation != NULL &&                         \
+			 ((RepackStmt *) (tree))->command == REPACK_COMMAND_REPACK                             \
+		 ? ((RepackStmt *) (tree))->relation->relation                                             \
+		 : NULL)
+
+/* Property graphs are relations, and have the kind "view". */
+#define CASES_OF_VIEWS_SINCE_19 case OBJECT_PROPGRAPH:
+#define is_graph_type(type) ((type) == OBJECT_PROPGRAPH)
+#define graph_definition(relid)                                                                    \
+	TextDatumGetCString(DirectFunctionCall1(pg_get_propgraphdef, ObjectIdGetDatum(relid)))
+#define STATEMENTS_SINCE_19                                                                        \
+	STATEMENT(CreatePropGraphStmt,                                                                 \
+			  (ABOUT(OBJECT_PROPGRAPH), RELATION(CreatePropGraphStmt, pgname),                     \
+			   .creates_relation = true),                                                          \
+			  ())                                                                                  \
+	STATEMENT(AlterPropGraphStmt,                                                                  \
+			  (ABOUT(OBJECT_PROPGRAPH), RELATION(AlterPropGraphStmt, pgname),                      \
+			   MISSING_OK(AlterPropGraphStmt)),                                                    \
+			  (.after = after_alter_graph))
+
+/* A backslash in a plain string is always an ordinary character. */
+#define HAS_NONSTANDARD_STRINGS false
+#define scan_quietly(extra) ((void) 0)
+
+/* A subscription also has sequences, which are PostgreSQL's own business. */
+#define GetSubscriptionRelations(subid, unready)                                                   \
+	GetSubscriptionRelations(subid, true, false, unready)
+#define subscribed_sequences(subid) (GetSubscriptionRelations)(subid, false, true, false)
+#define refreshes_sequences(statement) ((statement)->kind == ALTER_SUBSCRIPTION_REFRESH_SEQUENCES)
+
+/* A foreign server can stand for the connection string, and may fail to give one. */
+#ifdef HAS_SUBSCRIPTION_CONNINFO /* the Makefile tells, since this came after beta 1 */
+#define subscription_conninfo(sub) SubscriptionConninfo((Subscription *) (sub))
+#else
+#define GetSubscription(subid, missing_ok) GetSubscription(subid, missing_ok, false, false)
+#define subscription_conninfo(sub) ((GetSubscription) ((sub)->oid, false, true, true)->conninfo)
+#endif
+#define forget_server(form) ((form)->subserver = InvalidOid)
+#define connects_by_server(sub)                                                                    \
+	OidIsValid(GetSysCacheOid1(SUBSCRIPTIONOID, Anum_pg_subscription_subserver,                    \
+							   ObjectIdGetDatum((sub)->oid)))
+
+/* Return the connection string that a new subscription will have, if its owner may use it. */
+static inline char *
+statement_conninfo(const CreateSubscriptionStmt *statement)
+{
+	ForeignServer *server;
+
+	if (statement->servername == NULL)
+		return statement->conninfo;
+	server = GetForeignServerByName(statement->servername, false);
+	if (object_aclcheck(ForeignServerRelationId, server->serverid, GetUserId(), ACL_USAGE) !=
+		ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_SERVER, server->servername);
+	return ForeignServerConnectionString(GetUserId(), server);
+}
+#else
+#define PLANNER_PARAMETERS Query *query, const char *text, int options, ParamListInfo parameters
+#define PLANNER_ARGUMENTS query, text, options, parameters
+#define plan_writes(planned, index) list_member_int((planned)->resultRelations, index)
+#define slot_user(slot) BackendPidGetProc((slot)->active_pid)
+#define setting_variable(record, type) (*((struct config_##type *) (record))->variable)
+#define setting_enum_text(record)                                                                  \
+	config_enum_lookup_by_value((struct config_enum *) (record), setting_variable(record, enum))
+#define TupleDescFinalize(descriptor) ((void) 0)
+#define HAS_EXCEPTIONS false
+#define excepted_tables(pubid) NIL
+#define mark_as_exception(member) ((void) 0)
+#define changes_form(statement) false
+#define regroups_partitions(command) false
+#define regrouped_partitions(command) ((void) (command), NIL)
+#define regrouped_into(command) NIL
+#define repacked_table(tree) NULL
+#define RELKIND_PROPGRAPH 'g'
+#define CASES_OF_VIEWS_SINCE_19
+#define is_graph_type(type) false
+#define graph_definition(relid) NULL
+#define STATEMENTS_SINCE_19
+#define HAS_NONSTANDARD_STRINGS true
+#define scan_quietly(extra) ((extra).escape_string_warning = false)
+#define subscribed_sequences(subid) NIL
+#define refreshes_sequences(statement) false
+#define subscription_conninfo(sub) ((sub)->conninfo)
+#define connects_by_server(sub) ((void) (sub), false)
+#define forget_server(form) ((void) 0)
+#define statement_conninfo(statement) ((statement)->conninfo)
 #endif
 
 #define my_local_xid() local_xid_of(MyProc)

@@ -46,7 +46,8 @@ respelled(const char *sql, List *settings, List *properties, int major)
 	return quote_new_key_words(sql, settings, major, LOCAL_MAJOR);
 }
 
-/* Spell a message's SQL for this major: its new key words, or its lack of names for NOT NULL. */
+/* Spell a message's SQL for this major: its new key words, its strings, or its lack of names for
+ * NOT NULL. */
 void
 adapt_spelling(Message *message)
 {
@@ -55,9 +56,13 @@ adapt_spelling(Message *message)
 	message->dependency.reference = respelled(message->dependency.reference, NIL, NIL, major);
 	foreach_ptr(Step, step, list_concat_copy(message->schemas, message->steps))
 		step->sql = unconstify(char *, respelled(step->sql, NIL, NIL, major));
-	if (message->type == MESSAGE_STATEMENT &&
-		strcmp(message->dialect, dialect_name(REPLAY_DIALECT_PG)) == 0)
-		message->data = respelled(message->data, message->settings, message->properties, major);
+	if (message->type != MESSAGE_STATEMENT ||
+		strcmp(message->dialect, dialect_name(REPLAY_DIALECT_PG)) != 0)
+		return;
+	if (!HAS_NONSTANDARD_STRINGS &&
+		options_take(&message->settings, "standard_conforming_strings") != NULL)
+		message->data = as_standard_conforming(message->data);
+	message->data = respelled(message->data, message->settings, message->properties, major);
 }
 
 /*

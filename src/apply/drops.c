@@ -63,6 +63,7 @@ typedef struct DropWatch
 	const char *sql;
 	OnDrop on_drop;
 	bool cascades;
+	bool regroups; /* it splits or merges partitions, whose rows live on */
 	List *meant; /* the tables or columns that pg_sync_ddl() was told to drop, whoever's they are */
 
 	bool is_trial;
@@ -197,7 +198,7 @@ object_changed(Tracker *tracker, ObjectAccessType access, ObjectAddress object)
 		note_trial_drop(watch, object);
 		return;
 	}
-	if (!watch->message->is_replacement)
+	if (!watch->message->is_replacement && !(watch->regroups && holds_rows(object)))
 	{
 		check_on_drop(watch, object);
 		check_own_data(watch, object);
@@ -392,6 +393,9 @@ execute_watching_drops(const Message *message, ReplayExecContext *ctx, const cha
 						   message->is_replacement ? ON_DROP_APPLY : worker_options().on_drop,
 					   .cascades = tree != NULL && statement_cascades(tree)};
 
+	watch.regroups =
+		tree != NULL && IsA(tree, AlterTableStmt) &&
+		regroups_partitions(linitial_node(AlterTableCmd, ((AlterTableStmt *) tree)->cmds));
 	if (message->manual != NIL && message_is_as_written(message) && tree != NULL)
 		watch.meant = named_for_dropping(tree);
 

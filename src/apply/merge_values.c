@@ -32,6 +32,7 @@
 
 #include "apply/merge_values.h"
 #include "apply/spool.h"
+#include "compat.h"
 #include "objects/row_scan.h"
 #include "subscription/loader.h"
 #include "subscription/tablesync.h"
@@ -279,6 +280,7 @@ merge_begin(SavedRows *saved, Spool *values)
 		changed = bms_del_member(changed, merge->key.in_table[i]);
 	loader_trust_checks(merge->loader, saved->checks, changed);
 	TupleDescInitEntry(entry, (AttrNumber) (merge->width + 1), NULL, INT8OID, -1, 0);
+	TupleDescFinalize(entry);
 	merge->entry = MakeSingleTupleTableSlot(entry, &TTSOpsVirtual);
 	merge->old = MakeSingleTupleTableSlot(saved->descriptor, &TTSOpsMinimalTuple);
 	merge->row_memory =

@@ -119,7 +119,7 @@ is_cut_for_next_node(Oid table)
 {
 	foreach_ptr(const DdlPublication, publication, publications_on())
 	{
-		if (!publication->all_tables &&
+		if (!hides_nothing(publication) &&
 			(has_subclass(table) || publication_has_column_list(publication, table)))
 			return true;
 	}

@@ -129,7 +129,10 @@ execute(const void *argument, Oid role)
 	{
 		tree = parse_one(sql)->stmt;
 		if (ctx.dialect == REPLAY_DIALECT_PG && message->major != NULL && !message->is_replacement)
+		{
 			check_same_reading(sql, tree, pg_strtoint32(message->major));
+			begin_carrying_over(tree, pg_strtoint32(message->major));
+		}
 		provide_named_roles(message, tree);
 		if (IsA(tree, AlterTableStmt))
 			note_leaving_tables(message, (AlterTableStmt *) tree);

@@ -56,6 +56,7 @@ shape_of_copy(Relation table)
 			TupleDescInitEntry(shape, (AttrNumber) next++, NameStr(column->attname),
 							   is_built_in ? column->atttypid : TEXTOID, -1, 0);
 	}
+	TupleDescFinalize(shape);
 	return shape;
 }
 

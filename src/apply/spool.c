@@ -13,6 +13,7 @@
 #include "utils/memutils.h"
 
 #include "apply/spool.h"
+#include "compat.h"
 #include "message/row_text.h"
 
 #define STORE_KILOBYTES 32
@@ -35,6 +36,7 @@ spool_create(List *columns)
 	ListCell *cell;
 
 	TupleDescInitEntry(descriptor, 1, NULL, TEXTOID, -1, 0);
+	TupleDescFinalize(descriptor);
 	foreach(cell, columns)
 		spool->columns = lappend(spool->columns, pstrdup(lfirst(cell)));
 	spool->chunks = spill_store_create();

@@ -149,6 +149,7 @@ matcher_begin(int64 removed)
 
 	TupleDescInitEntry(descriptor, 1, NULL, BYTEAOID, -1, 0);
 	TupleDescInitEntry(descriptor, 2, NULL, TIDOID, -1, 0);
+	TupleDescFinalize(descriptor);
 	matcher.sort = tuplesort_begin_heap(descriptor, lengthof(keys), keys, operators, collations,
 										nulls_first, maintenance_work_mem, NULL, 0);
 	matcher.entry = MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual);

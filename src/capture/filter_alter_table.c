@@ -12,7 +12,11 @@
 
 #include "access/table.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_rewrite.h"
+#include "catalog/pg_trigger.h"
+#include "commands/trigger.h"
 #include "nodes/nodeFuncs.h"
+#include "rewrite/rewriteSupport.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -84,6 +88,21 @@ changes_parents(const AlterTableCmd *command)
 	return command->subtype == AT_AddInherit || command->subtype == AT_DropInherit;
 }
 
+/* Return true if a subcommand names a trigger or rule that rests on an excepted table. */
+static bool
+switches_excepted_part(const DdlPublication *publication, Oid table, const AlterTableCmd *command)
+{
+	bool is_rule = subcommand_kind(command, table) == KIND_RULE;
+
+	return command->name != NULL &&
+		   publication_hides(
+			   publication, table,
+			   is_rule
+				   ? (ObjectAddress){RewriteRelationId, get_rewrite_oid(table, command->name, true)}
+				   : (ObjectAddress){TriggerRelationId,
+									 get_trigger_oid(table, command->name, true)});
+}
+
 /* Return true if a subcommand about the table as a whole must stay on the publisher. */
 bool
 hides_table_subcommand(const DdlPublication *publication, Oid table, const AlterTableCmd *command)
@@ -91,11 +110,14 @@ hides_table_subcommand(const DdlPublication *publication, Oid table, const Alter
 	RangeVar *name = subcommand_relative(command);
 	Oid relative = name ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
 
+	if (regroups_partitions(command))
+		return publication_hides_partition_key(publication, table);
 	if (name == NULL)
-		return subcommand_kind(command, table) != KIND_TABLE;
+		return subcommand_kind(command, table) != KIND_TABLE &&
+			   (!publication->all_tables || switches_excepted_part(publication, table, command));
 	if (changes_parents(command))
 		return !carries_ddl_for(publication, relative) ||
-			   (!publication->all_tables &&
+			   (!hides_nothing(publication) &&
 				(publication_has_column_list(publication, relative) ||
 				 publication_has_column_list(publication, table) ||
 				 (relation_parents(table) != NIL && shown_parents(table, publication) == NIL)));
@@ -119,7 +141,7 @@ publication_shows_whole(const Statement *statement, const DdlPublication *public
 {
 	ListCell *cell;
 
-	if (publication->all_tables)
+	if (hides_nothing(publication))
 		return true;
 	if (publication_has_column_list(publication, statement->table))
 		return false;
@@ -133,7 +155,7 @@ publication_shows_whole(const Statement *statement, const DdlPublication *public
 	{
 		Kinds kind = subcommand_kind(lfirst(cell), statement->table);
 
-		if (!(kind & publication->kinds & KINDS_OF_TABLES))
+		if (!publication->all_tables && !(kind & publication->kinds & KINDS_OF_TABLES))
 			return false;
 		if (subcommand_route(lfirst(cell)) == ROUTE_TABLE_TEXT &&
 			hides_table_subcommand(publication, statement->table, lfirst(cell)))

@@ -115,7 +115,7 @@ tables_with_generated_identity(void)
 {
 	List *tables = NIL;
 
-	foreach_oid(table, SERVER_REFUSES ? GetAllTablesPublicationRelations(false) : NIL)
+	foreach_oid(table, SERVER_REFUSES ? publishable_tables() : NIL)
 	{
 		if (has_full_identity(table) && has_generated_column(table, false))
 			tables = lappend_oid(tables, table);

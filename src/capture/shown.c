@@ -117,7 +117,7 @@ shown_note_each(List *publications, Oid table)
 
 	foreach(cell, publications_for_table(publications, table))
 	{
-		if (!((DdlPublication *) lfirst(cell))->all_tables)
+		if (!hides_nothing((DdlPublication *) lfirst(cell)))
 			notes = lappend(notes, shown_note(lfirst(cell), table));
 	}
 	return notes;

@@ -21,6 +21,7 @@
 #include "sql/roles.h"
 #include "sql/run.h"
 #include "subscription/origin.h"
+#include "util/settings.h"
 #include "util/strings.h"
 
 Source *hook_source = NULL;
@@ -124,16 +125,15 @@ parses_to(const char *text, Node *tree)
 {
 	MemoryContext context = CurrentMemoryContext;
 	volatile bool same = false;
-	bool warning = escape_string_warning;
+	int level = NewGUCNestLevel();
 
-	escape_string_warning = false;
+	silence_escape_warnings();
 	PG_TRY();
 	{
 		same = equal(parse_one(text)->stmt, tree);
 	}
 	PG_CATCH();
 	{
-		escape_string_warning = warning;
 		MemoryContextSwitchTo(context);
 		if (geterrcode() == ERRCODE_QUERY_CANCELED)
 			PG_RE_THROW();
@@ -141,7 +141,7 @@ parses_to(const char *text, Node *tree)
 	}
 	PG_END_TRY();
 	origin_restore();
-	escape_string_warning = warning;
+	AtEOXact_GUC(false, level);
 	return same;
 }
 
@@ -157,7 +157,7 @@ correct_string_syntax(Statement *statement)
 {
 	ListCell *cell;
 
-	if (strchr(statement->capture.sql, '\\') == NULL ||
+	if (!HAS_NONSTANDARD_STRINGS || strchr(statement->capture.sql, '\\') == NULL ||
 		IsA(statement->capture.parsetree, CreateTableAsStmt) ||
 		parses_to(statement->capture.sql, statement->capture.parsetree))
 		return;
@@ -167,7 +167,7 @@ correct_string_syntax(Statement *statement)
 			statement->message->settings =
 				foreach_delete_current(statement->message->settings, cell);
 	}
-	if (standard_conforming_strings)
+	if (strcmp(GetConfigOption("standard_conforming_strings", false, false), "on") == 0)
 		statement->message->settings = lappend(
 			statement->message->settings, make_string_option("standard_conforming_strings", "off"));
 }

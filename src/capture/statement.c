@@ -103,16 +103,17 @@ qualify_subject(Statement *statement, Oid relid)
 	statement->capture.sql = editor_result(editor);
 }
 
-/* Return true for ATTACH and DETACH PARTITION, which stand alone in their statement. */
+/* Return true for ATTACH, DETACH, SPLIT and MERGE, which stand alone in their statement. */
 static bool
 moves_partition(Node *tree)
 {
-	AlterTableType type;
+	const AlterTableCmd *command;
 
 	if (tree == NULL || !IsA(tree, AlterTableStmt) || ((AlterTableStmt *) tree)->cmds == NIL)
 		return false;
-	type = linitial_node(AlterTableCmd, ((AlterTableStmt *) tree)->cmds)->subtype;
-	return type == AT_AttachPartition || type == AT_DetachPartition;
+	command = linitial(((AlterTableStmt *) tree)->cmds);
+	return command->subtype == AT_AttachPartition || command->subtype == AT_DetachPartition ||
+		   regroups_partitions(command);
 }
 
 /*

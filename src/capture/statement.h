@@ -44,6 +44,8 @@ struct Statement
 	Oid table;
 	List *recipients; /* the publications that it is for */
 
+	List *exceptions; /* what each publication with EXCEPT hid at its start; see exceptions.c */
+	List *regrouped;  /* OIDs of the partitions that it splits or merges */
 	List *dropped;
 	struct Membership *membership;
 	struct DependencyWatch *dependencies; /* NULL unless a publication has ddl_dependencies */

@@ -42,7 +42,8 @@ note_table(Statement *statement, Oid table, const char *identity)
 
 	foreach_ptr(DdlPublication, publication, statement->publications)
 	{
-		if (publication->all_tables || membership_showed(statement->membership, publication, table))
+		if (publication->all_tables ? carries_ddl_for(publication, table)
+									: membership_showed(statement->membership, publication, table))
 			showing = lappend(showing, publication);
 	}
 	add(statement, touched_entry(identity, NIL), table, showing);

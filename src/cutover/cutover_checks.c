@@ -51,7 +51,8 @@ cutover_check_scope(Remote *old, const Subscription *subscription)
 
 	if (remote_query(
 			old, 1,
-			psprintf("SELECT 1 FROM pg_publication WHERE puballtables AND pubname = ANY (%s)"
+			psprintf("SELECT 1 FROM pg_publication p WHERE puballtables AND pubname = ANY (%s)"
+					 " AND NOT EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = p.oid)"
 					 " HAVING bool_or(pubinsert) AND bool_or(pubupdate)"
 					 " AND bool_or(pubdelete) AND bool_or(pubtruncate)",
 					 remote_name_array(subscription->publications))) == NIL)
@@ -60,7 +61,7 @@ cutover_check_scope(Remote *old, const Subscription *subscription)
 			errmsg("subscription \"%s\" does not bring the whole database", subscription->name),
 			errdetail(
 				"A cutover closes all of the publisher's database, so it needs a FOR ALL TABLES "
-				"publication of every action."),
+				"publication of every action, with no EXCEPT."),
 			errhint("To take over some tables, stop their writes, call ddl_sync.sync_sequences() "
 					"and ddl_sync.wait(), and drop the subscription."));
 	others = remote_query(old, 1, "SELECT subscription FROM ddl_sync.subscriptions");

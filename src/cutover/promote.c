@@ -28,6 +28,7 @@
 #include "options/closed.h"
 #include "options/subscription.h"
 #include "sql/query.h"
+#include "subscription/conninfo.h"
 #include "util/arguments.h"
 #include "util/extension.h"
 #include "util/settings.h"
@@ -48,7 +49,7 @@ subscription_drop_offline(const Subscription *subscription)
 
 	(void) local_query(psprintf("ALTER SUBSCRIPTION %s DISABLE", name));
 	(void) local_query(psprintf("ALTER SUBSCRIPTION %s SET (slot_name = NONE)", name));
-	(void) local_query(psprintf("ALTER SUBSCRIPTION %s CONNECTION 'port=0 password=none'", name));
+	subscription_store_conninfo(subscription, "port=0 password=none");
 	(void) local_query(psprintf("DROP SUBSCRIPTION %s", name));
 }
 

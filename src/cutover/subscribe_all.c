@@ -66,10 +66,12 @@ PG_FUNCTION_INFO_V1(ddl_sync_subscribe_all);
 	"  WHERE relkind = 'r' AND relpersistence = 'p' AND relrowsecurity AND relforcerowsecurity"                 \
 	"  AND NOT (rolsuper OR rolbypassrls) ORDER BY 1),"                                                         \
 	" 'other_publications', ARRAY(SELECT pubname FROM pg_publication p WHERE puballtables"                      \
+	"  AND current_setting('server_version_num')::int < 190000"                                                 \
 	"  AND NOT EXISTS (SELECT FROM pg_seclabel WHERE (classoid, objoid, objsubid) = (p.tableoid, p.oid, 0)"     \
 	"   AND provider = '" EXTENSION_NAME "')),"                                                                 \
 	" 'name_is_taken', EXISTS (SELECT FROM pg_publication WHERE pubname = '" CLUSTER_NAME "'"                   \
-	"  AND NOT (puballtables AND pubinsert AND pubupdate AND pubdelete AND pubtruncate)))"                      \
+	"  AND NOT (puballtables AND oid NOT IN (SELECT prpubid FROM pg_publication_rel)"                           \
+	"   AND pubinsert AND pubupdate AND pubdelete AND pubtruncate)))"                                           \
 	" FROM pg_database d WHERE datname = current_database()"
 
 /* A database of the old server, and its namesake here. */

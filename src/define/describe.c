@@ -76,7 +76,7 @@ typedef struct Description
 static const char *const relations_query =
 	"SELECT coalesce(array_agg(c.oid ORDER BY c.oid), '{}') FROM pg_class c"
 	" JOIN pg_namespace n ON n.oid = c.relnamespace"
-	" WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f', 'S') AND n.nspname !~ '^pg_'"
+	" WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f', 'S', 'g') AND n.nspname !~ '^pg_'"
 	"  AND n.nspname NOT IN ('information_schema', 'ddl_sync', '" RETIRED_SCHEMA "')"
 	"  AND NOT EXISTS (SELECT FROM pg_depend d"
 	"   WHERE d.classid = c.tableoid AND d.objid = c.oid AND d.deptype = 'e')";
@@ -212,6 +212,17 @@ is_among(const Members *members, ObjectAddress object)
 }
 
 static bool
+any_shows(const Description *description, Oid relation, ObjectAddress object)
+{
+	foreach_ptr(DdlPublication, publication, description->scope.publications)
+	{
+		if (publication_shows(publication, relation, object))
+			return true;
+	}
+	return description->scope.publications == NIL;
+}
+
+static bool
 is_shown(const Description *description, Oid relation, ObjectAddress object)
 {
 	if (!OidIsValid(relation) && description->members != NULL)
@@ -219,19 +230,11 @@ is_shown(const Description *description, Oid relation, ObjectAddress object)
 
 	/* The query for relations has left out those of extensions and sessions. */
 	if (!OidIsValid(relation))
-		return description->everything &&
+		return description->everything && any_shows(description, relation, object) &&
 			   !OidIsValid(getExtensionOfObject(object.classId, object.objectId)) &&
 			   !object_is_temporary(object);
-	if (!scope_has_relation(&description->scope, relation))
-		return false;
-	if (description->scope.publications == NIL)
-		return true;
-	foreach_ptr(DdlPublication, publication, description->scope.publications)
-	{
-		if (publication_shows(publication, relation, object))
-			return true;
-	}
-	return false;
+	return scope_has_relation(&description->scope, relation) &&
+		   any_shows(description, relation, object);
 }
 
 /* Return what an object cannot exist without: a sequence's column, or else its table. */
@@ -622,10 +625,9 @@ add_dialect_facts(Description *description)
 static List *
 describe(bool everything, List *tables, List *unlinked, List *publications)
 {
-	Description description = {
-		everything,
-		{.publications = everything ? NIL : publications, .unlinked = unlinked},
-		.context = CurrentMemoryContext};
+	Description description = {everything,
+							   {.publications = publications, .unlinked = unlinked},
+							   .context = CurrentMemoryContext};
 	const char *const *added = server_traits()->describe_queries;
 	int level = pin_settings();
 	Datum relations;
@@ -635,7 +637,11 @@ describe(bool everything, List *tables, List *unlinked, List *publications)
 	PushActiveSnapshot(GetTransactionSnapshot());
 	SPI_connect();
 	relations = relations_to_describe(everything, tables);
-	description.scope.relations = array_to_oids(relations);
+	foreach_oid(relation, array_to_oids(relations))
+	{
+		if (!everything || any_shows(&description, relation, relation_address(relation)))
+			description.scope.relations = lappend_oid(description.scope.relations, relation);
+	}
 
 	for (const DescribeQuery *query = describe_queries; query->sql != NULL; query++)
 	{
@@ -702,7 +708,7 @@ describe_members(List *versions)
 		List, row,
 		local_query(
 			"SELECT oid FROM pg_class c JOIN pg_depend ON (classid, objid, deptype) = (c.tableoid, c.oid, 'e')"
-			" WHERE relkind IN ('r', 'p', 'v', 'm', 'f', 'S') ORDER BY 1"))
+			" WHERE relkind IN ('r', 'p', 'v', 'm', 'f', 'S', 'g') ORDER BY 1"))
 	{
 		if (is_among(&members, relation_address(atooid(linitial(row)))))
 			description.scope.relations =
@@ -756,6 +762,8 @@ describe_publications(List *names)
 	{
 		DdlPublication *publication = publication_by_name(lfirst(cell));
 
+		if (hides_nothing(publication))
+			return describe_database();
 		everything |= publication->all_tables;
 		if (!everything)
 			tables = list_concat(tables, publication_tables(publication));

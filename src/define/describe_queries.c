@@ -24,7 +24,10 @@
 
 /* clang-format off */
 const DescribeQuery describe_queries[] = {
-	{true, LISTED("c") GRANTED("c.relowner", "c.relacl", "r")
+	/* SELECT is the only privilege on a property graph. */
+	{true, LISTED("c") ", c.relowner, c.relacl, CASE c.relkind"
+	 "  WHEN 'g' THEN ARRAY[makeaclitem(c.relowner, c.relowner, 'SELECT', false)]"
+	 "  ELSE acldefault('r', c.relowner) END"
 	 " FROM pg_class c WHERE c.relkind <> 'S' AND c.oid = ANY ($1)"},
 
 	/* Columns come in their order.  A system column can have privileges. */

@@ -122,7 +122,7 @@ may_arrive_flat(Oid table, List *publications)
 {
 	foreach_ptr(const DdlPublication, publication, publications)
 	{
-		if (publication->via_root || !publication->all_tables)
+		if (publication->via_root || !hides_nothing(publication))
 			return relation_is_table(table);
 	}
 	return false;

@@ -86,8 +86,8 @@ comes_with_published_table(const DdlPublication *publication, ObjectAddress obje
 	if (!is_sequence(object))
 		return false;
 	table = object_table(object);
-	return publication->all_tables || (publishes_rows_of(publication, table) &&
-									   !publication_hides(publication, table, object));
+	return (publication->all_tables || publishes_rows_of(publication, table)) &&
+		   !publication_hides(publication, table, object);
 }
 
 /* Visit what one entry of pg_depend's left side refers to; stop at the first that cannot be sent.
@@ -179,7 +179,7 @@ relation_is_there(Needs *needs, Oid relid, ObjectAddress used)
 		!list_member_oid(needs->absent, relid) &&
 		!(is_column && publication_hides(needs->publication, relid, used)))
 		return true;
-	if (needs->publication->all_tables &&
+	if (needs->publication->all_tables && carries_ddl_for(needs->publication, relid) &&
 		(needs->publication->kinds & object_kind(relation_address(relid))) &&
 		!relation_is_table(relid))
 		return true;
@@ -201,9 +201,9 @@ may_use(Oid role, ObjectAddress object)
 	switch (object.classId)
 	{
 		case OperatorRelationId:
-			oid = ObjectIdGetDatum(get_opcode(object.objectId));
-			/* FALLTHROUGH */
 		case ProcedureRelationId:
+			if (object.classId == OperatorRelationId)
+				oid = ObjectIdGetDatum(get_opcode(object.objectId));
 			return DatumGetBool(DirectFunctionCall3(has_function_privilege_id_id, role, oid,
 													CStringGetTextDatum("EXECUTE")));
 		case TypeRelationId:

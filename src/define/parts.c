@@ -188,6 +188,8 @@ relation_parts(ObjectAddress object, const PartScope *scope)
 			if (column != 0 || index_has_constraint(relid) || index_is_invalid(relid))
 				return NIL;
 			return lcons(as_head(define_index(relid)), define_index_tuning(relid));
+		case RELKIND_PROPGRAPH:
+			return only_head(graph_definition(relid));
 		case RELKIND_SEQUENCE:
 			return column != 0 ? NIL : sequence_parts(relid, scope);
 		default:

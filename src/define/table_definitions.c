@@ -75,7 +75,7 @@ comes_with_table(Oid sequence, List *publications)
 
 /* FOR ALL TABLES also carries the DDL of what it sends no rows of. */
 static void
-add_unpublished(Contents *contents)
+add_unpublished(Contents *contents, const DdlPublication *publication)
 {
 	ListCell *cell;
 
@@ -86,7 +86,8 @@ add_unpublished(Contents *contents)
 
 		if ((!sequence && !relation_is_table(form->oid)) || form->oid < FirstNormalObjectId ||
 			form->relpersistence == RELPERSISTENCE_TEMP ||
-			form->relnamespace == extension_schema() || !lock_if_exists(form->oid))
+			form->relnamespace == extension_schema() || !carries_ddl_for(publication, form->oid) ||
+			!lock_if_exists(form->oid))
 			continue;
 		if (sequence)
 			contents->sequences = lappend_oid(contents->sequences, form->oid);
@@ -135,7 +136,7 @@ contents_of(List *names)
 			contents.sequences =
 				list_concat(contents.sequences, default_sequences(table, publication));
 		if (publication->all_tables)
-			add_unpublished(&contents);
+			add_unpublished(&contents, publication);
 	}
 	contents.tables = in_creation_order(contents.tables);
 	contents.sequences = distinct_oids(contents.sequences);

@@ -396,6 +396,8 @@ define_statistics(Relation table, const DdlPublication *publication)
 	{
 		ObjectAddress address = {StatisticExtRelationId, statistics, 0};
 
+		if (publication_hides(publication, RelationGetRelid(table), address))
+			continue;
 		steps = list_concat(steps, define_statistics_object(address));
 		steps = list_concat(steps, define_comment(KIND_OTHER, address));
 	}

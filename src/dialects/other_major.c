@@ -5,7 +5,7 @@
  * A statement from the stream, from a joining table's definition or from pg_dump
  * passes here just before it runs.  Nothing is done unless the statement would
  * fail otherwise, so the publisher's major need not be known.  Only a statement that
- * does less here than on the publisher needs that, and is finished after it has run.
+ * means something else here than on the publisher needs that.
  * None of it fires an event trigger: the next node of a chain gets the statement, and
  * decides by itself.
  */
@@ -241,6 +241,31 @@ carry_over(Node *tree)
 		else if (rename->renameType == OBJECT_INDEX || rename->renameType == OBJECT_TABLE)
 			free_index_constraint_name(rename->relation, rename->newname);
 	}
+}
+
+/*
+ * Before a statement that was written for the major "writer" runs, give it the meaning that
+ * it has there.  Before 19, CREATE SCHEMA creates its elements by kind, and not as written.
+ */
+void
+begin_carrying_over(Node *tree, int writer)
+{
+	static const NodeTag kinds[] = {T_CreateSeqStmt, T_CreateStmt,	   T_ViewStmt,
+									T_IndexStmt,	 T_CreateTrigStmt, T_GrantStmt};
+	CreateSchemaStmt *statement = (CreateSchemaStmt *) tree;
+	List *ordered = NIL;
+
+	if (writer >= 19 || LOCAL_MAJOR < 19 || !IsA(tree, CreateSchemaStmt))
+		return;
+	for (size_t i = 0; i < lengthof(kinds); i++)
+	{
+		foreach_ptr(Node, element, statement->schemaElts)
+		{
+			if (nodeTag(element) == kinds[i])
+				ordered = lappend(ordered, element);
+		}
+	}
+	statement->schemaElts = list_concat_unique_ptr(ordered, statement->schemaElts);
 }
 
 /*

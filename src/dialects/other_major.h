@@ -8,6 +8,7 @@
 #include "nodes/nodes.h"
 
 extern void carry_over(Node *tree);
+extern void begin_carrying_over(Node *tree, int writer);
 extern void finish_carrying_over(Node *tree, int writer);
 extern const char *extension_version_in(Node *tree);
 extern void prefer_extension_version(Node *tree, const char *version);

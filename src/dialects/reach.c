@@ -36,6 +36,7 @@
 #include "objects/kinds.h"
 #include "objects/object_kind.h"
 #include "objects/relations.h"
+#include "options/exceptions.h"
 #include "options/role_map.h"
 #include "replay_adapter.h"
 #include "sql/run.h"
@@ -255,7 +256,7 @@ grants_on_all_routines(const GrantStmt *tree)
 
 /* Add to the properties of a GRANT or REVOKE the routines that ALL stood for. */
 List *
-note_reached_routines(List *properties, const GrantStmt *tree)
+note_reached_routines(List *properties, const GrantStmt *tree, List *publications)
 {
 	List *keys = NIL;
 	ListCell *cell;
@@ -268,8 +269,9 @@ note_reached_routines(List *properties, const GrantStmt *tree)
 	foreach(cell, routines_in_schemas(tree))
 	{
 		char *key = routine_key(lfirst(cell));
+		ObjectAddress routine = {ProcedureRelationId, ((Form_pg_proc) lfirst(cell))->oid, 0};
 
-		if (key != NULL)
+		if (key != NULL && publications_not_excepting(publications, routine) != NIL)
 			keys = lappend(keys, key);
 	}
 	return add_reached(properties, keys);

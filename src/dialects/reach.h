@@ -18,7 +18,7 @@
 
 /* On the publisher */
 extern List *note_reached_triggers(List *properties, const AlterTableStmt *tree, Oid table);
-extern List *note_reached_routines(List *properties, const GrantStmt *tree);
+extern List *note_reached_routines(List *properties, const GrantStmt *tree, List *publications);
 
 /* On the subscriber */
 extern List *unreached_triggers(Node *tree, const char *reached);

@@ -14,6 +14,7 @@
 #include "catalog/pg_default_acl.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "parser/parser.h"
 #include "utils/varlena.h"
 
 #include "compat.h"
@@ -89,17 +90,15 @@ publisher_facts(Remote *remote, const char *call, Jsonb *map)
 	return facts;
 }
 
-/* Ask the publisher what the subscription's publications cover. */
+/* Ask the publisher what some publications cover, for a subscription that the user is creating. */
 PublisherSchema *
-publisher_schema(Remote *remote, const Subscription *subscription)
+schema_of_publications(Remote *remote, List *publications, Jsonb *map)
 {
 	PublisherSchema *schema = palloc0(sizeof(PublisherSchema));
-	Jsonb *map = options_read(SubscriptionRelationId, subscription->oid).role_map;
-	char *names = remote_name_array(subscription->publications);
+	char *names = remote_name_array(publications);
 
 	remote_check_version(remote);
-	schema->subid = subscription->oid;
-	schema->owner = subscription->owner;
+	schema->owner = GetUserId();
 	schema->major = remote_server_version(remote) / 10000;
 	schema->all_tables = remote_query(remote, 1,
 									  psprintf("SELECT pubname FROM pg_publication"
@@ -127,6 +126,19 @@ publisher_schema(Remote *remote, const Subscription *subscription)
 			definition_from_publisher(foundation->fingerprint->definition, schema->major, map);
 		schema->foundations = lappend(schema->foundations, foundation);
 	}
+	return schema;
+}
+
+/* The same for a subscription that exists. */
+PublisherSchema *
+publisher_schema(Remote *remote, const Subscription *subscription)
+{
+	PublisherSchema *schema =
+		schema_of_publications(remote, subscription->publications,
+							   options_read(SubscriptionRelationId, subscription->oid).role_map);
+
+	schema->subid = subscription->oid;
+	schema->owner = subscription->owner;
 	return schema;
 }
 
@@ -374,6 +386,33 @@ List *
 differences_to_repair(const PublisherSchema *schema, Kinds kinds)
 {
 	return find_differences(schema, kinds, FOR_REPAIR);
+}
+
+/* Return the table that a difference is in, or invalid. */
+Oid
+difference_table(const Difference *difference)
+{
+	const ObjectName *name = difference->name;
+
+	return name != NULL ? relation_by_name(name->schema,
+										   name_is_of_table_part(name) ? name->parent : name->name)
+						: InvalidOid;
+}
+
+/* Return a Step for each statement of a fix, of which one string may hold several. */
+List *
+difference_steps(const Difference *difference)
+{
+	List *steps = NIL;
+
+	foreach_ptr(const char, sql, difference->statements)
+	{
+		foreach_node(RawStmt, statement, raw_parser(sql, RAW_PARSE_DEFAULT))
+			steps = lappend(steps, make_step(KIND_TABLE, NULL,
+											 statement_text(sql, statement->stmt_location,
+															statement->stmt_len)));
+	}
+	return steps;
 }
 
 /*

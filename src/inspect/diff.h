@@ -7,6 +7,7 @@
 
 #include "catalog/pg_subscription.h"
 #include "nodes/pg_list.h"
+#include "utils/jsonb.h"
 
 #include "objects/kinds.h"
 #include "objects/names.h"
@@ -43,10 +44,13 @@ typedef struct Difference
 	List *statements;
 } Difference;
 
+extern PublisherSchema *schema_of_publications(Remote *remote, List *publications, Jsonb *map);
 extern PublisherSchema *publisher_schema(Remote *remote, const Subscription *subscription);
 extern List *schema_differences(const PublisherSchema *schema, Kinds kinds);
 extern List *subscription_differences(const Subscription *subscription, bool with_accepted);
 extern List *differences_to_repair(const PublisherSchema *schema, Kinds kinds);
+extern Oid difference_table(const Difference *difference);
+extern List *difference_steps(const Difference *difference);
 extern List *member_differences(Remote *remote, const Subscription *subscription);
 
 #endif /* DDL_SYNC_INSPECT_DIFF_H */

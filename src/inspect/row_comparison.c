@@ -285,6 +285,7 @@ merge_hashes(RowComparison *comparison, RowHashReceiver receiver, void *argument
 	TupleTableSlot *sorted;
 
 	TupleDescInitEntry(descriptor, 1, "hash", BYTEAOID, -1, 0);
+	TupleDescFinalize(descriptor);
 	comparison->slot = MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual);
 	comparison->sort =
 		tuplesort_begin_heap(descriptor, 1, (AttrNumber[]){1}, (Oid[]){ByteaLessOperator},

@@ -122,7 +122,8 @@ sends_rows_as(const DdlPublication *publication, Oid relid)
 {
 	if (get_rel_relkind(relid) != RELKIND_MATVIEW)
 		return publication_publishes_as(publication, relid) == relid;
-	return publication->all_tables && (publication->kinds & KIND_VIEW) != 0 &&
+	return publication->all_tables && carries_ddl_for(publication, relid) &&
+		   (publication->kinds & KIND_VIEW) != 0 &&
 		   get_rel_namespace(relid) != extension_schema() &&
 		   !OidIsValid(getExtensionOfObject(RelationRelationId, relid));
 }

@@ -381,10 +381,10 @@ text_scope(const Statement *statement, const DdlPublication *publication)
 	TextScope result = TEXT_UNRELATED;
 	ListCell *cell;
 
-	if (publication->all_tables)
+	if (hides_nothing(publication))
 		return TEXT_SHOWN;
 	if (!(statement->message->kinds & KINDS_OF_TABLES))
-		return TEXT_UNRELATED;
+		return publication->all_tables ? TEXT_SHOWN : TEXT_UNRELATED;
 	foreach(cell, named_relations(statement))
 	{
 		TextScope scope =

@@ -122,7 +122,7 @@ open_tablesyncs(void)
 		if (!slot->in_use || slot->data.database != MyDatabaseId ||
 			strstr(NameStr(slot->data.name), "_sync_") == NULL)
 			continue;
-		sender = BackendPidGetProc(slot->active_pid);
+		sender = slot_user(slot);
 		if (sender != NULL)
 			GET_VXID_FROM_PGPROC(transaction, *sender);
 		if (sender == NULL || VirtualTransactionIdIsValid(transaction))
@@ -147,6 +147,33 @@ queue_note_concurrent(void)
 	concurrent_in = my_local_xid();
 }
 
+/*
+ * A subscriber with a flat copy passes over a statement about a partition only if the message names
+ * the root.  So if some of its publications go through that root and others do not, queue it for
+ * each group as a variant, and return true.
+ */
+static bool
+send_apart_by_root(const Message *message, List *publications)
+{
+	Oid root = publication_publishes_as(linitial(publications), message->partitioned);
+	Message variant = *message;
+	List *alike = NIL;
+	List *others;
+
+	foreach_ptr(DdlPublication, publication, publications)
+	{
+		if (publication_publishes_as(publication, message->partitioned) == root)
+			alike = lappend(alike, publication);
+	}
+	if ((others = publications_except(publications, alike)) == NIL)
+		return false;
+	variant.others = list_concat_copy(message->others, publication_names(others));
+	queue_send(&variant, alike);
+	variant.others = list_concat_copy(message->others, publication_names(alike));
+	queue_send(&variant, others);
+	return true;
+}
+
 /* Queue a message for a list of DdlPublications.  For an empty list, do nothing. */
 void
 queue_send(const Message *message, List *publications)
@@ -157,7 +184,9 @@ queue_send(const Message *message, List *publications)
 	Relation queue;
 	HeapTuple tuple;
 
-	if (publications == NIL)
+	if (publications == NIL ||
+		(message->type == MESSAGE_STATEMENT && OidIsValid(message->partitioned) &&
+		 send_apart_by_root(message, publications)))
 		return;
 	if (message_has_ddl(message))
 		extension_check_version();

@@ -98,6 +98,17 @@ skip_insert(Relation index, Datum *values, bool *nulls, ItemPointer row, Relatio
 	return true;
 }
 
+/* From 19 on, all indexes of an access method share its functions, so this one gets a copy. */
+static void
+set_insert_function(Relation index, aminsert_function insert)
+{
+	IndexAmRoutine *functions = MemoryContextAlloc(index->rd_indexcxt, sizeof(IndexAmRoutine));
+
+	*functions = *index->rd_indam;
+	functions->aminsert = insert;
+	index->rd_indam = functions;
+}
+
 static void
 defer_index(Oid table, Oid oid, bool is_open)
 {
@@ -115,9 +126,8 @@ defer_index(Oid table, Oid oid, bool is_open)
 	{
 		Relation index = index_open(oid, NoLock);
 
-		/* Each entry of the relation cache has its own copy of these functions. */
 		entry->insert = index->rd_indam->aminsert;
-		index->rd_indam->aminsert = skip_insert;
+		set_insert_function(index, skip_insert);
 		index_close(index, NoLock);
 	}
 }
@@ -251,7 +261,7 @@ deferred_indexes_build(void)
 		table = table_open(entry->table, NoLock);
 		index = index_open(entry->index, NoLock);
 		if (entry->insert != NULL)
-			index->rd_indam->aminsert = entry->insert;
+			set_insert_function(index, entry->insert);
 		entry->has_new_file = RelationGetNumberOfBlocks(table) > 0;
 		if (entry->has_new_file)
 			build(table, index);

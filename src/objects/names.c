@@ -85,6 +85,7 @@ static const NameType name_types[] = {
 	{"view column", NAME_COLUMN, RelationRelationId},
 	{"materialized view", NAME_RELATION, RelationRelationId},
 	{"materialized view column", NAME_COLUMN, RelationRelationId},
+	{"property graph", NAME_RELATION, RelationRelationId},
 	{"foreign table", NAME_RELATION, RelationRelationId},
 	{"foreign table column", NAME_COLUMN, RelationRelationId},
 	{"composite type column", NAME_COLUMN, RelationRelationId},

@@ -64,6 +64,7 @@ object_type_kind(ObjectType type)
 			return KIND_TRIGGER;
 		case OBJECT_VIEW:
 		case OBJECT_MATVIEW:
+			CASES_OF_VIEWS_SINCE_19
 			return KIND_VIEW;
 		case OBJECT_RULE:
 			return KIND_RULE;

@@ -20,6 +20,7 @@
 #include "parser/parse_relation.h"
 #include "replication/slot.h"
 #include "utils/acl.h"
+#include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
@@ -76,6 +77,9 @@ refresh_cache(void)
 		publication->options = options_read(PublicationRelationId, form->oid);
 		publication->kinds = publication->options.kinds;
 		publication->all_tables = form->puballtables;
+		publication->excepts =
+			form->puballtables &&
+			list_delete_oid(excepted_tables(form->oid), extension_relid(QUEUE_NAME, true)) != NIL;
 		publication->via_root = form->pubviaroot;
 		publication->sends_generated = publishes_generated_columns(form);
 		publication->actions = (PublicationActions){form->pubinsert, form->pubupdate,
@@ -207,7 +211,8 @@ publication_remove_queue(Oid pubid)
 
 /*
  * Add the queue to a publication of some tables, with a row filter on its name.
- * ALTER PUBLICATION will not do, as only the queue's owner could run it.
+ * ALTER PUBLICATION will not do, as only the queue's owner could run it.  One of all
+ * tables must no longer except it.
  */
 void
 publication_add_queue(const DdlPublication *publication)
@@ -215,9 +220,11 @@ publication_add_queue(const DdlPublication *publication)
 	PublicationRelInfo member = {0};
 	int level;
 
-	if (publication->all_tables || publication->kinds == 0)
+	if (publication->kinds == 0)
 		return;
 	publication_remove_queue(publication->oid);
+	if (publication->all_tables)
+		return;
 
 	level = pin_settings();
 	member.relation = table_open(extension_relid(QUEUE_NAME, false), ShareUpdateExclusiveLock);
@@ -226,6 +233,20 @@ publication_add_queue(const DdlPublication *publication)
 	unpin_settings(level);
 
 	(void) publication_add_relation(publication->oid, &member, false);
+	table_close(member.relation, NoLock);
+	CommandCounterIncrement();
+}
+
+/* From 19 on, keep the queue, which must be logged, out of a FOR ALL TABLES publication. */
+void
+publication_except_queue(const DdlPublication *publication)
+{
+	PublicationRelInfo member = {
+		table_open(extension_relid(QUEUE_NAME, false), ShareUpdateExclusiveLock)};
+
+	mark_as_exception(member);
+	(void) publication_add_relation(publication->oid, &member, true);
+	CacheInvalidateRelcache(member.relation);
 	table_close(member.relation, NoLock);
 	CommandCounterIncrement();
 }

@@ -25,10 +25,13 @@ typedef struct DdlPublication
 	Kinds kinds;		/* that it carries: those of the option, or of a pg_sync_ddl call */
 	ManualSend *manual; /* NULL unless pg_sync_ddl() is sending to it */
 	bool all_tables;
+	bool excepts; /* it is FOR ALL TABLES, but for some other than the queue */
 	bool via_root;
 	bool sends_generated; /* publish_generated_columns = stored */
 	PublicationActions actions;
 } DdlPublication;
+
+#define hides_nothing(publication) ((publication)->all_tables && !(publication)->excepts)
 
 extern bool any_publication_is_on(void);
 extern bool any_publication_sets_identity(void);
@@ -40,6 +43,7 @@ extern DdlPublication *publication_by_name(const char *name);
 extern DdlPublication *publication_owned(const char *name);
 extern void publication_check_kinds(const DdlPublication *publication, Kinds kinds);
 extern void publication_remove_queue(Oid pubid);
+extern void publication_except_queue(const DdlPublication *publication);
 extern void publication_add_queue(const DdlPublication *publication);
 
 extern bool publication_sends_dependencies(const DdlPublication *publication);

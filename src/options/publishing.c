@@ -7,7 +7,7 @@
  *
  * A logged queue is in every FOR ALL TABLES publication.  It breaks a subscriber that lacks
  * the extension, and shows statements to any consumer.  So such a publication must then have
- * been given the option "ddl", if only as 'none'.
+ * been given the option "ddl", if only as 'none'.  From 19 on it gets the queue excepted instead.
  *
  * New sessions load the library, since some statements fire no event trigger.  From 17 on a
  * login trigger does that.  Before, it takes the database's session_preload_libraries.
@@ -169,6 +169,9 @@ switch_over(bool publishes)
 	become_role(BOOTSTRAP_SUPERUSERID, &user);
 	if (queue_is_logged() != publishes)
 	{
+		/* A dump could not restore the exception of an unlogged table. */
+		foreach_ptr(const DdlPublication, publication, publishes ? NIL : publications_all())
+			publication_remove_queue(publication->oid);
 		EventTriggerInhibitCommandCollection();
 		AlterTableInternal(queue_relid(), list_make1(&command), false);
 		EventTriggerUndoInhibitCommandCollection();
@@ -223,6 +226,11 @@ check_consent(const DdlPublication *publication)
 
 	if (!takes_queue_along(publication) || options.kinds != 0 || options.carries_queue)
 		return;
+	if (HAS_EXCEPTIONS && publication->all_tables)
+	{
+		publication_except_queue(publication);
+		return;
+	}
 	if (!is_restoring())
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("publication \"%s\" would publish ddl_sync's queue", publication->name),
@@ -239,9 +247,9 @@ void
 publishing_begin(void)
 {
 	lock_publishing();
+	switch_over(true);
 	foreach_ptr(const DdlPublication, publication, publications_all())
 		check_consent(publication);
-	switch_over(true);
 }
 
 /* Check a publication that has just been created or altered, and has its options. */

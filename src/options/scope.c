@@ -20,6 +20,7 @@
 #include "catalog/pg_policy.h"
 #include "catalog/pg_publication_rel.h"
 #include "catalog/pg_type.h"
+#include "options/exceptions.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -84,6 +85,14 @@ forget_last_table(Datum argument, int cache, uint32 hash)
 	last_table.table = InvalidOid;
 }
 
+static bool
+is_publishable(const FormData_pg_class *class, Oid own_schema)
+{
+	return class->oid >= FirstNormalObjectId && class->relnamespace != own_schema &&
+		   class->relpersistence == RELPERSISTENCE_PERMANENT &&
+		   (class->relkind == RELKIND_RELATION || class->relkind == RELKIND_PARTITIONED_TABLE);
+}
+
 static void
 look_at_table(Oid table)
 {
@@ -107,10 +116,7 @@ look_at_table(Oid table)
 		last_table.schema = class->relnamespace;
 		last_table.is_partition = class->relispartition;
 		last_table.is_partitioned = class->relkind == RELKIND_PARTITIONED_TABLE;
-		last_table.publishable =
-			table >= FirstNormalObjectId && class->relnamespace != own_schema &&
-			class->relpersistence == RELPERSISTENCE_PERMANENT &&
-			(class->relkind == RELKIND_RELATION || class->relkind == RELKIND_PARTITIONED_TABLE);
+		last_table.publishable = is_publishable(class, own_schema);
 		ReleaseSysCache(tuple);
 	}
 }
@@ -198,6 +204,8 @@ highest_named(const DdlPublication *publication, Oid table)
 {
 	Oid highest = InvalidOid;
 
+	if (publication_excepts(publication, relation_address(table)))
+		return InvalidOid;
 	look_at_table(table);
 	if (!last_table.publishable)
 		return InvalidOid;
@@ -215,8 +223,9 @@ highest_named(const DdlPublication *publication, Oid table)
 static bool
 would_test_alike(const DdlPublication *tested, const DdlPublication *other)
 {
-	if (lookup_count > MAX_LOOKUPS || tested->all_tables != other->all_tables ||
-		tested->via_root != other->via_root || tested->sends_generated != other->sends_generated ||
+	if (lookup_count > MAX_LOOKUPS || tested->all_tables != other->all_tables || tested->excepts ||
+		other->excepts || tested->via_root != other->via_root ||
+		tested->sends_generated != other->sends_generated ||
 		publication_sends_dependencies(tested) != publication_sends_dependencies(other))
 		return false;
 	for (int i = 0; i < lookup_count; i++)
@@ -329,8 +338,10 @@ publication_hides_partition(const DdlPublication *publication, Oid table)
 bool
 carries_ddl_for(const DdlPublication *publication, Oid table)
 {
-	return publication->all_tables || (publishes_rows_of(publication, table) &&
-									   !publication_hides_partition(publication, table));
+	if (publication->all_tables)
+		return !publication_excepts(publication, relation_address(table));
+	return publishes_rows_of(publication, table) &&
+		   !publication_hides_partition(publication, table);
 }
 
 /* Return those of the publications that carry DDL for the table. */
@@ -359,6 +370,20 @@ publication_publishes_as(const DdlPublication *publication, Oid table)
 	return last_table.publishable && !last_table.is_partitioned ? table : InvalidOid;
 }
 
+/* Return the OIDs of all the tables that a publication could have.  They are not locked. */
+List *
+publishable_tables(void)
+{
+	List *tables = NIL;
+
+	foreach_ptr(HeapTupleData, row, catalog_rows(RelationRelationId, InvalidOid, 0, InvalidOid))
+	{
+		if (is_publishable((Form_pg_class) GETSTRUCT(row), extension_schema()))
+			tables = lappend_oid(tables, ((Form_pg_class) GETSTRUCT(row))->oid);
+	}
+	return tables;
+}
+
 /*
  * Return the OIDs of all the tables whose rows it publishes, partitioned tables
  * and partitions alike.  They are not locked.
@@ -370,13 +395,12 @@ publication_tables(const DdlPublication *publication)
 	ListCell *cell;
 
 	if (publication->all_tables)
-		tables = list_concat(GetAllTablesPublicationRelations(true),
-							 GetAllTablesPublicationRelations(false));
+		tables = publishable_tables();
 	else
 		tables =
 			list_concat(GetPublicationRelations(publication->oid, PUBLICATION_PART_ROOT),
 						GetAllSchemaPublicationRelations(publication->oid, PUBLICATION_PART_ROOT));
-	foreach(cell, list_copy(tables))
+	foreach(cell, publication->all_tables ? NIL : list_copy(tables))
 	{
 		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_PARTITIONED_TABLE)
 			tables = list_concat(tables, relation_with_descendants(lfirst_oid(cell), NoLock));
@@ -473,10 +497,10 @@ publication_hides_column(const DdlPublication *publication, Oid table, const cha
 bool
 publication_hides_key_to(const DdlPublication *publication, Oid referenced)
 {
-	if (publication->all_tables)
-		return false;
-	if (!carries_ddl_for(publication, referenced))
-		return true;
+	if (publication->all_tables && OidIsValid(referenced))
+		return !carries_ddl_for(publication, referenced);
+	if (!OidIsValid(referenced) || !carries_ddl_for(publication, referenced))
+		return !hides_nothing(publication);
 	foreach_oid(member, relation_with_descendants(referenced, NoLock))
 	{
 		if (publication_row_filter(publication, member) != NULL)
@@ -520,7 +544,7 @@ bool
 publication_hides(const DdlPublication *publication, Oid table, ObjectAddress object)
 {
 	if (publication->all_tables)
-		return false;
+		return publication_excepts(publication, object);
 	if (object.classId == RelationRelationId && object.objectId == table)
 		return object.objectSubId > 0 &&
 			   publication_hides_column(publication, table,
@@ -577,7 +601,7 @@ publication_hides_default(const DdlPublication *publication, Oid table, AttrNumb
 
 	if (publication_sends_generated(publication, table, column))
 		return true;
-	if (publication->all_tables)
+	if (hides_nothing(publication))
 		return false;
 	expression.objectId = GetAttrDefaultOid(table, column);
 	return OidIsValid(expression.objectId) && publication_hides(publication, table, expression);
@@ -639,7 +663,7 @@ highest_published_below(const DdlPublication *publication, Oid table)
 	List *tables = NIL;
 	ListCell *cell;
 
-	if (publication->all_tables)
+	if (hides_nothing(publication))
 		return NIL;
 	foreach(cell, list_delete_first(relation_with_descendants(table, NoLock)))
 	{
@@ -668,11 +692,11 @@ created_names(const Tracker *tracker, const DdlPublication *publication)
 
 		if (name == NULL || names_include(tracker->dropped_names, name))
 			continue;
-		if (publication != NULL && !publication->all_tables)
+		if (publication != NULL && !hides_nothing(publication))
 		{
 			Oid table = object_table(object);
 
-			if (!publishes_rows_of(publication, table) ||
+			if (!(publication->all_tables || publishes_rows_of(publication, table)) ||
 				publication_hides(publication, table, object))
 				continue;
 		}

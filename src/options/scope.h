@@ -23,6 +23,7 @@ extern List *publications_passing(List *publications, ScopeTest test, const void
 extern List *publications_except(List *publications, List *subset);
 extern List *publications_for_table(List *publications, Oid table);
 extern Oid publication_publishes_as(const DdlPublication *publication, Oid table);
+extern List *publishable_tables(void);
 extern List *publication_tables(const DdlPublication *publication);
 extern Node *publication_row_filter(const DdlPublication *publication, Oid table);
 extern bool publication_has_column_list(const DdlPublication *publication, Oid table);

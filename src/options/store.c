@@ -23,6 +23,7 @@
 #include "utils/inval.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "options/definitions.h"
 #include "options/store.h"
 #include "util/extension.h"
@@ -66,6 +67,8 @@ options_init(void)
 {
 	CacheRegisterRelcacheCallback(relation_changed, 0);
 	CacheRegisterSyscacheCallback(PUBLICATIONOID, publication_changed, 0);
+	if (HAS_EXCEPTIONS)
+		CacheRegisterSyscacheCallback(PUBLICATIONRELMAP, publication_changed, 0);
 }
 
 Options

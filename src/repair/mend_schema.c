@@ -11,7 +11,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_attrdef.h"
-#include "parser/parser.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -39,17 +38,6 @@ typedef struct Fix
 	const char *error; /* of the last try */
 } Fix;
 
-/* Return the table that a difference is in, or invalid. */
-static Oid
-table_of(const Difference *difference)
-{
-	const ObjectName *name = difference->name;
-
-	return name != NULL ? relation_by_name(name->schema,
-										   name_is_of_table_part(name) ? name->parent : name->name)
-						: InvalidOid;
-}
-
 /* Some tables cannot be mended without the types and functions that they may rest on. */
 static bool
 is_chosen(const Repair *repair, const Difference *difference)
@@ -58,8 +46,9 @@ is_chosen(const Repair *repair, const Difference *difference)
 		(difference->name != NULL &&
 		 (difference->name->class == NAME_TYPE || difference->name->class == NAME_ROUTINE)))
 		return true;
-	foreach_oid(table,
-				OidIsValid(table_of(difference)) ? with_ancestors(table_of(difference)) : NIL)
+	foreach_oid(table, OidIsValid(difference_table(difference))
+						   ? with_ancestors(difference_table(difference))
+						   : NIL)
 	{
 		if (list_member_oid(repair->chosen, table))
 			return true;
@@ -78,7 +67,7 @@ loosening(const Repair *repair, const Difference *difference)
 																  : InvalidObjectAddress;
 	HeapTuple row = SearchSysCacheCopyAttNum(column.objectId, (int16) column.objectSubId);
 	Form_pg_attribute form = row != NULL ? (Form_pg_attribute) GETSTRUCT(row) : NULL;
-	Oid table = table_of(difference);
+	Oid table = difference_table(difference);
 
 	if (difference->name->class == NAME_RELATION && get_rel_relispartition(table) &&
 		table_state(repair->subscription->oid, table) != SUBREL_STATE_UNKNOWN)
@@ -142,22 +131,6 @@ run_statement(void *argument)
 	return true;
 }
 
-/* Return a Step for each statement, of which one string may hold several. */
-static List *
-steps_of(List *statements)
-{
-	List *steps = NIL;
-
-	foreach_ptr(const char, sql, statements)
-	{
-		foreach_node(RawStmt, statement, raw_parser(sql, RAW_PARSE_DEFAULT))
-			steps = lappend(steps, make_step(KIND_TABLE, NULL,
-											 statement_text(sql, statement->stmt_location,
-															statement->stmt_len)));
-	}
-	return steps;
-}
-
 /*
  * If a statement changes a column's type and no cast takes its values, make them null instead.  The
  * publisher's follow.  Return the error that remains, or NULL.
@@ -187,9 +160,9 @@ run_fix(Repair *repair, void *argument)
 	Options options = options_read(SubscriptionRelationId, repair->subscription->oid);
 	Restore restore = {.major = LOCAL_MAJOR,
 					   .creates_roles = options.missing_roles == MISSING_ROLES_CREATE};
-	List *steps = steps_of(difference->statements);
+	List *steps = difference_steps(difference);
 	bool lacks_values = false;
-	Restored restored = {&restore, .owner = relation_owner_name(table_of(difference))};
+	Restored restored = {&restore, .owner = relation_owner_name(difference_table(difference))};
 
 	if (restored.owner == NULL && (restored.owner = final_owner(steps)) != NULL &&
 		difference->name != NULL && difference->name->class == NAME_RELATION)
@@ -214,8 +187,8 @@ run_fix(Repair *repair, void *argument)
 			ReThrowError(error);
 		if (error == NULL)
 			repair_note(repair,
-						relation_is_table(table_of(difference))
-							? relation_name(table_of(difference))
+						relation_is_table(difference_table(difference))
+							? relation_name(difference_table(difference))
 							: NULL,
 						step->sql);
 	}

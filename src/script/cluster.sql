@@ -75,7 +75,7 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_cluster(server jsonb, databases jsonb)
     SELECT *, 'error' FROM (
         SELECT 'wal_level', 'wal_level', 'Subscriptions need it to be logical on the old server.',
                'ALTER SYSTEM SET wal_level = logical; -- then restart the old server'
-        WHERE server ->> 'wal_level' <> 'logical'
+        WHERE NOT ddl_sync.allows_decoding(server ->> 'wal_level', (server ->> 'server_version_num')::int)
         UNION ALL
         SELECT 'later major', 'pg_dump', 'The old server is of a later major version, whose schema this one cannot copy.',
                'Subscribe from a server of the same or a later version.'

@@ -1,15 +1,15 @@
 -- The definitions that belong to a database but are not replicated, which a cutover brings.
 
--- Returns the FOR clause of a publication of chosen tables and schemas, or null if it is empty.
+-- Returns the tables and schemas that a publication names, as SQL, or null if there are none.
 CREATE OR REPLACE FUNCTION ddl_sync.publication_members(publication oid) RETURNS text
     STABLE LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = on AS $$
 BEGIN
     IF current_setting('server_version_num')::int < 150000 THEN
-        RETURN (SELECT 'FOR TABLE ' || string_agg(member, ', ' ORDER BY member COLLATE "C")
+        RETURN (SELECT 'TABLE ' || string_agg(member, ', ' ORDER BY member COLLATE "C")
                 FROM pg_publication_rel, format('ONLY %s', prrelid::regclass) member
                 WHERE prpubid = publication);
     END IF;
-    RETURN (SELECT 'FOR ' || string_agg(member, ', ' ORDER BY member COLLATE "C") FROM (
+    RETURN (SELECT string_agg(member, ', ' ORDER BY member COLLATE "C") FROM (
         SELECT concat('TABLE ONLY ', prrelid::regclass,
                       (SELECT ' (' || string_agg(quote_ident(attname), ', ' ORDER BY attname) || ')'
                        FROM pg_attribute WHERE attrelid = prrelid AND attnum = ANY (prattrs)),
@@ -25,7 +25,10 @@ END $$;
 CREATE OR REPLACE FUNCTION ddl_sync.publication_definition(publication name, major int) RETURNS text
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT concat_ws(' ', 'CREATE PUBLICATION', quote_ident(pubname),
-        CASE WHEN puballtables THEN 'FOR ALL TABLES' ELSE ddl_sync.publication_members(p.oid) END,
+        coalesce('FOR ' || nullif(concat_ws(', ',
+                     CASE WHEN puballtables THEN concat('ALL TABLES', ' EXCEPT (' || members || ')') END,
+                     CASE WHEN major >= 19 AND (to_jsonb(p) ->> 'puballsequences')::bool THEN 'ALL SEQUENCES' END), ''),
+                 'FOR ' || members),
         'WITH (' || concat_ws(', ',
             'publish = ' || quote_literal(concat_ws(', ',
                 CASE WHEN pubinsert THEN 'insert' END, CASE WHEN pubupdate THEN 'update' END,
@@ -33,11 +36,12 @@ CREATE OR REPLACE FUNCTION ddl_sync.publication_definition(publication name, maj
             CASE WHEN pubviaroot THEN 'publish_via_partition_root = true' END,
             CASE WHEN major >= 18 AND to_jsonb(p) ->> 'pubgencols' = 's'
                  THEN 'publish_generated_columns = stored' END,
-            -- Beside one that carries DDL, a publication of all tables must say that it does not.
-            CASE WHEN puballtables OR ddl <> 'none' THEN 'ddl = ' || quote_literal(ddl) END,
+            -- Before 19, a publication of all tables must say that it carries no DDL beside one that does.
+            CASE WHEN puballtables AND major < 19 OR ddl <> 'none' THEN 'ddl = ' || quote_literal(ddl) END,
             CASE WHEN ddl_dependencies THEN 'ddl_dependencies = true' END,
             CASE WHEN auto_replica_identity THEN 'auto_replica_identity = true' END) || ')')
-    FROM pg_publication p JOIN ddl_sync.publications o ON o.publication = pubname::text
+    FROM pg_publication p JOIN ddl_sync.publications o ON o.publication = pubname::text,
+         ddl_sync.publication_members(p.oid) members
     WHERE pubname = publication_definition.publication
 $$;
 

@@ -273,7 +273,7 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_publisher(publication text)
           AND relnamespace <> 'ddl_sync'::regnamespace)
     SELECT 'wal_level', 'wal_level', 'Subscriptions need it to be logical.',
            'ALTER SYSTEM SET wal_level = logical; -- then restart the publisher', 'error'
-    WHERE current_setting('wal_level') <> 'logical'
+    WHERE NOT ddl_sync.allows_decoding(current_setting('wal_level'), current_setting('server_version_num')::int)
     UNION ALL
     -- A subscription needs one for itself, and one more while it copies a table or the schema.
     SELECT problem, setting,

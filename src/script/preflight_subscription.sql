@@ -263,6 +263,7 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_subscriber(subid oid)
     SELECT 'table still copying', srrelid::regclass::text, 'Its first copy has not finished.',
            format('SELECT ddl_sync.wait(%L); -- if the copy fails, the server log says why', subname), 'warning'
     FROM pg_subscription_rel JOIN pg_subscription s ON s.oid = srsubid WHERE srsubid = subid AND srsubstate NOT IN ('s', 'r')
+      AND srrelid NOT IN (SELECT seqrelid FROM pg_sequence)
     UNION ALL
     (SELECT DISTINCT 'view reads retired table', r.ev_class::regclass::text,
             format('It reads %s, which gets no more rows.', retired.oid::regclass),

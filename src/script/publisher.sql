@@ -44,3 +44,9 @@ CREATE OR REPLACE FUNCTION ddl_sync.queue_token(publications text[]) RETURNS tex
 CREATE OR REPLACE FUNCTION ddl_sync.touched_objects(publications text[], since pg_lsn)
     RETURNS TABLE (message_id text, identity text)
     STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_touched_objects';
+
+-- From 19 on, the first logical slot raises a wal_level of replica by itself.
+CREATE OR REPLACE FUNCTION ddl_sync.allows_decoding(wal_level text, version int) RETURNS bool
+    IMMUTABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT wal_level = 'logical' OR wal_level = 'replica' AND version >= 190000
+$$;

@@ -104,7 +104,10 @@ CREATE OR REPLACE FUNCTION ddl_sync.server_options(subscription oid) RETURNS TAB
         (16, 'origin', s ->> 'suborigin'),
         (16, 'password_required', s ->> 'subpasswordrequired'),
         (16, 'run_as_owner', s ->> 'subrunasowner'),
-        (17, 'failover', s ->> 'subfailover')) options (since, name, own)
+        (17, 'failover', s ->> 'subfailover'),
+        (19, 'retain_dead_tuples', s ->> 'subretaindeadtuples'),
+        (19, 'max_retention_duration', s ->> 'submaxretention'),
+        (19, 'wal_receiver_timeout', s ->> 'subwalrcvtimeout')) options (since, name, own)
     LEFT JOIN LATERAL (
         SELECT publisher::jsonb ->> name FROM ddl_sync.drift_store
         WHERE subid = subscription AND state = 'l' AND since > current_setting('server_version_num')::int / 10000
@@ -116,7 +119,7 @@ $$;
 -- here.  "own" has ddl_sync's.  What that major does not have is left out.
 CREATE OR REPLACE FUNCTION ddl_sync.way_back_options(subid oid, own jsonb, major int) RETURNS text
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT string_agg(format('%s = %L', name, value), ', ') FROM (
+    SELECT string_agg(format(CASE name WHEN 'max_retention_duration' THEN '%s = %s' ELSE '%s = %L' END, name, value), ', ') FROM (
         SELECT key, value FROM jsonb_each_text(own)
         UNION ALL
         -- A slot here can fail over only if this major has that option.

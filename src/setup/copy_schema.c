@@ -18,10 +18,12 @@
 
 #include "access/xact.h"
 #include "commands/defrem.h"
+#include "setup/restore_described.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/pg_lsn.h"
 
+#include "compat.h"
 #include "dialects/framework.h"
 #include "objects/kinds.h"
 #include "options/definitions.h"
@@ -34,6 +36,7 @@
 #include "subscription/origin.h"
 #include "subscription/remote.h"
 #include "util/arguments.h"
+#include "util/extension.h"
 #include "util/settings.h"
 #include "util/strings.h"
 #include "util/traits.h"
@@ -98,6 +101,7 @@ typedef struct Request
 	Restore *restore;
 	const CreateSubscriptionStmt *statement;
 	bool all_tables;
+	bool excepts; /* each publication of all tables has an EXCEPT */
 } Request;
 
 /* Create the publisher's objects on the subscriber.  This takes a Request. */
@@ -107,10 +111,12 @@ create_objects(void *argument)
 	const Request *request = argument;
 	Restore *restore = request->restore;
 
-	if (request->all_tables && (restore->kinds & ~KINDS_OF_TABLES))
-		restore_dump(restore, request->statement->conninfo);
-	else
+	if (!request->all_tables || !(restore->kinds & ~KINDS_OF_TABLES))
 		restore_definitions(restore);
+	else if (request->excepts)
+		restore_described(restore);
+	else
+		restore_dump(restore, statement_conninfo(request->statement));
 	if (request->all_tables && (restore->kinds & KIND_VIEW))
 		restore_view_rows(restore);
 }
@@ -151,12 +157,15 @@ schema_copy_begin(Remote *remote, CreateSubscriptionStmt *statement, Options opt
 					   .kinds = kinds,
 					   .role_map = options.role_map,
 					   .creates_roles = options.missing_roles == MISSING_ROLES_CREATE};
-	bool all_tables =
-		remote_query(
-			remote, 1,
-			psprintf("SELECT 1 FROM pg_publication WHERE puballtables AND pubname = ANY (%s)",
-					 remote_name_array(statement->publication))) != NIL;
-	Request request = {&restore, statement, all_tables};
+	List *of_all = remote_query(
+		remote, 1,
+		psprintf("SELECT oid IN (SELECT prpubid FROM pg_publication_rel"
+				 "  WHERE prrelid IS DISTINCT FROM to_regclass('" EXTENSION_NAME "." QUEUE_NAME
+				 "'))"
+				 " FROM pg_publication WHERE puballtables AND pubname = ANY (%s) ORDER BY 1",
+				 remote_name_array(statement->publication)));
+	Request request = {&restore, statement, of_all != NIL,
+					   of_all != NIL && strcmp(linitial(linitial(of_all)), "t") == 0};
 	int level;
 
 	if (remote_query(remote, 1, "SELECT 1 WHERE pg_is_in_recovery()") != NIL)

@@ -52,7 +52,7 @@ ddl_sync_amend_connections(PG_FUNCTION_ARGS)
 {
 	foreach_ptr(const Subscription, subscription, database_subscriptions())
 	{
-		if (conninfo_has_long_timeout(subscription->conninfo) ||
+		if (subscription_has_long_timeout(subscription) ||
 			options_read(SubscriptionRelationId, subscription->oid).kinds != 0)
 			subscription_amend_conninfo(subscription, false);
 	}

@@ -16,6 +16,7 @@
 #include "parser/parse_relation.h"
 #include "replication/slot.h"
 #include "utils/acl.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
@@ -28,6 +29,7 @@
 #include "options/definitions.h"
 #include "options/publication.h"
 #include "options/publishing.h"
+#include "options/scope.h"
 #include "options/store.h"
 #include "setup/publication_options.h"
 #include "util/arguments.h"
@@ -59,18 +61,11 @@ warn_about_subscribers(const DdlPublication *publication)
 static void
 check_tables(const DdlPublication *publication)
 {
-	List *tables;
-
-	if (server_traits()->check_table == NULL)
-		return;
-	if (publication->all_tables)
-		tables = GetAllTablesPublicationRelations(false);
-	else
-		tables =
-			list_concat(GetPublicationRelations(publication->oid, PUBLICATION_PART_LEAF),
-						GetAllSchemaPublicationRelations(publication->oid, PUBLICATION_PART_LEAF));
-	foreach_oid(table, tables)
-		server_traits()->check_table(table);
+	foreach_oid(table, server_traits()->check_table != NULL ? publication_tables(publication) : NIL)
+	{
+		if (get_rel_relkind(table) == RELKIND_RELATION)
+			server_traits()->check_table(table);
+	}
 }
 
 /* Remove the marks of ddl_dependencies: from now on, subscribers' objects fall out of step. */

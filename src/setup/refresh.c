@@ -373,6 +373,42 @@ warn_of_left(const Subscription *subscription, List *names)
 			errhint("Once it has, run ALTER SUBSCRIPTION ... REFRESH PUBLICATION again."));
 }
 
+/* Give a subscription those of the published sequences that the stream has created by now. */
+static void
+take_sequences(Remote *remote, const Subscription *subscription, bool copy_data)
+{
+	List *sequences = NIL;
+
+	if (Min(LOCAL_MAJOR, remote_server_version(remote) / 10000) < 19)
+		return;
+	foreach_ptr(List, row,
+				remote_query(remote, 2,
+							 psprintf("SELECT DISTINCT schemaname, sequencename"
+									  " FROM pg_publication_sequences WHERE pubname = ANY (%s)",
+									  remote_name_array(subscription->publications))))
+	{
+		Oid sequence = relation_in_row(row);
+
+		if (get_rel_relkind(sequence) == RELKIND_SEQUENCE && lock_if_exists(sequence))
+			sequences = lappend_oid(sequences, sequence);
+	}
+	sequences_subscribe(subscription, sequences, copy_data);
+}
+
+/* REFRESH SEQUENCES is for those that the subscription has, and no message has added new ones. */
+void
+refresh_sequences(const Subscription *subscription)
+{
+	Remote *remote;
+
+	if (!(options_read(SubscriptionRelationId, subscription->oid).kinds &
+		  (KIND_TABLE | KIND_MANUAL)))
+		return;
+	remote = remote_connect_subscription(subscription);
+	take_sequences(remote, subscription, true);
+	remote_close(remote);
+}
+
 /* Compare the two nodes again, and add and remove the tables that the stream will not. */
 void
 refresh_finish(Refresh *refresh, const Subscription *subscription)
@@ -405,6 +441,7 @@ refresh_finish(Refresh *refresh, const Subscription *subscription)
 		else
 			removed = lappend_oid(removed, entry->relid);
 	}
+	take_sequences(refresh->remote, subscription, refresh->copy_data);
 	remote_close(refresh->remote);
 	if (added != NIL)
 		shapes_compare(subscription, added);

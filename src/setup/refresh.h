@@ -13,6 +13,7 @@ typedef struct Refresh Refresh;
 extern Refresh *refresh_begin(AlterSubscriptionStmt *statement);
 extern void refresh_finish(Refresh *refresh, const Subscription *subscription);
 extern void refresh_new_subscription(const Subscription *subscription, bool copy_data);
+extern void refresh_sequences(const Subscription *subscription);
 extern void refresh_lost_tables(const Subscription *subscription);
 extern bool refresh_check_handover(const AlterSubscriptionStmt *statement);
 

@@ -116,7 +116,7 @@ check_can_be_copied(const Subscription *requested, List *tables)
 			if (subscription->oid != requested->oid && !table_has_source(subscription->oid, table))
 				continue;
 			if (remote == NULL)
-				remote = remote_connect_as_worker(subscription->conninfo,
+				remote = remote_connect_as_worker(subscription_conninfo(subscription),
 												  remote_needs_password(subscription),
 												  subscription->name);
 			check_login_reads(remote, subscription, table);

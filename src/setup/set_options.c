@@ -116,7 +116,7 @@ subscription_ready_queue(Subscription *subscription)
 		table_unregister(subscription, queue);
 		table_register(subscription, queue);
 	}
-	if (takes_ddl || conninfo_has_long_timeout(subscription->conninfo))
+	if (takes_ddl || subscription_has_long_timeout(subscription))
 		subscription_amend_conninfo(subscription, false);
 }
 
@@ -130,8 +130,9 @@ subscription_set_options(Subscription *subscription, List *given)
 	options = options_assign(SubscriptionRelationId, options, given);
 	if (options.kinds != 0 && options_find(given, "ddl") != NULL)
 	{
-		Remote *remote = remote_connect_as_worker(
-			subscription->conninfo, remote_needs_password(subscription), subscription->name);
+		Remote *remote =
+			remote_connect_as_worker(subscription_conninfo(subscription),
+									 remote_needs_password(subscription), subscription->name);
 
 		options.kinds = subscription_accept_offer(
 			options.kinds, remote_offered_kinds(remote, subscription->publications));

@@ -37,7 +37,7 @@ scan_postgres(const char *text)
 	YYLTYPE start;
 	int code;
 
-	extra.escape_string_warning = false;
+	scan_quietly(extra);
 	while ((code = core_yylex(&value, &start, scanner)) != 0)
 	{
 		ReplayToken *token = palloc(sizeof(ReplayToken));

@@ -41,19 +41,13 @@ typedef struct NewKeyWord
 
 /* All of them after 14.  The calls json() and json_object() have kept their meaning. */
 static const NewKeyWord new_key_words[] = {
-	{"json", 17, MISREAD_NEVER},
-	{"json_array", 16, MISREAD_IN_CALL},
-	{"json_arrayagg", 16, MISREAD_IN_CALL},
-	{"json_exists", 17, MISREAD_IN_CALL},
-	{"json_object", 16, MISREAD_NEVER},
-	{"json_objectagg", 16, MISREAD_NEVER},
-	{"json_query", 17, MISREAD_IN_CALL},
-	{"json_scalar", 17, MISREAD_IN_CALL},
-	{"json_serialize", 17, MISREAD_IN_CALL},
-	{"json_table", 17, MISREAD_NEVER},
-	{"json_value", 17, MISREAD_IN_CALL},
-	{"merge_action", 17, MISREAD_IN_CALL},
-	{"system_user", 16, MISREAD_ALONE},
+	{"graph_table", 19, MISREAD_NEVER},	   {"json", 17, MISREAD_NEVER},
+	{"json_array", 16, MISREAD_IN_CALL},   {"json_arrayagg", 16, MISREAD_IN_CALL},
+	{"json_exists", 17, MISREAD_IN_CALL},  {"json_object", 16, MISREAD_NEVER},
+	{"json_objectagg", 16, MISREAD_NEVER}, {"json_query", 17, MISREAD_IN_CALL},
+	{"json_scalar", 17, MISREAD_IN_CALL},  {"json_serialize", 17, MISREAD_IN_CALL},
+	{"json_table", 17, MISREAD_NEVER},	   {"json_value", 17, MISREAD_IN_CALL},
+	{"merge_action", 17, MISREAD_IN_CALL}, {"system_user", 16, MISREAD_ALONE},
 };
 
 /* Scan a text that was written under some settings, as settings_capture() lists them. */
@@ -68,6 +62,36 @@ scan_as_written(const char *sql, List *settings)
 	editor = editor_scan_postgres(sql);
 	AtEOXact_GUC(false, level);
 	return editor;
+}
+
+/*
+ * Return a text that was written with standard_conforming_strings off, so that it reads the same
+ * with that on.  A copy with no escaped quote or backslash has its tokens in the same places.
+ */
+char *
+as_standard_conforming(const char *sql)
+{
+	char *copy = pstrdup(sql);
+	Editor *editor;
+
+	for (char *next = copy; (next = strchr(next, '\\')) != NULL && next[1] != '\0'; next += 2)
+	{
+		if (next[1] == '\'' || next[1] == '\\')
+			next[0] = next[1] = '_';
+	}
+	editor = scan_as_written(copy, NIL);
+	editor->text = sql;
+	for (int i = 0; i < editor->count; i++)
+	{
+		const char *token = editor_text(editor, i, i + 1);
+
+		/* The scanner reads the N of N'...' as the name of a type. */
+		if (editor_is_word(editor, i, "nchar") && strlen(token) == 1)
+			editor_replace(editor, i, i + 1, "nchar");
+		else if (*token == '\'' && strchr(token, '\\') != NULL)
+			editor_replace(editor, i, i + 1, psprintf(" E%s", token));
+	}
+	return editor_result(editor);
 }
 
 static bool

@@ -79,6 +79,7 @@ STATEMENT(AlterDefaultPrivilegesStmt, (ABOUT(OBJECT_DEFACL)), (.after = after_de
 STATEMENT(ViewStmt, (ABOUT(OBJECT_VIEW), RELATION(ViewStmt, view), .creates_relation = true), ())
 STATEMENT(RefreshMatViewStmt, (ABOUT(OBJECT_MATVIEW), RELATION(RefreshMatViewStmt, relation)),
 		  (.before = before_refresh, .after = after_refresh))
+STATEMENTS_SINCE_19
 STATEMENT(CompositeTypeStmt, (ABOUT(OBJECT_TYPE)), ())
 STATEMENT(CreateEnumStmt, (ABOUT(OBJECT_TYPE)), ())
 STATEMENT(CreateRangeStmt, (ABOUT(OBJECT_TYPE)), ())

@@ -18,6 +18,8 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "capture/follow_exceptions.h"
+#include "capture/regrouping.h"
 #include "catalog/catalog.h"
 #include "catalog/namespace.h"
 #include "commands/tablecmds.h"
@@ -89,7 +91,7 @@ typedef struct Alteration
 static void
 find_targets(Statement *statement)
 {
-	static DdlPublication hides_nothing = {.all_tables = true};
+	static DdlPublication showing_all = {.all_tables = true};
 	AlterTableStmt *tree = statement_tree(AlterTableStmt, statement);
 	Alteration *alteration = statement->state.alteration;
 	List *related = related_tables(statement);
@@ -104,8 +106,8 @@ find_targets(Statement *statement)
 			notes = lappend(notes, shown_note(publication, statement->table));
 	}
 	if (notes != NIL)
-		alteration->everything = shown_note(&hides_nothing, statement->table);
-	if (tree->relation->inh)
+		alteration->everything = shown_note(&showing_all, statement->table);
+	if (tree->relation->inh && statement->regrouped == NIL)
 		notes = list_concat(
 			notes, shown_note_below(publications_carrying(statement->publications, KINDS_OF_TABLES),
 									statement->table, AlterTableGetLockLevel(tree->cmds)));
@@ -257,6 +259,8 @@ note_subcommand(Statement *statement, AlterTableCmd *command)
 							  command->missing_ok);
 			break;
 		default:
+			if (regroups_partitions(command))
+				alteration->moving = regrouping_begin(statement, command);
 			break;
 	}
 }
@@ -577,11 +581,14 @@ send_hidden_rewrites(const Alteration *alteration)
 
 		foreach_oid(member, relation_with_descendants(target->shown->table, NoLock))
 		{
-			Relation relation = table_open(member, NoLock);
+			/* The statement need not have locked a descendant that it has left alone. */
+			Relation relation = RelationIdGetRelation(member);
 
+			if (relation == NULL)
+				continue;
 			if (relation->rd_firstRelfilelocatorSubid != InvalidSubTransactionId)
 				message->tables = list_make1(table_name_of(target->shown->table));
-			table_close(relation, NoLock);
+			RelationClose(relation);
 		}
 		if (message->tables != NIL)
 			queue_send(message, list_make1(target->shown->publication));
@@ -641,6 +648,9 @@ after_alter_table(Statement *statement)
 		after_alter_other(statement, alteration->values);
 		return;
 	}
+	refuse_excepted_parts(statement, alteration->whole);
+	if (statement->regrouped != NIL)
+		regrouping_send_leaves(statement);
 	attaches = alteration->partition_change == AT_AttachPartition;
 	if (attaches)
 	{
@@ -672,7 +682,9 @@ after_alter_table(Statement *statement)
 	send_cascaded_drops(statement, recipients);
 	if (alteration->becomes_logged)
 		send_logged(statement);
-	if (!attaches)
+	if (statement->regrouped != NIL)
+		regrouping_send_joins(statement);
+	else if (!attaches)
 		membership_send(statement->membership, alteration->moving, statement->publications,
 						(Joining){.outdated = alteration->becomes_logged});
 }

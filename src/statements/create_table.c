@@ -9,6 +9,7 @@
 
 #include "access/table.h"
 #include "access/xact.h"
+#include "capture/follow_exceptions.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_attrdef.h"
 #include "commands/defrem.h"
@@ -57,7 +58,7 @@ hidden_parts(const Statement *statement, const DdlPublication *publication)
 {
 	List *hidden = NIL;
 
-	if (publication->all_tables)
+	if (hides_nothing(publication))
 		return NIL;
 	foreach_ptr(ObjectAddress, object, statement->tracker.created)
 	{
@@ -83,7 +84,7 @@ text_will_do(const DdlPublication *publication, const void *argument)
 
 	foreach_oid(like_source, statement->state.like_sources)
 		will_do &= is_shown_whole(publication, like_source);
-	if (publication->all_tables)
+	if (hides_nothing(publication))
 		return will_do;
 	foreach_oid(parent, relation_parents(statement->table))
 		will_do &= is_shown_whole(publication, parent);
@@ -311,6 +312,7 @@ after_create_table_as(Statement *statement)
 void
 after_create_schema(Statement *statement)
 {
+	refuse_excepted_parts(statement, statement->publications);
 	send_text(statement);
 	membership_send(NULL, created_tables(statement), statement->publications,
 					(Joining){.is_new = true});

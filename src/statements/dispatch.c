@@ -9,9 +9,12 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "capture/follow_exceptions.h"
+#include "capture/regrouping.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_constraint.h"
 #include "commands/extension.h"
+#include "options/exceptions.h"
 #include "tcop/utility.h"
 #include "utils/inval.h"
 #include "utils/snapmgr.h"
@@ -71,6 +74,7 @@ set_current(Statement *statement)
 {
 	current = statement;
 	capture_tracker = statement ? &statement->tracker : NULL;
+	standing_exceptions = statement ? statement->exceptions : NIL;
 }
 
 static void
@@ -89,6 +93,8 @@ object_changed(Tracker *tracker, ObjectAccessType access, ObjectAddress object)
 	ObjectAddress replaced;
 
 	note_change_in_progress(access, object);
+	if (access == OAT_POST_CREATE && statement->regrouped != NIL)
+		regrouping_note_new(statement, object);
 	if (access == OAT_POST_CREATE &&
 		OidIsValid((replaced = tracker_replaced_object(object)).objectId))
 		touched_note(statement, replaced);
@@ -204,6 +210,7 @@ statement_begin(Node *tree)
 		AllocSetContextCreate(CurrentMemoryContext, "ddl_sync statement", ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(context);
 	statement = statement_new(tree, type, manual ? manual : sends ? publications_on() : NIL);
+	statement->exceptions = exceptions_note(statement->publications);
 	statement->outer = current;
 	statement->subxact = GetCurrentSubTransactionId();
 	if (!configures)
@@ -256,6 +263,7 @@ finish(Statement *statement)
 	if (needs_snapshot)
 		PushActiveSnapshot(GetTransactionSnapshot());
 	capture_tracker = NULL;
+	standing_exceptions = NIL;
 	if (statement->subject.type == OBJECT_TABLE)
 		tracker_forget_types(&statement->tracker);
 	statement->capture.finished = true;
@@ -270,11 +278,13 @@ finish(Statement *statement)
 			note_uses_and_changes(&statement->tracker, statement->capture.parsetree);
 		touched_note_defaults(statement);
 		departures_free_names();
+		send_newly_excepted(statement);
 		dependencies_send_needed(statement);
 		if (handlers->after != NULL)
 			handlers->after(statement);
 		else
 			send_text(statement);
+		send_no_longer_excepted(statement);
 		send_partition_bounds(statement->dropped_bounds);
 		follow_generated_columns(statement);
 		send_default_grants(statement);

@@ -223,9 +223,10 @@ note_drop(Statement *statement, ObjectAddress object)
 	{
 		foreach_ptr(DdlPublication, publication, publications)
 		{
-			if (publication->all_tables ||
-				(membership_had(statement->membership, publication, object.objectId) &&
-				 !publication_hides_partition(publication, object.objectId)))
+			if (publication->all_tables
+					? carries_ddl_for(publication, object.objectId)
+					: (membership_had(statement->membership, publication, object.objectId) &&
+					   !publication_hides_partition(publication, object.objectId)))
 				dropped->publications = lappend(dropped->publications, publication);
 		}
 	}
@@ -338,7 +339,7 @@ send_cascaded_drops(Statement *statement, List *recipients)
 		{
 			foreach_ptr(DdlPublication, publication, publications)
 			{
-				if (!publication->all_tables && list_member_ptr(recipients, publication))
+				if (!hides_nothing(publication) && list_member_ptr(recipients, publication))
 					queue_send(message, list_make1(publication));
 			}
 			message_renew_id(message);
@@ -377,11 +378,11 @@ send_drop(Statement *statement, DdlPublication *publication, List **verbatim, Li
 		if (!list_member_ptr(dropped->publications, publication))
 		{
 			/* A partition's index goes with its parent's, and is not named. */
-			will_do &= publication->all_tables && !dropped->local;
+			will_do &= hides_nothing(publication) && !dropped->local;
 			continue;
 		}
 		will_do &= !dropped->unsure && !(dropped->is_child && tree->behavior == DROP_CASCADE &&
-										 !publication->all_tables);
+										 !hides_nothing(publication));
 		if (OidIsValid(dropped->owner) && !has_privs_of_role(GetUserId(), dropped->owner) &&
 			identities != NIL && tree->behavior == DROP_CASCADE)
 			continue;

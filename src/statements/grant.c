@@ -5,6 +5,7 @@
  */
 #include "postgres.h"
 
+#include "capture/follow_exceptions.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
@@ -14,6 +15,7 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "options/exceptions.h"
 #include "parser/parse_func.h"
 #include "parser/parse_type.h"
 #include "utils/acl.h"
@@ -94,7 +96,7 @@ relations_in(List *schemas, ObjectType type)
 			Form_pg_class form = (Form_pg_class) GETSTRUCT((HeapTuple) lfirst(row));
 
 			if (type == OBJECT_SEQUENCE ? form->relkind == RELKIND_SEQUENCE
-										: strchr("rpvmf", form->relkind) != NULL)
+										: strchr("rpvmfg", form->relkind) != NULL)
 				objects = add_object(objects, RelationRelationId, form->oid);
 		}
 	}
@@ -261,6 +263,32 @@ before_grant(Statement *statement)
 		use_contents(schema->classId, schema->objectId);
 }
 
+/* Send the text.  A publication with EXCEPT gets its own list of the routines that it reached. */
+static void
+send_with_reached_routines(Statement *statement)
+{
+	const GrantStmt *tree = statement_tree(GrantStmt, statement);
+	List *properties = statement->capture.properties;
+	List *recipients = statement->recipients;
+	List *groups = list_make1(NIL);
+
+	foreach_ptr(DdlPublication, publication, recipients)
+	{
+		if (publication->excepts)
+			groups = lappend(groups, list_make1(publication));
+		else
+			linitial(groups) = lappend(linitial(groups), publication);
+	}
+	foreach_ptr(List, group, groups)
+	{
+		statement->recipients = group;
+		statement->message->others = publication_names(list_difference_ptr(recipients, group));
+		statement->capture.properties = note_reached_routines(list_copy(properties), tree, group);
+		send_text(statement);
+	}
+	statement->recipients = recipients;
+}
+
 void
 after_grant(Statement *statement)
 {
@@ -271,7 +299,8 @@ after_grant(Statement *statement)
 	ListCell *cell;
 
 	statement->message->keeps_tablesync_valid = true;
-	if (tree->objtype == OBJECT_TABLE || tree->objtype == OBJECT_SEQUENCE)
+	if (tree->objtype == OBJECT_TABLE || tree->objtype == OBJECT_SEQUENCE ||
+		is_graph_type(tree->objtype))
 	{
 		send_for_relations(statement, objects);
 		return;
@@ -285,8 +314,18 @@ after_grant(Statement *statement)
 	statement_locate(statement, shared ? *shared : InvalidObjectAddress);
 	if (local != NULL && object_is_temporary(*local) && statement->recipients != NIL)
 		refuse_temporary("this statement", getObjectDescription(local, false));
-	statement->capture.properties = note_reached_routines(statement->capture.properties, tree);
-	send_text(statement);
+	foreach_ptr(const DdlPublication, publication, statement->recipients)
+	{
+		foreach_ptr(const ObjectAddress, object, objects)
+		{
+			if (publication_excepts(publication, *object) !=
+				publication_excepts(publication, statement->address))
+				refuse_beside_excepted(publication, publication_excepts(publication, *object)
+														? *object
+														: statement->address);
+		}
+	}
+	send_with_reached_routines(statement);
 }
 
 void

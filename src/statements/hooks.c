@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "commands/event_trigger.h"
 #include "commands/extension.h"
@@ -16,14 +17,17 @@
 #include "tcop/utility.h"
 #include "utils/evtcache.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
 #include "capture/membership.h"
 #include "capture/send.h"
 #include "capture/source_text.h"
 #include "capture/statement.h"
 #include "compat.h"
+#include "message/queue.h"
 #include "objects/unbuilt_index.h"
 #include "options/publication.h"
+#include "options/scope.h"
 #include "replay_adapter.h"
 #include "setup/local_ddl.h"
 #include "sql/statement_types.h"
@@ -168,6 +172,26 @@ eventless_ddl(Node *tree, ProcessUtilityContext context, Source *source)
 																						   : NULL;
 }
 
+/* A copy that has its snapshot finds a table empty which REPACK CONCURRENTLY has rewritten. */
+static void
+send_repacked(const Node *tree)
+{
+	const RangeVar *name = repacked_table(tree);
+	Oid table;
+	Message *message;
+
+	if (name == NULL)
+		return;
+	table = RangeVarGetRelid(name, NoLock, true);
+	if (!relation_is_table(table) || !any_publication_is_on())
+		return;
+	message = probe_message();
+	message->tables = list_make1(table_name_of(table));
+	PushActiveSnapshot(GetTransactionSnapshot());
+	queue_send(message, publications_for_table(publications_on(), table));
+	PopActiveSnapshot();
+}
+
 static void
 process_utility(PlannedStmt *planned, const char *script, bool read_only_tree,
 				ProcessUtilityContext context, ParamListInfo parameters,
@@ -198,6 +222,7 @@ process_utility(PlannedStmt *planned, const char *script, bool read_only_tree,
 				destination, completion);
 		if (eventless != NULL)
 			statement_end(eventless);
+		send_repacked(planned->utilityStmt);
 	}
 	PG_FINALLY();
 	{
@@ -223,8 +248,7 @@ executor_start(QueryDesc *query, int flags)
 
 		foreach_ptr(RangeTblEntry, entry, planned->rtable)
 		{
-			bool writes =
-				list_member_int(planned->resultRelations, foreach_current_index(entry) + 1);
+			bool writes = plan_writes(planned, foreach_current_index(entry) + 1);
 
 			if (entry->rtekind != RTE_RELATION)
 				continue;

@@ -1,6 +1,6 @@
 /*
  * matview.c
- *	  Statements that fill a materialized view.
+ *	  Statements that fill a materialized view, and those that alter a property graph.
  *
  * The subscriber does not run the view's query, which may be volatile, read
  * what is not published, or see other transactions than it saw on the publisher.
@@ -12,6 +12,7 @@
 
 #include "capture/send.h"
 #include "capture/statement.h"
+#include "capture/used_objects.h"
 #include "compat.h"
 #include "dialects/framework.h"
 #include "dialects/postgres_adapter.h"
@@ -86,4 +87,17 @@ after_refresh(Statement *statement)
 	become_role(owner, &user);
 	send_refresh(statement);
 	leave_role(&user);
+}
+
+/* Send ALTER PROPERTY GRAPH.  The server reports no change, so nothing would order or check it. */
+void
+after_alter_graph(Statement *statement)
+{
+	statement_locate_subject(statement);
+	if (statement->capture.keep_local)
+		return;
+	statement->tracker.altered =
+		lappend(statement->tracker.altered, copy_address(statement->address));
+	note_uses_and_changes(&statement->tracker, statement->capture.parsetree);
+	send_text(statement);
 }

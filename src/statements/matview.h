@@ -9,6 +9,7 @@
 
 extern void after_matview(Statement *statement);
 extern void before_refresh(Statement *statement);
+extern void after_alter_graph(Statement *statement);
 extern void after_refresh(Statement *statement);
 
 #endif /* DDL_SYNC_STATEMENTS_MATVIEW_H */

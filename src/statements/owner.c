@@ -8,6 +8,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_type.h"
+#include "options/exceptions.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
@@ -43,7 +44,7 @@ has_owner_of_its_own(ObjectAddress object)
 		case RelationRelationId:
 			if (get_rel_relkind(oid) == RELKIND_SEQUENCE)
 				return !OidIsValid(object_table(object));
-			return strchr("rpvmf", get_rel_relkind(oid)) != NULL;
+			return strchr("rpvmfg", get_rel_relkind(oid)) != NULL;
 		case ExtensionRelationId:
 			/* No ALTER EXTENSION changes it. */
 			return false;
@@ -93,9 +94,11 @@ after_reassign_owned(Statement *statement)
 			object_table(object));
 		message->role = statement->message->role;
 		message->part_of = message_id_text(statement->message);
-		queue_send(message, publications_for_table(
-								publications_carrying(statement->publications, message->kinds),
-								object_table(object)));
+		queue_send(message, publications_not_excepting(
+								publications_for_table(
+									publications_carrying(statement->publications, message->kinds),
+									object_table(object)),
+								object));
 	}
 	unpin_settings(level);
 }

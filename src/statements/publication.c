@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "capture/follow_exceptions.h"
 #include "catalog/heap.h"
 #include "catalog/namespace.h"
 #include "commands/defrem.h"
@@ -46,6 +47,8 @@ typedef struct PublicationChange
 	DdlPublication *before; /* as it was, if its option was on */
 } PublicationChange;
 
+#define changes_tables(tree) ((tree)->pubobjects != NIL || changes_form(tree))
+
 /* Return the schemas that the statement names. */
 static List *
 named_schemas(const AlterPublicationStmt *tree)
@@ -56,7 +59,7 @@ named_schemas(const AlterPublicationStmt *tree)
 	{
 		if (object->pubobjtype == PUBLICATIONOBJ_TABLES_IN_SCHEMA)
 			schemas = lappend_oid(schemas, get_namespace_oid(object->name, false));
-		else if (object->pubobjtype != PUBLICATIONOBJ_TABLE && fetch_search_path(false) != NIL)
+		else if (object->pubtable == NULL && fetch_search_path(false) != NIL)
 			schemas = lappend_oid(schemas, linitial_oid(fetch_search_path(false)));
 	}
 	return schemas;
@@ -72,7 +75,7 @@ named_tables(const AlterPublicationStmt *tree)
 
 	foreach_ptr(PublicationObjSpec, object, tree->pubobjects)
 	{
-		if (object->pubobjtype == PUBLICATIONOBJ_TABLE)
+		if (object->pubtable != NULL)
 			roots = lappend_oid(roots, RangeVarGetRelid(object->pubtable->relation, NoLock, false));
 	}
 	foreach(cell, named_schemas(tree))
@@ -87,12 +90,15 @@ named_tables(const AlterPublicationStmt *tree)
 static List *
 affected_tables(const AlterPublicationStmt *tree, const DdlPublication *publication)
 {
+	if (changes_form(tree))
+		return publishable_tables();
 	if (publication_action(tree) == AP_SetObjects || options_find(tree->options, VIA_ROOT) != NULL)
 		return list_concat(named_tables(tree), publication_tables(publication));
 	return named_tables(tree);
 }
 
-/* Return true if the statement changes how the publication names or fills the rows of any table. */
+/* Return true if the statement changes how the publication names, fills or takes the rows of any
+ * table. */
 static bool
 changes_row_format(const AlterPublicationStmt *tree, const DdlPublication *publication)
 {
@@ -100,6 +106,8 @@ changes_row_format(const AlterPublicationStmt *tree, const DdlPublication *publi
 
 	if (publication->kinds == 0)
 		return false;
+	if (changes_form(tree))
+		return true;
 	if (generated != NULL && generated->arg != NULL &&
 		(pg_strcasecmp(defGetString(generated), "stored") == 0) != publication->sends_generated)
 		return true;
@@ -126,7 +134,7 @@ lock_publication_options(const Node *tree)
 
 	/* Nothing is sent, and two that switch on the ddl option would wait for each other's lock. */
 	if (publication_owned(alter->pubname)->kinds == 0 && OPTIONS_MAY_BE_EMPTY &&
-		servers_options == NIL && alter->pubobjects == NIL)
+		servers_options == NIL && !changes_tables(alter))
 		return;
 	if (!changes_row_format(alter, publication_by_name(alter->pubname)))
 		lock_ddl_for_use();
@@ -147,7 +155,7 @@ lock_tables(const AlterPublicationStmt *tree, const DdlPublication *publication)
 	List *tables;
 
 	/* Only a superuser may add schemas; the server is left to say so. */
-	if (tree->pubobjects == NIL || (schemas != NIL && !superuser()))
+	if (tree->pubobjects == NIL || changes_form(tree) || (schemas != NIL && !superuser()))
 		return;
 
 	/* SET takes out whatever it finds, so nothing may join or leave beside it. */
@@ -173,7 +181,7 @@ note_column_lists(const AlterPublicationStmt *tree, DdlPublication *publication)
 	List *tables = NIL;
 	ListCell *cell;
 
-	if (publication_action(tree) != AP_SetObjects)
+	if (publication_action(tree) != AP_SetObjects || changes_form(tree))
 		return NIL;
 	foreach(cell, tree->pubobjects)
 	{
@@ -204,7 +212,7 @@ without_queue(List *objects)
 {
 	foreach_ptr(const PublicationObjSpec, object, objects)
 	{
-		if (object->pubobjtype == PUBLICATIONOBJ_TABLE &&
+		if (object->pubtable != NULL &&
 			RangeVarGetRelid(object->pubtable->relation, NoLock, true) ==
 				extension_relid(QUEUE_NAME, false))
 			objects = foreach_delete_current(objects, object);
@@ -229,7 +237,13 @@ before_publication(Statement *statement)
 						 alter ? &alter->options : &((CreatePublicationStmt *) tree)->options);
 	statement->state.publication = change;
 	if (alter == NULL)
+	{
+		CreatePublicationStmt *create = (CreatePublicationStmt *) tree;
+
+		if (HAS_EXCEPTIONS && create->for_all_tables)
+			create->pubobjects = without_queue(create->pubobjects);
 		return;
+	}
 	publication = publication_owned(alter->pubname);
 
 	/* PostgreSQL 14 takes a statement with no options left for a change of tables. */
@@ -241,7 +255,7 @@ before_publication(Statement *statement)
 	}
 
 	/* The server refuses to change the tables of FOR ALL TABLES. */
-	if (publication->all_tables && alter->pubobjects != NIL)
+	if (publication->all_tables && alter->pubobjects != NIL && !changes_form(alter))
 		return;
 	if (publication_action(alter) != AP_DropObjects && !ONLY_PUBLISHES_ALL_TABLES)
 		alter->pubobjects = without_queue(alter->pubobjects);
@@ -252,6 +266,10 @@ before_publication(Statement *statement)
 	tables = affected_tables(alter, publication);
 	statement->membership = membership_note(NULL, tables);
 	statement->shown = note_column_lists(alter, publication);
+
+	/* The server lets only a publication that has no table become one of all. */
+	if (changes_form(alter))
+		publication_remove_queue(publication->oid);
 
 	/* SET TABLE and DROP TABLE can take the queue out. */
 	change->touches_queue = publication_action(alter) == AP_SetObjects ||
@@ -290,13 +308,17 @@ after_publication(Statement *statement)
 		publication_set_options(name, change->given);
 	publication = publication_by_name(name);
 	publication_check_kinds(publication, publication->kinds);
-	if (alter == NULL || alter->pubobjects != NIL)
+
+	/* What rested on the tables that now join stays hidden until they have; see exceptions.c. */
+	publication->excepts |=
+		publication->all_tables && change->before != NULL && change->before->excepts;
+	if (alter == NULL || changes_tables(alter))
 		publishing_check_new(publication);
 	if (alter == NULL)
 		interruption_note_new(publication);
 	if (change->touches_queue)
 		publication_add_queue(publication);
-	if (alter != NULL && alter->pubobjects != NIL && (publication->kinds & KIND_TABLE))
+	if (alter != NULL && changes_tables(alter) && (publication->kinds & KIND_TABLE))
 		watch_referenced_tables(publication->oid);
 	if (publication->kinds != 0 || publication->options.ddl_dependencies ||
 		publication->options.auto_replica_identity)
@@ -305,6 +327,8 @@ after_publication(Statement *statement)
 					 : affected_tables(alter, publication);
 	if (alter == NULL || publication_action(alter) != AP_DropObjects)
 		check_may_see_dependencies(publication, tables);
+	if (publication->kinds != 0 && change->given != NIL)
+		refuse_excepted_columns(publication);
 	send_all_needs(publication, true);
 	if (change->before != NULL && statement->publications != NIL)
 		follow_generated_option(change->before, publication);
@@ -319,6 +343,8 @@ after_publication(Statement *statement)
 			/* A column that enters its table's column list may need a type. */
 			send_table_needs(&needs, ((Shown *) lfirst(cell))->table);
 		}
+		if (publication->all_tables && !change->before->all_tables)
+			send_unpublished(publication);
 		send_publication_change(statement->membership, statement->shown,
 								affected_tables(alter, publication), publication);
 	}

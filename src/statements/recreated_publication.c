@@ -60,12 +60,12 @@ count_statement(void)
 static List *
 full_definition(Oid table)
 {
-	const DdlPublication hides_nothing = {.all_tables = true};
+	const DdlPublication showing_all = {.all_tables = true};
 	int level = pin_settings();
-	List *steps = list_concat(define_table(table, &hides_nothing, false),
-							  define_references(table, &hides_nothing));
+	List *steps = list_concat(define_table(table, &showing_all, false),
+							  define_references(table, &showing_all));
 
-	steps = list_concat(steps, define_table_rights(table, &hides_nothing));
+	steps = list_concat(steps, define_table_rights(table, &showing_all));
 	unpin_settings(level);
 	return steps;
 }

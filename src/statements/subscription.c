@@ -92,7 +92,7 @@ before_create_subscription(Statement *statement)
 		return;
 	}
 	remote = (change->options.kinds != 0 ? remote_connect_as_worker : remote_connect)(
-		tree->conninfo, !superuser(), tree->subname);
+		statement_conninfo(tree), !superuser(), tree->subname);
 	change->options.kinds = subscription_accept_offer(
 		change->options.kinds, remote_offered_kinds(remote, tree->publication));
 	if (options_flag(tree->options, "copy_data", true))
@@ -199,6 +199,8 @@ after_alter_subscription(Statement *statement)
 		probe_stream(subscription);
 	if (tree->publication != NIL && change->refreshes)
 		warn_if_offer_shrank(subscription);
+	if (refreshes_sequences(tree))
+		refresh_sequences(subscription);
 	if (change->refresh != NULL)
 		refresh_finish(change->refresh, subscription);
 	if (change->given != NIL)

@@ -14,6 +14,7 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "subscription/conninfo.h"
 #include "util/strings.h"
 
@@ -159,35 +160,55 @@ conninfo_for_worker(const char *conninfo, bool long_timeout)
 	return *added != '\0' ? conninfo_add_options(users, added) : users;
 }
 
-/* Return true if ddl_sync has added the long wal_sender_timeout to a connection string. */
+/* Return true unless ddl_sync or the user has said how a connection treats row security. */
 bool
-conninfo_has_long_timeout(const char *conninfo)
+conninfo_leaves_row_security(const char *conninfo)
 {
-	return strstr(conninfo, SENDER_OPTIONS) != NULL;
+	return !sets_option(conninfo, "row_security");
 }
 
-/* Store conninfo_for_worker() in pg_subscription.  If it differs, the worker restarts. */
-void
-subscription_amend_conninfo(const Subscription *subscription, bool long_timeout)
+/* Return true if ddl_sync has added the long wal_sender_timeout to a subscription's string. */
+bool
+subscription_has_long_timeout(const Subscription *subscription)
 {
-	char *conninfo = conninfo_for_worker(subscription->conninfo, long_timeout);
+	return !connects_by_server(subscription) &&
+		   strstr(subscription_conninfo(subscription), SENDER_OPTIONS) != NULL;
+}
+
+/* Give a subscription a connection string, with no check and no call to its publisher. */
+void
+subscription_store_conninfo(const Subscription *subscription, const char *conninfo)
+{
+	Relation catalog = table_open(SubscriptionRelationId, RowExclusiveLock);
+	HeapTuple tuple = SearchSysCacheCopy1(SUBSCRIPTIONOID, ObjectIdGetDatum(subscription->oid));
 	int column = Anum_pg_subscription_subconninfo;
 	Datum value = CStringGetTextDatum(conninfo);
 	bool isnull = false;
-	Relation catalog;
-	HeapTuple tuple;
 
-	if (strcmp(conninfo, subscription->conninfo) == 0)
-		return;
-	catalog = table_open(SubscriptionRelationId, RowExclusiveLock);
-	tuple = SearchSysCacheCopy1(SUBSCRIPTIONOID, ObjectIdGetDatum(subscription->oid));
 	if (!HeapTupleIsValid(tuple))
 		elog(ERROR, "cache lookup failed for subscription %u", subscription->oid);
 	tuple =
 		heap_modify_tuple_by_cols(tuple, RelationGetDescr(catalog), 1, &column, &value, &isnull);
+	forget_server((Form_pg_subscription) GETSTRUCT(tuple));
 	CatalogTupleUpdate(catalog, &tuple->t_self, tuple);
 	table_close(catalog, RowExclusiveLock);
 	CommandCounterIncrement();
+}
+
+/*
+ * Store conninfo_for_worker() in pg_subscription.  If it differs, the worker restarts.  A foreign
+ * server's options are left alone, since it may have other users.
+ */
+void
+subscription_amend_conninfo(const Subscription *subscription, bool long_timeout)
+{
+	const char *conninfo;
+
+	if (connects_by_server(subscription))
+		return;
+	conninfo = conninfo_for_worker(subscription_conninfo(subscription), long_timeout);
+	if (strcmp(conninfo, subscription_conninfo(subscription)) != 0)
+		subscription_store_conninfo(subscription, conninfo);
 }
 
 /* Return the string with the long timeout, or NULL if the user has set a timeout in it. */
@@ -196,5 +217,5 @@ conninfo_add_sender_timeout(const char *conninfo)
 {
 	char *amended = conninfo_for_worker(conninfo, true);
 
-	return conninfo_has_long_timeout(amended) ? amended : NULL;
+	return strstr(amended, SENDER_OPTIONS) != NULL ? amended : NULL;
 }

@@ -27,6 +27,7 @@
 #include "objects/deferred_indexes.h"
 #include "objects/relations.h"
 #include "options/store.h"
+#include "subscription/conninfo.h"
 #include "subscription/copy_trigger.h"
 #include "subscription/copy_worker.h"
 #include "subscription/probe.h"
@@ -158,6 +159,27 @@ before_rows(Relation table)
 }
 
 /*
+ * Fail if a policy may have hidden rows from the copy.  Elsewhere the connection string has
+ * row_security off, but that of a foreign server is not ours to change.
+ */
+static void
+check_no_rows_hidden(void)
+{
+	WalRcvExecResult *result = walrcv_exec(
+		LogRepWorkerWalRcvConn,
+		psprintf("SET LOCAL row_security = off; SELECT FROM ONLY %s LIMIT 0; RESET row_security",
+				 relation_name(copied_table)),
+		0, NULL);
+
+	if (result->status != WALRCV_OK_COMMAND)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("the copy of table \"%s\" may lack rows: %s", relation_name(copied_table),
+					   result->err),
+				errhint("Give the subscription's login BYPASSRLS on the publisher."));
+	walrcv_clear_result(result);
+}
+
+/*
  * Give up the publisher's snapshot and its lock on the table, which the build does not need.  The
  * server still sends a COMMIT, and the copy is lost if that fails.  So leave it a transaction, and
  * keep both the publisher and any firewall from ending a connection that is idle for hours.
@@ -184,6 +206,9 @@ static void
 after_rows(Relation table)
 {
 	copied_rows = MyBEEntry->st_progress_param[PROGRESS_COPY_TUPLES_PROCESSED];
+	if (connects_by_server(MySubscription) &&
+		conninfo_leaves_row_security(subscription_conninfo(MySubscription)))
+		check_no_rows_hidden();
 	release_publisher();
 	report_phase(COPY_INDEXING);
 	deferred_indexes_build();

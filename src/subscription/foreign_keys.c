@@ -40,14 +40,13 @@ reads_incomplete_table(const Query *query)
 }
 
 static PlannedStmt *
-plan_query(Query *query, const char *text, int options, ParamListInfo parameters)
+plan_query(PLANNER_PARAMETERS)
 {
 	if (replayed_message() != NULL && IsLogicalWorker() && text != NULL &&
 		strncmp(text, KEY_CHECK_START, strlen(KEY_CHECK_START)) == 0 &&
 		reads_incomplete_table(query))
 		query->jointree->quals = makeBoolConst(false, false);
-	return (previous_planner ? previous_planner : standard_planner)(query, text, options,
-																	parameters);
+	return (previous_planner ? previous_planner : standard_planner)(PLANNER_ARGUMENTS);
 }
 
 void

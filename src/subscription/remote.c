@@ -36,6 +36,7 @@
 #include "util/extension.h"
 #include "util/strings.h"
 #include "util/traits.h"
+#include "util/transaction.h"
 #include "util/wait.h"
 
 /*
@@ -482,7 +483,7 @@ remote_needs_password(const Subscription *subscription)
 Remote *
 remote_connect_subscription(const Subscription *subscription)
 {
-	return remote_connect(subscription->conninfo, remote_needs_password(subscription),
+	return remote_connect(subscription_conninfo(subscription), remote_needs_password(subscription),
 						  subscription->name);
 }
 
@@ -537,6 +538,21 @@ remote_run_here(const Remote *remote, const char *sql)
 		quote_new_key_words(sql, NIL, remote_server_version(remote) / 10000, LOCAL_MAJOR));
 }
 
+typedef struct Route
+{
+	const Subscription *subscription;
+	const char *conninfo;
+} Route;
+
+static bool
+find_route(void *argument)
+{
+	Route *route = argument;
+
+	route->conninfo = subscription_conninfo(route->subscription);
+	return true;
+}
+
 /*
  * Connect, and return the one row of a query by a deadline, or else NIL with the reason
  * in *error.  This is for callers that must answer when the publisher does not.
@@ -544,11 +560,25 @@ remote_run_here(const Remote *remote, const char *sql)
 List *
 remote_probe(const Subscription *subscription, const char *sql, TimestampTz deadline, char **error)
 {
-	Remote *remote = remote_new(subscription->conninfo, remote_needs_password(subscription),
-								subscription->name, deadline);
+	Route route = {subscription};
+	const ErrorData *failure = NULL;
 	List *rows = NIL;
-	bool has_answered = open_connection(remote, NULL) && run(remote, sql, &rows);
+	Remote *remote;
+	bool has_answered;
 
+	/* A foreign server may give no connection string, as when its user mapping has been dropped. */
+	if (connects_by_server(subscription))
+		failure = try_in_subtransaction(find_route, &route);
+	else
+		(void) find_route(&route);
+	if (failure != NULL)
+	{
+		*error = failure->message;
+		return NIL;
+	}
+	remote = remote_new(route.conninfo, remote_needs_password(subscription), subscription->name,
+						deadline);
+	has_answered = open_connection(remote, NULL) && run(remote, sql, &rows);
 	remote_close(remote);
 	if (has_answered && rows != NIL)
 		return linitial(rows);

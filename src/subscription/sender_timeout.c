@@ -34,6 +34,7 @@
 static TimestampTz started = 0;
 static TimestampTz committed = 0;
 
+static bool by_server = false; /* the subscription has no connection string of its own */
 static bool lengthens_at_exit = false;
 static emit_log_hook_type previous_log_hook = NULL;
 
@@ -86,22 +87,25 @@ error_logged(ErrorData *error)
 		!TimestampDifferenceExceeds(started, ended, SLOW_MS) || now - ended > ended - started ||
 		LogRepWorkerWalRcvConn == NULL)
 		return;
-	lengthens_at_exit = committed == 0;
+	lengthens_at_exit = committed == 0 && !by_server;
 
 	/* disable_on_error would turn this into an outage; it does not see FATAL. */
-	if (lengthens_at_exit || disables_on_error(MySubscription))
+	if (committed == 0 || disables_on_error(MySubscription))
 		ereport(disables_on_error(MySubscription) ? FATAL : LOG,
 				errmsg("subscription \"%s\" lost its connection during a slow replay",
 					   MySubscription->name),
 				lengthens_at_exit
 					? errdetail("The next try has a wal_sender_timeout of %s.", LONG_SENDER_TIMEOUT)
-					: 0);
+					: 0,
+				by_server ? errhint("Add options '-c wal_sender_timeout=%s' to its foreign server.",
+									LONG_SENDER_TIMEOUT)
+						  : 0);
 }
 
 static void
 before_commit(void)
 {
-	if (committed == 0 && !lengthens_at_exit && conninfo_has_long_timeout(MySubscription->conninfo))
+	if (committed == 0 && !lengthens_at_exit && subscription_has_long_timeout(MySubscription))
 		set_long_timeout(false);
 }
 
@@ -119,6 +123,7 @@ note_replay_start(void)
 	if (started == 0)
 	{
 		transaction_join(PART_SENDER_TIMEOUT, (TransactionHooks){before_commit, after_end});
+		by_server = connects_by_server(MySubscription);
 		before_shmem_exit(worker_exits, 0);
 		previous_log_hook = emit_log_hook;
 		emit_log_hook = error_logged;

@@ -24,6 +24,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_inherits.h"
 #include <signal.h>
 
 #include "access/table.h"
@@ -74,6 +75,7 @@ typedef enum OwedType
 {
 	OWED_STATE, /* the table is to have a state */
 	OWED_MOVE,	/* the table's rows have passed to another published name */
+	OWED_HEIRS, /* a partition of the table has left before its copy had ended */
 	OWED_CHECK	/* the table must not have joined or left meanwhile */
 } OwedType;
 
@@ -631,6 +633,8 @@ table_leave(Oid relid)
 		note_partition_move(relid, true);
 	if (state != SUBREL_STATE_READY)
 		note_partition_move(relid, false);
+	if (state != SUBREL_STATE_READY && get_rel_relispartition(relid))
+		(void) owe(OWED_HEIRS, MySubscription->oid, partition_parent(relid), SUBREL_STATE_UNKNOWN);
 }
 
 /* If the table, or a root above it, is being copied, begin that copy anew. */
@@ -708,6 +712,18 @@ settle_move(const Owed *move)
 				errdetail("It has taken over the rows of \"%s\", whose copy was not finished.",
 						  relation_name(move->relid)));
 		table_copy_again(MySubscription, name);
+	}
+}
+
+/* Have new partitions copied, which a split or a merge may have filled from an incomplete one. */
+static void
+settle_heirs(const Owed *entry)
+{
+	foreach_oid(partition, find_inheritance_children(entry->relid, NoLock))
+	{
+		if (relation_is_new(partition) &&
+			table_state(entry->subid, partition) == SUBREL_STATE_READY)
+			table_copy_again(MySubscription, partition);
 	}
 }
 
@@ -905,6 +921,8 @@ settle(void)
 			settle_check(entry);
 		else if (entry->type == OWED_MOVE)
 			settle_move(entry);
+		else if (entry->type == OWED_HEIRS)
+			settle_heirs(entry);
 	}
 	for (int i = 0; i < list_length(owed.items); i++)
 	{
@@ -956,4 +974,20 @@ tables_review(const Subscription *subscription)
 		offer_wanted(subscription->oid, table->relid);
 	}
 	order_copies(subscription);
+}
+
+/* From 19 on, make these the sequences of a subscription.  "copies" has new ones get their values.
+ */
+void
+sequences_subscribe(const Subscription *subscription, List *sequences, bool copies)
+{
+	foreach_ptr(const SubscriptionRelState, listed, subscribed_sequences(subscription->oid))
+	{
+		if (!list_member_oid(sequences, listed->relid))
+			RemoveSubscriptionRel(subscription->oid, listed->relid);
+	}
+	foreach_oid(sequence, sequences)
+		add_row(&(Owed){.subid = subscription->oid, .relid = sequence},
+				copies ? SUBREL_STATE_INIT : SUBREL_STATE_READY);
+	CommandCounterIncrement();
 }

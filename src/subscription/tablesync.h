@@ -32,6 +32,7 @@ extern void table_clear(const Subscription *subscription, Oid relid);
 extern void note_partition_move(Oid relid, bool filled);
 extern void expect_rows_from_peers(Oid relid);
 extern void tables_review(const Subscription *subscription);
+extern void sequences_subscribe(const Subscription *subscription, List *sequences, bool copies);
 extern void tablesync_init(void);
 extern void table_note_source(Oid relid);
 extern void table_note_own_rows(Oid subid, Oid relid);

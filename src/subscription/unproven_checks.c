@@ -165,6 +165,8 @@ blank(Oid constraint)
 		Datum key = SysCacheGetAttr(CONSTROID, tuple, Anum_pg_constraint_conkey, &isnull);
 		int16 column = *(int16 *) ARR_DATA_PTR(DatumGetArrayTypeP(key));
 
+		/* The relcache insists that the column of an unproven NOT NULL is marked as such. */
+		override(ConstraintRelationId, tuple, Anum_pg_constraint_convalidated, BoolGetDatum(true));
 		override(
 			AttributeRelationId,
 			SearchSysCacheCopy2(ATTNUM, ObjectIdGetDatum(form->conrelid), Int16GetDatum(column)),
@@ -176,8 +178,12 @@ blank(Oid constraint)
 void
 unproven_checks_restore(void)
 {
-	foreach_ptr(Original, original, originals.items)
+	for (int i = list_length(originals.items) - 1; i >= 0; i--)
+	{
+		const Original *original = list_nth(originals.items, i);
+
 		store(original->catalog, original->tuple);
+	}
 }
 
 /* In the tablesync worker, switch off the NOT VALID constraints that its COPY would apply. */

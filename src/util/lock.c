@@ -20,6 +20,7 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "replication/logicalworker.h"
+#include "storage/ipc.h"
 #include "storage/lmgr.h"
 #include "storage/proc.h"
 #include "utils/inval.h"
@@ -366,6 +367,13 @@ lock_all_soon(List *requests)
 	return true;
 }
 
+/* The server frees a session's locks at exit only if a transaction is open then. */
+static void
+release_claims(int code, Datum unused)
+{
+	LockReleaseSession(DEFAULT_LOCKMETHOD);
+}
+
 /* Make this process the only one to do some work, until it exits.  False if there is one already.
  */
 bool
@@ -374,6 +382,7 @@ lock_claim(LOCKTAG tag)
 	/* The first lock is had by claimants alone.  A look at the claim only delays the second. */
 	if (LockAcquire(&tag, ShareUpdateExclusiveLock, true, true) == LOCKACQUIRE_NOT_AVAIL)
 		return false;
+	before_shmem_exit(release_claims, 0);
 	(void) LockAcquire(&tag, ExclusiveLock, true, false);
 	return true;
 }

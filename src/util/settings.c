@@ -102,16 +102,15 @@ value_at(size_t position, const char *name)
 	switch (record->vartype)
 	{
 		case PGC_BOOL:
-			return *((struct config_bool *) record)->variable ? "on" : "off";
+			return setting_variable(record, bool) ? "on" : "off";
 		case PGC_INT:
-			return DatumGetCString(DirectFunctionCall1(
-				int4out, Int32GetDatum(*((struct config_int *) record)->variable)));
+			return DatumGetCString(
+				DirectFunctionCall1(int4out, Int32GetDatum(setting_variable(record, int))));
 		case PGC_ENUM:
-			return config_enum_lookup_by_value((struct config_enum *) record,
-											   *((struct config_enum *) record)->variable);
+			return setting_enum_text(record);
 		default:
 			Assert(record->vartype == PGC_STRING);
-			return *((struct config_string *) record)->variable;
+			return setting_variable(record, string);
 	}
 }
 
@@ -128,6 +127,14 @@ void
 set_local(const char *name, const char *value)
 {
 	change_setting(name, GetConfigOption(name, false, false), value, ERROR);
+}
+
+/* Until the current GUC nest level ends, read a text that was warned of before without a word. */
+void
+silence_escape_warnings(void)
+{
+	if (HAS_NONSTANDARD_STRINGS)
+		set_local("escape_string_warning", "off");
 }
 
 /* On the publisher, return the author's settings that differ from the standard, as DefElems. */
@@ -172,7 +179,7 @@ settings_apply(List *settings)
 
 	/* The publisher checked what it wanted to, and a body may name objects that stay there. */
 	set_local("check_function_bodies", "off");
-	set_local("escape_string_warning", "off");
+	silence_escape_warnings();
 }
 
 static int

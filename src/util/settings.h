@@ -8,6 +8,7 @@
 #include "nodes/pg_list.h"
 
 extern void set_local(const char *name, const char *value);
+extern void silence_escape_warnings(void);
 extern List *settings_capture(void);
 extern void settings_apply(List *settings);
 extern int pin_settings(void);

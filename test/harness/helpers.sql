@@ -115,6 +115,16 @@ $$;
 CREATE FUNCTION major(target text) RETURNS int LANGUAGE sql
     RETURN val(target, 'SHOW server_version_num')::int / 10000;
 
+-- Keeps a node from pruning its catalogs.  If a transaction reuses the place of a catalog row that
+-- it has rolled back, PostgreSQL's logical decoding fails an assertion about that row's cmin.
+CREATE FUNCTION keep_catalog_rows(target text) RETURNS void LANGUAGE sql AS $$
+    SELECT run(target, 'VACUUM', $q$SELECT pg_create_logical_replication_slot('horizon', 'pgoutput')$q$)
+$$;
+
+-- The setting for backslashes in plain strings.  From 19 on it can only have its default.
+CREATE FUNCTION old_strings(target text) RETURNS text LANGUAGE sql
+    RETURN 'standard_conforming_strings = ' || (major(target) >= 19);
+
 CREATE FUNCTION log_size(node text) RETURNS bigint LANGUAGE sql
     RETURN (pg_stat_file(node_directory(node) || '/log')).size;
 
@@ -149,7 +159,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     slots text[] := vals(subscriber || ':wait', format(
         'SELECT subslotname FROM pg_subscription JOIN pg_database d ON d.oid = subdbid
-         WHERE subenabled AND datname = current_database() AND subconninfo ~ %L',
+         WHERE subenabled AND datname = current_database() AND (subconninfo ~ %L) IS NOT FALSE',
         node_directory(publisher) || '[ '']'));
 BEGIN
     IF slots = '{}' THEN

@@ -4,7 +4,7 @@
 import hashlib
 
 from harness import TOP, Sandbox, main
-from harness.releases import COMMITS, history_has_releases, released_source
+from harness.releases import COMMITS, released_source, why_no_releases
 from harness.tap import Tap
 
 # The first half of each script's SHA-256.  Databases have run these scripts, and would never see a
@@ -42,13 +42,14 @@ def compare_with_fresh(tap, release):
 
 
 def test():
-    releases = COMMITS if history_has_releases() else []
+    reason = why_no_releases()
+    releases = [] if reason else COMMITS
     tap = Tap(len(RELEASED_SCRIPTS) + 2 * len(releases))
     for name, checksum in RELEASED_SCRIPTS.items():
         found = hashlib.sha256((TOP / name).read_bytes()).hexdigest()[:32]
         tap.equal(found, checksum, f"{name} is as it was released")
-    if not releases:
-        tap.note("The updates were left out: git does not have the releases' commits here.")
+    if reason:
+        tap.note(f"The updates were left out: {reason}.")
     for release in releases:
         compare_with_fresh(tap, release)
     return tap.status

@@ -14,7 +14,7 @@ import json
 import re
 
 from harness import Sandbox, main
-from harness.releases import COMMITS, history_has_releases, released_source
+from harness.releases import COMMITS, released_source, why_no_releases
 from harness.tap import Tap
 
 # Writes a message of every type.  A part that is applied twice, or not at all, shows in the rows.
@@ -362,8 +362,8 @@ class Update:
 
 
 def test():
-    if not history_has_releases():
-        print("1..0 # SKIP the updates were left out: git does not have the releases' commits here")
+    if reason := why_no_releases():
+        print(f"1..0 # SKIP the updates were left out: {reason}")
         return 0
     tap = Tap(sum(ASSERTIONS.values()))
     for release in COMMITS:

@@ -4,7 +4,7 @@
 import re
 
 from harness import Sandbox, main
-from harness.releases import history_has_releases, released_source
+from harness.releases import released_source, why_no_releases
 from harness.tap import Tap
 
 SCHEMA = """
@@ -80,8 +80,8 @@ LAPSING = ["aggregate public.total(integer)", "index public.changed"]
 
 
 def test():
-    if not history_has_releases():
-        print("1..0 # SKIP the update was left out: git does not have the releases' commits here")
+    if reason := why_no_releases():
+        print(f"1..0 # SKIP the update was left out: {reason}")
         return 0
     tap = Tap(7)
     with Sandbox("update-drift") as sandbox:

@@ -1,7 +1,7 @@
 -- Statements whose expression fails on the subscriber, though it did not on the publisher.
 -- nodes: pub sub third
 SELECT plan(17);
-SELECT replicate();
+SELECT keep_catalog_rows('sub'), replicate();
 SELECT sub($$CREATE PUBLICATION onward FOR ALL TABLES WITH (ddl = 'all')$$);
 SELECT subscribe($$ddl = 'all'$$, 'onward', 'chain', 'sub', 'third');
 

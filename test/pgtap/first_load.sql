@@ -97,7 +97,7 @@ SELECT eventually('sub', 'SELECT stalled_since IS NOT NULL FROM ddl_sync.status'
 SELECT is(val('sub', $$SET LOCAL lock_timeout = '10s'; SELECT count(*) FROM t WHERE id = 1$$), '0', 'other readers pass');
 SELECT run('sub:reader', 'COMMIT'), await('sub:waiter');
 SELECT pub('ALTER SYSTEM RESET idle_in_transaction_session_timeout', 'SELECT pg_reload_conf()');
-SELECT is(val('sub', 'SELECT sync_error_count FROM pg_stat_subscription_stats'), '0',
+SELECT is(val('sub', format('SELECT sync%s_error_count FROM pg_stat_subscription_stats', CASE WHEN major('sub') >= 19 THEN '_table' END)), '0',
           'the copy has outlasted the timeouts of both nodes, and run the owner''s code as the owner');
 SELECT ok(NOT files('t') && files, 'each index has been built anew, the subscriber''s own too') FROM first_files;
 SELECT is(found(), '3000 3000 3000 1 t', 'they have all rows');

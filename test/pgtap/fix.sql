@@ -116,7 +116,7 @@ SELECT is(pg_temp.mended(change), '{}', change || ' is mended') FROM (VALUES
     ('ALTER TABLE child NO INHERIT father; ALTER TABLE child INHERIT father'),
     ('ALTER INDEX cut_1_v_idx RENAME TO other'),
     ('ALTER TABLE cut_1 RENAME CONSTRAINT cut_1_pkey TO other'),
-    ('SET LOCAL array_nulls = off; SET LOCAL standard_conforming_strings = off; DROP TABLE spelled')
+    (format('SET LOCAL array_nulls = off; SET LOCAL %s; DROP TABLE spelled', old_strings('sub')))
 ) changes (change);
 SELECT is(pg_temp.mended('ALTER VIEW low RENAME one TO other', rounds => 2), '{}', 'a view''s column gets its name back under another view');
 SELECT is(pg_temp.mended('ALTER TABLE keyed RENAME TO other', rounds => 2), '{"table public.other"}',

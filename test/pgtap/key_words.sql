@@ -48,8 +48,8 @@ SELECT use_words('streamed');
 SELECT catch_up();
 SELECT is(kept_meanings('streamed'), count(*)::int, 'in the author''s own text') FROM words;
 
-SELECT pub('SET standard_conforming_strings = off', 'SET escape_string_warning = off',
-           $$CREATE TABLE texts (a text DEFAULT 'it\'s system_user', /* json */ b json)$$,
+SELECT pub('SET ' || old_strings('pub'),
+           format($$CREATE TABLE texts (a text DEFAULT %s'it\'s system_user', /* json */ b json)$$, CASE WHEN major('pub') >= 19 THEN 'E' END),
            'RESET standard_conforming_strings');
 SELECT catch_up();
 SELECT is(val('sub', 'INSERT INTO texts DEFAULT VALUES RETURNING a'), 'it''s system_user',

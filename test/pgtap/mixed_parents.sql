@@ -56,7 +56,7 @@ SELECT is(val('sub', $$SELECT to_regclass('s.other')$$), NULL, 'the child is dro
 
 SELECT pub('CREATE FOREIGN DATA WRAPPER wrapper', 'CREATE SERVER elsewhere FOREIGN DATA WRAPPER wrapper',
            'CREATE FOREIGN TABLE far (price numeric(10, 2)) SERVER elsewhere', 'CREATE TABLE s.child () INHERITS (far)',
-           'ALTER FOREIGN TABLE far ALTER price TYPE numeric(10, 4), ADD n int DEFAULT 3',
+           'ALTER TABLE far ALTER price TYPE numeric(10, 4), ADD n int DEFAULT 3',
            'INSERT INTO s.child VALUES (1.2345)');
 SELECT same_child('the private parent is a foreign table');
 

@@ -49,8 +49,11 @@ SELECT pub($$CREATE FUNCTION stamp(n int) RETURNS int LANGUAGE plpgsql AS $f$ BE
            'CREATE TABLE main AS SELECT stamp(n) FROM generate_series(1, 2) n');
 SELECT converges('DDL within the query of other DDL');
 
-SELECT pub('CREATE SCHEMA bundle CREATE VIEW v AS SELECT * FROM parts CREATE TABLE parts (id serial PRIMARY KEY) CREATE INDEX ON parts (id)
-            GRANT SELECT ON parts TO PUBLIC', 'INSERT INTO bundle.parts DEFAULT VALUES');
+-- Before 19, an element may come ahead of one that it needs.
+SELECT pub(format('CREATE SCHEMA bundle %s CREATE INDEX ON parts (id) GRANT SELECT ON parts TO PUBLIC',
+                  format(CASE WHEN major('pub') < 19 THEN '%2$s %1$s' ELSE '%s %s' END,
+                         'CREATE TABLE parts (id serial PRIMARY KEY)', 'CREATE VIEW v AS SELECT * FROM parts')),
+           'INSERT INTO bundle.parts DEFAULT VALUES');
 SELECT converges('the elements of CREATE SCHEMA');
 
 SELECT pub('CREATE TABLE IF NOT EXISTS t (other int)',

@@ -20,7 +20,7 @@ CREATE FUNCTION pg_temp.spied(node text, start bigint DEFAULT 0) RETURNS text[] 
 
 SELECT run(node, 'CREATE ROLE app') FROM unnest('{pub,sub,third}'::text[]) node;
 SELECT pg_temp.add_spy(node), run(node, 'CREATE TABLE anchor (id int PRIMARY KEY)') FROM unnest('{pub,sub,third}'::text[]) node;
-SELECT replicate('table, index', 'FOR TABLE anchor');
+SELECT keep_catalog_rows('sub'), replicate('table, index', 'FOR TABLE anchor');
 SELECT sub('ALTER SUBSCRIPTION sub SET (trust_authors = true)');
 SELECT sub($$CREATE PUBLICATION onward FOR ALL TABLES WITH (ddl = 'table, index')$$);
 SELECT subscribe($$ddl = 'table, index', trust_authors = true$$, 'onward', 'third', 'sub', 'third');

@@ -31,7 +31,7 @@ BEGIN
 END $$;
 SELECT pub('CREATE TABLE beat (id serial PRIMARY KEY)');
 SELECT passes_open_writer('CREATE INDEX CONCURRENTLY down ON bulk (id DESC)', 10000, 'an index is built beside an open transaction');
-SELECT is(val('sub', 'SELECT subskiplsn FROM pg_subscription'), '0/0', 'and parallel workers may be used again');
+SELECT is(val('sub', 'SELECT subskiplsn FROM pg_subscription')::pg_lsn, '0/0', 'and parallel workers may be used again');
 
 -- These two are sent at their first commit, and only then wait for the writer.
 CREATE FUNCTION precedes_open_writer(statement text, writes text, arrived text) RETURNS text LANGUAGE sql AS $$

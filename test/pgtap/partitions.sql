@@ -59,7 +59,7 @@ SELECT pub($$CREATE PUBLICATION pub WITH (ddl = 'table, index')$$), subscribe($$
 SELECT pub('CREATE TABLE tree (k int) PARTITION BY LIST (k)', 'CREATE TABLE leaf PARTITION OF tree DEFAULT',
            'CREATE INDEX tree_k ON ONLY tree (k)', 'ALTER PUBLICATION pub ADD TABLE tree',
            'CREATE INDEX leaf_k ON leaf (k)', 'ALTER INDEX tree_k ATTACH PARTITION leaf_k');
-SELECT stalls('Another index is already attached', 'a table that joins with an unfinished index stops at its end');
+SELECT stalls('Another index.* is already attached', 'a table that joins with an unfinished index stops at its end');
 SELECT sub('DROP INDEX leaf_k; ALTER INDEX leaf_k_idx RENAME TO leaf_k');
 SELECT converges('and goes on after the manual''s remedy');
 

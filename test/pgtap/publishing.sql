@@ -11,13 +11,17 @@ FROM unnest('{pub,sub}'::text[]) node;
 SELECT pub('CREATE PUBLICATION plain FOR ALL TABLES', 'CREATE DATABASE other', 'ALTER DATABASE postgres SET session_preload_libraries = plpgsql');
 SELECT ok(NOT pg_temp.lists_queue() AND NOT pg_temp.is_loaded(), 'the extension alone puts nothing in a publication or a session');
 SELECT refuses('pub', $$CREATE PUBLICATION pub FOR TABLE t WITH (ddl = 'table')$$, $$(?s)^55000.*"plain".*HINT.*ddl = 'none'$$,
-               'the option is refused beside a FOR ALL TABLES publication that has not consented');
+               'the option is refused beside a FOR ALL TABLES publication that has not consented')
+WHERE major('pub') < 19;
+SELECT skip('19 excepts the queue from such a publication') WHERE major('pub') >= 19;
 SELECT pub($$ALTER PUBLICATION plain SET (ddl = 'none')$$);
 SELECT ok(NOT pg_temp.lists_queue(), 'consent alone changes nothing');
 SELECT replicate('table', 'FOR TABLE t');
 SELECT ok(pg_temp.lists_queue() AND pg_temp.is_loaded(), 'with the option, the queue is published and new sessions have the library');
 SELECT ok(NOT pg_temp.is_loaded('pub/other'), 'in this database alone');
-SELECT refuses('pub', 'CREATE PUBLICATION late FOR ALL TABLES', '^55000.*"late"', 'a new FOR ALL TABLES publication needs consent too');
+SELECT refuses('pub', 'CREATE PUBLICATION late FOR ALL TABLES', '^55000.*"late"', 'a new FOR ALL TABLES publication needs consent too')
+WHERE major('pub') < 19;
+SELECT skip('19 excepts the queue from such a publication') WHERE major('pub') >= 19;
 SELECT psql('pub', 'REASSIGN OWNED BY leaver TO heir'), catch_up();
 SELECT is(val('sub', $$SELECT tableowner FROM pg_tables WHERE tablename = 't'$$), 'heir',
           'a statement that fires no event arrives from a new session');

@@ -3,7 +3,7 @@ SELECT plan(10);
 
 SELECT pub($$CREATE TABLE path (id int PRIMARY KEY, p text DEFAULT 'a\b' CHECK (p !~ '\s'))$$,
            $$CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')$$,
-           'ALTER DATABASE postgres SET standard_conforming_strings = off',
+           'ALTER DATABASE postgres SET ' || old_strings('pub'),
            'ALTER DATABASE postgres SET idle_in_transaction_session_timeout = 1');
 
 -- Under "all" it runs pg_dump, which cannot read a later major.
@@ -12,7 +12,7 @@ SELECT sub($$ALTER SUBSCRIPTION sub SET (ddl = 'all')$$);
 SELECT pub('ALTER DATABASE postgres RESET ALL');
 SELECT converges('copy_schema reads a publisher that has other string syntax and an idle timeout');
 
-SELECT pub('SET standard_conforming_strings = off', 'CREATE TABLE dir (p text) PARTITION BY LIST (p)',
+SELECT pub('SET ' || old_strings('pub'), 'CREATE TABLE dir (p text) PARTITION BY LIST (p)',
            $$CREATE TABLE dir_1 PARTITION OF dir FOR VALUES IN (lower(E'A\\B'))$$, 'RESET ALL',
            $$INSERT INTO dir VALUES ('a\b')$$);
 SELECT converges('a computed bound is spelled in its author''s string syntax');

@@ -12,10 +12,10 @@ SELECT run('pub:dates', $$SET DateStyle = 'German'$$, $$SET TimeZone = 'Pacific/
            $$CREATE TABLE era_1 PARTITION OF era FOR VALUES FROM ('01.02.2020') TO ('now')$$);
 SELECT converges('dates, zones and intervals');
 
-SELECT run('pub:text', 'SET standard_conforming_strings = off', 'SET transform_null_equals = on',
+SELECT run('pub:text', 'SET ' || old_strings('pub'), 'SET transform_null_equals = on',
            'SET array_nulls = off', $$SET xmloption = document$$, 'SET extra_float_digits = -5',
            $$SET bytea_output = escape$$,
-           $$CREATE TABLE literal (id int PRIMARY KEY, s text DEFAULT 'it\'s\n', a text[] DEFAULT '{NULL}', f float8 DEFAULT pi(),
+           $$CREATE TABLE literal (id int PRIMARY KEY, s text DEFAULT 'it''s\n', a text[] DEFAULT '{NULL}', f float8 DEFAULT pi(),
                                    b bytea DEFAULT '\\001', CHECK (NOT s = NULL))$$,
            'INSERT INTO literal (id) VALUES (1)',
            'ALTER TABLE literal ALTER f TYPE text, ALTER b TYPE text USING b::text');

@@ -65,7 +65,7 @@ SELECT sub('CREATE DATABASE legacy'), run('pub/shop', 'ALTER TABLE t REPLICA IDE
 SELECT error_of('sub', pg_temp.call()) AS refusal \gset
 SELECT matches(:'refusal'::text, '^55000.*missing package: unpackaged.*It is used in shop', 'it checks packages');
 SELECT matches(:'refusal'::text, 'no replica identity: public.t in shop', 'and tables that the application could no longer update');
-SELECT matches(:'refusal'::text, 'publication of all tables: feed in shop', 'and publications that would get the queue');
+SELECT is(:'refusal'::text ~ 'publication of all tables: feed in shop', major('pub') < 19, 'and publications that would get the queue');
 SELECT matches(:'refusal'::text, 'CREATE TABLESPACE fast', 'and tablespaces');
 SELECT matches(:'refusal'::text, 'max_logical_replication_workers = 7.*max_worker_processes = 13', 'and workers');
 SELECT matches(:'refusal'::text, 'other locale: legacy.*LATIN1', 'and a database that is there already');

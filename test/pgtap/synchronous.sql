@@ -41,8 +41,8 @@ SELECT join_and_stall('j');
 SELECT run('pub:two', 'BEGIN', 'SELECT pg_current_xact_id()'), run('pub:one', 'ROLLBACK'), slot_waits_for('pub:two');
 SELECT run('pub:author', 'BEGIN', 'ALTER TABLE t ADD c int'), run('pub:two', 'ROLLBACK');
 SELECT wait_for('sub', $$SELECT count(*) = 0 FROM pg_subscription_rel WHERE srsubstate <> 'r'$$)
-FROM (SELECT) older WHERE major('pub') < 16;
-SELECT slot_waits_for('pub:author') FROM (SELECT) newer WHERE major('pub') >= 16 AND major('sub') >= 16;
+WHERE major('pub') < 16;
+SELECT slot_waits_for('pub:author') WHERE least(major('pub'), major('sub')) BETWEEN 16 AND 18;
 SELECT commits('ALTER TABLE t RENAME a TO b; COMMIT', 'a rename commits while the copy of another table waits for its lock');
 SELECT converges('and that copy is made anew');
 
