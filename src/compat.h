@@ -45,6 +45,7 @@
 #define OPTIONS_MAY_BE_EMPTY true
 #define queue_send_nowait(queue, length, data) shm_mq_send(queue, length, data, true, true)
 #define uses_two_phase(sub) ((sub)->twophasestate == LOGICALREP_TWOPHASE_STATE_ENABLED)
+#define asks_for_two_phase(sub) ((sub)->twophasestate != LOGICALREP_TWOPHASE_STATE_DISABLED)
 #define disables_on_error(sub) ((sub)->disableonerr)
 #define delays_checkpoint_start(process) (((process)->delayChkptFlags & DELAY_CHKPT_START) != 0)
 #define CASES_OF_UNSENT_SINCE_15                                                                   \
@@ -60,6 +61,7 @@
 #define OPTIONS_MAY_BE_EMPTY false
 #define queue_send_nowait(queue, length, data) shm_mq_send(queue, length, data, true)
 #define uses_two_phase(sub) false
+#define asks_for_two_phase(sub) ((void) (sub), false)
 #define disables_on_error(sub) false
 #define delays_checkpoint_start(process) ((process)->delayChkpt)
 #define CASES_OF_UNSENT_SINCE_15

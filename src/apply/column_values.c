@@ -187,12 +187,7 @@ run_attempt(void *argument)
 static ErrorData *
 attempt(Message *statement, StatementRunner run, List *emptied)
 {
-	TimestampTz clock = GetCurrentTransactionStartTimestamp();
-	ErrorData *error = try_in_subtransaction(run_attempt, &(Attempt){statement, run, emptied});
-
-	if (error != NULL)
-		replay_reset(clock);
-	return error;
+	return replay_try(run_attempt, &(Attempt){statement, run, emptied});
 }
 
 static bool

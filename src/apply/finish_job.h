@@ -7,10 +7,13 @@
 
 #include "subscription/jobs.h"
 
-extern void job_build(const Job *job, void (*phase)(Oid table, Oid index));
-extern void job_validate(const Job *job);
+extern Job *replay_without_scan(Message *message);
+extern void job_begin(Job *job);
+extern void job_fill_index(Job *job);
+extern void job_complete(Job *job);
 extern void job_drop_index(const Job *job);
 extern void job_finish_in_line(const Job *known);
+extern ErrorData *job_finish_in_session(Subscription *subscription, Job *job);
 extern void job_discard(const Job *known);
 extern void jobs_take_turn(Message *message);
 

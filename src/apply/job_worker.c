@@ -20,13 +20,14 @@
 
 #include "apply/finish_job.h"
 #include "compat.h"
+#include "message/replaying.h"
+#include "objects/catalog.h"
 #include "objects/relations.h"
 #include "objects/unbuilt_index.h"
 #include "subscription/owner_code.h"
 #include "subscription/probe.h"
 #include "util/background.h"
-#include "util/extension.h"
-#include "util/transaction.h"
+#include "util/lock.h"
 #include "util/wait.h"
 
 PGDLLEXPORT void ddl_sync_job_worker(Datum unused);
@@ -77,14 +78,20 @@ begin(void)
 	return job;
 }
 
-/* The same, with the job's locks. */
+/*
+ * The same, with the job's locks.  A stronger lock that the phase needs, or NoLock, comes first.
+ * Nobody queues behind the wait for that one, and the apply worker can take over meanwhile.
+ */
 static Job *
-begin_locked(void)
+begin_locked(LOCKMODE stronger)
 {
 	for (;;)
 	{
 		Job *job = begin();
 
+		InvalidateCatalogSnapshot();
+		if (stronger != NoLock)
+			(void) lock_all(list_make1(relation_lock_request(job->table, stronger)));
 		LockRelationOid(job->table, ShareUpdateExclusiveLock);
 		if ((job = job_find(&orders.id)) != NULL && lock_others(job))
 			return job;
@@ -111,26 +118,24 @@ call_phase(void *argument)
 	return true;
 }
 
-/* Run a phase, and return its error or NULL.  A cancel only ends the worker, as a crash would. */
+/*
+ * Run a phase, and return its error or NULL.  A cancel or a deadlock says nothing of the statement,
+ * and only ends the worker, as a crash would.
+ */
 static ErrorData *
-run(Phase phase)
+run(Phase phase, LOCKMODE stronger)
 {
-	PhaseCall call = {phase, begin_locked()};
+	PhaseCall call = {phase, begin_locked(stronger)};
 	ErrorData *error;
 
 	MemoryContextSwitchTo(TopMemoryContext);
-	error = try_in_subtransaction(call_phase, &call);
+	error = replay_try(call_phase, &call);
 	replay_guard_end();
-	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+	if (error != NULL && (error->sqlerrcode == ERRCODE_QUERY_CANCELED ||
+						  ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_TRANSACTION_ROLLBACK))
 		ReThrowError(error);
 	CommitTransactionCommand();
 	return error;
-}
-
-static void
-fill_index(Job *job)
-{
-	job_build(job, unbuilt_index_fill);
 }
 
 /* Wait for the writers that may not know the index to be ready.  This holds no lock on the table.
@@ -148,20 +153,6 @@ await_writers(void)
 }
 
 static void
-complete_index(Job *job)
-{
-	job_build(job, unbuilt_index_complete);
-	job_remove(job);
-}
-
-static void
-validate(Job *job)
-{
-	job_validate(job);
-	job_remove(job);
-}
-
-static void
 record_failure(Job *job)
 {
 	job_remove(job);
@@ -173,14 +164,27 @@ record_failure(Job *job)
 	unbuilt_index_give_up(job->index);
 }
 
-/* Readers queue behind the lock that this needs, so it is only tried for a while. */
 static void
-drop_index(Job *job)
+drop_leftovers(Job *job)
 {
-	limit_lock_waits();
 	job_drop_index(job);
-	if (GetSubscription(job->subid, true) == NULL)
+	if (job_is_orphan(job))
 		job_remove(job);
+}
+
+/* Take away the index of a job that has failed, and have the apply worker meet the failure. */
+static void
+tidy_up(void)
+{
+	bool has_index = relation_exists(begin()->index);
+	ErrorData *error;
+
+	CommitTransactionCommand();
+	if ((error = run(drop_leftovers, has_index ? AccessExclusiveLock : NoLock)) != NULL)
+		ReThrowError(error);
+	(void) begin();
+	probe_stream(MySubscription);
+	CommitTransactionCommand();
 }
 
 static void
@@ -190,14 +194,25 @@ give_up(void)
 
 	failure->elevel = WARNING;
 	ThrowErrorData(failure);
-	if ((error = run(record_failure)) != NULL)
+	if ((error = run(record_failure, NoLock)) != NULL)
 		ReThrowError(error);
-	while ((error = run(drop_index)) != NULL && error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
-		(void) WaitLatch(MyLatch, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, ddl_sync_lock_timeout,
-						 PG_WAIT_EXTENSION);
-	(void) begin();
-	probe_stream(MySubscription);
-	CommitTransactionCommand();
+}
+
+/* Do what is left of a job, and return the error that has ended it, or NULL. */
+static ErrorData *
+work(const Job *job)
+{
+	ErrorData *error;
+
+	if (job_awaits_writers(job) && (error = run(job_begin, ShareLock)) != NULL)
+		return error;
+	if (job_awaits_writers(job) || OidIsValid(job->index))
+	{
+		if ((error = run(job_fill_index, NoLock)) != NULL)
+			return error;
+		await_writers();
+	}
+	return run(job_complete, NoLock);
 }
 
 /* Stand in for the apply worker of a job's subscription, and return the job. */
@@ -207,16 +222,16 @@ take_up(void)
 	Job *job;
 
 	StartTransactionCommand();
-	if (!job_claim(&orders.id))
-		proc_exit(0);
 	if (TransactionIdIsValid(orders.after))
 		XactLockTableWait(orders.after, NULL, NULL, XLTW_None);
+	if (!job_claim(&orders.id))
+		proc_exit(0);
 	CommitTransactionCommand();
 
 	(void) begin();
 	MemoryContextSwitchTo(TopMemoryContext);
 	job = job_find(&orders.id);
-	if (job == NULL || job->error != NULL)
+	if (job == NULL)
 		proc_exit(0);
 	MySubscription = GetSubscription(job->subid, true);
 	if (MySubscription == NULL)
@@ -253,13 +268,10 @@ ddl_sync_job_worker(Datum unused)
 	error_context_stack = &context;
 	report_statement(job->message->data);
 
-	failure = run(OidIsValid(job->index) ? fill_index : validate);
-	if (failure == NULL && OidIsValid(job->index))
-	{
-		await_writers();
-		failure = run(complete_index);
-	}
+	failure = job->error == NULL ? work(job) : NULL;
 	error_context_stack = NULL;
 	if (failure != NULL)
 		give_up();
+	if (failure != NULL || job->error != NULL)
+		tidy_up();
 }

@@ -2,9 +2,12 @@
  * put_off.c
  *	  Replays a slow statement without its scan of the table, which is left to a job.
  *
- * All else happens as in any replay, so the author's rights are checked, the result is compared
- * with the publisher's, and the next node of a chain is sent the statement at once.  For that, the
- * index or constraint counts as valid until the replay has ended.  See subscription/jobs.c.
+ * All else happens as in any replay, so the author's rights are checked, and the result is compared
+ * with the publisher's.  For that, the index or constraint counts as valid until the replay has
+ * ended.  Nothing is captured, since the next node of a chain is to get only what has succeeded.
+ *
+ * Creating even an empty index in one transaction takes a lock that writers conflict with.  So if
+ * the table has a writer, the whole replay is left to the job.  See subscription/jobs.c.
  */
 #include "postgres.h"
 
@@ -26,14 +29,17 @@
 #include "utils/lsyscache.h"
 
 #include "apply/put_off.h"
+#include "apply/roles.h"
 #include "compat.h"
+#include "dialects/framework.h"
 #include "objects/catalog.h"
 #include "objects/relations.h"
 #include "objects/unbuilt_index.h"
-#include "options/publication.h"
-#include "options/scope.h"
+#include "sql/quote.h"
 #include "subscription/loader.h"
 #include "subscription/tablesync.h"
+#include "util/extension.h"
+#include "util/lock.h"
 
 /* Scanning a table of less than this takes no longer than starting a worker. */
 #define LEAST_BLOCKS (1024 * 1024 / BLCKSZ)
@@ -42,35 +48,73 @@
 static const Message *candidate = NULL;
 static Job job;
 static List *constraints = NIL;
+static bool was_capturing = false;
+
+static bool
+is_plain(const Message *message)
+{
+	return message->sort == SORT_AUTHORS && !message->is_replacement && message->steps == NIL &&
+		   !message->values_follow;
+}
 
 /* Allow the replay of a message, which is about to begin, to leave a job. */
 void
 put_off_allow(const Message *message)
 {
-	bool is_plain = message->sort == SORT_AUTHORS && !message->is_replacement &&
-					message->steps == NIL && !message->values_follow;
-
-	candidate = is_plain ? message : NULL;
+	candidate = is_plain(message) ? message : NULL;
 	job = (Job){0};
 	constraints = NIL;
+	was_capturing = ddl_sync_capture_enabled;
 }
 
-/* Take a lock that the statement needs, and have autovacuum give way sooner than it would. */
-static Oid
-lock_table(const RangeVar *name, LOCKMODE mode)
+/* Call this once that replay has ended, also by an error. */
+void
+put_off_end(void)
+{
+	candidate = NULL;
+	ddl_sync_capture_enabled = was_capturing;
+	unbuilt_index_ask(InvalidOid, InvalidOid);
+}
+
+/* Have autovacuum give way sooner than it would.  Return the GUC nest level that ends this. */
+static int
+hurry_autovacuum(void)
 {
 	int level = NewGUCNestLevel();
-	Oid table;
 
 	(void) set_config_option("deadlock_timeout", "50ms", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE,
 							 true, ERROR, false);
-	table =
+	return level;
+}
+
+/* Take a lock that the statement needs. */
+static Oid
+lock_table(const RangeVar *name, LOCKMODE mode)
+{
+	int level = hurry_autovacuum();
+	Oid table =
 		RangeVarGetRelidExtended(name, mode, RVR_MISSING_OK, RangeVarCallbackOwnsRelation, NULL);
+
 	AtEOXact_GUC(false, level);
 	return relation_is_table(table) ? table : InvalidOid;
 }
 
 /* A table that awaits its copy is about to be emptied, so it is as good as small. */
+static bool
+can_have_job(Oid table)
+{
+	return OidIsValid(table) && !table_is_incomplete(MySubscription->oid, table) &&
+		   jobs_are_possible();
+}
+
+/* From 16 on, the apply worker would search the unfinished index of a table with no key. */
+static bool
+can_have_build(Oid table)
+{
+	return get_rel_relkind(table) == RELKIND_RELATION && can_have_job(table) &&
+		   (LOCAL_MAJOR < 16 || table_has_key(table));
+}
+
 static bool
 is_large(Oid table)
 {
@@ -84,7 +128,7 @@ is_large(Oid table)
 			blocks += RelationGetNumberOfBlocks(relation);
 		table_close(relation, NoLock);
 	}
-	return blocks >= LEAST_BLOCKS && !table_is_incomplete(MySubscription->oid, table);
+	return blocks >= LEAST_BLOCKS;
 }
 
 static void
@@ -92,12 +136,10 @@ put_off_build(const IndexStmt *statement)
 {
 	Oid table = lock_table(statement->relation, ShareLock);
 
-	/* From 16 on, the worker would search the unfinished index of a table with no key. */
-	if (get_rel_relkind(table) != RELKIND_RELATION || !is_large(table) ||
-		(LOCAL_MAJOR >= 16 && !table_has_key(table)))
+	if (!can_have_build(table) || !is_large(table))
 		return;
 	job.table = table;
-	unbuilt_index_ask(table);
+	unbuilt_index_ask(table, InvalidOid);
 }
 
 static void
@@ -111,19 +153,6 @@ set_validated(Oid constraint, bool is_valid)
 	table_close(catalog, RowExclusiveLock);
 	CacheInvalidateRelcacheByRelid(((Form_pg_constraint) GETSTRUCT(row))->conrelid);
 	CommandCounterIncrement();
-}
-
-/* Return true if a publication of this node would have to tell a validation from its effects. */
-static bool
-is_cut_for_next_node(Oid table)
-{
-	foreach_ptr(const DdlPublication, publication, publications_on())
-	{
-		if (!hides_nothing(publication) &&
-			(has_subclass(table) || publication_has_column_list(publication, table)))
-			return true;
-	}
-	return false;
 }
 
 /* Return true for a check whose result later rows of another table could change. */
@@ -150,7 +179,7 @@ put_off_validation(const AlterTableStmt *statement)
 			return;
 	}
 	table = lock_table(statement->relation, ShareUpdateExclusiveLock);
-	if (!OidIsValid(table) || !is_large(table) || is_cut_for_next_node(table))
+	if (!can_have_job(table) || !is_large(table))
 		return;
 	foreach_node(AlterTableCmd, command, statement->cmds)
 	{
@@ -191,13 +220,24 @@ put_off_scan(const Message *message, const Node *tree)
 		put_off_build((const IndexStmt *) tree);
 	else if (IsA(tree, AlterTableStmt) && ((const AlterTableStmt *) tree)->cmds != NIL)
 		put_off_validation((const AlterTableStmt *) tree);
+	if (OidIsValid(job.table))
+		ddl_sync_capture_enabled = false;
+}
+
+static Job *
+record(Job *new_job, Message *message)
+{
+	new_job->message = message;
+	new_job->subid = MySubscription->oid;
+	new_job->owner = MySubscription->owner;
+	job_add(new_job);
+	return job_find(&message->id);
 }
 
 /* After the replay, record the job that it has left and return it, or return NULL. */
 Job *
 put_off_record(Message *message)
 {
-	candidate = NULL;
 	if (!OidIsValid(job.table))
 		return NULL;
 	job.index = unbuilt_index_take();
@@ -205,9 +245,47 @@ put_off_record(Message *message)
 		return NULL;
 	foreach_oid(constraint, constraints)
 		set_validated(constraint, false);
-	job.message = message;
-	job.subid = MySubscription->oid;
-	job.owner = MySubscription->owner;
-	job_add(&job);
-	return job_find(&message->id);
+	return record(&job, message);
+}
+
+/* Lock a table for a build in line, with no writer queueing behind the wait for another. */
+void
+outlast_writers(Oid table)
+{
+	(void) lock_all(list_make1(relation_lock_request(table, ShareLock)));
+}
+
+static bool
+builds_concurrently(const Message *message)
+{
+	const Editor *text;
+
+	if (message->kinds != KIND_INDEX || list_length(message->tables) != 1 ||
+		strcmp(message->dialect, dialect_name(REPLAY_DIALECT_PG)) != 0)
+		return false;
+	text = scan_as_written(message->data, message->settings);
+	return editor_is_word(text, 0, "create") &&
+		   editor_is_word(text, editor_is_word(text, 1, "unique") ? 3 : 2, "concurrently");
+}
+
+/*
+ * If the replay of a concurrent build would wait for a writer of its table, record a job that is
+ * to do all of it, and return that.  Otherwise return NULL.
+ */
+Job *
+put_off_whole(Message *message)
+{
+	Oid table;
+	int level;
+
+	if (!is_plain(message) || !builds_concurrently(message) ||
+		!OidIsValid(table = table_by_name(linitial(message->tables))))
+		return NULL;
+	level = hurry_autovacuum();
+	LockRelationOid(table, ShareUpdateExclusiveLock);
+	AtEOXact_GUC(false, level);
+	if (can_have_build(table) && !ConditionalLockRelationOid(table, ShareLock))
+		return record(&(Job){.author = replaying_role(message), .table = table}, message);
+	outlast_writers(table);
+	return NULL;
 }

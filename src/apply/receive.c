@@ -24,7 +24,6 @@
 #include "apply/membership.h"
 #include "apply/own_rows.h"
 #include "apply/parallel_apply.h"
-#include "apply/put_off.h"
 #include "apply/replay.h"
 #include "apply/retire.h"
 #include "apply/rows.h"
@@ -50,7 +49,7 @@
 #include "subscription/owner_code.h"
 #include "subscription/sender_timeout.h"
 #include "subscription/tablesync.h"
-#include "subscription/watcher.h"
+#include "subscription/watcher_start.h"
 #include "subscription/worker.h"
 #include "util/extension.h"
 #include "util/settings.h"
@@ -93,9 +92,8 @@ run_statement(Message *message)
 	report_statement(message->data);
 	if (message->kinds & KIND_EXTENSION)
 		extension_script_begin();
-	put_off_allow(message);
-	replay_statement(message);
-	if ((job = put_off_record(message)) != NULL && !job_start_worker(job))
+	job = replay_without_scan(message);
+	if (job != NULL && !job_start_worker(job, GetTopTransactionId()))
 		job_finish_in_line(job);
 	if (message->kinds & KIND_EXTENSION)
 		extension_script_end();
@@ -123,6 +121,8 @@ handle(Message *message)
 		UnlockSharedObject(SubscriptionRelationId, MySubscription->oid, 0, ShareLock);
 	}
 	kinds = worker_options().kinds;
+	if (kinds != 0 && any_table_is_copying(MySubscription->oid))
+		watcher_start();
 	if (kinds != 0 || message->type == MESSAGE_CHECK)
 		message_decode_extra(message);
 	if (kinds != 0 && message->type != MESSAGE_ROWS)
@@ -148,8 +148,6 @@ handle(Message *message)
 		wait_for_other_subscriptions(message);
 		earlier = history_outcome(MySubscription->oid, &message->id, &message->is_noted);
 	}
-	if (message_has_ddl(message) && any_table_is_copying(MySubscription->oid))
-		watcher_start();
 	if (message->concurrent)
 		exclude_parallel_writers(message->kinds == KIND_INDEX && message->tables != NIL
 									 ? table_by_name(linitial(message->tables))
@@ -244,7 +242,8 @@ fail(const Message *message, ErrorData *error, List *tables)
 		watcher_start();
 
 	/* disable_on_error would turn a busy moment into an outage; it does not see FATAL. */
-	if ((timed_out || error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED) &&
+	if ((timed_out || error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED ||
+		 error->sqlerrcode == ERRCODE_T_R_SERIALIZATION_FAILURE) &&
 		disables_on_error(MySubscription))
 	{
 		error->elevel = FATAL;

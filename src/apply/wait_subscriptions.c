@@ -28,9 +28,6 @@
 #include "util/strings.h"
 #include "util/wait.h"
 
-/* SQL's advisory locks use 1 and 2 here. */
-#define LOCK_SPACE 0xDD1
-
 /* Subscriptions found to be of another publisher, whose publication has the same name. */
 static List *of_other_publishers = NIL;
 
@@ -40,7 +37,7 @@ transaction_tag(const Message *message, Oid subid)
 	LOCKTAG tag;
 	uint32 key = hash_combine(string_hash(message->xact, NAMEDATALEN), (uint32) message->timestamp);
 
-	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, key, subid, LOCK_SPACE);
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, key, subid, LOCK_SPACE_TRANSACTION);
 	return tag;
 }
 

@@ -49,7 +49,6 @@
 #include "objects/relations.h"
 #include "options/publication.h"
 #include "options/scope.h"
-#include "subscription/jobs.h"
 #include "util/extension.h"
 #include "util/lock.h"
 #include "util/settings.h"
@@ -335,8 +334,6 @@ order_join(List *tables, List *schemas, List *neighbors)
 		requests =
 			lappend(requests, change_lock_request(RelationRelationId, table, ASPECT_DEFINITION));
 	lock_for_change(requests, table_requests(tables, ShareUpdateExclusiveLock));
-	if (!IsLogicalWorker())
-		jobs_refuse_for(tables);
 }
 
 /*

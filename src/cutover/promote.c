@@ -3,8 +3,9 @@
  *	  ddl_sync.promote(): makes a subscriber take over when its publisher is gone.
  *
  * It makes no connection, and runs in the caller's transaction.  It refuses while a
- * key could be given out twice or a table lacks its copy, unless it is forced.  What else
- * it cannot make good without the publisher, it names in a warning.
+ * key could be given out twice or a table lacks its copy, unless it is forced.  So it also
+ * finishes the jobs that build unique indexes.  What else it cannot make good without the
+ * publisher, it names in a warning.
  */
 #include "postgres.h"
 
@@ -15,6 +16,7 @@
 #include "tcop/utility.h"
 #include "utils/builtins.h"
 
+#include "apply/finish_job.h"
 #include "compat.h"
 #include "cutover/fence.h"
 #include "cutover/fence_control.h"
@@ -28,6 +30,8 @@
 #include "options/closed.h"
 #include "options/subscription.h"
 #include "sql/query.h"
+#include "sql/quote.h"
+#include "sql/run.h"
 #include "subscription/conninfo.h"
 #include "util/arguments.h"
 #include "util/extension.h"
@@ -129,8 +133,43 @@ describe_unsure(const UnsureSequence *sequence)
 					sequence->reason);
 }
 
+/*
+ * Finish the jobs without which a table would take duplicates, and describe those that fail.  The
+ * others need not keep the application waiting.
+ */
+static List *
+finish_unique_indexes(Subscription *subscription, bool retries)
+{
+	List *missing = NIL;
+
+	foreach_ptr(Job, job, jobs_all())
+	{
+		const char *cause = job->error;
+
+		if (job->subid != subscription->oid || job_is_skipped(job) ||
+			!editor_is_word(scan_as_written(job->message->data, job->message->settings), 1,
+							"unique"))
+			continue;
+		if (cause == NULL || retries)
+		{
+			ErrorData *error;
+
+			ereport(NOTICE, errmsg("promote: finishing %s", job->message->data));
+			if ((error = job_finish_in_session(subscription, job)) == NULL)
+				continue;
+			if (!error_is_in_the_sql(error))
+				ReThrowError(error);
+			cause = error->detail != NULL ? psprintf("%s (%s)", error->message, error->detail)
+										  : error->message;
+		}
+		missing = lappend(missing, psprintf("table \"%s\" lacks a unique index: %s",
+											job->message->target_table, cause));
+	}
+	return missing;
+}
+
 static void
-refuse_if_risky(const Subscription *subscription, List *uncopied, List *unsure)
+refuse_if_risky(const Subscription *subscription, List *uncopied, List *unsure, List *indexes)
 {
 	StringInfoData reasons;
 
@@ -139,21 +178,28 @@ refuse_if_risky(const Subscription *subscription, List *uncopied, List *unsure)
 		appendStringInfo(&reasons, "\n%s", describe_uncopied(table));
 	foreach_ptr(const UnsureSequence, sequence, unsure)
 		appendStringInfo(&reasons, "\n%s", describe_unsure(sequence));
+	foreach_ptr(const char, index, indexes)
+		appendStringInfo(&reasons, "\n%s", index);
 	if (reasons.len > 0)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("cannot safely take over from the publisher of subscription \"%s\"",
 				   subscription->name),
 			errdetail_internal("%s", reasons.data + 1),
-			errhint("To go on, run CALL ddl_sync.promote(%s, force => true). Such a sequence then "
-					"gives no value until you have moved it with setval().",
-					quote_string(subscription->name)));
+			errhint(
+				"To go on, run CALL ddl_sync.promote(%s, force => true).%s",
+				quote_string(subscription->name),
+				unsure != NIL
+					? " Such a sequence then gives no value until you have moved it with setval()."
+					: ""));
 }
 
 /* Go on in spite of what refuse_if_risky() would name. */
 static void
-take_risks(List *uncopied, List *unsure)
+take_risks(List *uncopied, List *unsure, List *indexes)
 {
+	foreach_ptr(const char, index, indexes)
+		ereport(WARNING, errmsg("promote: %s", index));
 	foreach_ptr(const SubscriptionRelState, table, uncopied)
 		ereport(WARNING, errmsg("promote: %s", describe_uncopied(table)));
 	foreach_ptr(const UnsureSequence, sequence, unsure)
@@ -204,6 +250,7 @@ ddl_sync_promote(PG_FUNCTION_ARGS)
 	List *tables;
 	List *uncopied;
 	List *unsure;
+	List *indexes;
 	int moved;
 	int level;
 
@@ -237,11 +284,14 @@ ddl_sync_promote(PG_FUNCTION_ARGS)
 
 	/* This cannot wait: no rollback brings back the position of a subscription that was dropped. */
 	if (!force)
-		refuse_if_risky(subscription, uncopied, unsure);
+		refuse_if_risky(subscription, uncopied, unsure, NIL);
+	indexes = finish_unique_indexes(subscription, !force);
+	if (!force)
+		refuse_if_risky(subscription, NIL, NIL, indexes);
 	report_progress(subscription);
 	end_subscription(subscription);
 	moved = sequences_pass_columns(tables);
-	take_risks(uncopied, unsure);
+	take_risks(uncopied, unsure, indexes);
 	unpin_settings(level);
 
 	ereport(

@@ -12,7 +12,6 @@
 #include "funcapi.h"
 #include "postmaster/bgworker.h"
 #include "replication/logicallauncher.h"
-#include "storage/proc.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
@@ -23,6 +22,7 @@
 #include "objects/relations.h"
 #include "subscription/jobs.h"
 #include "subscription/progress.h"
+#include "util/background.h"
 #include "util/wait.h"
 
 #define JOB_START_MS 300
@@ -62,21 +62,6 @@ count_logical_workers(void)
 	return count;
 }
 
-/* pg_stat_activity would miss those that connect to no database. */
-static int
-count_background_workers(void)
-{
-	int count = 0;
-
-	for (uint32 i = 0; i < ProcGlobal->allProcCount; i++)
-	{
-		int pid = ProcGlobal->allProcs[i].pid;
-
-		count += pid != 0 && GetBackgroundWorkerTypeByPid(pid) != NULL;
-	}
-	return count;
-}
-
 /* Return true if an origin has no place in shared memory, and none is free. */
 static bool
 lacks_origin(const char *name)
@@ -103,7 +88,7 @@ static Failure *
 shortage_here(const char *who, Oid subid, Oid relid, const char *origin)
 {
 	int logical_workers = (int) count_logical_workers();
-	int background_workers = count_background_workers();
+	bool has_place = background_has_place();
 
 	/* This is looked at last, since the counts may include the very worker. */
 	bool is_running = worker_is_running(subid, relid);
@@ -111,7 +96,7 @@ shortage_here(const char *who, Oid subid, Oid relid, const char *origin)
 	if (!is_running && logical_workers >= max_logical_replication_workers)
 		return shortage(who, "logical replication worker", "subscriber",
 						"max_logical_replication_workers");
-	if (!is_running && background_workers >= max_worker_processes)
+	if (!is_running && !has_place)
 		return shortage(who, "background worker", "subscriber", "max_worker_processes");
 	if (lacks_origin(origin))
 		return shortage(who, "replication origin", "subscriber", ORIGINS_SETTING);
@@ -177,8 +162,7 @@ shortage_of_jobs(List *jobs)
 		TimestampTz start = GetCurrentTimestamp();
 
 		/* The last free place may have gone to this job's worker, which needs a moment to show. */
-		while (job->error == NULL && !job_has_worker(job) &&
-			   count_background_workers() >= max_worker_processes)
+		while (job->error == NULL && !job_has_worker(job) && !background_has_place())
 		{
 			if (TimestampDifferenceExceeds(start, GetCurrentTimestamp(), JOB_START_MS))
 				return shortage(psprintf("the job on table \"%s\"", job->message->target_table),

@@ -4,10 +4,13 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
+
 #include "message/message.h"
 #include "message/replaying.h"
 #include "objects/tracker.h"
 #include "util/clock.h"
+#include "util/transaction.h"
 
 static ReplayState state;
 
@@ -51,4 +54,16 @@ replay_reset(TimestampTz clock)
 	state = (ReplayState){0};
 	tracker_stack = NULL;
 	clock_set(clock);
+}
+
+/* Like try_in_subtransaction(), for work that may replay, in a process that outlives its error. */
+ErrorData *
+replay_try(bool (*work)(void *argument), void *argument)
+{
+	TimestampTz clock = GetCurrentTransactionStartTimestamp();
+	ErrorData *error = try_in_subtransaction(work, argument);
+
+	if (error != NULL)
+		replay_reset(clock);
+	return error;
 }

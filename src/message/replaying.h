@@ -20,5 +20,6 @@ extern void replay_pop(ReplayState outer);
 extern const Message *replayed_message(void);
 extern bool replay_set_forwarded(bool forwarded);
 extern void replay_reset(TimestampTz clock);
+extern ErrorData *replay_try(bool (*work)(void *argument), void *argument);
 
 #endif /* DDL_SYNC_MESSAGE_REPLAYING_H */

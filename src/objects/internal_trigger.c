@@ -116,8 +116,8 @@ note_has_triggers(Oid relid)
  *
  * CREATE TRIGGER always waits for the table's writers, to have it fire for all of them.
  * That would hold up an application for the sake of a TRUNCATE, which any lock keeps out.
- * Nor need a writer be waited for before a copy.  So the row is put into the catalog directly,
- * and only the other types take that lock.
+ * Nor need a writer be waited for before a copy or a job.  So the row is put into the catalog
+ * directly, and only the other types take that lock.
  */
 void
 internal_trigger_create_with(Oid relid, Oid function, int16 type, const char *argument)
@@ -129,9 +129,9 @@ internal_trigger_create_with(Oid relid, Oid function, int16 type, const char *ar
 	Relation catalog;
 	NameData name;
 
-	LockRelationOid(relid, type == BEFORE_TRUNCATE ? AccessShareLock
-						   : is_for_copy(type)	   ? ShareUpdateExclusiveLock
-												   : ShareRowExclusiveLock);
+	LockRelationOid(relid, type == BEFORE_TRUNCATE					   ? AccessShareLock
+						   : is_for_copy(type) || type == BEFORE_WRITE ? ShareUpdateExclusiveLock
+																	   : ShareRowExclusiveLock);
 	catalog = table_open(TriggerRelationId, RowExclusiveLock);
 	trigger.objectId = GetNewOidWithIndex(catalog, TriggerOidIndexId, Anum_pg_trigger_oid);
 

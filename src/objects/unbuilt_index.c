@@ -15,6 +15,7 @@
 #include "catalog/index.h"
 #include "catalog/indexing.h"
 #include "catalog/namespace.h"
+#include "catalog/objectaccess.h"
 #include "catalog/storage.h"
 #include "commands/defrem.h"
 #include "commands/event_trigger.h"
@@ -34,6 +35,9 @@
 /* The table whose next index is to stay unbuilt, and then that index. */
 static Oid wanted_on = InvalidOid;
 static Oid created = InvalidOid;
+
+/* An index that has been built, and that the next statement on that table is only to report. */
+static Oid finished = InvalidOid;
 
 /* Set the flags of an index in pg_index. */
 void
@@ -58,17 +62,22 @@ is_ready(Oid index)
 	return ((Form_pg_index) GETSTRUCT(SearchSysCacheCopy1(INDEXRELID, index)))->indisready;
 }
 
-/* Have the next CREATE INDEX on a table leave its index unbuilt. */
+/*
+ * Have the next CREATE INDEX on a table leave its index unbuilt.  If "built" is valid, it creates
+ * nothing, and tells event triggers and hooks that it has built that index concurrently.
+ * InvalidOid for the table takes the request back.
+ */
 void
-unbuilt_index_ask(Oid table)
+unbuilt_index_ask(Oid table, Oid built)
 {
 	wanted_on = table;
+	finished = built;
 	created = InvalidOid;
 }
 
 /*
  * Run a statement as the server would and return true, if it is the one that was asked for.  Its
- * index counts as valid until unbuilt_index_take(), so that it can be compared and passed on.  But
+ * index counts as valid until unbuilt_index_take(), so that it can be compared.  But
  * this transaction neither writes to it nor, by indcheckxmin, reads it.
  */
 bool
@@ -85,16 +94,22 @@ unbuilt_index_create(Node *tree, const char *sql)
 	needs_end = EventTriggerBeginCompleteQuery();
 	PG_TRY();
 	{
-		ObjectAddress index;
+		ObjectAddress index = {RelationRelationId, finished, 0};
 
+		statement->concurrent = OidIsValid(finished);
 		EventTriggerDDLCommandStart(tree);
-		(void) RangeVarGetRelidExtended(statement->relation, ShareLock, 0,
-										RangeVarCallbackOwnsRelation, NULL);
-		statement = transformIndexStmt(table, statement, sql);
-		index = define_index_unbuilt(table, statement);
-		CommandCounterIncrement();
-		if (OidIsValid(created = index.objectId))
-			index_set_state(created, false, true, true);
+		if (OidIsValid(finished))
+			InvokeObjectPostCreateHook(RelationRelationId, finished, 0);
+		else
+		{
+			(void) RangeVarGetRelidExtended(statement->relation, ShareLock, 0,
+											RangeVarCallbackOwnsRelation, NULL);
+			statement = transformIndexStmt(table, statement, sql);
+			index = define_index_unbuilt(table, statement);
+			CommandCounterIncrement();
+			if (OidIsValid(created = index.objectId))
+				index_set_state(created, false, true, true);
+		}
 		EventTriggerCollectSimpleCommand(index, InvalidObjectAddress, (Node *) statement);
 		EventTriggerDDLCommandEnd(tree);
 	}

@@ -8,7 +8,7 @@
 #include "nodes/nodes.h"
 
 extern void index_set_state(Oid index, bool is_ready, bool is_valid, bool checks_xmin);
-extern void unbuilt_index_ask(Oid table);
+extern void unbuilt_index_ask(Oid table, Oid built);
 extern bool unbuilt_index_create(Node *tree, const char *sql);
 extern Oid unbuilt_index_take(void);
 extern void unbuilt_index_fill(Oid table, Oid index);

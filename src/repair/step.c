@@ -11,12 +11,12 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "message/replaying.h"
 #include "repair/step.h"
 #include "subscription/history.h"
 #include "subscription/owner_code.h"
 #include "util/settings.h"
 #include "util/strings.h"
-#include "util/transaction.h"
 #include "util/user.h"
 
 typedef struct StepCall
@@ -83,7 +83,7 @@ repair_try(Repair *repair, RepairStep step, void *argument)
 	MySubscription = repair->subscription;
 	PG_TRY();
 	{
-		error = try_in_subtransaction(call_step, &(StepCall){repair, step, argument});
+		error = replay_try(call_step, &(StepCall){repair, step, argument});
 		replay_guard_end();
 		SPI_commit();
 	}

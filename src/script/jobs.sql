@@ -11,6 +11,6 @@ CREATE MATERIALIZED VIEW ddl_sync.job_store AS
     WHERE false;
 REVOKE ALL ON ddl_sync.job_store FROM PUBLIC;
 
--- copy_schema calls this on a publisher that is a subscriber too.
-CREATE OR REPLACE FUNCTION ddl_sync.has_open_jobs() RETURNS bool
-    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_has_open_jobs';
+CREATE OR REPLACE FUNCTION ddl_sync.job_trigger() RETURNS trigger
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_job_trigger';
+REVOKE ALL ON FUNCTION ddl_sync.job_trigger FROM PUBLIC;

@@ -80,6 +80,9 @@ $$;
 CREATE OR REPLACE FUNCTION ddl_sync.stalled_since(subid oid, failing_since timestamptz) RETURNS timestamptz
     STABLE LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_stalled_since';
 
+CREATE OR REPLACE FUNCTION ddl_sync.resume_orphans() RETURNS bool
+    STABLE LANGUAGE c AS 'MODULE_PATHNAME', 'ddl_sync_resume_orphans';
+
 CREATE OR REPLACE VIEW ddl_sync.status WITH (security_barrier) AS
     SELECT s.subname::text AS subscription,
            CASE WHEN NOT s.subenabled THEN 'disabled'
@@ -143,7 +146,7 @@ CREATE OR REPLACE VIEW ddl_sync.status WITH (security_barrier) AS
              WHERE l.granted AND l.database = s.subdbid AND l.relation = ANY (t.awaited)
              EXCEPT
              SELECT pg_catalog.unnest(workers.pids) ORDER BY 1)) blockers (pids)
-    WHERE d.datname = pg_catalog.current_database()
+    WHERE ddl_sync.resume_orphans() AND d.datname = pg_catalog.current_database()
       AND (pg_catalog.pg_has_role(s.subowner, 'USAGE')
            OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE'));
 COMMENT ON VIEW ddl_sync.status IS 'how each subscription is doing, and why it stopped';

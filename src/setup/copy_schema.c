@@ -138,10 +138,6 @@ hold_publisher_ddl(Remote *remote)
 	remote_query(remote, 0, "BEGIN");
 	remote_query(remote, 0, "SET LOCAL lock_timeout = '1min'");
 	position = remote_value(remote, "SELECT ddl_sync.hold_ddl()");
-
-	/* A publisher that subscribes too has sent statements on whose indexes it is still building. */
-	while (strcmp(remote_value(remote, "SELECT ddl_sync.has_open_jobs()"), "t") == 0)
-		remote_query(remote, 1, "SELECT pg_sleep(0.5)");
 	remote_query(remote, 0, "SET LOCAL lock_timeout = '5s'");
 	return DatumGetLSN(DirectFunctionCall1(pg_lsn_in, CStringGetDatum(position)));
 }

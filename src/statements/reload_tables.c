@@ -22,6 +22,7 @@
 #include "commands/extension.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
+#include "replication/syncrep.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/inval.h"
@@ -336,6 +337,24 @@ end_copies(List *tables, DdlPublication *publication)
 					(Joining){.is_new = true, .known = true});
 }
 
+/*
+ * The apply worker locks a table for a TRUNCATE even while that is being copied, and the copy may
+ * be waiting for this transaction.  A subscriber's watcher ends that cycle, and after a restart a
+ * message is what starts one.
+ */
+static void
+alert_synchronous_subscribers(List *tables, List *publications)
+{
+	List *concerned = NIL;
+
+	if (SyncRepStandbyNames == NULL || SyncRepStandbyNames[0] == '\0')
+		return;
+	foreach_oid(table, tables)
+		concerned = list_concat_unique_ptr(concerned, publications_for_table(publications, table));
+	if (concerned != NIL)
+		queue_send(probe_message(), concerned);
+}
+
 void
 before_truncate(Statement *statement)
 {
@@ -344,6 +363,7 @@ before_truncate(Statement *statement)
 	ListCell *cell;
 
 	truncate_seen = GetCurrentStatementStartTimestamp();
+	alert_synchronous_subscribers(tables, statement->publications);
 
 	/* In the order in which the statement is about to lock them. */
 	if (tables_linked_by_keys(tables) != NIL)

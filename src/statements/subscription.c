@@ -30,6 +30,7 @@
 #include "subscription/probe.h"
 #include "subscription/remote.h"
 #include "subscription/tablesync.h"
+#include "subscription/watcher_start.h"
 #include "util/arguments.h"
 
 typedef struct SubscriptionChange
@@ -48,6 +49,8 @@ take_options(Statement *statement, List **options)
 {
 	SubscriptionChange *change = palloc0(sizeof(SubscriptionChange));
 
+	if (options_flag(*options, "two_phase", false))
+		jobs_refuse_two_phase();
 	change->given = options_take_own(SubscriptionRelationId, options);
 	statement->state.subscription = change;
 	return change;
@@ -185,6 +188,8 @@ after_alter_subscription(Statement *statement)
 		options_read(SubscriptionRelationId, subscription->oid).kinds != 0)
 	{
 		refresh_lost_tables(subscription);
+		if (unready_relations(subscription->oid) != NIL)
+			watcher_start();
 		if (gaps_known_cause(subscription->oid) != NULL)
 			probe_stream(subscription);
 	}

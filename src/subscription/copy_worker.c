@@ -34,6 +34,7 @@
 #include "subscription/progress.h"
 #include "subscription/tablesync.h"
 #include "subscription/unproven_checks.h"
+#include "subscription/watcher_start.h"
 #include "util/state_file.h"
 #include "util/transaction.h"
 
@@ -150,6 +151,7 @@ before_rows(Relation table)
 	copied_table = RelationGetRelid(table);
 	before_shmem_exit(remove_report, ObjectIdGetDatum(copied_table));
 	report_phase(COPY_COPYING);
+	watcher_start();
 	unproven_checks_waive(copied_table);
 
 	/* Another subscription's workers must not have to wait for this copy. */

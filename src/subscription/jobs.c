@@ -7,8 +7,10 @@
  * a job in the same transaction.  A background worker then does the scan.
  *
  * The record has the whole message, and outlasts a crash or failover, which its worker does not.
- * The next message, or a look at the subscription, starts another.  A job that has failed stays
- * recorded, and stops the subscription as a failed replay does.
+ * The next message, a look at the subscription, or a session's write to the table starts another.
+ * For the last, the table has a hidden trigger while it has a job.  A job that has failed stays
+ * recorded, and stops the subscription as a failed replay does.  One whose subscription has been
+ * dropped is an orphan, which ends by itself.
  *
  * apply/put_off.c leaves out the scan, and apply/finish_job.c makes up for it.
  */
@@ -19,6 +21,7 @@
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "catalog/pg_subscription_rel.h"
+#include "commands/trigger.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "replication/logicalworker.h"
@@ -33,25 +36,27 @@
 #include "compat.h"
 #include "define/fingerprint.h"
 #include "message/queue_row.h"
+#include "objects/catalog.h"
+#include "objects/internal_trigger.h"
+#include "objects/relations.h"
 #include "objects/row_scan.h"
 #include "options/store.h"
+#include "options/subscription.h"
 #include "subscription/history.h"
 #include "subscription/jobs.h"
 #include "subscription/probe.h"
-#include "subscription/watcher.h"
+#include "subscription/watcher_start.h"
 #include "util/background.h"
 #include "util/extension.h"
 #include "util/lock.h"
 #include "util/strings.h"
-#include "util/user.h"
 
-PG_FUNCTION_INFO_V1(ddl_sync_has_open_jobs);
+PG_FUNCTION_INFO_V1(ddl_sync_job_trigger);
+PG_FUNCTION_INFO_V1(ddl_sync_resume_orphans);
 
 #define STORE_NAME "job_store"
+#define TRIGGER_FUNCTION "job_trigger"
 #define RESUME_EVERY_MS 1000
-
-/* SQL's advisory locks use 1 and 2 here, and wait_subscriptions.c has the number before this. */
-#define LOCK_SPACE 0xDD2
 
 enum
 {
@@ -111,7 +116,7 @@ jobs_all(void)
 	List *jobs = NIL;
 	RowScan *scan;
 
-	/* Each message asks, and there is seldom a job.  A new one invalidates the options. */
+	/* Each message asks, and there is seldom a job.  Any change invalidates the options. */
 	if (empty_at == generation || !OidIsValid(extension_relid(STORE_NAME, true)))
 		return NIL;
 	scan = row_scan_begin(extension_relid(STORE_NAME, false));
@@ -139,6 +144,7 @@ job_find(const pg_uuid_t *id)
 	return NULL;
 }
 
+/* Record a job.  The caller has ShareUpdateExclusiveLock on its table. */
 void
 job_add(const Job *job)
 {
@@ -165,6 +171,9 @@ job_add(const Job *job)
 	}
 	simple_heap_insert(store, heap_form_tuple(RelationGetDescr(store), values, nulls));
 	table_close(store, NoLock);
+	if (relation_exists(job->table))
+		internal_trigger_create(job->table, internal_trigger_function(TRIGGER_FUNCTION),
+								BEFORE_WRITE);
 	CacheInvalidateRelcacheByRelid(extension_relid(QUEUE_NAME, false));
 	CommandCounterIncrement();
 }
@@ -177,8 +186,11 @@ job_remove(Job *job)
 
 	PushActiveSnapshot(GetLatestSnapshot());
 	simple_heap_delete(store, &job->place);
+	if (relation_exists(job->table))
+		internal_triggers_remove(job->table, internal_trigger_function(TRIGGER_FUNCTION));
 	PopActiveSnapshot();
 	table_close(store, NoLock);
+	CacheInvalidateRelcacheByRelid(extension_relid(QUEUE_NAME, false));
 	CommandCounterIncrement();
 }
 
@@ -188,7 +200,7 @@ worker_lock(const pg_uuid_t *id)
 	uint64 key = hash_bytes_extended(id->data, UUID_LEN, 0);
 	LOCKTAG tag;
 
-	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, (uint32) (key >> 32), (uint32) key, LOCK_SPACE);
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, (uint32) (key >> 32), (uint32) key, LOCK_SPACE_JOB);
 	return tag;
 }
 
@@ -205,13 +217,12 @@ job_has_worker(const Job *job)
 	return lock_is_claimed(worker_lock(&job->message->id));
 }
 
-/* Start a worker that does a job once this transaction has ended.  False if none is free. */
+/* Start a worker that does a job once a transaction, if any, has ended.  False if none is free. */
 bool
-job_start_worker(const Job *job)
+job_start_worker(const Job *job, TransactionId after)
 {
 	BackgroundWorker worker = background_worker("ddl_sync job", JOB_WORKER_MAIN);
-	JobOrders orders = {MyDatabaseId, job->owner, job->message->id,
-						IsLogicalWorker() ? GetTopTransactionIdIfAny() : InvalidTransactionId};
+	JobOrders orders = {MyDatabaseId, job->owner, job->message->id, after};
 
 	memcpy(worker.bgw_extra, &orders, sizeof(orders));
 	return RegisterDynamicBackgroundWorker(&worker, NULL);
@@ -223,43 +234,112 @@ job_is_skipped(const Job *job)
 	return history_outcome(job->subid, &job->message->id, NULL) == OUTCOME_SKIPPED;
 }
 
+/* Return true for a build whose statement has not run yet, since its table had a writer. */
+bool
+job_awaits_writers(const Job *job)
+{
+	return job->message->kinds == KIND_INDEX && !OidIsValid(job->index);
+}
+
+bool
+job_is_orphan(const Job *job)
+{
+	return !SearchSysCacheExists1(SUBSCRIPTIONOID, ObjectIdGetDatum(job->subid));
+}
+
+/* Start a job's worker if it has none, and has work for one.  A failed one may have an index left.
+ */
+static void
+resume(const Job *job)
+{
+	const Subscription *subscription;
+
+	if (RecoveryInProgress() || job_has_worker(job))
+		return;
+	subscription = GetSubscription(job->subid, true);
+	if (subscription == NULL ||
+		(job->error != NULL ? relation_exists(job->index)
+							: subscription->enabled && !job_is_skipped(job)))
+		(void) job_start_worker(job, InvalidTransactionId);
+}
+
 /*
- * See to it that a subscription's background workers run, and return its open jobs.  The apply
- * worker tries a failed one again at any message, so a session asks for one.
+ * See to it that a subscription's background workers run, and those of orphans, and return its
+ * open jobs.  The apply worker tries a failed one again at any message, so a session asks for one.
  */
 List *
 jobs_resume(const Subscription *subscription)
 {
-	bool may_start = subscription->enabled && !RecoveryInProgress();
+	bool is_running = subscription->enabled && !RecoveryInProgress();
 	bool has_failed = false;
 	List *open = NIL;
 
-	if (may_start)
-		watcher_start_if_set();
+	if (is_running)
+		watcher_start_if_needed(subscription->oid);
 	foreach_ptr(Job, job, jobs_all())
 	{
+		if (job->subid == subscription->oid || job_is_orphan(job))
+			resume(job);
 		if (job->subid != subscription->oid || job_is_skipped(job))
 			continue;
 		open = lappend(open, job);
 		has_failed |= job->error != NULL;
-		if (may_start && job->error == NULL && !job_has_worker(job))
-			(void) job_start_worker(job);
 	}
-	if (may_start && has_failed && !IsLogicalWorker())
+	if (is_running && has_failed && !IsLogicalWorker())
 		probe_stream(subscription);
 	return open;
 }
 
-/* As a subscription is dropped, have its jobs finish by themselves, and forget the failed ones. */
+/* Resume the orphans, and return true.  The view "status" calls this even if it has no row. */
+Datum
+ddl_sync_resume_orphans(PG_FUNCTION_ARGS)
+{
+	foreach_ptr(const Job, job, jobs_all())
+	{
+		if (job_is_orphan(job))
+			resume(job);
+	}
+	PG_RETURN_BOOL(true);
+}
+
+/* The trigger on a table that has a job. */
+Datum
+ddl_sync_job_trigger(PG_FUNCTION_ARGS)
+{
+	static TimestampTz resumed_at = 0;
+
+	if (!CALLED_AS_TRIGGER(fcinfo) || !((TriggerData *) fcinfo->context)->tg_trigger->tgisinternal)
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("this function is only for ddl_sync's own triggers"));
+	if (TimestampDifferenceExceeds(resumed_at, GetCurrentTimestamp(), RESUME_EVERY_MS))
+	{
+		resumed_at = GetCurrentTimestamp();
+		foreach_ptr(const Job, job, jobs_all())
+			resume(job);
+	}
+	return PointerGetDatum(NULL);
+}
+
+/* As a subscription is dropped, have its jobs finish by themselves, or tidy up if they have failed.
+ */
 void
 jobs_let_go(Oid subid)
 {
-	foreach_ptr(Job, job, jobs_all())
+	foreach_ptr(const Job, job, jobs_all())
 	{
-		if (job->subid == subid && job->error != NULL)
-			job_remove(job);
-		else if (job->subid == subid && !job_has_worker(job))
-			(void) job_start_worker(job);
+		if (job->subid != subid)
+			continue;
+		if (job->error == NULL)
+			ereport(NOTICE, errmsg("a replicated statement goes on in the background: %s",
+								   job->message->data));
+		else if (!job_is_skipped(job))
+			ereport(WARNING,
+					errmsg("a replicated statement has failed, and is given up: %s",
+						   job->message->data),
+					errdetail_internal("%s", job->error),
+					errhint("Remove the cause, and run the statement by hand."));
+		if (job->error != NULL || !job_has_worker(job))
+			(void) job_start_worker(job, GetTopTransactionId());
 	}
 }
 
@@ -280,37 +360,31 @@ jobs_object_names(Oid subid)
 }
 
 /*
- * Raise an error if one of some tables has a job.  On a node in the middle of a chain, their
- * definitions would lack what a statement that has been passed on already is to bring.
+ * Return true if the database may have jobs, which it may not under two_phase.  A job waits for a
+ * prepared transaction that has written its table, and a statement that waits for the job may come
+ * before that transaction's commit in the stream.
  */
-void
-jobs_refuse_for(List *tables)
+bool
+jobs_are_possible(void)
 {
-	foreach_ptr(const Job, job, jobs_all())
+	foreach_ptr(const Subscription, subscription, database_subscriptions())
 	{
-		if (list_member_oid(tables, job->table) && job->error == NULL)
-			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
-					errmsg("table \"%s\" has a replicated statement that is still running",
-						   relation_name(job->table)),
-					errhint("Wait for it with ddl_sync.wait(), and try again."));
+		if (asks_for_two_phase(subscription))
+			return false;
 	}
+	return true;
 }
 
-/* Return true if any subscription of the database has a job that has not failed, and resume those.
- */
-Datum
-ddl_sync_has_open_jobs(PG_FUNCTION_ARGS)
+/* Before a subscription gets two_phase, raise an error if the database has a job. */
+void
+jobs_refuse_two_phase(void)
 {
-	bool found = false;
-
-	require_replication("look at jobs");
 	foreach_ptr(const Job, job, jobs_all())
-	{
-		found |= job->error == NULL;
-		if (job->error == NULL && !RecoveryInProgress() && !job_has_worker(job))
-			(void) job_start_worker(job);
-	}
-	PG_RETURN_BOOL(found);
+		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("cannot enable two_phase while a replicated statement on table \"%s\" is "
+					   "unfinished",
+					   job->message->target_table),
+				errhint("Enable its subscription, wait with ddl_sync.wait(), and try again."));
 }
 
 /* An AwaitedCondition: the subscription has no table to copy, and no job to finish. */

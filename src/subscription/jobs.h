@@ -19,7 +19,7 @@ typedef struct Job
 	Oid owner;	/* of that subscription, which the job may outlive */
 	Oid author; /* the subscriber's role that runs it */
 	Oid table;
-	Oid index;		  /* to be built; invalid if the job validates constraints */
+	Oid index;		  /* to be built; invalid if there is none yet, or for a validation */
 	List *referenced; /* the tables that those constraints refer to */
 
 	/* If it has failed */
@@ -36,7 +36,7 @@ typedef struct JobOrders
 	Oid database;
 	Oid login;
 	pg_uuid_t id;
-	TransactionId after; /* the transaction that records the job, or invalid */
+	TransactionId after; /* the transaction that records or lets go the job, or invalid */
 } JobOrders;
 
 extern List *jobs_all(void);
@@ -45,11 +45,14 @@ extern void job_add(const Job *job);
 extern void job_remove(Job *job);
 extern bool job_claim(const pg_uuid_t *id);
 extern bool job_has_worker(const Job *job);
-extern bool job_start_worker(const Job *job);
+extern bool job_start_worker(const Job *job, TransactionId after);
+extern bool job_awaits_writers(const Job *job);
+extern bool job_is_orphan(const Job *job);
 extern bool job_is_skipped(const Job *job);
 extern List *jobs_resume(const Subscription *subscription);
 extern List *jobs_object_names(Oid subid);
-extern void jobs_refuse_for(List *tables);
+extern bool jobs_are_possible(void);
+extern void jobs_refuse_two_phase(void);
 extern bool subscription_is_settled(const Subscription *subscription, const void *unused);
 extern void jobs_let_go(Oid subid);
 

@@ -22,6 +22,8 @@
 
 #include "compat.h"
 #include "subscription/progress.h"
+#include "subscription/watcher_start.h"
+#include "util/lock.h"
 #include "util/settings.h"
 #include "util/wait.h"
 
@@ -159,7 +161,8 @@ await_condition(const Subscription *subscription, AwaitedCondition is_done, cons
 		else
 		{
 			MemoryContextReset(scratch);
-			wait_briefly();
+			watcher_note_wait();
+			wait_for_stream();
 			continue;
 		}
 		break;
@@ -196,7 +199,7 @@ library_lock(Oid subid)
 {
 	LOCKTAG tag;
 
-	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, SubscriptionRelationId, subid, 2);
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, 0, subid, LOCK_SPACE_LIBRARY);
 	return tag;
 }
 

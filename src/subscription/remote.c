@@ -33,6 +33,7 @@
 #include "sql/quote.h"
 #include "subscription/conninfo.h"
 #include "subscription/remote.h"
+#include "subscription/watcher_start.h"
 #include "util/extension.h"
 #include "util/strings.h"
 #include "util/traits.h"
@@ -173,7 +174,7 @@ socket_is_ready(const Remote *remote, int events, TimestampTz end)
 	for (;;)
 	{
 		TimestampTz now = GetCurrentTimestamp();
-		long remaining = TimestampDifferenceMilliseconds(now, Min(end, now + USECS_PER_HOUR));
+		long remaining = TimestampDifferenceMilliseconds(now, Min(end, now + USECS_PER_SEC / 2));
 		int occurred = WaitLatchOrSocket(
 			MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH | events,
 			PQsocket(remote->connection), remaining, WAIT_EVENT_LIBPQWALRECEIVER_RECEIVE);
@@ -184,6 +185,8 @@ socket_is_ready(const Remote *remote, int events, TimestampTz end)
 			return true;
 		if (remaining == 0 && (occurred & WL_TIMEOUT) != 0)
 			return false;
+		if ((occurred & WL_TIMEOUT) != 0)
+			watcher_note_wait();
 	}
 }
 

@@ -64,6 +64,7 @@
 #include "subscription/remote.h"
 #include "subscription/table_sizes.h"
 #include "subscription/tablesync.h"
+#include "subscription/watcher_start.h"
 #include "subscription/worker.h"
 #include "util/transaction.h"
 #include "util/wait.h"
@@ -834,6 +835,7 @@ settle_state(Owed *entry)
 		copy_trigger_set(entry->relid, true);
 		add_row(entry, entry->had_slot ? SUBREL_STATE_DATASYNC : SUBREL_STATE_INIT);
 		offer_wanted(entry->subid, entry->relid);
+		watcher_start();
 	}
 	else if (entry->state != SUBREL_STATE_UNKNOWN && entry->state != SUBREL_STATE_INIT)
 		add_row(entry, entry->state);
@@ -972,6 +974,8 @@ tables_review(const Subscription *subscription)
 		copy_trigger_set(table->relid, true);
 		table_note_own_rows(subscription->oid, table->relid);
 		offer_wanted(subscription->oid, table->relid);
+		if (subscription->enabled)
+			watcher_start();
 	}
 	order_copies(subscription);
 }

@@ -6,19 +6,20 @@
  * way.  The watcher steps in for two reasons:
  *
  * - The wait has lasted for ddl_sync.max_replay_delay.  It ends the sessions that hold the lock.
- * - The subscription is synchronous, and the holder waits for the publisher, where commits wait
- *	 for the apply worker.  No deadlock check sees that cycle.  The watcher ends a tablesync worker,
- *	 whose copy begins again, or cancels a session's statement.
+ *	 That goes for the wait of a copy too.
+ * - The subscription is synchronous, and the holder, or one that the holder waits for, waits for
+ *	 the publisher or for the stream.  Commits on the publisher wait for the apply worker, and no
+ *	 deadlock check sees that cycle.  The watcher ends a tablesync worker, whose copy begins again,
+ *	 or cancels a session's statement.
  *
- * It runs for as long as that setting is on, and otherwise only for a while after a replay has
- * timed out or has met a copy.
+ * It runs for as long as that setting is on or a copy runs, and otherwise only for a while after
+ * watcher_start.c has called for it or a worker has waited.
  */
 #include "postgres.h"
 
 #include <signal.h>
 
 #include "access/xact.h"
-#include "access/xlog.h"
 #include "catalog/pg_subscription.h"
 #include "postmaster/interrupt.h"
 #include "replication/walreceiver.h"
@@ -37,113 +38,84 @@
 #include "subscription/history.h"
 #include "subscription/progress.h"
 #include "subscription/synchronous.h"
-#include "subscription/watcher.h"
+#include "subscription/watcher_start.h"
 #include "util/background.h"
 #include "util/extension.h"
-#include "util/lock.h"
 #include "util/transaction.h"
 
-PGDLLEXPORT void ddl_sync_watcher(Datum database);
+PGDLLEXPORT void ddl_sync_watcher(Datum unused);
 
 #define LOOK_MS 100
 
-/* A started watcher has its lock by then, and the publisher has answered a short query. */
-#define MOMENT_MS 1000
+/* A copy that has not been seen to wait for this long has got its lock. */
+#define HOLDUP_GAP_MS 3000
 
-/* Who is in the way of some processes, and whether each of them waits for a publisher. */
+/* Who is in the way of a process, at any remove, and whether each of them waits for a publisher. */
 #define BLOCKERS_QUERY                                                                             \
-	"SELECT DISTINCT ON (b.pid) b.pid, b.usename, b.backend_type = 'client backend',"              \
-	" r.srsubstate IN ('i', 'd'), b.wait_event ~* '^LibPQWalReceiver', l.relation::regclass,"      \
+	"WITH RECURSIVE way (pid) AS (SELECT unnest(pg_blocking_pids(%1$d))"                           \
+	"  UNION SELECT unnest(pg_blocking_pids(pid)) FROM way)"                                       \
+	" SELECT DISTINCT ON (b.pid) b.pid, b.usename, b.backend_type = 'client backend',"             \
+	" b.pid = ANY (pg_blocking_pids(l.pid)), r.srsubstate IN ('i', 'd'),"                          \
+	" b.wait_event ~* '^(LibPQWalReceiver|LogicalSyncStateChange)', l.relation::regclass,"         \
 	" coalesce('the copy of ' || r.srrelid::regclass,"                                             \
 	"  format('process %%s of application \"%%s\" from %%s, in a transaction since %%s', b.pid,"   \
 	"   b.application_name, coalesce(host(b.client_addr), 'this machine'), b.xact_start))"         \
-	" FROM pg_locks l JOIN pg_stat_activity b ON b.pid = ANY (pg_blocking_pids(l.pid))"            \
+	" FROM pg_locks l, way JOIN pg_stat_activity b USING (pid)"                                    \
 	" LEFT JOIN pg_stat_subscription s ON s.pid = b.pid"                                           \
 	" LEFT JOIN pg_subscription_rel r ON (r.srsubid, r.srrelid) = (s.subid, s.relid)"              \
-	" WHERE NOT l.granted AND l.pid = %d"
+	" WHERE NOT l.granted AND l.pid = %1$d"
 
 enum
 {
 	BLOCKER_PID,
 	BLOCKER_ROLE,
 	BLOCKER_IS_SESSION,
+	BLOCKER_IS_DIRECT,
 	BLOCKER_IS_COPY,
 	BLOCKER_NEEDS_PUBLISHER,
 	BLOCKER_TABLE,
 	BLOCKER_DESCRIPTION
 };
 
-/* A subscription that has had to wait.  Its time counts on through the retries of a transaction. */
+/*
+ * A subscription's stream, or one copy, that has had to wait.  The time of the stream counts on
+ * through the retries of a transaction, and that of a copy through the slices of one wait.
+ */
 typedef struct Holdup
 {
 	Oid subid;
+	int copy;			 /* the process ID of a tablesync worker, or zero */
 	XLogRecPtr position; /* the end of the transaction before */
 	TimestampTz since;
+	TimestampTz seen_at;
 } Holdup;
+
+/* What holds for some subscription of the database. */
+typedef struct Outlook
+{
+	bool is_enabled;
+	bool is_copying; /* a tablesync worker runs */
+	bool has_waiter; /* a worker waits for a lock */
+} Outlook;
 
 static List *holdups = NIL;
 
-static LOCKTAG
-watcher_lock(void)
-{
-	LOCKTAG tag;
-
-	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, SubscriptionRelationId, InvalidOid, 1);
-	return tag;
-}
-
-/* See to it that this database has a watcher, if a background worker is free. */
-void
-watcher_start(void)
-{
-	static TimestampTz started_at = 0;
-	BackgroundWorker worker;
-
-	if (RecoveryInProgress() || lock_is_claimed(watcher_lock()) ||
-		!TimestampDifferenceExceeds(started_at, GetCurrentTimestamp(), MOMENT_MS))
-		return;
-	started_at = GetCurrentTimestamp();
-	worker = background_worker("ddl_sync watcher", "ddl_sync_watcher");
-	worker.bgw_main_arg = ObjectIdGetDatum(MyDatabaseId);
-	if (!RegisterDynamicBackgroundWorker(&worker, NULL))
-		ereport(LOG,
-				errmsg("ddl_sync cannot end what holds up a replay, since no background "
-					   "worker is free"),
-				errhint("Raise max_worker_processes."));
-}
-
-void
-watcher_start_if_set(void)
-{
-	if (ddl_sync_max_replay_delay >= 0)
-		watcher_start();
-}
-
-/* Return the process IDs of those of a subscription's apply workers that wait for a lock. */
-static List *
-waiting_workers(Oid subid)
-{
-	List *pids = NIL;
-
-	LWLockAcquire(LogicalRepWorkerLock, LW_SHARED);
-	foreach_ptr(const LogicalRepWorker, worker, running_workers(subid))
-	{
-		if (!OidIsValid(worker->relid) && worker->proc->waitLock != NULL)
-			pids = lappend_int(pids, worker->proc->pid);
-	}
-	LWLockRelease(LogicalRepWorkerLock);
-	return pids;
-}
-
 static Holdup *
-holdup_of(Oid subid)
+holdup_of(Oid subid, const Waiter *waiter)
 {
 	XLogRecPtr position = progress_read(subid).committed;
+	TimestampTz now = GetCurrentTimestamp();
+	int copy = waiter->is_copy ? waiter->pid : 0;
 	Holdup *holdup = NULL;
 
 	foreach_ptr(Holdup, known, holdups)
 	{
-		if (known->subid == subid)
+		if (known->copy != 0 && TimestampDifferenceExceeds(known->seen_at, now, HOLDUP_GAP_MS))
+		{
+			holdups = foreach_delete_current(holdups, known);
+			pfree(known);
+		}
+		else if (known->subid == subid && known->copy == copy)
 			holdup = known;
 	}
 	if (holdup == NULL)
@@ -153,8 +125,9 @@ holdup_of(Oid subid)
 		holdups = lappend(holdups, holdup = palloc0(sizeof(Holdup)));
 		MemoryContextSwitchTo(caller);
 	}
-	if (holdup->since == 0 || holdup->position != position)
-		*holdup = (Holdup){subid, position, GetCurrentTimestamp()};
+	if (holdup->since == 0 || (copy == 0 && holdup->position != position))
+		*holdup = (Holdup){subid, copy, position, now};
+	holdup->seen_at = now;
 	return holdup;
 }
 
@@ -200,7 +173,7 @@ holds_up_commits(const Subscription *subscription)
 	Remote *remote;
 	bool result;
 
-	remote_limit_waits(MOMENT_MS, false);
+	remote_limit_waits(WATCHER_MOMENT_MS, false);
 	remote = remote_connect_subscription(subscription);
 	result = database_is_synchronous(remote);
 	remote_close(remote);
@@ -212,31 +185,38 @@ static bool
 clear_way(void *argument)
 {
 	const Subscription *subscription = argument;
-	const Holdup *holdup = holdup_of(subscription->oid);
 
-	foreach_int(pid, waiting_workers(subscription->oid))
+	foreach_ptr(const Waiter, waiter, waiting_workers(subscription->oid))
 	{
-		foreach_ptr(List, blocker, local_query(psprintf(BLOCKERS_QUERY, pid)))
+		const Holdup *holdup = holdup_of(subscription->oid, waiter);
+
+		/* No commit on the publisher waits for a copy. */
+		if (waiter->is_copy && !has_lasted(holdup, ddl_sync_max_replay_delay))
+			continue;
+		foreach_ptr(List, blocker, local_query(psprintf(BLOCKERS_QUERY, waiter->pid)))
 		{
 			bool is_session = is_set(blocker, BLOCKER_IS_SESSION);
 
-			if ((is_session && has_lasted(holdup, ddl_sync_max_replay_delay)) ||
-				(is_set(blocker, BLOCKER_IS_COPY) && holds_up_commits(subscription)))
+			if (is_session && is_set(blocker, BLOCKER_IS_DIRECT) &&
+				has_lasted(holdup, ddl_sync_max_replay_delay))
+				strike(subscription, holdup, blocker, SIGTERM, "ended");
+			else if (waiter->is_copy)
+				continue;
+			else if (is_set(blocker, BLOCKER_IS_COPY) && holds_up_commits(subscription))
 				strike(subscription, holdup, blocker, SIGTERM, "ended");
 			else if (is_session && is_set(blocker, BLOCKER_NEEDS_PUBLISHER) &&
-					 has_lasted(holdup, MOMENT_MS) && holds_up_commits(subscription))
+					 has_lasted(holdup, WATCHER_MOMENT_MS) && holds_up_commits(subscription))
 				strike(subscription, holdup, blocker, SIGINT, "canceled the statement of");
 		}
 	}
 	return true;
 }
 
-/* Look at each subscription once.  Return how many are enabled, and set *has_waiter if one waits.
- */
-static int
-look(bool *has_waiter)
+/* Look at each subscription once. */
+static Outlook
+look(void)
 {
-	int enabled = 0;
+	Outlook outlook = {0};
 
 	SetCurrentStatementStartTimestamp();
 	StartTransactionCommand();
@@ -245,10 +225,11 @@ look(bool *has_waiter)
 	{
 		ErrorData *error;
 
-		enabled += subscription->enabled;
+		outlook.is_enabled |= subscription->enabled;
+		outlook.is_copying |= copy_is_running(subscription->oid);
 		if (waiting_workers(subscription->oid) == NIL)
 			continue;
-		*has_waiter = true;
+		outlook.has_waiter = true;
 
 		/* A publisher that does not answer is no reason to stop watching. */
 		if ((error = try_in_subtransaction(clear_way, subscription)) != NULL)
@@ -256,33 +237,57 @@ look(bool *has_waiter)
 	}
 	PopActiveSnapshot();
 	CommitTransactionCommand();
-	return enabled;
+	return outlook;
+}
+
+static bool
+is_open(TransactionId xid)
+{
+	bool result;
+
+	StartTransactionCommand();
+	(void) GetTransactionSnapshot();
+	result = TransactionIdIsValid(xid) && TransactionIdIsInProgress(xid);
+	CommitTransactionCommand();
+	return result;
 }
 
 void
-ddl_sync_watcher(Datum database)
+ddl_sync_watcher(Datum unused)
 {
+	WatcherOrders orders;
 	TimestampTz needed_at = GetCurrentTimestamp();
-	bool has_waiter = false;
+	bool is_early = true; /* its starter has yet to commit */
 
+	memcpy(&orders, MyBgworkerEntry->bgw_extra, sizeof(orders));
 	pqsignal(SIGTERM, die);
 	pqsignal(SIGHUP, SignalHandlerForConfigReload);
 	BackgroundWorkerUnblockSignals();
-	background_connect(DatumGetObjectId(database), InvalidOid);
+	background_connect(orders.database, InvalidOid);
 	background_set("ddl_sync.write_when_closed", "on");
 	background_set("synchronous_commit", "off");
-	if (!lock_claim(watcher_lock()))
+	if (!watcher_claim())
 		proc_exit(0);
 
-	/* A worker that has timed out is back after wal_retrieve_retry_interval. */
-	while (look(&has_waiter) > 0)
+	for (;;)
 	{
-		if (has_waiter || ddl_sync_max_replay_delay >= 0)
-			needed_at = GetCurrentTimestamp();
-		if (TimestampDifferenceMilliseconds(needed_at, GetCurrentTimestamp()) >
-			2L * wal_retrieve_retry_interval + MOMENT_MS)
+		Outlook outlook;
+
+		is_early = is_early && is_open(orders.starter);
+		outlook = look();
+		if (!outlook.is_enabled && !is_early)
 			break;
-		has_waiter = false;
+		if (outlook.has_waiter || outlook.is_copying || ddl_sync_max_replay_delay >= 0)
+			needed_at = GetCurrentTimestamp();
+		else if (!background_has_place())
+			break; /* a copy or a job may need this worker's place */
+		else if (is_early)
+			needed_at = GetCurrentTimestamp();
+
+		/* A worker that has failed is back after wal_retrieve_retry_interval. */
+		if (TimestampDifferenceMilliseconds(needed_at, GetCurrentTimestamp()) >
+			2L * wal_retrieve_retry_interval + WATCHER_MOMENT_MS)
+			break;
 		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, LOOK_MS,
 						 PG_WAIT_EXTENSION);
 		ResetLatch(MyLatch);

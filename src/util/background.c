@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "storage/proc.h"
 #include "utils/guc.h"
 
 #include "util/background.h"
@@ -50,4 +52,19 @@ background_connect(Oid database, Oid login)
 	BackgroundWorkerInitializeConnectionByOid(database, login, 0);
 	for (size_t i = 0; i < lengthof(overrides); i++)
 		background_set(overrides[i][0], overrides[i][1]);
+}
+
+/* Return true if one more worker could start.  pg_stat_activity would miss some of the others. */
+bool
+background_has_place(void)
+{
+	int count = 0;
+
+	for (uint32 i = 0; i < ProcGlobal->allProcCount; i++)
+	{
+		int pid = ProcGlobal->allProcs[i].pid;
+
+		count += pid != 0 && GetBackgroundWorkerTypeByPid(pid) != NULL;
+	}
+	return count < max_worker_processes;
 }

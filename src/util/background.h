@@ -9,6 +9,7 @@
 
 extern BackgroundWorker background_worker(const char *type, const char *function);
 extern void background_set(const char *name, const char *value);
+extern bool background_has_place(void);
 extern void background_connect(Oid database, Oid login);
 
 #endif /* DDL_SYNC_UTIL_BACKGROUND_H */

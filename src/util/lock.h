@@ -9,6 +9,18 @@
 #include "nodes/pg_list.h"
 #include "storage/lock.h"
 
+/*
+ * The last field of our advisory locks, where SQL's have 1 or 2.  A lock that a worker keeps until
+ * it exits must be advisory: the server releases no other at an exit outside a transaction.
+ */
+enum
+{
+	LOCK_SPACE_TRANSACTION = 0xDD1,
+	LOCK_SPACE_JOB,
+	LOCK_SPACE_WATCHER,
+	LOCK_SPACE_LIBRARY
+};
+
 typedef struct LockRequest
 {
 	LOCKTAG tag;

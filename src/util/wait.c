@@ -16,14 +16,26 @@
 
 #define POLL_MS 10
 
+static void
+pause_as(uint32 event)
+{
+	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, POLL_MS, event);
+	ResetLatch(MyLatch);
+	CHECK_FOR_INTERRUPTS();
+}
+
 /* Sleep for a moment, or until the latch is set, and then serve interrupts. */
 void
 wait_briefly(void)
 {
-	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, POLL_MS,
-					 PG_WAIT_EXTENSION);
-	ResetLatch(MyLatch);
-	CHECK_FOR_INTERRUPTS();
+	pause_as(PG_WAIT_EXTENSION);
+}
+
+/* The same, under the wait event by which the watcher knows who waits for an apply worker. */
+void
+wait_for_stream(void)
+{
+	pause_as(WAIT_EVENT_LOGICAL_SYNC_STATE_CHANGE);
 }
 
 /*

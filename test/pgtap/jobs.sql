@@ -127,10 +127,10 @@ SELECT pub('ALTER TABLE t DROP CONSTRAINT mine', 'ALTER TABLE t OWNER TO CURRENT
 SELECT sub($$CREATE PUBLICATION relay FOR TABLE t WITH (ddl = 'table, index')$$, $$SELECT pg_create_logical_replication_slot('relay', 'pgoutput')::text$$);
 SELECT pub('ALTER TABLE t ADD CONSTRAINT passed CHECK (id > 0) NOT VALID', 'ALTER TABLE t VALIDATE CONSTRAINT passed');
 SELECT pg_temp.start_gated('CREATE INDEX CONCURRENTLY ninth ON t (gated(id))');
-SELECT is(val('sub', $$SELECT count(*) FROM ddl_sync.pg_publication_sync WHERE message_data ~ 'CONCURRENTLY ninth|VALIDATE'$$), '2',
-          'a node in a chain passes the statements on at once');
+SELECT is(val('sub', $$SELECT count(*) FROM ddl_sync.pg_publication_sync WHERE message_data ~ 'CONCURRENTLY ninth|VALIDATE'$$), '1',
+          'a node in a chain passes a statement on as its job ends');
 SELECT sub('ALTER SUBSCRIPTION sub DISABLE', 'DROP SUBSCRIPTION sub'), pg_temp.open_gate();
 SELECT eventually('sub', $$SELECT indisvalid FROM pg_index WHERE indexrelid = 'ninth'::regclass$$, 'a job outlives its subscription');
-SELECT is(val('sub', $$SELECT count(*) FROM ddl_sync.pg_publication_sync WHERE message_data ~ 'ninth|VALIDATE'$$), '2', 'and sends nothing more');
+SELECT is(val('sub', $$SELECT count(*) FROM ddl_sync.pg_publication_sync WHERE message_data ~ 'ninth|VALIDATE'$$), '2', 'and is passed on all the same');
 
 SELECT * FROM finish();

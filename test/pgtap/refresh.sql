@@ -75,7 +75,7 @@ SELECT run('pub:local', 'SET ddl_sync.capture = off', 'ALTER PUBLICATION pub ADD
 SELECT sub('TRUNCATE quiet');
 SELECT run_in_background('sub:refresh', 'ALTER SUBSCRIPTION sub REFRESH PUBLICATION');
 SELECT eventually('sub', $$SELECT count(*) = 1 FROM pg_stat_activity
-                           WHERE query ~ '^ALTER SUBSCRIPTION' AND wait_event_type IN ('Extension', 'Client')$$,
+                           WHERE query ~ '^ALTER SUBSCRIPTION' AND wait_event_type IN ('IPC', 'Client')$$,
                   'a refresh waits for a subscription that is running');
 SELECT run('sub:reader', 'COMMIT');
 SELECT await('sub:refresh');

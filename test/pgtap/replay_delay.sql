@@ -1,6 +1,6 @@
 -- ddl_sync.max_replay_delay ends the sessions that hold up a replay.
 -- set sub: ddl_sync.lock_timeout = 100ms
-SELECT plan(9);
+SELECT plan(10);
 SELECT replicate();
 SELECT pub('CREATE TABLE t (id int PRIMARY KEY)', 'CREATE TABLE u (id int PRIMARY KEY)', 'INSERT INTO t VALUES (1)'), catch_up();
 SELECT sub('CREATE ROLE analyst', 'GRANT pg_read_all_data TO analyst');
@@ -35,6 +35,11 @@ SELECT converges('a TRUNCATE gets through too, past a reader of each of its tabl
 SELECT run('sub:writer', 'BEGIN', 'INSERT INTO u VALUES (1)');
 SELECT pub('INSERT INTO u VALUES (1)');
 SELECT converges('and so does a row that waits for a forgotten writer');
+
+SELECT pub('INSERT INTO t SELECT generate_series(1, 40000)'), catch_up();
+SELECT run('pub:open', 'BEGIN', 'SELECT pg_current_xact_id()'), sub($$SELECT ddl_sync.resync('sub', 't')$$);
+SELECT run('sub:third', 'BEGIN', 'SELECT count(*) FROM t WHERE id = 1'), run('pub:open', 'ROLLBACK');
+SELECT converges('a copy commits though a forgotten transaction has read its table');
 
 SELECT set_delay('-1');
 SELECT eventually('sub', $$SELECT count(*) = 0 FROM pg_stat_activity WHERE backend_type = 'ddl_sync watcher'$$,

@@ -41,7 +41,7 @@ SELECT pg_temp.starts_past(:'lsn', 'a worker that has the library loaded may end
 
 -- The worker that follows a restart has had no message, and only the copy can give it the library.
 SELECT restart('sub');
-SELECT wait_for('sub', $$SELECT EXISTS (SELECT FROM pg_locks WHERE classid = 'pg_subscription'::regclass AND objsubid = 2)$$);
+SELECT wait_for('sub', $$SELECT EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND objsubid = x'DD4'::int)$$);
 SELECT pg_temp.passed_over(5) AS lsn \gset
 SELECT sub('ALTER SUBSCRIPTION sub DISABLE', 'CREATE TABLE flushes ()'), restart('sub', 'immediate');
 SELECT pg_temp.starts_past(:'lsn', 'and so may its server, by a crash');
