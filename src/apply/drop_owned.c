@@ -73,7 +73,7 @@ drop_owned_end(List *hidden)
 	{
 		Form_pg_shdepend link = (Form_pg_shdepend) GETSTRUCT(row);
 
-		if (getObjectIdentity(&(ObjectAddress){link->classid, link->objid, link->objsubid}, true))
+		if (object_identity((ObjectAddress){link->classid, link->objid, link->objsubid}, true))
 			CatalogTupleInsert(catalog, row);
 	}
 	table_close(catalog, RowExclusiveLock);

@@ -134,7 +134,7 @@ losses_add(List *losses, Ownership *ownership, ObjectAddress object)
 	loss = palloc(sizeof(Loss));
 	*loss = (Loss){object, object_table(object),
 				   psprintf("%s %s%s%s", getObjectTypeDescription(&object, false),
-							getObjectIdentity(&object, false), definition ? ": " : "",
+							object_identity(object, false), definition ? ": " : "",
 							definition ? definition : "")};
 	unpin_settings(level);
 	return lappend(losses, loss);

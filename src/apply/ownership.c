@@ -94,7 +94,7 @@ static const DefElem *
 find_entry(Ownership *ownership, ObjectAddress object)
 {
 	int level = pin_settings();
-	const char *identity = getObjectIdentity(&object, true);
+	const char *identity = object_identity(object, true);
 
 	unpin_settings(level);
 	return find_identity(ownership, identity);

@@ -138,8 +138,7 @@ execute(const void *argument, Oid role)
 			note_leaving_tables(message, (AlterTableStmt *) tree);
 		takeover_check_statement(message, tree);
 		align_merged_checks(tree);
-		if (ctx.dialect == REPLAY_DIALECT_PG)
-			put_off_scan(message, tree);
+		put_off_scan(message, tree);
 
 		/* Another dialect has its own rule for the views on a column. */
 		own_objects = rebuild_begin(tree, ctx.dialect == REPLAY_DIALECT_PG);

@@ -10,16 +10,17 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
-#include "catalog/pg_collation.h"
+#include "catalog/pg_class.h"
 #include "nodes/nodeFuncs.h"
-#include "parser/analyze.h"
-#include "parser/parse_collate.h"
 #include "parser/parser.h"
+#include "tcop/utility.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "dump.h"
 #include "settings.h"
 #include "util.h"
+#include "views.h"
 
 #define PSQL_COMMAND "\n\\set ON_ERROR_STOP "
 #define TABLE_TYPE_SETTING TSQL_SETTING_PREFIX "restore_tsql_tabletype"
@@ -91,70 +92,48 @@ static const char *const tsql_views_query =
 	" JOIN sys.babelfish_namespace_ext n ON n.dbid = v.dbid"
 	"  AND lower(n.orig_name::text COLLATE \"C\") = lower(v.schema_name::text COLLATE \"C\")";
 
-static Oid tsql_collation;
-static post_parse_analyze_hook_type next_post_parse_analyze;
+static ProcessUtility_hook_type next_process_utility;
 
-static Oid
-get_tsql_collation(void)
-{
-	return tsql_collation;
-}
-
-/* Work out the collations of a query again, from its innermost subqueries outwards. */
-static bool
-assign_collations_again(Node *node, void *pstate)
-{
-	if (node == NULL)
-		return false;
-
-	/* Babelfish keeps the collation that some functions have been given once. */
-	if (IsA(node, FuncExpr) && ((FuncExpr *) node)->funccollid == DEFAULT_COLLATION_OID)
-		((FuncExpr *) node)->funccollid = InvalidOid;
-	if (!IsA(node, Query))
-		return expression_tree_walker(node, assign_collations_again, pstate);
-	(void) query_tree_walker((Query *) node, assign_collations_again, pstate, 0);
-	assign_query_collations(pstate, (Query *) node);
-	return false;
-}
-
-/* A constant has T-SQL's collation only while that is the dialect, whatever the hook says. */
 static void
-after_view_analysis(ParseState *pstate, Query *query, JumbleState *jstate)
+run_as_tsql(PlannedStmt *pstmt, const char *source, bool read_only_tree,
+			ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
+			DestReceiver *dest, QueryCompletion *qc)
 {
-	int dialect = switch_dialect(SQL_DIALECT_TSQL);
+	int dialect = sql_dialect;
 
-	(void) assign_collations_again((Node *) query, pstate);
+	if (IsA(pstmt->utilityStmt, CreateTrigStmt))
+		switch_dialect(SQL_DIALECT_TSQL);
+	next_process_utility(pstmt, source, read_only_tree, context, params, environment, dest, qc);
 	switch_dialect(dialect);
-	if (next_post_parse_analyze)
-		next_post_parse_analyze(pstate, query, jstate);
 }
 
-/*
- * Create a view that was written in T-SQL.
- *
- * A string there has the server's collation by default, which ignores case, and
- * the script does not say so.
- */
-static void
-restore_tsql_view(ReplaySchemaCopy *copy, const char *sql)
+/* Return true for a trigger on a view that has the tables "inserted" and "deleted". */
+static bool
+is_tsql_view_trigger(const Node *tree)
 {
-	CLUSTER_COLLATION_OID_hook_type real_hook = CLUSTER_COLLATION_OID_hook;
-	int dialect = switch_dialect(SQL_DIALECT_TSQL);
+	const CreateTrigStmt *trigger = (const CreateTrigStmt *) tree;
 
-	next_post_parse_analyze = post_parse_analyze_hook;
+	return IsA(tree, CreateTrigStmt) && trigger->transitionRels != NIL &&
+		   get_rel_relkind(RangeVarGetRelid(trigger->relation, NoLock, true)) == RELKIND_VIEW;
+}
+
+/* Its text is in PostgreSQL's dialect, but the server allows such a trigger only in T-SQL. */
+static void
+restore_view_trigger(ReplaySchemaCopy *copy, const char *sql)
+{
+	ProcessUtility_hook_type real_hook = ProcessUtility_hook;
+	int dialect = sql_dialect;
+
+	next_process_utility = real_hook ? real_hook : standard_ProcessUtility;
+	ProcessUtility_hook = run_as_tsql;
 	PG_TRY();
 	{
-		tsql_collation = CLUSTER_COLLATION_OID();
-		switch_dialect(dialect);
-		CLUSTER_COLLATION_OID_hook = get_tsql_collation;
-		post_parse_analyze_hook = after_view_analysis;
 		copy->restore(copy, sql);
 	}
 	PG_FINALLY();
 	{
 		switch_dialect(dialect);
-		CLUSTER_COLLATION_OID_hook = real_hook;
-		post_parse_analyze_hook = next_post_parse_analyze;
+		ProcessUtility_hook = real_hook;
 	}
 	PG_END_TRY();
 }
@@ -188,6 +167,8 @@ restore_script(ReplaySchemaCopy *copy, const char *script)
 			setting_set(TABLE_TYPE_SETTING, setting->kind == VAR_RESET ? "off" : "on");
 		else if (view != NULL && row_for(view, tsql_views) != NIL)
 			restore_tsql_view(copy, sql);
+		else if (is_tsql_view_trigger(raw->stmt))
+			restore_view_trigger(copy, sql);
 		else
 			copy->restore(copy, column != NIL ? with_column(script, raw, column) : sql);
 	}

@@ -48,11 +48,27 @@ static const struct
 	 "  'T-SQL name of schema ' || quote_ident(nspname), " QUOTED("orig_name") IN_DATABASE
 	 WITH_DATABASE("namespace_ext")},
 
+	/* A table type is a table that is a part of its row type. */
+	{"namespace_ext",
+	 "SELECT 'table', NULL, format('table %I.%I', nspname, relname), 'TABLE TYPE'"
+	 " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_depend d"
+	 "  ON (classid, objid, deptype) = (c.tableoid, c.oid, 'i') AND refclassid = 'pg_type'::regclass"
+	 " WHERE relkind = 'r' AND nspname IN (SELECT nspname FROM sys.babelfish_namespace_ext)"},
+
 	{"view_def",
 	 "SELECT 'view', label, 'T-SQL text of ' || label, " LITERAL("definition")
 	 " FROM sys.babelfish_view_def t JOIN sys.babelfish_namespace_ext n ON n.dbid = t.dbid"
 	 "  AND lower(n.orig_name::text COLLATE \"C\") = lower(t.schema_name::text COLLATE \"C\"),"
 	 "  format('view %I.%I', n.nspname, t.object_name::text) label"},
+
+	/* A view's definition does not show which dialect's collation its strings have. */
+	{"view_def",
+	 "SELECT 'view', label, 'collations of ' || label,"
+	 "  string_agg(format('%I %s', attname, attcollation::regcollation), ', ' ORDER BY attnum)"
+	 " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+	 "  JOIN sys.babelfish_namespace_ext USING (nspname) JOIN pg_attribute ON attrelid = c.oid,"
+	 "  format('view %I.%I', nspname, relname) label"
+	 " WHERE relkind = 'v' AND attcollation <> 0 GROUP BY label"},
 
 	/* ALTER PROCEDURE leaves the rows of old signatures behind */
 	{"function_ext",

@@ -23,6 +23,7 @@
 #include "subscription/origin.h"
 #include "util/settings.h"
 #include "util/strings.h"
+#include "util/traits.h"
 
 Source *hook_source = NULL;
 
@@ -97,28 +98,6 @@ text_without_hook(Node *tree)
 	return NULL;
 }
 
-/*
- * Cut the statement's text out of the script that the utility hook was given.
- * Return NULL if that script is not its source.
- */
-static char *
-text_from_hook(Node *tree)
-{
-	char *text = statement_text(hook_source->script, hook_source->location, hook_source->length);
-
-	if (IsA(hook_source->tree, ExplainStmt))
-	{
-		Editor *editor = editor_open(text);
-
-		return editor_text(editor, editor_find_word(editor, 0, "create"), editor->count);
-	}
-
-	/* C code may run a tree that it has built, under whatever text is at hand. */
-	if (!hook_source->top_level && nodeTag(parse_one(text)->stmt) != nodeTag(tree))
-		return NULL;
-	return text;
-}
-
 /* Return true if the text, read under the current settings, gives this tree. */
 static bool
 parses_to(const char *text, Node *tree)
@@ -143,6 +122,38 @@ parses_to(const char *text, Node *tree)
 	origin_restore();
 	AtEOXact_GUC(false, level);
 	return same;
+}
+
+/*
+ * Cut the statement's text out of the script that the utility hook was given.
+ * Return NULL if that script is not its source.
+ */
+static char *
+text_from_hook(Node *tree)
+{
+	char *text = statement_text(hook_source->script, hook_source->location, hook_source->length);
+
+	if (IsA(hook_source->tree, ExplainStmt))
+	{
+		Editor *editor = editor_open(text);
+
+		return editor_text(editor, editor_find_word(editor, 0, "create"), editor->count);
+	}
+
+	/* C code may run a tree that it has built, under whatever text is at hand. */
+	if (!hook_source->top_level && nodeTag(parse_one(text)->stmt) != nodeTag(tree))
+		return NULL;
+
+	/* A body that is not in quotes may run to the end of the script, and then has its last blanks.
+	 */
+	if (session_traits()->postgres_trees && hook_source->length <= 0)
+	{
+		const char *rest = strstr(hook_source->script + Max(hook_source->location, 0), text);
+
+		if (strcmp(rest, text) != 0 && !parses_to(text, tree) && parses_to(rest, tree))
+			return pstrdup(rest);
+	}
+	return text;
 }
 
 /*

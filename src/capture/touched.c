@@ -16,6 +16,7 @@
 #include "capture/touched.h"
 #include "compat.h"
 #include "define/code_users.h"
+#include "objects/catalog.h"
 #include "objects/objects.h"
 #include "options/scope.h"
 #include "util/settings.h"
@@ -96,7 +97,7 @@ void
 touched_note(Statement *statement, ObjectAddress object)
 {
 	int level = pin_settings();
-	const char *identity = getObjectIdentity(&object, true);
+	const char *identity = object_identity(object, true);
 
 	unpin_settings(level);
 	if (identity == NULL)

@@ -148,9 +148,13 @@ sequences_advance(List *values, List *earlier)
  * Rows of a sequence, a table, a column that draws from the sequence, and the
  * column's base type.  The type is null if the column holds no plain value of
  * the sequence.  A column draws by its default, by its domain's, or by owning it.
+ * A type that is stored as another one, as Oracle's NUMBER is, counts as that.
  */
 static const char *const drawing_columns_query =
-	"WITH RECURSIVE base (type, base) AS (SELECT oid, oid FROM pg_type WHERE typtype = 'b'"
+	"WITH RECURSIVE base (type, base) AS ("
+	"  SELECT t.oid, coalesce(casttarget, t.oid) FROM pg_type t LEFT JOIN pg_cast"
+	"   ON (castsource, castmethod, castcontext) = (t.oid, 'b', 'i')"
+	"   AND casttarget = ANY ('{numeric,float8,text}'::regtype[]) WHERE typtype = 'b'"
 	"  UNION ALL SELECT oid, base FROM pg_type JOIN base ON typbasetype = type),"
 	" uses (sequence, relation, attnum, expression) AS ("
 	"  SELECT refobjid, adrelid, adnum, pg_get_expr(adbin, CASE attgenerated WHEN '' THEN 0 ELSE adrelid END)"
@@ -164,7 +168,7 @@ static const char *const drawing_columns_query =
 	"   WHERE classid = 'pg_class'::regclass AND refclassid = classid AND deptype IN ('a', 'i'))"
 	" SELECT sequence, relation, quote_ident(attname), CASE WHEN coalesce(expression ~"
 	"   '^\\(*nextval\\(''([^'']|'''')*''::regclass\\)(\\)|::[a-z ]+)*$', true)"
-	"  AND base = ANY ('{int2,int4,int8,numeric,float8,text,varchar}'::regtype[])"
+	"  AND base = ANY ('{int2,int4,int8,numeric,float8,text}'::regtype[])"
 	"  THEN base::regtype END"
 	" FROM uses JOIN pg_sequence ON seqrelid = sequence"
 	"  JOIN pg_class c ON c.oid = relation AND relkind IN ('r', 'p') AND relpersistence <> 't'"
@@ -180,7 +184,7 @@ static char *
 furthest_value(Oid sequence, Oid table, const char *column, const char *type)
 {
 	Form_pg_sequence form = sequence_form(sequence);
-	bool is_text = strcmp(type, "text") == 0 || strcmp(type, "character varying") == 0;
+	bool is_text = strcmp(type, "text") == 0;
 	const char *value = psprintf("%s::%s", column, type);
 	const char *furthest = form->seqincrement > 0 ? "max" : "min";
 	List *used = NIL;
@@ -188,7 +192,7 @@ furthest_value(Oid sequence, Oid table, const char *column, const char *type)
 	long long current = sequence_value(sequence, &called);
 
 	if (is_text)
-		value = psprintf("substring(%s COLLATE \"C\" FROM '^-?[0-9]{1,19}$')::numeric", value);
+		value = psprintf("substring(%s COLLATE \"C\" FROM '^(-?[0-9]{1,19}) *$')::numeric", value);
 
 	/* Each partition or child is read by itself, since it may have another owner. */
 	foreach_oid(member, relation_with_descendants(table, AccessShareLock))
@@ -206,24 +210,28 @@ furthest_value(Oid sequence, Oid table, const char *column, const char *type)
 	}
 	if (used == NIL)
 		return NULL;
-	return linitial((List *) linitial(local_query(psprintf(
-		"SELECT greatest(low, least(high, start + ceil((used - start) / step) * step))::int8"
-		" FROM (SELECT %s(v) FROM unnest(ARRAY[%s]::numeric(40, 20)[]) v) rows (used),"
-		"  (VALUES (%lld, %lld, %lld, %lld)) sequence (low, high, start, step)",
-		furthest, quoted_list(used, quote_string), (long long) form->seqmin,
-		(long long) form->seqmax, current, (long long) form->seqincrement))));
+
+	/* A quotient of numerics is rounded, but div() and mod() are exact. */
+	return linitial((List *) linitial(local_query(
+		psprintf("SELECT greatest(low, least(high, start + step * (div(used - start, step)"
+				 "  + (mod(used - start, step) * step > 0)::int)))::int8"
+				 " FROM (SELECT %s(v) FROM unnest(ARRAY[%s]::numeric[]) v) rows (used),"
+				 "  (VALUES (%lld, %lld, %lld, %lld)) sequence (low, high, start, step)",
+				 furthest, quoted_list(used, quote_string), (long long) form->seqmin,
+				 (long long) form->seqmax, current, (long long) form->seqincrement))));
 }
 
 /*
  * The sequences that may be the publisher's, given the OID of a subscription.  A schema that has
- * tables, of which the subscription fills none, is the subscriber's own.
+ * tables, of which the subscription fills none, is the subscriber's own.  So is what
+ * initdb has made, as on IvorySQL.
  */
 #define CANDIDATES_QUERY                                                                               \
 	"SELECT oid FROM pg_class WHERE relkind = 'S' AND relpersistence <> 't' AND relnamespace NOT IN (" \
 	" SELECT relnamespace FROM pg_class c LEFT JOIN ddl_sync.with_partitions("                         \
 	"  ARRAY(SELECT srrelid FROM pg_subscription_rel WHERE srsubid = %u)) filled ON filled = c.oid"    \
 	" WHERE relkind = 'r' AND relpersistence = 'p' GROUP BY relnamespace HAVING count(filled) = 0)"    \
-	" ORDER BY 1"
+	" AND oid >= 16384 ORDER BY 1"
 
 /* Return true if the DBA has accepted a sequence as one that the publisher lacks. */
 static bool

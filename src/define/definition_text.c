@@ -103,6 +103,24 @@ definition_of(List *parts)
 	return text.data;
 }
 
+/* Return true for a generated statement in another dialect, such as "oracle: CREATE ...". */
+bool
+is_in_other_dialect(const char *sql)
+{
+	size_t length = strspn(sql, "abcdefghijklmnopqrstuvwxyz0123456789");
+
+	return length > 0 && strncmp(sql + length, ": ", 2) == 0;
+}
+
+/* Return true for such a statement that creates or replaces code, which may stand in no quotes. */
+bool
+is_other_dialects_code(const char *sql)
+{
+	const char *const head = ": CREATE OR REPLACE ";
+
+	return is_in_other_dialect(sql) && strncmp(strchr(sql, ':'), head, strlen(head)) == 0;
+}
+
 /* Split a definition, which may be NULL, into Steps.  They have only their text. */
 List *
 definition_parts(const char *definition)
@@ -112,7 +130,7 @@ definition_parts(const char *definition)
 
 	if (definition == NULL)
 		return NIL;
-	if (strchr(definition, ';') != NULL)
+	if (strchr(definition, ';') != NULL && !is_other_dialects_code(definition))
 	{
 		const Editor *text = definition_scan(definition);
 

@@ -14,6 +14,8 @@ extern Editor *definition_scan(const char *text);
 extern bool token_is_keyword(const Editor *text, int token, const char *keyword);
 extern int find_keyword(const Editor *text, const char *keyword);
 extern char *definition_of(List *parts);
+extern bool is_in_other_dialect(const char *sql);
+extern bool is_other_dialects_code(const char *sql);
 extern List *definition_parts(const char *definition);
 extern List *definition_names(const char *definition, const char *keyword);
 extern const char *definition_map_roles(const char *definition, Jsonb *role_map);

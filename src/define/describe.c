@@ -174,7 +174,7 @@ char *
 object_label(ObjectAddress object)
 {
 	const char *const for_role = "for role ";
-	char *identity = getObjectIdentity(&object, true);
+	char *identity = object_identity(object, true);
 	const ObjectName *name;
 
 	if (identity == NULL)

@@ -480,6 +480,13 @@ change_head(Alteration *change, const Step *old, const Step *new)
 {
 	ErrorData *error;
 
+	/* That cannot be parsed here, so the server will tell whether it can take the old one's place.
+	 */
+	if (is_other_dialects_code(new->sql))
+	{
+		change->statements = list_make1(new->sql);
+		return true;
+	}
 	change->old = definition_scan(old->sql);
 	change->new = definition_scan(new->sql);
 	error = try_in_subtransaction(try_alteration, change);

@@ -72,7 +72,7 @@ identity_in_sql(ObjectAddress object)
 		return psprintf("FOR %s LANGUAGE %s", format_type_be_qualified(form->trftype),
 						quote_identifier(get_language_name(form->trflang, false)));
 	}
-	return getObjectIdentity(&object, false);
+	return object_identity(object, false);
 }
 
 static char *

@@ -25,6 +25,7 @@
 #include "define/step.h"
 #include "inspect/diff.h"
 #include "inspect/fix.h"
+#include "inspect/fix_creation.h"
 #include "inspect/schema.h"
 #include "objects/catalog.h"
 #include "objects/kinds.h"
@@ -40,6 +41,7 @@
 #include "util/extension.h"
 #include "util/settings.h"
 #include "util/strings.h"
+#include "util/traits.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_diff);
 
@@ -281,6 +283,11 @@ add_difference(Search *search, const Described *theirs, const Described *ours)
 
 		difference->name = object->fact->name;
 		difference->is_own = theirs == NULL && ours->fact->sort == FACT_OBJECT;
+
+		/* What a dialect calls a table may be something else, as a table type of T-SQL is. */
+		difference->is_missing_relation =
+			ours == NULL && (is_of_class(theirs, NAME_SEQUENCE) ||
+							 (describes_table(theirs) && theirs->dialect == NULL));
 		difference->statements = fix_statements(&search->schemas, theirs, ours);
 		difference->address = ours != NULL ? ours->fact->address : InvalidObjectAddress;
 	}
@@ -407,6 +414,13 @@ difference_steps(const Difference *difference)
 
 	foreach_ptr(const char, sql, difference->statements)
 	{
+		/* A dialect's repairs also tell which statements are about objects that only it has. */
+		sql = repaired_sql(sql);
+		if (is_in_other_dialect(sql))
+		{
+			steps = lappend(steps, make_step(KIND_TABLE, NULL, sql));
+			continue;
+		}
 		foreach_node(RawStmt, statement, raw_parser(sql, RAW_PARSE_DEFAULT))
 			steps = lappend(steps, make_step(KIND_TABLE, NULL,
 											 statement_text(sql, statement->stmt_location,

@@ -38,9 +38,10 @@ typedef struct Difference
 	const char *fix; /* if it is asked for; NULL where it would lose data */
 
 	/* Only differences_to_repair() sets these. */
-	const ObjectName *name; /* of the object, or of the one that has this property; may be NULL */
-	bool is_own;			/* it is an object that only the subscriber has */
-	ObjectAddress address;	/* on the subscriber */
+	const ObjectName *name;	  /* of the object, or of the one that has this property; may be NULL */
+	bool is_own;			  /* it is an object that only the subscriber has */
+	bool is_missing_relation; /* the subscriber lacks this table or sequence */
+	ObjectAddress address;	  /* on the subscriber */
 	List *statements;
 } Difference;
 

@@ -537,6 +537,10 @@ fix_statements(Schemas *schemas, const Described *theirs, const Described *ours)
 		return change_properties(schemas, theirs, ours);
 	if (either->fact->sort == FACT_ORDER)
 		return theirs != NULL && ours != NULL ? reorder_parents(schemas, theirs, ours) : NIL;
+	if (either->fact->sort == FACT_DIALECT && theirs != NULL &&
+		is_other_dialects_code(theirs->dialect))
+		return ours != NULL ? list_make1((char *) theirs->dialect)
+							: creation_of(schemas, theirs, theirs, schemas->subscriber);
 	if (either->fact->sort != FACT_OBJECT)
 		return NIL;
 	if (ours == NULL)
@@ -608,8 +612,13 @@ write_fix(Schemas *schemas, const Described *theirs, const Described *ours)
 
 	initStringInfo(&fix);
 	foreach_ptr(const char, statement, fix_statements(schemas, theirs, ours))
+	{
+		/* No session can run two dialects in one string, so this is left to a repair. */
+		if (is_in_other_dialect(statement))
+			return NULL;
 		appendStringInfo(&fix, "%s%s;", fix.len > 0 ? "\n" : "",
 						 as_grantor(with_escape_strings(statement)));
+	}
 	return fix.len > 0
 			   ? psprintf("%s%s", settings_to_read(fix.data, schemas->callers_settings), fix.data)
 			   : NULL;

@@ -246,12 +246,12 @@ create_object(Creation *creation, const Described *described, bool comes_with_pa
 static void
 create_children(Creation *creation, const Described *described)
 {
-	creation->is_impossible |= described->dialect != NULL;
 	foreach_ptr(const Described, child, described->children)
 	{
 		if (child->fact->sort == FACT_ORDER || child->fact->sort == FACT_UNLINKED ||
 			schema_find(creation->existing, child->key) != NULL)
 			continue;
+		creation->is_impossible |= child->dialect != NULL;
 		if (child->sql != NULL)
 			create_object(creation, child, true);
 		create_children(creation, child);
@@ -260,7 +260,8 @@ create_children(Creation *creation, const Described *described)
 
 /*
  * Return the statements that create "object", with what belongs to "like", but for
- * what "existing" has.  NIL if a dialect has added to it, which is not SQL.
+ * what "existing" has.  NIL if a dialect has added to it, which is not SQL.  An object that only
+ * a dialect has must be described by its statement.
  */
 List *
 creation_of(const Schemas *schemas, const Described *object, const Described *like, List *existing)
@@ -269,7 +270,11 @@ creation_of(const Schemas *schemas, const Described *object, const Described *li
 						 .has_default_privileges = schemas->has_default_privileges};
 	List *statements = NIL;
 
-	create_object(&creation, object, false);
+	if (object->sql != NULL)
+		create_object(&creation, object, false);
+	else
+		add(&creation, PHASE_HEAD, object->dialect);
+	creation.is_impossible |= like->sql != NULL && like->dialect != NULL;
 	create_children(&creation, like);
 	for (int phase = 0; phase < PHASE_COUNT && !creation.is_impossible; phase++)
 		statements = list_concat(statements, creation.phases[phase]);

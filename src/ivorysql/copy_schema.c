@@ -190,6 +190,20 @@ restore_one(ReplaySchemaCopy *copy, const Extras *extras, TokenScan *scan)
 		copy->restore(copy, repair_deparsed(scan->text));
 }
 
+/* Give schema sys its own name back in a statement; see dump_session.c. */
+static char *
+with_sys(const char *sql)
+{
+	TokenScan *scan = scan_generated(sql);
+
+	for (int token = 0; token < scan_count(scan); token++)
+	{
+		if (strcmp(scan_text(scan, token, token + 1), "\"" DUMPED_SYS "\"") == 0)
+			scan_replace(scan, token, token + 1, "\"sys\"");
+	}
+	return scan_result(scan);
+}
+
 /* Return the texts of a script's statements.  Rules and SQL bodies hold semicolons too. */
 static List *
 split_script(const char *script)
@@ -269,7 +283,7 @@ copy_schema(ReplaySchemaCopy *copy)
 										  "-c " DUMP_SESSION_SETTING "=on"
 										  " -c ivorysql.enable_emptystring_to_NULL=off")))
 	{
-		TokenScan *scan = scan_generated(lfirst(cell));
+		TokenScan *scan = scan_generated(with_sys(lfirst(cell)));
 
 		CHECK_FOR_INTERRUPTS();
 		while (extras.force_views != NIL && !is_preamble(scan))

@@ -71,11 +71,14 @@ const char *const ivorysql_describe_queries[] = {
 	"SELECT 'view', c.oid, c.tableoid, c.oid, 0, 'NOT COMPILED'::text" UNOWNED
 	" FROM pg_force_view f JOIN pg_class c ON c.oid = f.fvoid WHERE c.oid = ANY ($1)",
 
-	"SELECT 'function', 0::oid, tableoid, oid, 0, pg_get_package_head(oid) || ' AS ' || pkgsrc,"
+	"SELECT 'function', 0::oid, tableoid, oid, 0, '" ORACLE_PREFIX "CREATE OR REPLACE'"
+	"  || substr(pg_get_package_head(oid), length('CREATE ')) || ' AS ' || pkgsrc,"
 	"  pkgowner, pkgacl, acldefault('P', pkgowner) FROM pg_package WHERE oid >= 16384",
 
-	"SELECT 'function', 0::oid, tableoid, oid, 0, 'PACKAGE BODY AS ' || bodysrc" UNOWNED
-	" FROM pg_package_body WHERE oid >= 16384",
+	"SELECT 'function', 0::oid, b.tableoid, b.oid, 0, format('" ORACLE_PREFIX "CREATE OR REPLACE"
+	" PACKAGE BODY \"%s\".\"%s\" AS %s', replace(nspname, '\"', '\"\"'), replace(pkgname, '\"', '\"\"'), bodysrc)"
+	UNOWNED " FROM pg_package_body b JOIN pg_package p ON p.oid = pkgoid"
+	"  JOIN pg_namespace n ON n.oid = pkgnamespace WHERE b.oid >= 16384",
 
 	NULL
 };

@@ -10,6 +10,7 @@
  *	 interval year to month			 is PostgreSQL's type
  *	 DECODE(x, ...)					 is written as a CASE that compares x with a boolean
  *	 a PL/iSQL routine				 is written in Oracle's dialect
+ *	 a package's owner, grants and comment can be set only in that dialect
  */
 #include "postgres.h"
 
@@ -142,13 +143,26 @@ is_plisql_definition(const char *sql)
 	return rights >= 0 && (language < 0 || language > rights);
 }
 
+static bool
+is_about_package(const char *sql)
+{
+	TokenScan *scan;
+
+	if (strstr(sql, " PACKAGE ") == NULL)
+		return false;
+	scan = scan_generated(sql);
+	return scan_matches(scan, 0, "ALTER PACKAGE") || scan_find(scan, 0, "ON PACKAGE") >= 0;
+}
+
 const char *
 repair_deparsed(const char *sql)
 {
 	TokenScan *scan;
 	int token = 0;
 
-	if (is_plisql_definition(sql))
+	if (strncmp(sql, ORACLE_PREFIX, strlen(ORACLE_PREFIX)) == 0)
+		return sql;
+	if (is_plisql_definition(sql) || is_about_package(sql))
 		return psprintf(ORACLE_PREFIX "%s", sql);
 	if (!strstr(sql, " char)") && !strstr(sql, "interval ") && !strstr(sql, "ELSE false"))
 		return sql;

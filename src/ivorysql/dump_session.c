@@ -8,6 +8,11 @@
  * subscriber marks pg_dump's session with a setting, and in such a session the
  * settings are pinned and pg_dump is told that such a sequence is a bigint.
  * copy_schema.c puts the true definition in the place of what it then writes.
+ *
+ * Three of its queries are also amended as a whole.  The server records no
+ * dependency of a PL/iSQL routine on its types, so pg_dump is told of those.  And
+ * it passes over all that is in a schema called sys, so it is given another name
+ * for that, and told that what initdb has put there belongs to an extension.
  */
 #include "postgres.h"
 
@@ -18,6 +23,7 @@
 #include "funcapi.h"
 #include "parser/analyze.h"
 #include "parser/parse_func.h"
+#include "parser/parser.h"
 #include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -33,6 +39,36 @@
 
 PG_FUNCTION_INFO_V1(ddl_sync_ivorysql_details);
 PG_FUNCTION_INFO_V1(ddl_sync_ivorysql_sequence_type);
+
+/* clang-format off */
+static const struct
+{
+	const char *start;	/* of a query of pg_dump's */
+	const char *before; /* what is put around that */
+	const char *after;
+} amendments[] = {
+	{"SELECT classid, objid, refclassid, refobjid, deptype FROM pg_depend ",
+	 "SELECT p.tableoid AS classid, p.oid AS objid, 'pg_type'::regclass::oid AS refclassid,"
+	 "  type AS refobjid, 'n'::\"char\" AS deptype"
+	 " FROM pg_proc p, unnest(coalesce(proallargtypes, proargtypes::oid[]) || prorettype) type"
+	 " WHERE prolang = (SELECT oid FROM pg_language WHERE lanname = 'plisql') AND type >= 16384"
+	 " UNION ALL ",
+	 ""},
+
+	{"SELECT n.tableoid, n.oid, n.nspname, n.nspowner, ",
+	 "SELECT tableoid, oid, CASE nspname WHEN 'sys' THEN '" DUMPED_SYS "' ELSE nspname END AS nspname,"
+	 "  nspowner, nspacl, acldefault FROM (",
+	 ") n"},
+
+	{"SELECT classid, objid, refobjid FROM pg_depend WHERE refclassid = 'pg_extension'::regclass ",
+	 "SELECT classid, objid, e.oid AS refobjid FROM pg_extension e,"
+	 "  (SELECT tableoid, oid, oid FROM pg_namespace"
+	 "   UNION ALL SELECT tableoid, oid, typnamespace FROM pg_type"
+	 "   UNION ALL SELECT tableoid, oid, relnamespace FROM pg_class) o (classid, objid, schema)"
+	 " WHERE extname = 'ivorysql_ora' AND schema = 'sys'::regnamespace AND objid < 16384 UNION ALL ",
+	 ""},
+};
+/* clang-format on */
 
 static bool is_dump_session = false;
 static post_parse_analyze_hook_type next_analyze_hook;
@@ -61,16 +97,47 @@ formats_sequence_type(const Query *query, const Expr *expression)
 		   rt_fetch(column->varno, query->rtable)->relid == SequenceRelationId;
 }
 
+/* Return the amended form of a query that pg_dump has sent, or NULL if it needs none. */
+static Query *
+amended_query(const char *sql)
+{
+	for (size_t i = 0; i < lengthof(amendments); i++)
+	{
+		if (strncmp(sql, amendments[i].start, strlen(amendments[i].start)) != 0)
+			continue;
+		sql = psprintf("%s%s%s", amendments[i].before, sql, amendments[i].after);
+		return parse_analyze_fixedparams(linitial(raw_parser(sql, RAW_PARSE_DEFAULT)), sql, NULL, 0,
+										 NULL);
+	}
+	return NULL;
+}
+
+/* Have pg_dump's LOCK TABLE find the tables in sys. */
+static void
+amend_lock(const LockStmt *statement)
+{
+	foreach_node(RangeVar, table, statement->relations)
+	{
+		if (table->schemaname != NULL && strcmp(table->schemaname, DUMPED_SYS) == 0)
+			table->schemaname = "sys";
+	}
+}
+
 static void
 amend_query(ParseState *state, Query *query, JumbleState *jumble)
 {
 	static const Oid argument_types[] = {OIDOID, INT4OID};
+	const Query *amended;
 	ListCell *cell;
 
 	if (next_analyze_hook != NULL)
 		next_analyze_hook(state, query, jumble);
 	if (!is_dump_session)
 		return;
+	if ((amended = amended_query(state->p_sourcetext)) != NULL)
+		*query = *amended;
+	if (query->utilityStmt != NULL && IsA(query->utilityStmt, LockStmt))
+		amend_lock((LockStmt *) query->utilityStmt);
 	foreach(cell, query->targetList)
 	{
 		Expr *expression = lfirst_node(TargetEntry, cell)->expr;

@@ -19,6 +19,7 @@
 #include "deparsed.h"
 #include "dump_session.h"
 #include "force_views.h"
+#include "lost_types.h"
 #include "mode.h"
 #include "mode_switch.h"
 #include "scan.h"
@@ -85,6 +86,7 @@ _PG_init(void)
 	connection_init();
 	dump_session_init();
 	force_views_init();
+	lost_types_init();
 	mode_switch_init();
 	MarkGUCPrefixReserved("ddl_sync_ivorysql");
 }

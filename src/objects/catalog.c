@@ -10,6 +10,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -181,13 +182,41 @@ addresses_include(List *addresses, ObjectAddress object)
 	return false;
 }
 
+/* Return true for a routine that has outlived the type of an argument, as IvorySQL's can. */
+static bool
+has_lost_argument_type(Oid routine)
+{
+	HeapTuple row = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(routine));
+	const oidvector *types = row != NULL ? &((Form_pg_proc) GETSTRUCT(row))->proargtypes : NULL;
+
+	for (int i = 0; types != NULL && i < types->dim1; i++)
+	{
+		if (!SearchSysCacheExists1(TYPEOID, ObjectIdGetDatum(types->values[i])))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Use this in the place of getObjectIdentity() for an object that may be a routine.  That fails
+ * on one whose arguments cannot be named, though SQL still finds it by its name alone.
+ */
+char *
+object_identity(ObjectAddress object, bool missing_ok)
+{
+	if (object.classId == ProcedureRelationId && has_lost_argument_type(object.objectId))
+		return quote_qualified_identifier(get_namespace_name(get_func_namespace(object.objectId)),
+										  get_func_name(object.objectId));
+	return getObjectIdentity(&object, missing_ok);
+}
+
 /* Return false for an object or column that has been dropped. */
 bool
 object_exists(ObjectAddress object)
 {
 	if (object.classId == RelationRelationId && object.objectSubId != 0)
 		return SearchSysCacheCopyAttNum(object.objectId, (int16) object.objectSubId) != NULL;
-	return getObjectIdentity(&object, true) != NULL;
+	return object_identity(object, true) != NULL;
 }
 
 /* Return true if a role has "USAGE" or "CREATE" on a schema. */

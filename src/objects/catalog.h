@@ -22,6 +22,7 @@ extern ObjectAddress relation_address(Oid relid);
 extern Form_pg_constraint constraint_form(Oid constraint);
 extern ObjectAddress *copy_address(ObjectAddress object);
 extern bool addresses_include(List *addresses, ObjectAddress object);
+extern char *object_identity(ObjectAddress object, bool missing_ok);
 extern bool object_exists(ObjectAddress object);
 extern bool has_schema_right(Oid role, Oid schema, const char *right);
 

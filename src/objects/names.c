@@ -160,6 +160,7 @@ name_from_strings(List *strings)
 		(ObjectName){type->class, type->word, lsecond(strings), lthird(strings), lfourth(strings)});
 }
 
+/* A type that has been dropped is "???"; see object_identity(). */
 static char *
 argument_types(Oid routine)
 {
@@ -170,7 +171,9 @@ argument_types(Oid routine)
 	(void) get_func_signature(routine, &types, &count);
 	initStringInfo(&names);
 	for (int i = 0; i < count; i++)
-		appendStringInfo(&names, "%s%s", i > 0 ? "," : "", format_type_be_qualified(types[i]));
+		appendStringInfo(&names, "%s%s", i > 0 ? "," : "",
+						 format_type_extended(
+							 types[i], -1, FORMAT_TYPE_FORCE_QUALIFY | FORMAT_TYPE_ALLOW_INVALID));
 	return names.data;
 }
 

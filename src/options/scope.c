@@ -10,6 +10,7 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/transam.h"
+#include "catalog/catalog.h"
 #include "catalog/dependency.h"
 #include "catalog/partition.h"
 #include "catalog/pg_attrdef.h"
@@ -85,11 +86,12 @@ forget_last_table(Datum argument, int cache, uint32 hash)
 	last_table.table = InvalidOid;
 }
 
+/* Babelfish has catalogs of its own, which were created like any table. */
 static bool
 is_publishable(const FormData_pg_class *class, Oid own_schema)
 {
-	return class->oid >= FirstNormalObjectId && class->relnamespace != own_schema &&
-		   class->relpersistence == RELPERSISTENCE_PERMANENT &&
+	return class->oid >= FirstNormalObjectId && !IsCatalogRelationOid(class->oid) &&
+		   class->relnamespace != own_schema && class->relpersistence == RELPERSISTENCE_PERMANENT &&
 		   (class->relkind == RELKIND_RELATION || class->relkind == RELKIND_PARTITIONED_TABLE);
 }
 

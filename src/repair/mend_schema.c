@@ -7,6 +7,9 @@
  *
  * An object that only the subscriber has stays, unless the publisher's queue shows that a missed
  * statement has dropped it.
+ *
+ * What a server's own dialect adds to a table is described, but not as SQL.  So there a missing
+ * table or sequence is created from the publisher's definition, as if it joined the publication.
  */
 #include "postgres.h"
 
@@ -17,7 +20,9 @@
 #include "compat.h"
 #include "define/code_users.h"
 #include "define/definition_text.h"
+#include "define/describe.h"
 #include "define/step.h"
+#include "dialects/restore_mode.h"
 #include "objects/catalog.h"
 #include "objects/marks.h"
 #include "options/store.h"
@@ -29,6 +34,7 @@
 #include "subscription/owner_code.h"
 #include "subscription/tablesync.h"
 #include "util/strings.h"
+#include "util/traits.h"
 #include "util/transaction.h"
 
 typedef struct Fix
@@ -97,6 +103,48 @@ with_reindexing(const Difference *difference)
 	return statements;
 }
 
+static Restore
+restore_for(const Repair *repair)
+{
+	Options options = options_read(SubscriptionRelationId, repair->subscription->oid);
+
+	return (Restore){repair->remote,		repair->subscription->publications,
+					 repair->schema->major, KIND_TABLE,
+					 options.role_map,		options.missing_roles == MISSING_ROLES_CREATE};
+}
+
+/* Ask for the Definitions of the missing tables and sequences, if a dialect may add to them. */
+List *
+definitions_to_repair(const Repair *repair)
+{
+	Restore restore = restore_for(repair);
+
+	foreach_ptr(const Fact, fact,
+				server_traits()->define_details != NULL ? repair->schema->facts : NIL)
+	{
+		if (fact->sort == FACT_OBJECT &&
+			(fact->name->class == NAME_RELATION || fact->name->class == NAME_SEQUENCE) &&
+			!name_exists(fact->name))
+			return missing_definitions(&restore);
+	}
+	return NIL;
+}
+
+/* Return the Definition that creates a missing relation, or NULL.  Fixes add the rest. */
+static const Definition *
+definition_for(const Repair *repair, const Difference *difference)
+{
+	foreach_ptr(const Definition, definition,
+				difference->is_missing_relation ? repair->definitions : NIL)
+	{
+		if (lsecond(definition->row) != NULL &&
+			strcmp(lsecond(definition->row), difference->name->name) == 0 &&
+			strcmp(linitial(definition->row), difference->name->schema) == 0)
+			return definition;
+	}
+	return NULL;
+}
+
 /* A RepairStep that sets a list of the chosen Differences. */
 static void
 find(Repair *repair, void *result)
@@ -113,7 +161,7 @@ find(Repair *repair, void *result)
 		if (difference->is_own &&
 			(difference->statements == NIL ||
 			 !list_has_string(repair->dropped,
-							  label_key(getObjectIdentity(&difference->address, false)))))
+							  label_key(object_identity(difference->address, false)))))
 			difference->statements = loosening(repair, difference);
 		else if (is_object && difference->name != NULL && difference->name->class == NAME_ROUTINE)
 			difference->statements =
@@ -138,9 +186,10 @@ run_statement(void *argument)
 static ErrorData *
 retype_with_nulls(Restored *restored, ErrorData *error)
 {
-	AlterTableStmt *statement = (AlterTableStmt *) parse_one(restored->sql)->stmt;
-	const AlterTableCmd *command =
-		IsA(statement, AlterTableStmt) ? linitial(statement->cmds) : NULL;
+	const Node *tree = is_in_other_dialect(restored->sql) ? NULL : parse_one(restored->sql)->stmt;
+	const AlterTableCmd *command = tree != NULL && IsA(tree, AlterTableStmt)
+									   ? linitial(((const AlterTableStmt *) tree)->cmds)
+									   : NULL;
 	const Editor *text = definition_scan(restored->sql);
 
 	if (command == NULL || command->subtype != AT_AlterColumnType)
@@ -151,11 +200,10 @@ retype_with_nulls(Restored *restored, ErrorData *error)
 	return try_in_subtransaction(run_statement, restored) == NULL ? NULL : error;
 }
 
-/* A RepairStep for a Fix.  Its statements run as those of copy_schema do. */
+/* The statements of a Fix run as those of copy_schema do. */
 static void
-run_fix(Repair *repair, void *argument)
+run_statements(Repair *repair, const Fix *fix)
 {
-	const Fix *fix = argument;
 	const Difference *difference = fix->difference;
 	Options options = options_read(SubscriptionRelationId, repair->subscription->oid);
 	Restore restore = {.major = LOCAL_MAJOR,
@@ -195,7 +243,42 @@ run_fix(Repair *repair, void *argument)
 	if (difference->is_own && !object_exists(difference->address))
 		history_note(repair->subscription->oid, repair_cause(repair, NULL), OUTCOME_DROPPED,
 					 difference->subscriber);
-	ereport(NOTICE, errmsg("repair: mended %s", difference->object));
+}
+
+static void
+run_definition(Repair *repair, const Difference *difference, const Definition *definition)
+{
+	Restore restore = restore_for(repair);
+
+	restore_definition(&restore, definition);
+	repair_note(repair,
+				relation_is_table(difference_table(difference))
+					? relation_name(difference_table(difference))
+					: NULL,
+				definition_of(definition->steps));
+}
+
+/* A RepairStep for a Fix. */
+static void
+run_fix(Repair *repair, void *argument)
+{
+	const Fix *fix = argument;
+	const Definition *definition = definition_for(repair, fix->difference);
+	bool was_restoring = restore_mode_set(true);
+
+	PG_TRY();
+	{
+		if (definition != NULL)
+			run_definition(repair, fix->difference, definition);
+		else
+			run_statements(repair, fix);
+	}
+	PG_FINALLY();
+	{
+		(void) restore_mode_set(was_restoring);
+	}
+	PG_END_TRY();
+	ereport(NOTICE, errmsg("repair: mended %s", fix->difference->object));
 }
 
 static Fix *
@@ -242,10 +325,12 @@ mend_schema(Repair *repair, bool before_rows)
 		foreach_ptr(Difference, difference, differences)
 		{
 			Fix *fix = earlier_fix(fixes, difference);
+			bool is_defined = definition_for(repair, difference) != NULL;
 			ErrorData *error;
 
 			/* One that has run and is due again would not help. */
-			if (difference->statements == NIL || (fix != NULL && fix->error == NULL))
+			if ((difference->statements == NIL && !is_defined) ||
+				(fix != NULL && fix->error == NULL))
 				continue;
 			if (fix == NULL)
 				fixes = lappend(fixes, fix = palloc(sizeof(Fix)));

@@ -7,6 +7,7 @@
 
 #include "repair/step.h"
 
+extern List *definitions_to_repair(const Repair *repair);
 extern void mend_schema(Repair *repair, bool before_rows);
 
 #endif /* DDL_SYNC_REPAIR_MEND_SCHEMA_H */

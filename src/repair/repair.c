@@ -243,6 +243,7 @@ take_snapshot(Repair *repair, void *unused)
 	/* The publisher describes itself by its present catalogs, so those must still be the
 	 * snapshot's. */
 	repair->schema = publisher_schema(repair->remote, subscription);
+	repair->definitions = definitions_to_repair(repair);
 	repair->tables = published_tables(repair->remote, subscription);
 	refuse_namesakes(subscription, repair->tables);
 	repair->dropped = repair->skips_ahead ? missed_drops(repair) : NIL;

@@ -27,6 +27,7 @@ typedef struct Repair
 	PublisherSchema *schema;
 	List *dropped;		 /* the identities of what statements that the subscription has missed have
 							touched */
+	List *definitions;	 /* see definitions_to_repair() */
 	List *tables;		 /* the PublishedTables to mend */
 	bool is_in_snapshot; /* "remote" has a transaction open in the snapshot */
 	bool is_outdated;	 /* DDL on the publisher has spoiled the attempt */

@@ -73,6 +73,9 @@ CREATE OR REPLACE FUNCTION ddl_sync.published_tables(publications text[])
           WHERE p.pubname = ANY (publications) GROUP BY t.relid) t
          JOIN pg_class c ON c.oid = t.relid JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE n.nspname <> 'ddl_sync'
+      -- A table that only gives a type its columns, as in T-SQL, has no rows.
+      AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = c.tableoid AND objid = c.oid AND deptype = 'i'
+                                              AND refclassid = 'pg_type'::regclass)
 $$;
 
 -- Returns what keeps an apply worker from finding a row by a column's value, or null.

@@ -208,7 +208,7 @@ note_drop(Statement *statement, ObjectAddress object)
 
 	level = pin_settings();
 	dropped->owner = object_owner(object);
-	dropped->identity = getObjectIdentity(&object, false);
+	dropped->identity = object_identity(object, false);
 	dropped->sql = statement_for(dropped);
 	if (object.classId == AttrDefaultRelationId)
 		dropped->column = (AttrNumber) GetAttrDefaultColumnAddress(object.objectId).objectSubId;

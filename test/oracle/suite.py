@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from harness import TOP, Failure, Sandbox
 from harness.tap import Tap
 
-from . import scenarios
+from . import scenarios, upkeep
 from .cases import Case, read_cases, run_case
 from .ivorysql import require_ivorysql, start_server
 
@@ -29,11 +29,12 @@ def run_suite(pg_config: str, pattern: str) -> int:
     require_ivorysql(pg_config)
     cases = [case for case in read_cases() if re.search(pattern, str(case))]
     with_scenarios = bool(re.search(pattern, "scenarios"))
-    if not cases and not with_scenarios:
+    with_upkeep = bool(re.search(pattern, "upkeep"))
+    if not cases and not with_scenarios and not with_upkeep:
         raise Failure(f'no case matches "{pattern}"')
 
     planned = sum(1 + case.is_whole for case in cases) + with_scenarios * scenarios.PLANNED
-    tap = Tap(planned + (not pattern))
+    tap = Tap(planned + with_upkeep * upkeep.PLANNED + (not pattern))
     passed: Counter[tuple[str, str]] = Counter()
     # The sandbox closes first, so that on a signal the cases lose their servers and end.
     with ThreadPoolExecutor(SIDE_BY_SIDE) as pool, Sandbox("oracle") as box:
@@ -47,6 +48,8 @@ def run_suite(pg_config: str, pattern: str) -> int:
                 passed[case.topic, way] += not error
         if with_scenarios:
             scenarios.run_scenarios(tap, box, publisher, subscriber)
+        if with_upkeep:
+            upkeep.run_upkeep(tap, publisher, subscriber)
     if not pattern:
         check_manual(tap, cases, passed)
     return tap.status

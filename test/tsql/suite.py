@@ -9,9 +9,13 @@ from harness.tap import Tap
 from . import scenarios
 from .babelfish import ADAPTER, Server, require_babelfish
 from .cases import Case, Pair, read_cases
+from .upkeep import run_upkeep
 
 MODES = ("multi-db", "single-db")
 PARTS = [f"{adapter}/{mode}" for adapter in ("tsql", "tsql-simple") for mode in MODES]
+
+# This part runs no cases, and so has no column in the manual.
+UPKEEP = "upkeep"
 
 
 class Recorder(Tap):
@@ -89,10 +93,13 @@ def check_manual(tap: Tap, cases: list[Case], columns: list[Counter[str]]) -> No
 
 
 def run_part(part: str, cases: list[Case], recorder: Recorder) -> Counter[str]:
-    adapter, mode = part.split("/")
+    adapter, _, mode = part.partition("/")
     run_adapter = run_full_adapter if adapter == "tsql" else run_simple_adapter
     try:
-        with Sandbox(f"{adapter}-{mode}") as box:
+        with Sandbox(part.replace("/", "-")) as box:
+            if part == UPKEEP:
+                run_upkeep(recorder, box)
+                return Counter()
             return run_adapter(recorder, box, mode, cases)
     except Failure as error:
         recorder.ok(False, f"{part} runs to its end", str(error))
@@ -101,11 +108,12 @@ def run_part(part: str, cases: list[Case], recorder: Recorder) -> Counter[str]:
 
 def run_suite(pg_config: str, parts: list[str]) -> int:
     require_babelfish(pg_config)
-    if unknown := set(parts) - set(PARTS):
-        raise Failure(f"no part is called {', '.join(unknown)}; there are {', '.join(PARTS)}")
+    known = [*PARTS, UPKEEP]
+    if unknown := set(parts) - set(known):
+        raise Failure(f"no part is called {', '.join(unknown)}; there are {', '.join(known)}")
 
     cases = read_cases()
-    recorders = {part: Recorder() for part in parts or PARTS}
+    recorders = {part: Recorder() for part in parts or known}
     # The sandbox closes first, so that on a signal the parts lose their servers and end.
     with ThreadPoolExecutor(len(PARTS)) as pool, Sandbox("tsql"):
         columns = list(pool.map(lambda part: run_part(part, cases, recorders[part]), recorders))
@@ -115,5 +123,5 @@ def run_suite(pg_config: str, parts: list[str]) -> int:
     for result in results:
         tap.ok(*result)
     if not parts:
-        check_manual(tap, cases, columns)
+        check_manual(tap, cases, columns[: len(PARTS)])
     return tap.status
