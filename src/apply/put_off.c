@@ -209,7 +209,7 @@ put_off_validation(const AlterTableStmt *statement)
 	constraints = found;
 }
 
-/* Call this as the author, just before a statement in PostgreSQL's dialect runs. */
+/* Call this as the author, just before the statement that has this tree runs. */
 void
 put_off_scan(const Message *message, const Node *tree)
 {
