@@ -32,6 +32,7 @@
 #include "define/step.h"
 #include "dialects/framework.h"
 #include "message/replaying.h"
+#include "message/witness.h"
 #include "objects/catalog.h"
 #include "objects/relations.h"
 #include "objects/unbuilt_index.h"
@@ -71,19 +72,17 @@ replay_without_scan(Message *message)
 static void
 relay(void (*step)(Job *job), Job *job)
 {
-	RepOriginId before = replorigin_session_origin;
 	char name[NAMEDATALEN];
 
 	apply_origin_name(job->subid, name, sizeof(name));
 	PG_TRY();
 	{
-		if (before == InvalidRepOriginId)
-			replorigin_session_origin = replorigin_by_name(name, true);
+		relay_under(replorigin_by_name(name, true));
 		step(job);
 	}
 	PG_FINALLY();
 	{
-		replorigin_session_origin = before;
+		relay_under(InvalidRepOriginId);
 		unbuilt_index_ask(InvalidOid, InvalidOid);
 	}
 	PG_END_TRY();

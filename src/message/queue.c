@@ -174,6 +174,28 @@ send_apart_by_root(const Message *message, List *publications)
 	return true;
 }
 
+/* No interrupt may end the process while it has an origin that is only lent; see relay_under(). */
+static void
+insert_row(Relation queue, HeapTuple tuple, bool stays)
+{
+	RepOriginId own = replorigin_session_origin;
+
+	HOLD_INTERRUPTS();
+	replorigin_session_origin = message_origin();
+	PG_TRY();
+	{
+		/* A message that stays goes to the end of the table; see witnesses_for(). */
+		heap_insert(queue, tuple, GetCurrentCommandId(true), stays ? HEAP_INSERT_SKIP_FSM : 0,
+					NULL);
+	}
+	PG_FINALLY();
+	{
+		replorigin_session_origin = own;
+	}
+	PG_END_TRY();
+	RESUME_INTERRUPTS();
+}
+
 /* Queue a message for a list of DdlPublications.  For an empty list, do nothing. */
 void
 queue_send(const Message *message, List *publications)
@@ -226,10 +248,7 @@ queue_send(const Message *message, List *publications)
 	sent.extra = message_encode_extra(&sent);
 	queue_fill_row(&sent, data_value(&sent), values, nulls);
 	tuple = heap_form_tuple(RelationGetDescr(queue), values, nulls);
-
-	/* A message that stays goes to the end of the table; see witnesses_for(). */
-	heap_insert(queue, tuple, GetCurrentCommandId(true),
-				message_stays(&sent) ? HEAP_INSERT_SKIP_FSM : 0, NULL);
+	insert_row(queue, tuple, message_stays(&sent));
 	if (!message_stays(&sent))
 	{
 		CommandCounterIncrement();

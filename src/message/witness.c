@@ -51,11 +51,32 @@ static TransactionList searched;
 /* Where the WAL stood as the latest search began. */
 static XLogRecPtr searched_at = InvalidXLogRecPtr;
 
+/* See relay_under(). */
+static RepOriginId lent_origin = InvalidRepOriginId;
+
+/*
+ * Have messages written under a subscription's origin, until a call with an invalid one.  The
+ * session's own origin must not be set for that long: from 16 on, a rollback would try to advance
+ * it, and crash since the session has not acquired it.
+ */
+void
+relay_under(RepOriginId origin)
+{
+	lent_origin = origin;
+}
+
+/* Return the origin under which a message is to be written, or an invalid one. */
+RepOriginId
+message_origin(void)
+{
+	return lent_origin != InvalidRepOriginId ? lent_origin : replorigin_session_origin;
+}
+
 /* Return true for a message that this node only passes on. */
 bool
 is_relaying(void)
 {
-	return replorigin_session_origin != InvalidRepOriginId;
+	return message_origin() != InvalidRepOriginId;
 }
 
 static char *

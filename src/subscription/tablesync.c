@@ -47,6 +47,7 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "message/witness.h"
 #include "message/write_rows.h"
 #include "objects/catalog.h"
 #include "objects/kinds.h"
@@ -491,7 +492,6 @@ table_empty_storage(Oid relid)
 static void
 relay_clear(const Subscription *subscription, List *tables)
 {
-	RepOriginId before = replorigin_session_origin;
 	Message *series = rows_series(NULL);
 	char name[NAMEDATALEN];
 
@@ -499,12 +499,12 @@ relay_clear(const Subscription *subscription, List *tables)
 	apply_origin_name(subscription->oid, name, sizeof(name));
 	PG_TRY();
 	{
-		replorigin_session_origin = replorigin_by_name(name, false);
+		relay_under(replorigin_by_name(name, false));
 		send_clear(series, tables, publications_carrying(publications_on(), KIND_TABLE), NIL);
 	}
 	PG_FINALLY();
 	{
-		replorigin_session_origin = before;
+		relay_under(InvalidRepOriginId);
 	}
 	PG_END_TRY();
 }

@@ -1,5 +1,5 @@
 -- A job is seen to its end through a repair, a restart, and the end of its subscription.
-SELECT plan(13);
+SELECT plan(14);
 SELECT replicate();
 
 -- While a session on the subscriber has the advisory lock, a scan that calls this stays at row 1.
@@ -42,6 +42,16 @@ SELECT sub('INSERT INTO t VALUES (50000, 7)'), pg_temp.start_gated('CREATE UNIQU
 SELECT pg_temp.awaits_job($$CALL ddl_sync.repair('sub')$$), pg_temp.open_gate(), await('sub:caller');
 SELECT converges('a repair makes up for a job that fails while it waits');
 SELECT pub('DROP INDEX first'), catch_up();
+
+-- A worker that is ended in the middle of its replay
+
+SELECT pub('CREATE TABLE tiny (id int PRIMARY KEY)', 'INSERT INTO tiny VALUES (1)'), catch_up();
+SELECT run('sub:gate', 'SELECT pg_advisory_lock(1)'), run('sub:writer', 'BEGIN', 'LOCK tiny IN ROW EXCLUSIVE MODE');
+SELECT pub('CREATE INDEX CONCURRENTLY small ON tiny (gated(id))'), catch_up(), run('sub:writer', 'COMMIT');
+SELECT wait_for('sub', $$SELECT count(pg_terminate_backend(pid, 5000)) > 0 FROM pg_stat_activity
+                         WHERE backend_type = 'ddl_sync job' AND wait_event = 'advisory'$$);
+SELECT pg_temp.open_gate(), wait_for('sub', $$SELECT ddl_sync.wait('sub', '1 s')$$);
+SELECT converges('a job whose worker is ended in the middle of its replay begins again');
 
 -- A restart
 
