@@ -11,7 +11,7 @@ from .node import Node
 from .system import Failure
 from .tap import Tap
 
-PLANNED = 16
+PLANNED = 18
 
 # While the subscriber's gate is shut, whatever calls this function there stays at row 2.
 GATE = """CREATE FUNCTION public.gated(i int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS
@@ -151,6 +151,20 @@ class Upkeep:
         except Failure as failure:
             error = str(failure)
         self.tap.ok("would differ" in error, "the subscriber may not narrow a column", error)
+
+        # Once the gap is accepted, the subscriber's own table stands in for the publisher's.
+        table = self.script.table.format("early")
+        self.sub.own(table.replace("(20", "(3"))
+        self.miss(table)
+        self.sub.pg("SELECT ddl_sync.skip('sub')")
+        self.sub.wait_for("SELECT ddl_sync.wait('sub', '1 s')")
+        self.pub.own("INSERT INTO early (word) VALUES ('ab');")
+        self.sub.pg("ALTER SUBSCRIPTION sub REFRESH PUBLICATION")
+        self.sub.wait_for("SELECT error ~ 'differs' FROM ddl_sync.status")
+        error = self.sub.pg("SELECT error FROM ddl_sync.status")
+        self.tap.ok("early.word differs" in error, "no row goes into a narrower column", error)
+        self.repair()
+        self.converges("until repair has widened it")
 
     def gap(self) -> None:
         self.miss(self.script.missed)
