@@ -389,6 +389,12 @@ statement_conninfo(const CreateSubscriptionStmt *statement)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_SERVER, server->servername);
 	return ForeignServerConnectionString(GetUserId(), server);
 }
+
+/* The hook that sees each relation for which the planner has read the catalogs. */
+#define planned_relation_hook build_simple_rel_hook
+#define planned_relation_hook_type build_simple_rel_hook_type
+#define PLANNED_RELATION_ARGUMENTS PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry
+#define PLANNED_RELATION_PASSED root, rel, entry
 #else
 #define PLANNER_PARAMETERS Query *query, const char *text, int options, ParamListInfo parameters
 #define PLANNER_ARGUMENTS query, text, options, parameters
@@ -419,6 +425,10 @@ statement_conninfo(const CreateSubscriptionStmt *statement)
 #define connects_by_server(sub) ((void) (sub), false)
 #define forget_server(form) ((void) 0)
 #define statement_conninfo(statement) ((statement)->conninfo)
+#define planned_relation_hook get_relation_info_hook
+#define planned_relation_hook_type get_relation_info_hook_type
+#define PLANNED_RELATION_ARGUMENTS PlannerInfo *root, Oid relid, bool inherits, RelOptInfo *rel
+#define PLANNED_RELATION_PASSED root, relid, inherits, rel
 #endif
 
 #define my_local_xid() local_xid_of(MyProc)

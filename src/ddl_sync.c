@@ -33,6 +33,7 @@
 #include "subscription/failure.h"
 #include "subscription/foreign_keys.h"
 #include "subscription/origin.h"
+#include "subscription/row_dialect.h"
 #include "subscription/tablesync.h"
 #include "util/extension.h"
 #include "util/transaction.h"
@@ -75,6 +76,7 @@ _PG_init(void)
 	origin_init();
 	failure_init();
 	foreign_keys_init();
+	row_dialect_init();
 	column_values_init();
 	view_changes_init();
 	dialects_init();

@@ -253,6 +253,30 @@ typedef struct ReplayDialectTraits
 	 * parsed again, returns one form for both.  It is only compared, never run.
 	 */
 	const char *(*comparable)(const char *definition);
+
+	/*
+	 * Since 1.2.  These four go together.  They have a subscriber evaluate a table's
+	 * checks, indexes, generated columns and partition keys in the dialect.
+	 *
+	 * Can a function's result depend on which dialect is in effect?
+	 */
+	bool (*depends_on_dialect)(Oid function);
+
+	/*
+	 * Gets the expressions of a table that call such a function.  Returns NULL if they
+	 * are PostgreSQL's, and else any text, which enter_row_dialect gets.  The table is
+	 * not locked, and the answer is kept until its relation cache entry is invalidated.
+	 */
+	const char *(*row_dialect)(Oid table, List *expressions);
+
+	/*
+	 * Puts the dialect into effect, and returns what leave_row_dialect needs to undo
+	 * that.  Rows are still read from text under the pinned settings meanwhile.
+	 */
+	int (*enter_row_dialect)(const char *setup);
+
+	/* This also runs during a rollback, and may run twice.  It must not fail. */
+	void (*leave_row_dialect)(int previous);
 } ReplayDialectTraits;
 
 typedef struct ReplayFramework
@@ -270,6 +294,9 @@ typedef struct ReplayFramework
 	ReplayDialect traits_dialect;
 	const char *(*statement_text)(const ReplayCapture *capture);	/* set by ddl_sync */
 	void (*run_statement)(ReplayExecContext *ctx, const char *sql); /* set by ddl_sync */
+
+	/* Since 1.2 */
+	List *(*dialect_expressions)(Oid table); /* set by ddl_sync */
 } ReplayFramework;
 
 /* Whoever comes first allocates, with room for the fields of later releases. */
@@ -383,6 +410,15 @@ static inline void
 ReplayRunStatement(ReplayExecContext *ctx, const char *sql)
 {
 	GetReplayFramework()->run_statement(ctx, sql);
+}
+
+/* Returns the expressions that row_dialect would get for a table; NIL if there is no such table. */
+static inline List *
+ReplayDialectExpressions(Oid table)
+{
+	if (GetReplayFramework()->dialect_expressions == NULL)
+		load_file("$libdir/ddl_sync", false);
+	return GetReplayFramework()->dialect_expressions(table);
 }
 
 /*

@@ -6,7 +6,7 @@ DATA = ddl_sync_babelfish--1.0.sql ddl_sync_babelfish--1.0--1.1.sql
 
 # A file calls only those that come before it.
 OBJS = util.o pltsql.o catalog.o settings.o send.o showplan.o unsent.o variants.o \
-	constants.o defaults.o batches.o procedures.o statements.o capture.o session.o \
+	row_dialect.o constants.o defaults.o batches.o procedures.o statements.o capture.o session.o \
 	connection.o catalog_rows.o definitions.o replay.o principals.o copy_schema.o \
 	views.o dump.o facts.o preflight.o module.o
 PG_CPPFLAGS = -I$(includedir_server)/extension

@@ -20,6 +20,7 @@
 #include "preflight.h"
 #include "properties.h"
 #include "replay.h"
+#include "row_dialect.h"
 #include "send.h"
 #include "unsent.h"
 #include "variants.h"
@@ -39,6 +40,10 @@ static const ReplayDialectTraits traits = {
 	.copy_schema = dump_and_restore,
 	.comparable = facts_comparable,
 	.preflight = preflight_babelfish,
+	.depends_on_dialect = depends_on_dialect,
+	.row_dialect = row_dialect,
+	.enter_row_dialect = enter_row_dialect,
+	.leave_row_dialect = leave_row_dialect,
 };
 
 void

@@ -4,7 +4,7 @@ EXTENSION = ddl_sync_ivorysql
 MODULE_big = ddl_sync_ivorysql
 DATA = ddl_sync_ivorysql--1.1.sql
 OBJS = capture.o connection.o copy_schema.o definitions.o deparsed.o dump_session.o \
-	force_views.o lost_types.o mode.o mode_switch.o module.o scan.o spelling.o tables.o
+	force_views.o lost_types.o mode.o mode_switch.o module.o row_mode.o scan.o spelling.o tables.o
 PG_CPPFLAGS = -I$(includedir_server)/extension
 
 PG_CONFIG ?= pg_config

@@ -13,6 +13,7 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "commands/proclang.h"
@@ -25,6 +26,7 @@
 #include "definitions.h"
 #include "mode.h"
 #include "mode_switch.h"
+#include "row_mode.h"
 #include "spelling.h"
 
 static ProcessUtility_hook_type next_utility;
@@ -161,7 +163,8 @@ process_utility(PlannedStmt *planned, const char *script, bool read_only_tree,
  * Return the mode that a function must run in, or NULL for any.
  *
  * Of ddl_sync's, the event trigger and pg_sync_ddl() capture statements in their
- * caller's dialect.  A procedure may commit, which would end the nest level.
+ * caller's dialect.  A procedure may commit, which would end the nest level.  A
+ * trigger in another language must not get the mode of its table's rows.
  */
 static const char *
 mode_for_function(Oid oid)
@@ -173,8 +176,11 @@ mode_for_function(Oid oid)
 	if (!HeapTupleIsValid(tuple))
 		return NULL;
 	function = (Form_pg_proc) GETSTRUCT(tuple);
-	if (IsLogicalWorker() && function->prolang == LANG_PLISQL_OID)
+	if ((IsLogicalWorker() && function->prolang == LANG_PLISQL_OID) || needs_row_formats(oid))
 		mode = "oracle";
+	else if (IsLogicalWorker() && function->prorettype == TRIGGEROID &&
+			 function->prolang != ClanguageId && function->prolang != INTERNALlanguageId)
+		mode = "pg";
 	else if (function->pronamespace == get_namespace_oid("ddl_sync", true) &&
 			 function->prokind == PROKIND_FUNCTION && function->prorettype != EVENT_TRIGGEROID &&
 			 function->prorettype != TRIGGEROID &&
@@ -193,7 +199,8 @@ needs_call_hook(Oid function)
 
 /*
  * The server keeps one Datum for all hooks of a function, so a function that
- * needs a mode is this hook's alone.  After an error, the abort ends the nest level.
+ * needs a mode is this hook's alone.  After an error its level must end before the
+ * mode of a table's rows does, or the abort would bring that mode back.
  */
 static void
 call_hook(FmgrHookEventType event, FmgrInfo *function, Datum *level)
@@ -203,9 +210,13 @@ call_hook(FmgrHookEventType event, FmgrInfo *function, Datum *level)
 	if (mode == NULL && next_call_hook != NULL)
 		next_call_hook(event, function, level);
 	else if (mode != NULL && event == FHET_START)
+	{
 		*level = Int32GetDatum(enter_mode(mode));
-	else if (mode != NULL && event == FHET_END)
-		leave_mode(DatumGetInt32(*level));
+		if (needs_row_formats(function->fn_oid))
+			set_row_formats();
+	}
+	else if (mode != NULL)
+		AtEOXact_GUC(event == FHET_END, DatumGetInt32(*level));
 }
 
 void

@@ -22,6 +22,7 @@
 #include "lost_types.h"
 #include "mode.h"
 #include "mode_switch.h"
+#include "row_mode.h"
 #include "scan.h"
 #include "spelling.h"
 #include "tables.h"
@@ -46,6 +47,12 @@ column_suffix(const ColumnDef *column)
 	return column->is_invisible ? 1 : 0;
 }
 
+static List *
+define_all_details(const ObjectAddress *object)
+{
+	return list_concat(define_details(object), define_row_mode(object));
+}
+
 static ReplayDialectAdapter oracle_adapter = {.name = "oracle", .execute_ddl = execute_ddl};
 
 static const ReplayDialectTraits oracle_traits = {
@@ -60,12 +67,16 @@ static const ReplayDialectTraits oracle_traits = {
 	.spell_value = spell_value,
 	.column_type = column_type,
 	.repair_deparsed = repair_deparsed,
-	.define_details = define_details,
+	.define_details = define_all_details,
 	.define_sequence = define_sequence,
 	.check_table = check_table,
 	.describe_queries = ivorysql_describe_queries,
 	.copy_schema = copy_schema,
 	.comparable = repair_deparsed,
+	.depends_on_dialect = depends_on_mode,
+	.row_dialect = row_mode,
+	.enter_row_dialect = enter_row_mode,
+	.leave_row_dialect = leave_row_mode,
 };
 
 void
@@ -88,5 +99,6 @@ _PG_init(void)
 	force_views_init();
 	lost_types_init();
 	mode_switch_init();
+	row_mode_init();
 	MarkGUCPrefixReserved("ddl_sync_ivorysql");
 }

@@ -32,6 +32,7 @@
 #include "subscription/copy_worker.h"
 #include "subscription/probe.h"
 #include "subscription/progress.h"
+#include "subscription/row_dialect.h"
 #include "subscription/tablesync.h"
 #include "subscription/unproven_checks.h"
 #include "subscription/watcher_start.h"
@@ -208,6 +209,7 @@ static void
 after_rows(Relation table)
 {
 	copied_rows = MyBEEntry->st_progress_param[PROGRESS_COPY_TUPLES_PROCESSED];
+	row_dialect_end_copy();
 	if (connects_by_server(MySubscription) &&
 		conninfo_leaves_row_security(subscription_conninfo(MySubscription)))
 		check_no_rows_hidden();

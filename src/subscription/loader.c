@@ -28,6 +28,7 @@
 #include "objects/relations.h"
 #include "replay_adapter.h"
 #include "subscription/loader.h"
+#include "subscription/row_dialect.h"
 #include "util/settings.h"
 #include "util/strings.h"
 #include "util/user.h"
@@ -56,6 +57,7 @@ struct Loader
 	BulkInsertState bulk;
 	int options;
 	UserContext user;
+	DialectSpan *dialect;
 };
 
 /* Return the index by which values find their rows; invalid if there is none. */
@@ -222,7 +224,6 @@ loader_open(Oid relid, List *columns, LoadMode mode)
 	loader->estate = CreateExecutorState();
 	loader->result = makeNode(ResultRelInfo);
 	InitResultRelInfo(loader->result, relation, 0, NULL, 0);
-	prepare_checks(loader);
 	prepare_inputs(loader, columns);
 	for (int i = 0; i < RelationGetNumberOfAttributes(relation); i++)
 	{
@@ -232,10 +233,16 @@ loader_open(Oid relid, List *columns, LoadMode mode)
 			column->attgenerated == ATTRIBUTE_GENERATED_STORED &&
 			(mode == LOAD_REWRITE || !list_has_string(columns, NameStr(column->attname)));
 	}
+
+	/* Preparing an expression evaluates its constant parts. */
+	loader->dialect = row_dialect_of(relid);
+	row_dialect_enter(loader->dialect);
+	prepare_checks(loader);
 	if (mode != LOAD_REWRITE)
 		prepare_defaults(loader, columns);
 	if (mode == LOAD_CONCURRENT)
 		ExecOpenIndices(loader->result, false);
+	row_dialect_leave(loader->dialect);
 	loader->row = table_slot_create(relation, NULL);
 	loader->bulk = GetBulkInsertState();
 	loader->options = insert_options(relation, mode);
@@ -319,7 +326,7 @@ predates_not_null(const TupleTableSlot *row)
 }
 
 static bool
-store_row(Loader *loader, bool may_not_fit)
+check_and_insert(Loader *loader, bool may_not_fit)
 {
 	Relation relation = loader->relation;
 	const TupleConstr *constraints = RelationGetDescr(relation)->constr;
@@ -338,6 +345,17 @@ store_row(Loader *loader, bool may_not_fit)
 	if (loader->result->ri_NumIndices > 0)
 		insert_index_entries(loader->result, row, loader->estate);
 	return true;
+}
+
+static bool
+store_row(Loader *loader, bool may_not_fit)
+{
+	bool stored;
+
+	row_dialect_enter(loader->dialect);
+	stored = check_and_insert(loader, may_not_fit);
+	row_dialect_leave(loader->dialect);
+	return stored;
 }
 
 /* Check and store the row that loader_next_row() returned. */
@@ -401,8 +419,10 @@ loader_close(Loader *loader, bool last)
 		SetMatViewPopulatedState(relation, true);
 	table_close(relation, NoLock);
 	CommandCounterIncrement();
+	row_dialect_enter(loader->dialect);
 	if (last && loader->mode != LOAD_CONCURRENT)
 		(void) rebuild_indexes(relid,
 							   REINDEX_REL_SUPPRESS_INDEX_USE | REINDEX_REL_CHECK_CONSTRAINTS);
+	row_dialect_leave(loader->dialect);
 	leave_role(&loader->user);
 }

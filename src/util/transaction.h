@@ -35,6 +35,7 @@ typedef enum Participant
 	/* These have nothing to do before the commit. */
 	PART_ALARM,
 	PART_MANY_USES,
+	PART_ROW_DIALECT,
 	PARTICIPANT_COUNT
 } Participant;
 

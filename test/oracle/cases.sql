@@ -43,10 +43,9 @@ CREATE TABLE people (
     sure TEXT GENERATED ALWAYS AS (u || '-' || COALESCE(t, 'none')) STORED,
     recast TEXT GENERATED ALWAYS AS (CAST(t AS VARCHAR2(9 CHAR)) || CAST(u AS VARCHAR2(9 CHAR))) STORED);
 INSERT INTO people (id, a, b, u) VALUES (1, 'a', NULL, 'u'), (2, NULL, 'b', 'u');
--- @refused generated column "unsure"[\s\S]*VARCHAR2
 ALTER TABLE people ADD unsure TEXT GENERATED ALWAYS AS (UPPER(a || u)) STORED;
--- @refused generated column "sure"
 ALTER TABLE people ALTER u DROP NOT NULL;
+INSERT INTO people (id, a) VALUES (3, 'a');
 
 -- case types: intervals of both dialects
 CREATE TABLE terms (

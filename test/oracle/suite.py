@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from harness import TOP, Failure, Sandbox
 from harness.tap import Tap
 
-from . import scenarios, upkeep
+from . import rows, scenarios, upkeep
 from .cases import Case, read_cases, run_case
 from .ivorysql import require_ivorysql, start_server
 
@@ -30,11 +30,12 @@ def run_suite(pg_config: str, pattern: str) -> int:
     cases = [case for case in read_cases() if re.search(pattern, str(case))]
     with_scenarios = bool(re.search(pattern, "scenarios"))
     with_upkeep = bool(re.search(pattern, "upkeep"))
-    if not cases and not with_scenarios and not with_upkeep:
+    with_rows = bool(re.search(pattern, "rows"))
+    if not (cases or with_scenarios or with_upkeep or with_rows):
         raise Failure(f'no case matches "{pattern}"')
 
     planned = sum(1 + case.is_whole for case in cases) + with_scenarios * scenarios.PLANNED
-    tap = Tap(planned + with_upkeep * upkeep.PLANNED + (not pattern))
+    tap = Tap(planned + with_rows * rows.PLANNED + with_upkeep * upkeep.PLANNED + (not pattern))
     passed: Counter[tuple[str, str]] = Counter()
     # The sandbox closes first, so that on a signal the cases lose their servers and end.
     with ThreadPoolExecutor(SIDE_BY_SIDE) as pool, Sandbox("oracle") as box:
@@ -46,6 +47,8 @@ def run_suite(pg_config: str, pattern: str) -> int:
             for way, error in run.result().items():
                 tap.ok(not error, f"{way}: {case}", error)
                 passed[case.topic, way] += not error
+        if with_rows:
+            rows.run_rows(tap, publisher, subscriber)
         if with_scenarios:
             scenarios.run_scenarios(tap, box, publisher, subscriber)
         if with_upkeep:

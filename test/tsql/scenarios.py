@@ -2,6 +2,7 @@
 
 from .babelfish import PASSWORD, Server
 from .existing import late_subscriber
+from .rows import expressions_keep_their_meaning, replays_are_checked
 
 QUEUE_SIZE = "SELECT count(*) FROM ddl_sync.pg_publication_sync"
 
@@ -461,6 +462,8 @@ def chain(tap, box, pair, mode):
 
 ALL = [
     objects_work,
+    replays_are_checked,
+    expressions_keep_their_meaning,
     late_subscriber,
     local_objects_stay,
     table_variables_keep_errors,

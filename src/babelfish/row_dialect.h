@@ -1,0 +1,15 @@
+/*
+ * row_dialect.h
+ *	  Says which tables have their rows evaluated in T-SQL, and switches to it for them.
+ */
+#ifndef DDL_SYNC_BABELFISH_ROW_DIALECT_H
+#define DDL_SYNC_BABELFISH_ROW_DIALECT_H
+
+#include "nodes/pg_list.h"
+
+extern bool depends_on_dialect(Oid function);
+extern const char *row_dialect(Oid table, List *expressions);
+extern int enter_row_dialect(const char *setup);
+extern void leave_row_dialect(int previous);
+
+#endif /* DDL_SYNC_BABELFISH_ROW_DIALECT_H */
