@@ -84,6 +84,12 @@ typedef struct ReplayCapture
 	const char *kind; /* a value of the ddl option, if the tree misleads */
 	List *properties; /* DefElems with String values, for the adapter */
 	bool keep_local;  /* send nothing for this statement */
+
+	/*
+	 * Since 1.2.  The statement changes its objects no further once it has "finished",
+	 * so that its replay can be checked against them.  postgres_trees implies this.
+	 */
+	bool is_complete;
 } ReplayCapture;
 
 typedef char *(*get_current_dbname_hook_type)(void);

@@ -117,6 +117,9 @@ capture_tsql(ReplayCapture *capture)
 		{
 			prefer_stored_text(running);
 			fill_capture(capture, &running->text);
+
+			/* sp_rename runs several statements, of which this is only the first. */
+			capture->is_complete = !IsA(running->parsetree, CallStmt);
 			capture->properties =
 				list_concat(capture->properties,
 							defaults_as_properties(running->parsetree, running->defaulted));

@@ -341,7 +341,8 @@ send_variants(Statement *statement, List *variants)
 			message.settings = message.expect = message.found = message.columns = NIL;
 			message.schema = NULL;
 		}
-		if (list_length(list_difference_ptr(variant->publications, statement->unfinished)) ==
+		if ((has_postgres_tree(statement) || statement->capture.is_complete) &&
+			list_length(list_difference_ptr(variant->publications, statement->unfinished)) ==
 			list_length(variant->publications))
 			add_fingerprints(&message, &statement->tracker,
 							 table_to_check(statement, variant->publications),

@@ -147,6 +147,7 @@ continue_chain(Statement *statement)
 	{
 		capture->dialect = dialect_by_name(incoming->dialect);
 		capture->keep_local = is_forwarded;
+		capture->is_complete = incoming->fingerprints != NIL;
 		capture->sql = incoming->data;
 		capture->kind = linitial(kind_names(incoming->kinds));
 		capture->properties = incoming->properties;
