@@ -19,6 +19,7 @@
 #include "utils/rel.h"
 
 #include "constants.h"
+#include "row_dialect.h"
 #include "util.h"
 #include "variants.h"
 
@@ -126,14 +127,14 @@ constants_init(void)
  * Return true if a statement that has run on the publisher might hold a
  * constant that tsql-simple would misread, because its table has a column of
  * such a type.  Babelfish reads the constants of the other binary types without
- * their input function.
+ * their input function.  Nor does tsql-simple evaluate a table's expressions in T-SQL.
  */
 bool
 constants_may_differ(const Node *parsetree)
 {
 	RangeVar *name;
 	Relation table;
-	bool found = false;
+	bool found;
 
 	if (IsA(parsetree, CreateStmt))
 		name = ((const CreateStmt *) parsetree)->relation;
@@ -147,6 +148,7 @@ constants_may_differ(const Node *parsetree)
 	table = relation_openrv_extended(name, AccessShareLock, true);
 	if (table == NULL)
 		return false;
+	found = rows_need_tsql(RelationGetRelid(table));
 	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), i);

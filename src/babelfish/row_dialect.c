@@ -14,6 +14,7 @@
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parser.h"
 #include "utils/fmgroids.h"
@@ -26,8 +27,8 @@
  * In T-SQL, LIKE has classes of characters and no default escape, JSON keeps the order of its keys,
  * and a real becomes a numeric with more digits.
  */
-bool
-depends_on_dialect(Oid oid)
+static bool
+reads_dialect(Oid oid, void *unused)
 {
 	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(oid));
 	Form_pg_proc function;
@@ -36,12 +37,37 @@ depends_on_dialect(Oid oid)
 	if (!HeapTupleIsValid(tuple))
 		return false;
 	function = (Form_pg_proc) GETSTRUCT(tuple);
-	depends = function->prolang == SQLlanguageId || oid == F_NUMERIC_FLOAT4 ||
-			  (function->prolang == INTERNALlanguageId &&
-			   (strstr(NameStr(function->proname), "like") != NULL ||
-				strstr(NameStr(function->proname), "json") != NULL));
+	depends = oid == F_NUMERIC_FLOAT4 || (function->prolang == INTERNALlanguageId &&
+										  (strstr(NameStr(function->proname), "like") != NULL ||
+										   strstr(NameStr(function->proname), "json") != NULL));
 	ReleaseSysCache(tuple);
 	return depends;
+}
+
+/* A function in SQL may be inlined, with whatever it calls. */
+bool
+depends_on_dialect(Oid oid)
+{
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(oid));
+	bool is_sql = tuple != NULL && ((Form_pg_proc) GETSTRUCT(tuple))->prolang == SQLlanguageId;
+
+	if (tuple != NULL)
+		ReleaseSysCache(tuple);
+	return is_sql || reads_dialect(oid, NULL);
+}
+
+static bool
+has_reader_of_dialect(Node *node, void *unused)
+{
+	return node != NULL && (check_functions_in_node(node, reads_dialect, NULL) ||
+							expression_tree_walker(node, has_reader_of_dialect, NULL));
+}
+
+/* Return true if a subscriber without this library is known to misjudge a table's rows. */
+bool
+rows_need_tsql(Oid table)
+{
+	return has_reader_of_dialect((Node *) ReplayDialectExpressions(table), NULL);
 }
 
 /* T-SQL's CREATE TABLE leaves an option on its table, which dumps and generated SQL keep. */

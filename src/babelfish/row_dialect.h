@@ -8,6 +8,7 @@
 #include "nodes/pg_list.h"
 
 extern bool depends_on_dialect(Oid function);
+extern bool rows_need_tsql(Oid table);
 extern const char *row_dialect(Oid table, List *expressions);
 extern int enter_row_dialect(const char *setup);
 extern void leave_row_dialect(int previous);

@@ -343,7 +343,7 @@ send_variants(Statement *statement, List *variants)
 		}
 		if ((has_postgres_tree(statement) || statement->capture.is_complete) &&
 			list_length(list_difference_ptr(variant->publications, statement->unfinished)) ==
-			list_length(variant->publications))
+				list_length(variant->publications))
 			add_fingerprints(&message, &statement->tracker,
 							 table_to_check(statement, variant->publications),
 							 variant->publications);

@@ -195,7 +195,7 @@ look_at(Oid relid)
 		DialectTable *table = palloc(sizeof(DialectTable) + strlen(setup) + 1);
 
 		table->oid = relid;
-		strcpy(table->setup, setup);
+		memcpy(table->setup, setup, strlen(setup) + 1);
 		tables = lappend(tables, table);
 		stand_ins = list_concat_unique_oid(stand_ins, functions);
 	}

@@ -5,7 +5,7 @@ from harness.tap import Tap
 
 from .ivorysql import Database
 
-PLANNED = 20
+PLANNED = 21
 
 TABLES = """
 CREATE TABLE artists (
@@ -88,8 +88,13 @@ def builds(tap: Tap, pub: Database, sub: Database) -> None:
 
     sub.pg("DROP INDEX artists_back; DELETE FROM visits; DELETE FROM notes")
     sub.pg("DELETE FROM artists WHERE id < 0; DELETE FROM shelves; DELETE FROM native")
-    after = sub.pg("CALL ddl_sync.repair('sub'); SHOW ivorysql.compatible_mode")
-    tap.equal(after.splitlines()[-1], "pg", "repair leaves its session's mode as it was")
+    sub.pg("ALTER TABLE artists DROP CONSTRAINT artists_check")
+    repair = "CALL ddl_sync.repair('sub');\nSHOW ivorysql.compatible_mode"
+    sub.oracle("ALTER TABLE visits ADD CONSTRAINT own CHECK (TO_DATE(shown, 'HH24') > seen);")
+    after = sub.pg(f"\\set ON_ERROR_STOP off\n{repair};\nSELECT count(*) FROM visits")
+    tap.equal(after.split()[-2:], ["pg", "0"], "a repair that fails leaves its session's mode")
+    sub.pg("ALTER TABLE visits DROP CONSTRAINT own")
+    tap.equal(sub.pg(repair).split()[-1], "pg", "and so does one that succeeds")
     check(tap, pub, sub, "that repair brings")
     tap.equal(sub.oracle(by_index), everyone, "as in one that it builds")
 

@@ -526,6 +526,10 @@ ALTER TABLE Berths ADD UNIQUE (Side, Deck)
 CREATE INDEX IX_Berths ON Berths (Code) ON Tens (Deck)
 INSERT INTO Berths VALUES (5, 1, 1), (25, NULL, 2)
 
+-- tables: a computed column whose LIKE has a class of characters
+CREATE TABLE Districts (Id int PRIMARY KEY, Code varchar(9) COLLATE Latin1_General_CS_AS,
+                        Numbered AS CASE WHEN Code LIKE '[0-9]%' THEN 1 ELSE 0 END)
+
 -- tables: a descending key, a LIKE check and binary defaults
 CREATE TABLE Sales.Vouchers (
     Serial int NOT NULL,
