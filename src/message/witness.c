@@ -88,40 +88,60 @@ pruned_witness(const DdlPublication *publication, bool of_any_origin)
 
 /* A subscriber keeps no record of sequence values that it passes over. */
 static bool
-can_be_witness(const Message *message, const DdlPublication *publication, bool of_any_origin)
+can_be_witness(const Message *message, bool of_any_origin)
 {
-	return message->type != MESSAGE_SEQUENCES &&
-		   list_has_string(message->publications, publication->name) &&
-		   message_is_on_record(message, of_any_origin);
+	return message->type != MESSAGE_SEQUENCES && message_is_on_record(message, of_any_origin);
 }
 
 /*
- * Return a publication's last committed message from a page on, as its position and id; or NULL.
- * Set *from to the queue's last page, at which a later search can stop.
+ * Return the last committed message of each of these publications from a page on, as its position
+ * and id, or NULL.  Set *from to the queue's last page, at which a later search can stop.
  */
-static char *
-find_witness(Relation queue, const DdlPublication *publication, bool of_any_origin,
-			 BlockNumber *from)
+static char **
+find_witnesses(Relation queue, List *publications, bool of_any_origin, BlockNumber *from)
 {
 	TableScanDesc scan = table_beginscan_strat(queue, SnapshotSelf, 0, NULL, false, false);
-	BlockNumber first = *from;
-	char *witness = NULL;
+	char **witnesses = palloc0(list_length(publications) * sizeof(char *));
+	int missing = list_length(publications);
 	HeapTuple row;
 
-	while (witness == NULL && (row = heap_getnext(scan, BackwardScanDirection)) != NULL &&
-		   ItemPointerGetBlockNumber(&row->t_self) >= first)
+	while (missing > 0 && (row = heap_getnext(scan, BackwardScanDirection)) != NULL &&
+		   ItemPointerGetBlockNumber(&row->t_self) >= *from)
 	{
 		Message *message;
+		char *witness = NULL;
 
 		if (TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row->t_data)))
 			continue;
 		message = queue_read(row, RelationGetDescr(queue));
-		if (can_be_witness(message, publication, of_any_origin))
-			witness = psprintf("%X/%X %s", LSN_FORMAT_ARGS(message->lsn), message_id_text(message));
+		foreach_ptr(const DdlPublication, publication, publications)
+		{
+			int i = foreach_current_index(publication);
+
+			/* Most messages go to the same publications as the last, in the same order. */
+			if (witnesses[i] != NULL ||
+				!((i < list_length(message->publications) &&
+				   strcmp(list_nth(message->publications, i), publication->name) == 0) ||
+				  list_has_string(message->publications, publication->name)))
+				continue;
+			if (witness == NULL && !can_be_witness(message, of_any_origin))
+				break;
+			if (witness == NULL)
+				witness =
+					psprintf("%X/%X %s", LSN_FORMAT_ARGS(message->lsn), message_id_text(message));
+			witnesses[i] = witness;
+			missing--;
+		}
+	}
+	foreach_ptr(const DdlPublication, publication, *from == 0 ? publications : NIL)
+	{
+		if (witnesses[foreach_current_index(publication)] == NULL)
+			witnesses[foreach_current_index(publication)] =
+				pruned_witness(publication, of_any_origin);
 	}
 	*from = Max(((HeapScanDesc) scan)->rs_nblocks, 1) - 1;
 	table_endscan(scan);
-	return witness == NULL && first == 0 ? pruned_witness(publication, of_any_origin) : witness;
+	return witnesses;
 }
 
 static Searched *
@@ -141,25 +161,39 @@ searched_for(const DdlPublication *publication)
 }
 
 /*
- * Return Message.witnesses for a message to these publications.  Also have the caller's insert
+ * Return Message.witnesses for a message to these publications.  One that has the same
+ * witness as the one before it gets no entry.  Also have the caller's insert
  * go to the last page, where the next message looks for its witness.
  */
 List *
 witnesses_for(Relation queue, List *publications, bool stays)
 {
+	List *entries = NIL;
 	List *witnesses = NIL;
+	BlockNumber page = MaxBlockNumber;
+	const char *previous = "";
+	char **found;
 
-	searched_at = GetXLogInsertRecPtr();
 	foreach_ptr(const DdlPublication, publication, publications)
 	{
-		Searched *entry = searched_for(publication);
-		char *witness = find_witness(queue, publication, is_relaying(), &entry->last);
+		entries = lappend(entries, searched_for(publication));
+		page = Min(page, ((Searched *) llast(entries))->last);
+	}
+	searched_at = GetXLogInsertRecPtr();
+	found = find_witnesses(queue, publications, is_relaying(), &page);
+	if (stays && page > 0)
+		RelationSetTargetBlock(queue, page);
+	foreach_ptr(const DdlPublication, publication, publications)
+	{
+		int i = foreach_current_index(publication);
+		Searched *entry = list_nth(entries, i);
+		const char *witness = found[i] != NULL ? found[i] : "";
 
+		entry->last = page;
 		entry->has_written |= stays;
-		if (stays && entry->last > 0)
-			RelationSetTargetBlock(queue, entry->last);
-		if (witness != NULL)
+		if (witness != previous && strcmp(witness, previous) != 0)
 			witnesses = lappend(witnesses, make_string_option(publication->name, witness));
+		previous = witness;
 	}
 	return witnesses;
 }
@@ -206,7 +240,8 @@ witnesses_save(Relation queue)
 		LockDatabaseObject(address.classId, address.objectId, 0, AccessShareLock);
 		for (int of_any_origin = 0; of_any_origin <= 1 && object_exists(address); of_any_origin++)
 			set_mark_value(address, MARK_WITNESS(of_any_origin),
-						   find_witness(queue, publication, of_any_origin, &(BlockNumber){0}));
+						   find_witnesses(queue, list_make1((DdlPublication *) publication),
+										  of_any_origin, &(BlockNumber){0})[0]);
 	}
 }
 

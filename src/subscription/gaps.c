@@ -232,21 +232,30 @@ gaps_advice(const Subscription *subscription)
 static const char *
 cause_in(const Message *message, XLogRecPtr start)
 {
+	const char *witness = "";
+	int next = 0;
+
 	if (message->gap != NULL && message->gap_since != NULL && lsn_parse(message->gap_since) > start)
 		return message->gap;
-	foreach_node(DefElem, witness, message->witnesses)
+	foreach_ptr(char, publication, message->publications)
 	{
-		const char *text = strVal(witness->arg);
-		const char *id = text + strcspn(text, " ");
+		const char *id;
 
-		if (!subscription_has_any(MySubscription, list_make1(witness->defname)) ||
-			lsn_parse(pnstrdup(text, id - text)) <= start || *id == '\0')
+		if (next < list_length(message->witnesses) &&
+			strcmp(list_nth_node(DefElem, message->witnesses, next)->defname, publication) == 0)
+		{
+			witness = strVal(list_nth_node(DefElem, message->witnesses, next)->arg);
+			next++;
+		}
+		id = witness + strcspn(witness, " ");
+		if (*id == '\0' || !subscription_has_any(MySubscription, list_make1(publication)) ||
+			lsn_parse(pnstrdup(witness, id - witness)) <= start)
 			continue;
 		if (!history_has_seen(MySubscription->oid,
 							  DatumGetUUIDP(DirectFunctionCall1(uuid_in, CStringGetDatum(id + 1)))))
 			return psprintf(
 				"An earlier message of publication \"%s\" has never been applied, as after a restore of the subscriber.",
-				witness->defname);
+				publication);
 	}
 	return NULL;
 }

@@ -1,5 +1,5 @@
 -- A subscription stops where a part of the stream is missing, and nowhere else.
-SELECT plan(21);
+SELECT plan(22);
 
 CREATE FUNCTION pg_temp.stops(cause text, description text) RETURNS text LANGUAGE sql
     RETURN eventually('sub', format($$SELECT state = 'failed' AND error ~ %L AND hint ~ 'repair.*skip'
@@ -58,6 +58,11 @@ SELECT stop('sub'), shell('sub', 'rm -r data && mv backup data'), start('sub');
 SELECT pg_temp.stops('promoted or restored', 'a base backup stops it, though only rows may be missing');
 SELECT sub($$CALL ddl_sync.repair('sub')$$);
 
+-- The subscription's publication is now among others, some of which have another last message.
+SELECT pub($$CREATE PUBLICATION a FOR ALL TABLES WITH (ddl = 'all')$$, $$CREATE PUBLICATION z FOR ALL TABLES WITH (ddl = 'all')$$,
+           $$SELECT ddl_sync.pg_sync_ddl('CREATE INDEX ON t (v)', '{a}')$$, 'COMMENT ON TABLE t IS ''one''',
+           $$SELECT ddl_sync.pg_sync_ddl('CREATE INDEX ON t (v)', '{z}')$$, 'COMMENT ON TABLE t IS ''two''');
+SELECT converges('the messages of other publications are no gap');
 SELECT stop('sub'), shell('sub', 'cp -a data backup'), start('sub');
 SELECT pub('ALTER TABLE t ALTER v TYPE int USING v * 10'), catch_up();
 SELECT wait_for('pub', format('SELECT confirmed_flush_lsn >= %L FROM pg_replication_slots', val('pub', 'SELECT pg_current_wal_flush_lsn()')));
