@@ -37,14 +37,18 @@ free_name(Statement *statement, Oid partition, RangeVar *in_tree, int number)
 {
 	Editor *editor = editor_open(statement->capture.sql);
 	const AlterTableCmd *command = linitial(castNode(AlterTableStmt, editor->tree)->cmds);
-	int token = editor_token_at(
-		editor, list_nth_node(RangeVar, regrouped_partitions(command), number)->location);
+	int token = 0;
 	char *name = ChooseRelationName(in_tree->relname, "regrouped", psprintf("%u", partition),
 									get_rel_namespace(partition), false);
 	Message *message = step_message(
 		table_step("ALTER TABLE %s RENAME TO %s", relation_name(partition), quote_identifier(name)),
 		partition);
 
+	foreach_node(RangeVar, in_text, regrouped_partitions(command))
+	{
+		if (foreach_current_index(in_text) == number)
+			token = editor_token_at(editor, in_text->location);
+	}
 	message->removes_names = true;
 	queue_send(message, publications_for_table(
 							publications_carrying(statement->publications, KIND_TABLE), partition));

@@ -34,6 +34,7 @@
 #include "statements/dispatch.h"
 #include "statements/hooks.h"
 #include "statements/own_objects.h"
+#include "statements/root_copy.h"
 #include "util/extension.h"
 
 PG_FUNCTION_INFO_V1(ddl_sync_capture);
@@ -206,7 +207,7 @@ process_utility(PlannedStmt *planned, const char *script, bool read_only_tree,
 	{
 		Node *eventless = eventless_ddl(planned->utilityStmt, context, &source);
 		bool copies = read_only_tree && eventless == planned->utilityStmt;
-		PlannedStmt *run = copies ? copyObject(planned) : planned;
+		PlannedStmt *run = copies ? copyObject(planned) : with_copyable_root(planned);
 
 		/* Capture takes ddl_sync's options out of the tree, which a cached plan must not see. */
 		if (copies)
