@@ -13,6 +13,7 @@
 #include "replication/logicalworker.h"
 #include "replication/worker_internal.h"
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 
 #include "apply/check_replay.h"
 #include "compat.h"
@@ -89,6 +90,8 @@ check_replay_end(const Message *message, List *records, bool was_skipped)
 	Kinds kinds = options.kinds == KIND_MANUAL ? message->kinds : options.kinds;
 	bool has_constants = false;
 	bool is_passed_over = was_skipped || message->is_replacement;
+	MemoryContext caller = CurrentMemoryContext;
+	MemoryContext scratch;
 	int level;
 
 	if (message->fingerprints == NIL || message->major == NULL)
@@ -98,11 +101,15 @@ check_replay_end(const Message *message, List *records, bool was_skipped)
 	foreach_ptr(const Fingerprint, sent, message->fingerprints)
 		has_constants |= strchr(sent->definition, '\'') != NULL;
 	level = has_constants ? pin_settings() : pin_settings_for_names();
+	scratch = AllocSetContextCreate(caller, "ddl_sync check", ALLOCSET_DEFAULT_SIZES);
+	MemoryContextSwitchTo(scratch);
 	foreach_ptr(const Fingerprint, sent, message->fingerprints)
 	{
-		Judgement judgement =
-			drift_judge(MySubscription, received_fingerprint(message, sent), kinds == 0);
+		Judgement judgement;
 		bool stops;
+
+		MemoryContextReset(scratch);
+		judgement = drift_judge(MySubscription, received_fingerprint(message, sent), kinds == 0);
 
 		/* The subscriber's version may have constants, and its text is kept. */
 		if (judgement.match == MATCH_DIFFERENT && !has_constants)
@@ -126,5 +133,7 @@ check_replay_end(const Message *message, List *records, bool was_skipped)
 			MySubscription->oid, message, OUTCOME_DRIFT,
 			psprintf("%s\n%s", judgement.record.object, drift_both_sides(&judgement.record)));
 	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
 	unpin_settings(level);
 }

@@ -19,10 +19,12 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/relation.h"
 #include "access/transam.h"
 #include "catalog/index.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_attrdef.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_cast.h"
 #include "catalog/pg_collation.h"
@@ -46,6 +48,7 @@
 #include "commands/user.h"
 #include "common/hashfn.h"
 #include "fmgr.h"
+#include "parser/parse_coerce.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -57,6 +60,7 @@
 #include "capture/used_names.h"
 #include "capture/used_objects.h"
 #include "compat.h"
+#include "define/column.h"
 #include "objects/catalog.h"
 #include "objects/object_locks.h"
 #include "objects/objects.h"
@@ -417,9 +421,35 @@ use_column_type(ObjectAddress column)
 		use_referenced((ObjectAddress){CollationRelationId, form->attcollation, 0});
 }
 
+/* Return true if a column has a default that is more than a constant of a plain built-in type. */
+static bool
+default_may_name_objects(Oid relid, AttrNumber column)
+{
+	Relation table = try_relation_open(relid, NoLock);
+	const char *stored = table != NULL ? stored_default(table, column) : NULL;
+	const Const *value = stored != NULL ? stringToNode(stored) : NULL;
+
+	if (table != NULL)
+		relation_close(table, NoLock);
+
+	/* A type such as regclass can be taken for an OID, and so can integer. */
+	return value != NULL &&
+		   (!IsA(value, Const) || value->consttype >= FirstNormalObjectId ||
+			(value->consttype != INT4OID && IsBinaryCoercible(value->consttype, OIDOID)));
+}
+
 static void
 use_dependencies(ObjectAddress object)
 {
+	/* The hook reports a default by its table and column. */
+	if (object.classId == AttrDefaultRelationId)
+	{
+		AttrNumber column = (AttrNumber) object.objectSubId;
+
+		if (!default_may_name_objects(object.objectId, column))
+			return;
+		ObjectAddressSet(object, AttrDefaultRelationId, GetAttrDefaultOid(object.objectId, column));
+	}
 	if (object.classId == RelationRelationId && object.objectSubId != 0)
 	{
 		use_column_type(object);

@@ -77,26 +77,35 @@ compare_with_default(const void *column, const void *candidate)
 	return *(const AttrNumber *) column - ((const AttrDefault *) candidate)->adnum;
 }
 
-/* The column's own default or generation expression, or NULL. */
-char *
-column_default(Relation table, AttrNumber column)
+/* The column's own default or generation expression as the catalog has it, or NULL. */
+const char *
+stored_default(Relation table, AttrNumber column)
 {
 	TupleConstr *constraints = RelationGetDescr(table)->constr;
 	const AttrDefault *found = NULL;
-	Oid context = InvalidOid;
 
 	/* The relation cache keeps them in the order of their columns. */
 	if (constraints != NULL && constraints->num_defval > 0)
 		found = bsearch(&column, constraints->defval, constraints->num_defval, sizeof(AttrDefault),
 						compare_with_default);
-	if (found == NULL)
+	return found != NULL ? found->adbin : NULL;
+}
+
+/* The same as SQL. */
+char *
+column_default(Relation table, AttrNumber column)
+{
+	const char *stored = stored_default(table, column);
+	Oid context = InvalidOid;
+
+	if (stored == NULL)
 		return NULL;
 
 	/* Given a table, pg_get_expr() lists all of its columns.  A default can name none of them. */
 	if (TupleDescAttr(RelationGetDescr(table), column - 1)->attgenerated)
 		context = RelationGetRelid(table);
-	return TextDatumGetCString(DirectFunctionCall2(pg_get_expr, CStringGetTextDatum(found->adbin),
-												   ObjectIdGetDatum(context)));
+	return TextDatumGetCString(
+		DirectFunctionCall2(pg_get_expr, CStringGetTextDatum(stored), ObjectIdGetDatum(context)));
 }
 
 bool

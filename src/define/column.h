@@ -13,6 +13,7 @@
 extern char *format_options(Datum array, const char *prefix);
 extern char *foreign_options_clause(List *options);
 extern char *sequence_parameters(Oid sequence);
+extern const char *stored_default(Relation table, AttrNumber column);
 extern char *column_default(Relation table, AttrNumber column);
 extern bool column_is_shown(Relation table, AttrNumber number, const DdlPublication *publication);
 extern char *shown_default(Relation table, AttrNumber column, const DdlPublication *publication);

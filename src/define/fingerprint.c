@@ -21,6 +21,7 @@
 #include "rewrite/rewriteSupport.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
@@ -157,6 +158,34 @@ all_show(List *publications, ObjectAddress object, Oid table, Kinds kind)
 			   publications, shows_part, &(TablePart){object, table})) == list_length(publications);
 }
 
+static Fingerprint *
+fingerprint_object(ObjectAddress object, List *publications, bool waits)
+{
+	Oid table = object_table(object);
+	bool is_relation = object.classId == RelationRelationId && object.objectSubId == 0;
+	PartScope scope = {.all_relations = true,
+					   .is_flat = is_relation && object.objectId == table &&
+								  may_arrive_flat(table, publications),
+					   .is_unowned = is_relation && publications == NIL};
+	Fingerprint *fingerprint;
+	List *parts;
+	Kinds kind;
+
+	if (get_rel_relkind(table) == RELKIND_TOASTVALUE ||
+		!object_parts(object, &scope, waits, &parts) || parts == NIL || object_stays_local(object))
+		return NULL;
+	kind = object_kind(object);
+	if (!all_show(publications, object, table, kind))
+		return NULL;
+	fingerprint = palloc(sizeof(Fingerprint));
+	*fingerprint = (Fingerprint){linitial(kind_names(kind)), object_name(object),
+								 scope.is_flat		? FLAT
+								 : scope.is_unowned ? UNOWNED
+													: "",
+								 definition_of(parts)};
+	return fingerprint;
+}
+
 /*
  * Return the Fingerprints of those ObjectAddresses that all of these publications
  * show.  Unless "waits", pass over an object that another transaction has locked.
@@ -166,36 +195,25 @@ all_show(List *publications, ObjectAddress object, Oid table, Kinds kind)
 List *
 fingerprint_objects(List *objects, List *publications, bool waits)
 {
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "ddl_sync fingerprint", ALLOCSET_DEFAULT_SIZES);
 	List *fingerprints = NIL;
 
-	foreach_ptr(const ObjectAddress, address, objects)
+	foreach_ptr(const ObjectAddress, object, objects)
 	{
-		ObjectAddress object = *address;
-		Oid table = object_table(object);
-		bool is_relation = object.classId == RelationRelationId && object.objectSubId == 0;
-		PartScope scope = {.all_relations = true,
-						   .is_flat = is_relation && object.objectId == table &&
-									  may_arrive_flat(table, publications),
-						   .is_unowned = is_relation && publications == NIL};
-		Fingerprint *fingerprint;
-		List *parts;
-		Kinds kind;
+		MemoryContext caller = MemoryContextSwitchTo(scratch);
+		Fingerprint *fingerprint = fingerprint_object(*object, publications, waits);
+		List *strings = fingerprint != NULL ? fingerprint_to_strings(fingerprint) : NIL;
+		ListCell *cell;
 
-		if (get_rel_relkind(table) == RELKIND_TOASTVALUE ||
-			!object_parts(object, &scope, waits, &parts) || parts == NIL ||
-			object_stays_local(object))
-			continue;
-		kind = object_kind(object);
-		if (!all_show(publications, object, table, kind))
-			continue;
-		fingerprint = palloc(sizeof(Fingerprint));
-		*fingerprint = (Fingerprint){linitial(kind_names(kind)), object_name(object),
-									 scope.is_flat		? FLAT
-									 : scope.is_unowned ? UNOWNED
-														: "",
-									 definition_of(parts)};
-		fingerprints = lappend(fingerprints, fingerprint);
+		MemoryContextSwitchTo(caller);
+		foreach(cell, strings)
+			lfirst(cell) = pstrdup(lfirst(cell));
+		if (strings != NIL)
+			fingerprints = lappend(fingerprints, fingerprint_from_strings(strings));
+		MemoryContextReset(scratch);
 	}
+	MemoryContextDelete(scratch);
 	return fingerprints;
 }
 

@@ -22,6 +22,7 @@
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "objects/catalog.h"
 #include "objects/marks.h"
 
@@ -39,6 +40,24 @@ bool
 has_mark(ObjectAddress object, Oid key)
 {
 	return mark_value(object, key) != NULL;
+}
+
+/* Return the keys of all of an object's marks. */
+List *
+mark_keys(ObjectAddress object)
+{
+	List *keys = NIL;
+
+	foreach_ptr(HeapTupleData, tuple,
+				catalog_rows(SecLabelRelationId, SecLabelObjectIndexId, Anum_pg_seclabel_objoid,
+							 object.objectId))
+	{
+		Oid key = (Oid) ((FormData_pg_seclabel *) GETSTRUCT(tuple))->objsubid;
+
+		if (has_mark(object, key))
+			keys = lappend_oid(keys, key);
+	}
+	return keys;
 }
 
 /* Set a mark, or remove it by NULL.  The caller keeps others from doing so, as by lock_marks. */

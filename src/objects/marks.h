@@ -48,6 +48,7 @@
 #define MARK_OWN_COLUMN(number) ((Oid) 3000 + (number))
 
 extern bool has_mark(ObjectAddress object, Oid key);
+extern List *mark_keys(ObjectAddress object);
 extern void set_mark(ObjectAddress object, Oid key, bool marked);
 extern List *marked_objects(Oid key);
 extern void lock_marks(ObjectAddress object);

@@ -94,14 +94,17 @@ is_multirange(ObjectAddress object)
 static List *
 senders_of(const DependencyWatch *watch, ObjectAddress object)
 {
+	List *candidates =
+		object.classId == RelationRelationId ? watch->followers : watch->publications;
 	List *senders = NIL;
+	List *keys;
 
 	if (is_multirange(object))
 		object.objectId = get_multirange_range(object.objectId);
-	foreach_ptr(DdlPublication, publication,
-				object.classId == RelationRelationId ? watch->followers : watch->publications)
+	keys = candidates != NIL ? mark_keys(object) : NIL;
+	foreach_ptr(DdlPublication, publication, candidates)
 	{
-		if (has_mark(object, publication->oid))
+		if (list_member_oid(keys, publication->oid))
 			senders = lappend(senders, publication);
 	}
 	return senders;

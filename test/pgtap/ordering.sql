@@ -1,7 +1,7 @@
 -- Transactions that overlap on the publisher commit in the order in which they took effect.
 -- set pub: deadlock_timeout = 200ms
 -- set pub: lock_timeout = 1min
-SELECT plan(60);
+SELECT plan(62);
 
 CREATE FUNCTION is_waiting(target text) RETURNS bool LANGUAGE plpgsql AS $$
 DECLARE
@@ -51,6 +51,7 @@ SELECT pub($$
     CREATE TABLE exam (id int PRIMARY KEY, n int, g varchar); CREATE UNIQUE INDEX exam_n ON exam (n);
     GRANT SELECT ON exam TO app WITH GRANT OPTION;
     CREATE TABLE ware (id int PRIMARY KEY); CREATE TABLE cart (id int PRIMARY KEY, wares ware[]);
+    CREATE SEQUENCE serial_no; CREATE FUNCTION tax() RETURNS int RETURN 1;
     INSERT INTO t VALUES (1, 1)$$);
 
 SELECT is(waits(first, second), expected, description) FROM (VALUES
@@ -106,6 +107,9 @@ SELECT is(waits(first, second), expected, description) FROM (VALUES
     ('DROP OWNED BY leaver', 'ALTER TABLE answer OWNER TO leaver', true, 'and a table'),
     ('CREATE TABLE given (); ALTER TABLE given OWNER TO leaver; REASSIGN OWNED BY leaver TO app', 'REASSIGN OWNED BY leaver TO app',
      true, 'two that reassign all of a role''s objects take turns'),
+    ($$ALTER TABLE exam ALTER id SET DEFAULT nextval('serial_no')$$, 'ALTER SEQUENCE serial_no RENAME TO exam_no',
+     true, 'a sequence is renamed after a default that names it'),
+    ('CREATE TABLE taxed (v int DEFAULT tax())', 'ALTER FUNCTION tax RENAME TO duty', true, 'and so is a function'),
     ('ALTER TABLE t ADD a amount', 'ALTER DOMAIN amount SET DEFAULT 2',
      true, 'a domain''s default changes after it has filled a column'),
     ('CREATE TABLE before_grant ()', 'ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO app',
