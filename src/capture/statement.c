@@ -305,6 +305,21 @@ message_adopt_dialect(Message *message, const Statement *statement)
 	message->settings = statement->message->settings;
 }
 
+/* Return true if a list has all of these publications.  Mostly it has just those. */
+static bool
+has_all(List *list, List *publications)
+{
+	foreach_ptr(DdlPublication, publication, publications)
+	{
+		int i = foreach_current_index(publication);
+
+		if ((i >= list_length(list) || list_nth(list, i) != publication) &&
+			!list_member_ptr(list, publication))
+			return false;
+	}
+	return true;
+}
+
 /*
  * Return Message.touched for a message to these publications: all that the statement
  * touched or, if "table" is valid, that table and its parts.
@@ -317,7 +332,7 @@ touched_list(const Statement *statement, Oid table, List *publications)
 	foreach_ptr(const Touched, touched, statement->touched)
 	{
 		if ((OidIsValid(table) && touched->table != table) ||
-			list_difference_ptr(publications, touched->publications) != NIL)
+			!has_all(touched->publications, publications))
 			continue;
 
 		/* A table's entry with its columns follows the one without, and takes its place. */

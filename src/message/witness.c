@@ -144,11 +144,15 @@ find_witnesses(Relation queue, List *publications, bool of_any_origin, BlockNumb
 	return witnesses;
 }
 
+/* "likely" is the entry's position if all messages have gone to the same publications. */
 static Searched *
-searched_for(const DdlPublication *publication)
+searched_for(const DdlPublication *publication, int likely)
 {
-	Searched *entry;
+	Searched *entry =
+		likely < list_length(searched.items) ? list_nth(searched.items, likely) : NULL;
 
+	if (entry != NULL && entry->publication == publication->oid)
+		return entry;
 	foreach_ptr(Searched, earlier, searched.items)
 	{
 		if (earlier->publication == publication->oid)
@@ -176,7 +180,7 @@ witnesses_for(Relation queue, List *publications, bool stays)
 
 	foreach_ptr(const DdlPublication, publication, publications)
 	{
-		entries = lappend(entries, searched_for(publication));
+		entries = lappend(entries, searched_for(publication, foreach_current_index(publication)));
 		page = Min(page, ((Searched *) llast(entries))->last);
 	}
 	searched_at = GetXLogInsertRecPtr();
@@ -220,7 +224,7 @@ buried_publications(void)
 	{
 		foreach_ptr(DdlPublication, publication, publications_on())
 		{
-			if (searched_for(publication)->has_written)
+			if (searched_for(publication, foreach_current_index(publication))->has_written)
 				buried = lappend(buried, publication);
 		}
 	}

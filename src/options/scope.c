@@ -129,10 +129,12 @@ forget_last_schema(Datum argument, int cache, uint32 hash)
 	last_schema.schema = InvalidOid;
 }
 
-static int
-compare_cells(const void *a, const void *b)
+static inline int
+compare_cells(const void *oid, const void *cell)
 {
-	return list_oid_cmp(a, b);
+	Oid other = lfirst_oid((const ListCell *) cell);
+
+	return (*(const Oid *) oid > other) - (*(const Oid *) oid < other);
 }
 
 /* Return true if the publication is FOR TABLES IN SCHEMA this one. */
@@ -159,7 +161,7 @@ names_schema(const DdlPublication *publication, Oid schema)
 		last_schema.schema = schema;
 	}
 	return last_schema.publications != NIL &&
-		   bsearch(&(ListCell){.oid_value = publication->oid}, last_schema.publications->elements,
+		   bsearch(&publication->oid, last_schema.publications->elements,
 				   list_length(last_schema.publications), sizeof(ListCell), compare_cells) != NULL;
 }
 
