@@ -59,6 +59,7 @@ typedef struct Dropped
 	Kinds kind;
 	Oid table;
 	TableName *table_name;
+	char *table_text;
 	Oid parent;		   /* of its table, if that is a partition */
 	AttrNumber column; /* of a default */
 	Oid owner;
@@ -216,6 +217,7 @@ note_drop(Statement *statement, ObjectAddress object)
 	if (relation_is_table(dropped->table))
 	{
 		dropped->table_name = table_name_of(dropped->table);
+		dropped->table_text = table_name_text(dropped->table_name);
 		dropped->parent = partition_parent(dropped->table);
 	}
 	publications = publications_carrying(statement->publications, kind);
@@ -256,7 +258,7 @@ aim_at(Message *message, const Dropped *dropped)
 	message->removes_names |=
 		dropped->kind == KIND_TABLE && dropped->address.classId == RelationRelationId;
 	if (message->target_table == NULL)
-		message->target_table = table_name_text(dropped->table_name);
+		message->target_table = dropped->table_text;
 }
 
 static void
