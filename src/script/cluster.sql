@@ -77,7 +77,7 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_cluster(server jsonb, databases jsonb)
                'ALTER SYSTEM SET wal_level = logical; -- then restart the old server'
         WHERE NOT ddl_sync.allows_decoding(server ->> 'wal_level', (server ->> 'server_version_num')::int)
         UNION ALL
-        SELECT 'later major', 'pg_dump', 'The old server is of a later major version, whose schema this one cannot copy.',
+        SELECT 'later major', 'server_version', 'The old server is of a later major version, whose roles and databases this one cannot copy.',
                'Subscribe from a server of the same or a later version.'
         WHERE (server ->> 'server_version_num')::int / 10000 > current_setting('server_version_num')::int / 10000
           AND EXISTS (SELECT FROM wanted WHERE NOT is_subscribed)

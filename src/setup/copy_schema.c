@@ -113,7 +113,7 @@ create_objects(void *argument)
 
 	if (!request->all_tables || !(restore->kinds & ~KINDS_OF_TABLES))
 		restore_definitions(restore);
-	else if (request->excepts)
+	else if (request->excepts || restore->major > LOCAL_MAJOR)
 		restore_described(restore);
 	else
 		restore_dump(restore, statement_conninfo(request->statement));

@@ -1,8 +1,9 @@
 /*
  * restore_described.c
- *	  copy_schema for a publication with EXCEPT, which a dump would know nothing of.
+ *	  copy_schema where pg_dump will not do.
  *
- * The publisher describes what it shows, as it does for diff(), and the subscriber runs the fix of
+ * A dump knows nothing of a publication's EXCEPT, and pg_dump cannot read a later major.  So the
+ * publisher describes what it shows, as it does for diff(), and the subscriber runs the fix of
  * each object that it lacks.  Fixes come in no order, so a statement that fails is tried again
  * after the others, for as long as any succeeds.
  */

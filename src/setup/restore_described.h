@@ -1,6 +1,6 @@
 /*
  * restore_described.h
- *	  copy_schema for a publication with EXCEPT, which a dump would know nothing of.
+ *	  copy_schema where pg_dump will not do.
  */
 #ifndef DDL_SYNC_SETUP_RESTORE_DESCRIBED_H
 #define DDL_SYNC_SETUP_RESTORE_DESCRIBED_H

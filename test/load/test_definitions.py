@@ -130,10 +130,6 @@ def test():
     chosen = seeds("1-2")
     with Sandbox("definitions") as sandbox:
         pub, sub = sandbox.node("pub"), sandbox.node("sub")
-        major = "SELECT current_setting('server_version_num')::int / 10000"
-        if int(sub.sql(major)) < int(pub.sql(major)):
-            print("1..0 # SKIP the subscriber's pg_dump cannot read a later major")
-            return 0
         tap = Tap(3 * len(chosen))
         for node in (pub, sub):
             node.sql(f"{ROLES}; {SAME_START}", "template1")

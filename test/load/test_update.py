@@ -110,7 +110,7 @@ def connect(publisher, subscriber, database, form, published, subscribed):
     publisher.sql(
         f"{TABLES} CREATE PUBLICATION pub FOR {form} WITH ({with_clause(published)})", database
     )
-    # copy_schema would need pg_dump for more kinds, and that cannot read a server of a later major.
+    # For more kinds, these releases need pg_dump, which cannot read a server of a later major.
     if subscribed["ddl"] == "all":
         subscriber.sql(TABLES, database)
     else:

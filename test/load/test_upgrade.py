@@ -169,7 +169,7 @@ def test():
         old, new = sandbox.node("pub"), sandbox.node("sub")
         major = "SELECT current_setting('server_version_num')::int / 10000"
         if int(new.sql(major)) < int(old.sql(major)):
-            print("1..0 # SKIP the new server's pg_dump cannot read a later major")
+            print("1..0 # SKIP an upgrade goes to the same or a later major")
             return 0
         has_way_back = int(old.sql(major)) >= 15
         tap = Tap(13 if has_way_back else 11)

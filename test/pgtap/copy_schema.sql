@@ -24,13 +24,6 @@ SELECT pub('CREATE ROLE clerk', 'CREATE SCHEMA app AUTHORIZATION clerk',
            'CREATE EVENT TRIGGER local_only ON sql_drop EXECUTE FUNCTION on_ddl()',
            $$CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')$$);
 
-SELECT major('sub') < major('pub') AS downgrade \gset
-\if :downgrade
-SELECT refuses('sub', pg_temp.creating('sub', 'pub', $$ddl = 'all'$$), '(?s)version mismatch.*HINT',
-               'an older pg_dump fails the copy');
-SELECT * FROM skip('pg_dump cannot read a newer server', 7);
-SELECT sub('CREATE ROLE clerk');
-\else
 SELECT refuses('sub', pg_temp.creating('sub', 'pub', $$ddl = 'all'$$), '"clerk"',
                'a missing role fails the copy');
 SELECT is(val('sub', $$SELECT count(*) FROM pg_namespace WHERE nspname = 'app'$$), '0',
@@ -58,7 +51,6 @@ SELECT is(val('sub',
                 + (SELECT count(*) FROM pg_event_trigger WHERE evtname = 'local_only')$$), '0',
           'publications, user mappings and event triggers are not copied');
 SELECT sub('DROP SUBSCRIPTION sub');
-\endif
 
 SELECT pub('CREATE TABLE app.wide (id int PRIMARY KEY, hidden int)',
            'CREATE INDEX ON app.wide (hidden)', 'INSERT INTO app.wide VALUES (1, 1)',

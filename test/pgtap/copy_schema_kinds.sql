@@ -18,10 +18,6 @@ CREATE FUNCTION pg_temp.indexes(name text) RETURNS text[] LANGUAGE sql
     RETURN vals('sub/' || name,
                 $$SELECT indexname FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1$$);
 
-SELECT major('sub') < major('pub') AS downgrade \gset
-\if :downgrade
-SELECT * FROM skip('pg_dump cannot read a newer server', 12);
-\else
 SELECT run(node, 'CREATE ROLE clerk') FROM unnest('{pub,sub}'::text[]) node;
 SELECT pub('CREATE DOMAIN amount AS int', 'ALTER DOMAIN amount OWNER TO clerk',
            'REVOKE USAGE ON DOMAIN amount FROM PUBLIC',
@@ -73,6 +69,5 @@ SELECT is(val('sub/views', $$SELECT nspacl FROM pg_namespace WHERE nspname = 'mi
 SELECT pub('DROP INDEX m_key', 'SET ROLE clerk', 'ALTER TABLE app.t ADD v int', 'RESET ROLE');
 SELECT is(pg_temp.drift('views'), '{}', 'the stream goes on from there');
 SELECT is(pg_temp.drift('domains'), '{}', 'also for an author who owns the schema');
-\endif
 
 SELECT * FROM finish();

@@ -11,9 +11,6 @@ CREATE FUNCTION pg_temp.grantors(target text, relation text, grantee text) RETUR
     RETURN vals(target, format('SELECT grantor::regrole FROM pg_class, aclexplode(relacl)
                                 WHERE oid = %L::regclass AND grantee = %L::regrole', relation, grantee));
 
--- An older pg_dump cannot read the publisher.
-SELECT CASE WHEN major('sub') < major('pub') THEN 'table' ELSE 'all' END AS widest \gset
-
 SELECT run(node, 'CREATE ROLE keeper', 'CREATE ROLE "Deputy"', 'CREATE ROLE reader')
 FROM unnest('{pub,sub}'::text[]) node;
 SELECT sub('CREATE ROLE stand_in');
@@ -27,12 +24,12 @@ SELECT pub('CREATE SCHEMA app AUTHORIZATION keeper', 'SET ROLE keeper',
            'GRANT UPDATE (v) ON app.t TO reader', 'RESET ROLE',
            $$CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')$$);
 
-SELECT pg_temp.copy_into('dumped', format('ddl = %L', :'widest'));
+SELECT pg_temp.copy_into('dumped', $$ddl = 'all'$$);
 SELECT converges('a dump keeps grantors', 'pub', 'sub/dumped');
 SELECT pg_temp.copy_into('defined', $$ddl = 'table'$$);
 SELECT converges('and so does a copy of tables alone', 'pub', 'sub/defined');
 
-SELECT pg_temp.copy_into('mapped', format($$ddl = %L, role_map = '{"Deputy": "stand_in"}'$$, :'widest'));
+SELECT pg_temp.copy_into('mapped', $$ddl = 'all', role_map = '{"Deputy": "stand_in"}'$$);
 SELECT is(pg_temp.grantors('sub/mapped', 'app.t', 'reader'), '{stand_in}',
           'the role map applies to the grantors of a dump');
 SELECT run('sub/mapped', 'DROP SUBSCRIPTION mapped');

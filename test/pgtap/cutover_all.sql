@@ -10,7 +10,7 @@ SELECT refuses('sub', $$CALL ddl_sync.cutover_stage(0, 0, 'sub', NULL, 1, false)
 
 SELECT major('sub') < major('pub') AS too_old \gset
 \if :too_old
-SELECT skip('pg_dump cannot read a later major', 19);
+SELECT skip('subscribe_all refuses a server of a later major', 19);
 \else
 SELECT pub($$CREATE ROLE shop LOGIN PASSWORD 'first'$$, 'CREATE DATABASE shop OWNER shop',
            $$CREATE DATABASE "Café" TEMPLATE template0 ENCODING 'LATIN1'$$);

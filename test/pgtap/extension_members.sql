@@ -18,11 +18,6 @@ SELECT pub($$BEGIN; CREATE EXTENSION citext; ALTER FUNCTION citext_hash(citext) 
            'INSERT INTO queue DEFAULT VALUES', 'INSERT INTO scratch DEFAULT VALUES', $$SELECT nextval('ticket')$$,
            $$CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')$$);
 
--- An older pg_dump cannot read a later server.
-SELECT major('pub') > major('sub') AS is_older \gset
-\if :is_older
-SELECT skip('the subscriber is older', 9);
-\else
 SELECT subscribe($$ddl = 'all', copy_schema = true$$), catch_up();
 SELECT is(val('sub', 'SELECT ROW(id, state) FROM waiting'), '(1,new)',
           'copy_schema brings an added table, between what it needs and what needs it');
@@ -49,6 +44,5 @@ SELECT run('pub:local', 'ALTER FUNCTION nlevel(ltree) IMMUTABLE');
 SELECT sub($$CALL ddl_sync.cutover('sub')$$);
 SELECT is(val('sub', $$SELECT concat_ws(' ', nextval('ticket'), nextval('queue_id_seq'), count(*)) FROM scratch$$),
           '2 2 1', 'the cutover brings the values of the added relations');
-\endif
 
 SELECT * FROM finish();

@@ -95,8 +95,7 @@ SELECT run(node, 'CREATE DATABASE copied') FROM unnest('{pub,sub}'::text[]) node
 SELECT run(node, 'CREATE EXTENSION ddl_sync') FROM unnest('{pub/copied,sub/copied}'::text[]) node;
 SELECT run('pub/copied', 'CREATE FUNCTION slug(int) RETURNS int IMMUTABLE RETURN $1', 'ALTER FUNCTION slug OWNER TO app',
            'CREATE TABLE t (id int)', 'CREATE INDEX ON t (slug(id))', 'CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl)');
-SELECT CASE WHEN major('sub') >= 16 THEN skip('rows are applied as their table''s owner')
-            WHEN major('sub') < major('pub') THEN skip('pg_dump cannot read a later major version') ELSE
+SELECT CASE WHEN major('sub') >= 16 THEN skip('rows are applied as their table''s owner') ELSE
        throws_like($$SELECT subscribe('ddl, copy_schema', 'pub', 'copied', 'pub/copied', 'sub/copied')$$,
                    '%would run function public.slug%', 'copy_schema brings no such code either') END;
 

@@ -1,9 +1,5 @@
 -- Two definitions match if they mean the same, though a copy prints them differently.
 SELECT plan(15);
-SELECT major('sub') < major('pub') AS too_old \gset
-\if :too_old
-SELECT * FROM skip('pg_dump cannot read a later major', 15);
-\else
 
 CREATE FUNCTION pg_temp.differing(target text DEFAULT 'sub') RETURNS text[] LANGUAGE sql
     RETURN vals(target, $$SELECT object FROM ddl_sync.diff('sub')$$);
@@ -65,6 +61,5 @@ SELECT catch_up();
 SELECT is(val('sub', $$SELECT count(*) FROM ddl_sync.history WHERE outcome = 'adopted'$$), '1',
           'an index that was built ahead from a dump is adopted');
 
-\endif
 
 SELECT * FROM finish();

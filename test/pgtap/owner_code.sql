@@ -72,10 +72,6 @@ SELECT pub('SET ROLE app', $$CREATE VIEW app.seen AS SELECT '{1}'::app.watched[]
 
 CREATE FUNCTION pg_temp.dumped(start bigint) RETURNS SETOF text LANGUAGE plpgsql AS $f$
 BEGIN
-    IF major('sub') < major('pub') THEN
-        RETURN NEXT skip('pg_dump cannot read a later major', 2);
-        RETURN;
-    END IF;
     PERFORM subscribe($$ddl = 'all', copy_schema = true, trust_authors$$, 'whole', 'by_dump', 'pub', 'sub/by_dump');
     RETURN NEXT is(pg_temp.spied('sub', start), '{app}', 'so does copy_schema by pg_dump, for every kind of object');
     RETURN NEXT converges('which gives the same schema', 'pub', 'sub/by_dump');

@@ -2,10 +2,6 @@
 -- login, on either node.  Each call gets a new session, whose caches hold no evaluated expression.
 -- nodes: pub sub third
 SELECT plan(27);
-SELECT major('sub') < major('pub') AS too_old \gset
-\if :too_old
-SELECT * FROM skip('pg_dump cannot read a later major', 27);
-\else
 
 -- The roles that witness() has run as on a node since the last look.  PostgreSQL's own workers and
 -- its COPY for a tablesync are left out: they are not calls of a DBA.
@@ -112,6 +108,5 @@ SELECT pg_temp.runs_as('sub', $$CALL ddl_sync.cutover('sub')$$, '{app}', '{app,o
 SELECT is(val('sub', 'SELECT count(*) FROM scratch'), '1', 'which reads a table that its owner cannot');
 SELECT is(val('sub', 'SELECT count(*) FROM no_columns'), '2', 'and one with no columns');
 
-\endif
 
 SELECT * FROM finish();

@@ -20,12 +20,6 @@ SELECT pub('CREATE EXTENSION seeded',
 SELECT pub('ALTER DOMAIN positive ADD CHECK (VALUE > 0) NOT VALID');
 SELECT pub('ALTER TABLE note ADD NOT NULL author NOT VALID') WHERE least(major('pub'), major('sub')) >= 18;
 SELECT pub($$CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all', publish_via_partition_root)$$);
-SELECT major('sub') < major('pub') AS downgrade \gset
-\if :downgrade
-SELECT skip('pg_dump cannot read a later major');
-SELECT * FROM finish();
-\quit
-\endif
 SELECT subscribe($$ddl = 'all', copy_schema$$);
 SELECT converges('seeded rows exist once, and rows older than NOT VALID constraints are copied', ignoring => 'rows scratch');
 SELECT sub($$SELECT ddl_sync.resync('sub', 'note')$$, $$SELECT ddl_sync.resync('sub', 'event')$$);

@@ -6,9 +6,7 @@ SELECT pub($$CREATE TABLE path (id int PRIMARY KEY, p text DEFAULT 'a\b' CHECK (
            'ALTER DATABASE postgres SET ' || old_strings('pub'),
            'ALTER DATABASE postgres SET idle_in_transaction_session_timeout = 1');
 
--- Under "all" it runs pg_dump, which cannot read a later major.
-SELECT subscribe(format('ddl = %L, copy_schema = true', CASE WHEN major('sub') < major('pub') THEN 'table' ELSE 'all' END));
-SELECT sub($$ALTER SUBSCRIPTION sub SET (ddl = 'all')$$);
+SELECT subscribe($$ddl = 'all', copy_schema = true$$);
 SELECT pub('ALTER DATABASE postgres RESET ALL');
 SELECT converges('copy_schema reads a publisher that has other string syntax and an idle timeout');
 

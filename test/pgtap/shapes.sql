@@ -66,10 +66,6 @@ SELECT is(substring(error_of('sub', 'CREATE INDEX CONCURRENTLY ON log (v)') FROM
           'from 16 on, a table with no key gets no index concurrently');
 SELECT sub('DROP SUBSCRIPTION sub', 'CREATE DATABASE whole'), pub('CREATE DATABASE whole');
 
-SELECT major('sub') < major('pub') AS downgrade \gset
-\if :downgrade
-SELECT * FROM skip('pg_dump cannot read a later major version', 9);
-\else
 
 -- Triggers and row types
 
@@ -106,6 +102,5 @@ SELECT is(val('sub/shop', 'SELECT drift FROM ddl_sync.status'), '{"locale of tab
 SELECT run('sub/shop', $$SELECT ddl_sync.accept_drift('sub', 'locale of table column public.town.slug')$$, 'ALTER SUBSCRIPTION sub ENABLE');
 SELECT converges('and the hint''s way works', 'pub/shop', 'sub/shop');
 SELECT is(val('sub/shop', $$SELECT count(*) FROM pg_trigger WHERE tgname ~ 'ddl_sync'$$), '0', 'which leaves no hidden trigger');
-\endif
 
 SELECT * FROM finish();
