@@ -337,6 +337,13 @@ attempt(Comparison *comparison)
 	return comparison->verdict;
 }
 
+/* Raise an error if the user may not read the subscriber's table.  This takes a RowComparison. */
+static void
+check_local_rights(void *rows)
+{
+	(void) open_local_table(rows);
+}
+
 /* Return how a table differs, or NULL if it does not. */
 static RowDifference *
 compare_table(Remote *remote, const Subscription *subscription, const PublishedTable *published)
@@ -349,6 +356,8 @@ compare_table(Remote *remote, const Subscription *subscription, const PublishedT
 	Comparison comparison;
 	ListCell *cell;
 
+	/* Whoever may not read the table is told so at once, whatever state the subscription is in. */
+	run_and_roll_back(check_local_rights, &(RowComparison){remote, subscription, published});
 	for (int number = 0; verdict == VERDICT_TRY_AGAIN; number++)
 	{
 		if (number == MAX_ATTEMPTS)

@@ -63,8 +63,9 @@ SELECT refuses('sub', $$SELECT ddl_sync.verify('sub', '{pg_class}')$$, '^22023.*
                'a table that is not published is an error');
 SELECT refuses('sub', $$SET ROLE clerk; SELECT ddl_sync.verify('sub')$$, '^42501', 'only the owner may verify');
 SELECT sub('ALTER SUBSCRIPTION sub DISABLE', 'ALTER SUBSCRIPTION sub OWNER TO keeper', 'ALTER ROLE keeper NOSUPERUSER');
+SELECT wait_for('pub', 'SELECT NOT bool_or(active) FROM pg_replication_slots');
 SELECT refuses('sub', $$SET ROLE keeper; SELECT ddl_sync.verify('sub', '{orders}')$$, '^(42501|2F003)',
-               'and only what it may read');
+               'and only what it may read, which it learns before any wait for the subscription');
 SELECT sub('ALTER SUBSCRIPTION sub OWNER TO postgres');
 SELECT refuses('pub', $$SET ROLE clerk; SELECT ddl_sync.verify_begin('{pub}', 'public', 'orders')$$, '^42501',
                'the publisher tells an ordinary role nothing');
@@ -72,7 +73,6 @@ SELECT pub('ALTER ROLE clerk REPLICATION');
 SELECT refuses('pub', $$SET ROLE clerk; SELECT ddl_sync.verify_begin('{pub}', 'public', 'orders')$$,
                '^42501.*may not read all rows', 'nor a replication role without SELECT');
 
-SELECT wait_for('pub', 'SELECT NOT bool_or(active) FROM pg_replication_slots');
 SELECT pub('DELETE FROM orders WHERE id = 2');
 SELECT refuses('sub', $$SELECT ddl_sync.verify('sub', '{orders}')$$, '^55000.*disabled',
                'rows that may be on their way are no difference');
