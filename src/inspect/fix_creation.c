@@ -259,6 +259,29 @@ create_children(Creation *creation, const Described *described)
 }
 
 /*
+ * Give a new domain its owner before its checks.  One that calls a function is added by that
+ * owner, who cannot alter the domain until then.
+ */
+static void
+own_domain_first(Creation *creation, const Described *object)
+{
+	if (!is_of_class(object, NAME_TYPE) || list_length(creation->phases[PHASE_HEAD]) < 2 ||
+		!token_is_keyword(definition_scan(head_of(object)), 1, "DOMAIN"))
+		return;
+	foreach_ptr(char, sql, creation->phases[PHASE_PROPERTIES])
+	{
+		const Editor *text = definition_scan(sql);
+
+		if (token_is_keyword(text, 0, "ALTER") && token_is_keyword(text, 5, "OWNER"))
+		{
+			creation->phases[PHASE_HEAD] = list_insert_nth(creation->phases[PHASE_HEAD], 1, sql);
+			creation->phases[PHASE_PROPERTIES] =
+				foreach_delete_current(creation->phases[PHASE_PROPERTIES], sql);
+		}
+	}
+}
+
+/*
  * Return the statements that create "object", with what belongs to "like", but for
  * what "existing" has.  NIL if a dialect has added to it, which is not SQL.  An object that only
  * a dialect has must be described by its statement.
@@ -276,6 +299,7 @@ creation_of(const Schemas *schemas, const Described *object, const Described *li
 		add(&creation, PHASE_HEAD, object->dialect);
 	creation.is_impossible |= like->sql != NULL && like->dialect != NULL;
 	create_children(&creation, like);
+	own_domain_first(&creation, object);
 	for (int phase = 0; phase < PHASE_COUNT && !creation.is_impossible; phase++)
 		statements = list_concat(statements, creation.phases[phase]);
 	return statements;

@@ -154,6 +154,16 @@ create_due_members(AddedTables *added)
 	return first;
 }
 
+/* Create the members that can be created by now, and return true if there were any. */
+bool
+added_tables_create(AddedTables *added)
+{
+	int due = list_length(due_members(added));
+
+	(void) create_due_members(added);
+	return list_length(due_members(added)) < due;
+}
+
 static bool
 attempt_statement(void *restored)
 {

@@ -11,6 +11,7 @@ typedef struct AddedTables AddedTables;
 
 extern AddedTables *added_tables_begin(Restore *restore);
 extern void added_tables_restore(AddedTables *added, Restored *restored);
+extern bool added_tables_create(AddedTables *added);
 extern void added_tables_finish(AddedTables *added);
 
 #endif /* DDL_SYNC_SETUP_ADDED_TABLES_H */

@@ -25,6 +25,7 @@
 #include "setup/pg_dump.h"
 #include "setup/pg_dump_filter.h"
 #include "setup/restore.h"
+#include "setup/table_indexes.h"
 #include "sql/edit.h"
 #include "sql/statement_kind.h"
 #include "sql/statement_types.h"
@@ -36,66 +37,16 @@
 #include "util/strings.h"
 #include "util/traits.h"
 
-/* The indexes that the publisher's tables need. */
-typedef struct TableIndexes
-{
-	KindSource source; /* first, so that its callback can get here */
-	List *names;	   /* rows of schema and name, sorted */
-} TableIndexes;
-
 typedef struct Selection
 {
 	ReplaySchemaCopy copy; /* first, so that its callbacks can get here */
 	Restore *restore;
 	const char *conninfo;
 	const char *grantor; /* whom the script has switched to, or NULL */
-	TableIndexes table_indexes;
+	const KindSource *table_indexes;
 	List *new_schemas; /* the names of those that the script has created */
 	AddedTables *added;
 } Selection;
-
-/*
- * An index comes before the replica identity or foreign key that needs it, so
- * only the publisher can tell.  A partitioned one needs those of its partitions.
- */
-static const char *const table_indexes_query =
-	"WITH RECURSIVE needed (oid) AS ("
-	"  SELECT indexrelid FROM pg_index WHERE indisreplident"
-	"  UNION SELECT conindid FROM pg_constraint WHERE contype = 'f'"
-	"  UNION SELECT inhrelid FROM pg_inherits JOIN needed ON inhparent = needed.oid)"
-	" SELECT nspname, relname FROM needed JOIN pg_class c USING (oid)"
-	"  JOIN pg_namespace n ON n.oid = c.relnamespace";
-
-static int
-compare_names(const void *a, const void *b)
-{
-	const List *left = lfirst((const ListCell *) a);
-	const List *right = lfirst((const ListCell *) b);
-	int order = strcmp(linitial(left), linitial(right));
-
-	return order != 0 ? order : strcmp(lsecond(left), lsecond(right));
-}
-
-static List *
-table_indexes(Remote *remote)
-{
-	List *names = remote_query(remote, 2, table_indexes_query);
-
-	if (names != NIL)
-		qsort(names->elements, list_length(names), sizeof(ListCell), compare_names);
-	return names;
-}
-
-/* KindSource.table_needs_index */
-static bool
-table_needs_index(const KindSource *source, const char *schema, const char *name)
-{
-	List *names = ((const TableIndexes *) source)->names;
-	ListCell key = {.ptr_value = list_make2(unconstify(char *, schema), unconstify(char *, name))};
-
-	return names != NIL && bsearch(&key, names->elements, list_length(names), sizeof(ListCell),
-								   compare_names) != NULL;
-}
 
 /* Return the name of the schema that a statement gives an owner or privileges, or NULL. */
 static const char *
@@ -175,7 +126,7 @@ statement_kinds(const Selection *selection, Node *tree)
 	/* Tables need their schemas, and their authors the rights on them, whatever the kinds. */
 	if (schema != NULL && list_has_string(selection->new_schemas, schema))
 		return KINDS_ALL;
-	return statement_kind(tree, &selection->table_indexes.source);
+	return statement_kind(tree, selection->table_indexes);
 }
 
 /*
@@ -318,7 +269,7 @@ restore_dump(Restore *restore, const char *conninfo)
 	Selection selection = {.copy = {query_publisher, dump_publisher, restore_script},
 						   .restore = restore,
 						   .conninfo = conninfo,
-						   .table_indexes = {{table_needs_index}, table_indexes(restore->remote)},
+						   .table_indexes = table_indexes(restore->remote),
 						   .added = added_tables_begin(restore)};
 
 	if (server_traits()->copy_schema != NULL)

@@ -114,13 +114,11 @@ run_restored(const void *argument, Oid role)
  * Raise the error of a statement again.  Between majors, add what to do about an
  * object that the subscriber refuses, unless the error says so itself.
  */
-static void
-fail_with_remedy(const Restore *restore)
+void
+fail_with_remedy(const Restore *restore, ErrorData *error)
 {
-	ErrorData *error = CopyErrorData();
 	int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
 
-	FlushErrorState();
 	if (restore->major != LOCAL_MAJOR && error->hint == NULL &&
 		error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE &&
 		(category == ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION ||
@@ -133,6 +131,16 @@ fail_with_remedy(const Restore *restore)
 	ReThrowError(error);
 }
 
+/* Return true for a call of fix_calls.c, which evaluates no owner's code and may need a superuser.
+ */
+static bool
+is_fix_call(const char *sql)
+{
+	const char *const prefix = "SELECT " EXTENSION_NAME ".";
+
+	return strncmp(sql, prefix, strlen(prefix)) == 0;
+}
+
 void
 restore_statement(const Restored *restored)
 {
@@ -142,17 +150,22 @@ restore_statement(const Restored *restored)
 	ErrorContextCallback context = {error_context_stack, name_statement,
 									unconstify(char *, restored->sql)};
 	Restore *restore = restored->restore;
+	const char *owner = is_fix_call(restored->sql) ? NULL : restored->owner;
 
 	error_context_stack = &context;
 	PG_TRY();
 	{
-		run_for_owner(&(OwnedStatement){GetUserId(), restored->owner, restored->incomplete,
-										run_restored, restored});
+		run_for_owner(
+			&(OwnedStatement){GetUserId(), owner, restored->incomplete, run_restored, restored});
 	}
 	PG_CATCH();
 	{
+		ErrorData *error;
+
 		MemoryContextSwitchTo(caller);
-		fail_with_remedy(restore);
+		error = CopyErrorData();
+		FlushErrorState();
+		fail_with_remedy(restore, error);
 	}
 	PG_END_TRY();
 	error_context_stack = context.previous;

@@ -44,6 +44,7 @@ typedef struct Definition
 
 extern List *missing_definitions(const Restore *restore);
 extern void restore_definition(Restore *restore, const Definition *definition);
+extern void fail_with_remedy(const Restore *restore, ErrorData *error);
 extern void restore_statement(const Restored *restored);
 extern void restore_definitions(Restore *restore);
 extern void restore_view_rows(Restore *restore);

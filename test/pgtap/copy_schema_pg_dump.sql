@@ -2,7 +2,7 @@
 SELECT plan(7);
 SELECT major('sub') < major('pub') AS too_old, major('sub') < 16 AS no_password_rule \gset
 \if :too_old
-SELECT * FROM skip('pg_dump cannot read a later major', 7);
+SELECT * FROM skip('copy_schema runs no pg_dump for a later major', 7);
 \else
 
 -- A loop among functions makes pg_dump warn, and quote their names.

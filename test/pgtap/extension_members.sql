@@ -5,7 +5,7 @@ CREATE FUNCTION pg_temp.found(what text DEFAULT 'object') RETURNS text[] LANGUAG
     RETURN vals('sub', format($$SELECT %s FROM ddl_sync.preflight('sub') WHERE severity = 'error'$$, what));
 
 SELECT run(node, 'CREATE ROLE keeper') FROM unnest('{pub,sub}'::text[]) node;
-SELECT pub($$BEGIN; CREATE EXTENSION citext; ALTER FUNCTION citext_hash(citext) COST 7; COMMIT$$,
+SELECT pub($$BEGIN; CREATE EXTENSION citext VERSION '1.6'; ALTER FUNCTION citext_hash(citext) COST 7; COMMIT$$,
            'CREATE EXTENSION ltree', 'CREATE EXTENSION tcn', $$CREATE TYPE state AS ENUM ('new', 'done')$$,
            'CREATE TABLE worker (id int PRIMARY KEY)',
            $$CREATE TABLE queue (id serial PRIMARY KEY, state state DEFAULT 'new', worker int REFERENCES worker)$$,

@@ -10,9 +10,9 @@ FROM (SELECT unnest(vals('sub', $$SELECT word FROM pg_get_keywords() WHERE catco
       UNION SELECT 'system_user') listed (word);
 
 -- Create objects that use each word, with no more quotes than the publisher asks for.
-CREATE FUNCTION use_words(schema text, node text DEFAULT 'pub') RETURNS void LANGUAGE sql AS $use$
-    SELECT run(node, format('CREATE SCHEMA %s', schema));
-    SELECT run(node, format($$
+CREATE FUNCTION use_words(schema text) RETURNS void LANGUAGE sql AS $use$
+    SELECT pub(format('CREATE SCHEMA %s', schema));
+    SELECT pub(format($$
                         SET search_path = %1$s;
                         CREATE FUNCTION %2$s(%2$s int, text) RETURNS text IMMUTABLE RETURN 'own' || %2$s;
                         CREATE TABLE "t %3$s" (id int PRIMARY KEY, %2$s text CHECK (%2$s <> ''),
@@ -35,14 +35,12 @@ $kept$;
 SELECT use_words('dumped');
 SELECT pub($$CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')$$);
 \if :downgrade
-SELECT use_words('dumped', 'sub');
 -- PostgreSQL's own tablesync would send a column's name to the later major without quotes.
-SELECT subscribe($$ddl = 'all', copy_data = false$$);
-SELECT skip('pg_dump cannot read a later major');
+SELECT subscribe($$ddl = 'all', copy_schema = true, copy_data = false$$);
 \else
 SELECT subscribe($$ddl = 'all', copy_schema = true$$);
-SELECT is(kept_meanings('dumped'), count(*)::int, 'through pg_dump') FROM words;
 \endif
+SELECT is(kept_meanings('dumped'), count(*)::int, 'through a copy of the whole schema') FROM words;
 
 SELECT use_words('streamed');
 SELECT catch_up();
@@ -100,7 +98,7 @@ SELECT sub('DROP SUBSCRIPTION sub');
 
 SELECT major('sub') < 16 AND major('pub') >= 16 AS cannot_copy \gset
 \if :cannot_copy
-SELECT * FROM skip('PostgreSQL''s tablesync cannot copy a column "system_user" from 16 or later to 15', 7);
+SELECT * FROM skip('PostgreSQL''s tablesync cannot copy a column "system_user" from 16 or later to 15', 8);
 SELECT * FROM finish();
 \quit
 \endif
@@ -126,9 +124,6 @@ SELECT is(val('sub', 'SELECT p FROM joined.orders'), 'b', 'a needed object is fo
 SELECT is(vals('pub', $$SELECT DISTINCT target_table FROM ddl_sync.pg_publication_sync WHERE target_table ~ 'orders'$$),
           '{joined.orders}', 'target_table has no needless quotes');
 
-\if :downgrade
-SELECT * FROM skip('pg_dump cannot read a later major', 2);
-\else
 SELECT sub('DROP SUBSCRIPTION sub', 'DROP SCHEMA dumped, streamed, defined, joined, "system_user" CASCADE',
            'DROP TABLE texts', 'DROP FUNCTION who');
 SELECT pub('DROP SCHEMA dumped, streamed, defined, joined CASCADE',
@@ -142,7 +137,6 @@ SELECT CASE WHEN major('pub') < 16 AND major('sub') >= 16
 SELECT pub('DROP FUNCTION who');
 SELECT subscribe($$ddl = 'all', copy_schema = true$$);
 SELECT is(val('sub', 'SELECT "system_user" FROM logins'), 'joe', 'a query on the publisher reads the column');
-\endif
 
 SELECT pub('CREATE TABLE plain (value double precision, zone time(3) with time zone, day interval day to second, name varchar(9))',
            $$CREATE PUBLICATION quoting FOR TABLE plain WITH (ddl = 'table')$$);

@@ -61,5 +61,4 @@ SELECT catch_up();
 SELECT is(val('sub', $$SELECT count(*) FROM ddl_sync.history WHERE outcome = 'adopted'$$), '1',
           'an index that was built ahead from a dump is adopted');
 
-
 SELECT * FROM finish();

@@ -108,5 +108,4 @@ SELECT pg_temp.runs_as('sub', $$CALL ddl_sync.cutover('sub')$$, '{app}', '{app,o
 SELECT is(val('sub', 'SELECT count(*) FROM scratch'), '1', 'which reads a table that its owner cannot');
 SELECT is(val('sub', 'SELECT count(*) FROM no_columns'), '2', 'and one with no columns');
 
-
 SELECT * FROM finish();

@@ -66,7 +66,6 @@ SELECT is(substring(error_of('sub', 'CREATE INDEX CONCURRENTLY ON log (v)') FROM
           'from 16 on, a table with no key gets no index concurrently');
 SELECT sub('DROP SUBSCRIPTION sub', 'CREATE DATABASE whole'), pub('CREATE DATABASE whole');
 
-
 -- Triggers and row types
 
 SELECT run(node, 'CREATE EXTENSION ddl_sync') FROM unnest('{pub/whole,sub/whole}'::text[]) node;

@@ -118,7 +118,7 @@ SELECT run('pub:holder', 'COMMIT');
 -- A lock on a catalog keeps pg_dump at work until the session that holds back DDL hangs.
 SELECT major('sub') < major('pub') AS too_old \gset
 \if :too_old
-SELECT skip('pg_dump cannot read a later major', 2);
+SELECT skip('copy_schema runs no pg_dump for a later major', 2);
 \else
 SELECT pub($$CREATE PUBLICATION whole FOR ALL TABLES WITH (ddl = 'all')$$);
 -- A new session rebuilds the cache file that this has removed, which would wait for the lock.
