@@ -21,8 +21,10 @@ SELECT pub('CREATE SCHEMA work AUTHORIZATION app', 'GRANT USAGE ON SCHEMA work T
            'CREATE TABLE work.the_part PARTITION OF work.all_parts FOR VALUES IN (1)',
            'CREATE INDEX halves ON work.all_parts (work.half(id))',
            'ALTER INDEX work.a_part_half_idx RENAME TO a_half', 'ALTER INDEX work.the_part_half_idx RENAME TO the_half',
-           'RESET ROLE', 'ALTER TABLE work.a DISABLE TRIGGER ALL',
-           $$CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')$$);
+           'RESET ROLE', $$CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all')$$);
+
+-- Only a superuser can disable the triggers of a key.  A dump does not say that they are disabled.
+SELECT pub('ALTER TABLE work.a DISABLE TRIGGER ALL') WHERE major('sub') < major('pub');
 
 SELECT subscribe($$ddl = 'all', copy_schema, trust_authors$$);
 SELECT converges('circles, checks, indexes of partitions and privileges arrive as they are');
