@@ -57,7 +57,7 @@ has_tablesync_worker(Oid relid)
 	return found;
 }
 
-/* Return true if COPY would do no more than store the rows, as the loader does. */
+/* Return true if a tablesync worker would do no more than store the rows, as the loader does. */
 static bool
 copy_only_stores(Relation relation, List *columns)
 {
@@ -69,6 +69,13 @@ copy_only_stores(Relation relation, List *columns)
 
 		if (!trigger->tgisinternal && (trigger->tgenabled == TRIGGER_FIRES_ALWAYS ||
 									   trigger->tgenabled == TRIGGER_FIRES_ON_REPLICA))
+			return false;
+	}
+
+	/* The trigger of a deferrable constraint does not fire here, but a worker's build checks it. */
+	foreach_oid(index, RelationGetIndexList(relation))
+	{
+		if (index_is_deferrable(index))
 			return false;
 	}
 	foreach_ptr(const char, name, columns)

@@ -166,6 +166,14 @@ index_is_invalid(Oid relid)
 }
 
 bool
+index_is_deferrable(Oid index)
+{
+	HeapTuple row = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(index));
+
+	return row != NULL && !((Form_pg_index) GETSTRUCT(row))->indimmediate;
+}
+
+bool
 index_is_primary(Oid relid)
 {
 	HeapTuple row = get_rel_relkind(relid) == RELKIND_INDEX

@@ -26,6 +26,7 @@ extern int64 sequence_value(Oid sequence, bool *called);
 extern Form_pg_sequence sequence_form(Oid sequence);
 extern bool matview_is_populated(Oid relid);
 extern bool index_is_invalid(Oid relid);
+extern bool index_is_deferrable(Oid index);
 extern int column_statistics_target(Oid relid, AttrNumber column);
 extern bool index_has_constraint(Oid index);
 extern bool lock_if_exists(Oid relid);

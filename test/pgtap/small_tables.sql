@@ -1,7 +1,7 @@
 -- Small tables get their rows in the stream, with no slot or worker each.
 -- nodes: pub sub sub2
 -- set sub: max_sync_workers_per_subscription = 1
-SELECT plan(19);
+SELECT plan(20);
 
 CREATE FUNCTION pg_temp.unready(node text DEFAULT 'sub') RETURNS text LANGUAGE sql AS $$
     SELECT val(node, $q$SELECT string_agg(relname, ' ' ORDER BY relname) FROM pg_subscription_rel JOIN pg_class ON oid = srrelid
@@ -73,6 +73,13 @@ SELECT sub('DELETE FROM odd.clashing'), run('sub:reader', 'COMMIT'), run('pub:wr
 SELECT is(val('sub', $$SELECT concat_ws(' ', (SELECT count(*) FROM odd.large), (SELECT count(*) FROM odd.written), (SELECT count(*) FROM odd.halves),
                                         (SELECT count(*) FROM odd.clashing), (SELECT count(*) FROM odd.log))$$),
           '20000 7 4 6 6', 'the copies bring the rest, and fire the subscriber''s trigger');
+
+-- No trigger checks a deferrable constraint for replicated rows, so it takes the worker's build of the index.
+SELECT pg_temp.make_tables('later', 5), pg_temp.occupy_worker('blocker4');
+SELECT pub($$UPDATE later.t5 SET v = 'same'$$), sub('CREATE TABLE later.t5 (id int PRIMARY KEY, v text CONSTRAINT own UNIQUE DEFERRABLE)');
+SELECT pub('ALTER PUBLICATION pub ADD TABLES IN SCHEMA later'), pg_temp.past_offers(), run('pub:open', 'COMMIT');
+SELECT stalls('could not create unique index "own"', 'a small table cannot break a deferrable constraint either');
+SELECT sub('ALTER TABLE later.t5 DROP CONSTRAINT own'), catch_up();
 
 -- A session asks too.
 SELECT pg_temp.occupy_worker('blocker3');
