@@ -235,18 +235,16 @@ clashing_copy(const Subscription *subscription, Oid relid)
 }
 
 /*
- * A tablesync worker drops its slot before the subscriber has the copy's end on
- * disk.  If either node crashes in between, it fails for good, and no error is
- * counted.
+ * A tablesync worker drops its slot before it commits the copy's end.  If either node crashes in
+ * between, each later worker fails, and no error is counted.
  */
 static Failure *
-slotless_copy(const Look *look, Oid relid)
+slotless_copy(const Subscription *subscription, Oid relid)
 {
-	const Subscription *subscription = look->subscription;
 	PublisherState publisher = publisher_state_of_copy(subscription, relid);
 
 	if (publisher.error != NULL || publisher.has_slot ||
-		(look->seen[SEEN_FAILING_COPY] != relid && worker_is_running(subscription->oid, relid)))
+		copy_has_caught_up(subscription->oid, relid))
 		return NULL;
 
 	/* The copy may have ended properly meanwhile. */
@@ -270,7 +268,7 @@ copy_failure(const Look *look, const SubscriptionRelState *table)
 	if (table->state == SUBREL_STATE_DATASYNC && look->errors.sync_error_count > 0)
 		failure = clashing_copy(subscription, table->relid);
 	if (table->state == SUBREL_STATE_FINISHEDCOPY)
-		failure = slotless_copy(look, table->relid);
+		failure = slotless_copy(subscription, table->relid);
 	if (failure == NULL && has_errors && relation_exists(table->relid) &&
 		(failure = failure_of_copy(subscription->oid, table->relid)) != NULL)
 		failure->error = psprintf("the copy of table \"%s\" has failed: %s",

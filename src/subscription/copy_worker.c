@@ -11,6 +11,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "commands/progress.h"
 #include "commands/trigger.h"
 #include "replication/logicalworker.h"
@@ -124,10 +125,8 @@ is_informed(const Subscription *subscription, const void *unused)
  * over rows of this table.  Those would be lost, so wait until it knows better.
  */
 static void
-before_commit(void)
+end_copy(void)
 {
-	if (!OidIsValid(copied_table))
-		return;
 	call_apply_worker();
 	while (await_condition(MySubscription, is_informed, NULL, DT_NOEND) != AWAIT_DONE)
 		continue;
@@ -137,6 +136,19 @@ before_commit(void)
 	copy_trigger_set(copied_table, false);
 	PopActiveSnapshot();
 	report_phase(COPY_CATCHING_UP);
+}
+
+/*
+ * The worker drops its slot just before it commits that it has caught up.  If a crash undid that
+ * commit, the next worker could not go on, so it is flushed whatever synchronous_commit says.
+ */
+static void
+before_commit(void)
+{
+	if (OidIsValid(copied_table))
+		end_copy();
+	else if (copy_has_caught_up(MyLogicalRepWorker->subid, MyLogicalRepWorker->relid))
+		ForceSyncCommit();
 }
 
 static void

@@ -91,6 +91,26 @@ worker_is_running(Oid subid, Oid relid)
 	return is_running;
 }
 
+/* Return true if a table's tablesync worker has only to drop its slot and to commit, or has done
+ * so. */
+bool
+copy_has_caught_up(Oid subid, Oid relid)
+{
+	LogicalRepWorker *worker;
+	char state = SUBREL_STATE_UNKNOWN;
+
+	LWLockAcquire(LogicalRepWorkerLock, LW_SHARED);
+	worker = logicalrep_worker_find(subid, relid, false);
+	if (worker != NULL)
+	{
+		SpinLockAcquire(&worker->relmutex);
+		state = worker->relstate;
+		SpinLockRelease(&worker->relmutex);
+	}
+	LWLockRelease(LogicalRepWorkerLock);
+	return state == SUBREL_STATE_SYNCDONE;
+}
+
 /* Return true if any tablesync worker of a subscription runs or is starting. */
 bool
 copy_is_running(Oid subid)

@@ -36,6 +36,7 @@ extern Progress progress_read(Oid subid);
 extern bool progress_is_connected(Progress progress);
 extern bool progress_has_reached(Progress progress, XLogRecPtr position);
 extern bool worker_is_running(Oid subid, Oid relid);
+extern bool copy_has_caught_up(Oid subid, Oid relid);
 extern bool copy_is_running(Oid subid);
 extern PgStat_StatSubEntry subscription_errors(Oid subid);
 extern AwaitResult await_condition(const Subscription *subscription, AwaitedCondition is_done,

@@ -2,8 +2,9 @@
 -- set sub: max_worker_processes = 16
 -- set sub: log_min_messages = notice
 -- set sub: autovacuum = off
+-- set sub: wal_writer_delay = 10s
 -- set pub: autovacuum = off
-SELECT plan(43);
+SELECT plan(46);
 
 -- On a node where the gate is shut, gate() keeps its caller busy from the second row on.  Gate 1 is in
 -- a check, and so holds up the COPY.  Gate 2 is in an index, and holds up its build.
@@ -135,6 +136,17 @@ SELECT restart('sub', 'immediate'), catch_up();
 SELECT is(found(), '3000 3000 3000 1 t', 'and after a crash they are whole');
 SELECT restart('sub', 'immediate');
 SELECT is(found(), '3000 3000 3000 1 t', 'as they are after recovery from their WAL');
+SELECT is(val('sub', $$SELECT count(*) FROM pg_subscription_rel WHERE srsubstate = 'f'$$), '0',
+          'that crash has not undone the end of the copy, whose slot is gone');
+
+-- A copy that has lost its slot is named even while it has a worker.  This one waits for the apply worker.
+SELECT resync_until_build(), run('sub:holder', 'BEGIN', 'LOCK beat'), pub('INSERT INTO beat VALUES (2)');
+SELECT wait_for('sub', $$SELECT count(*) > 0 FROM pg_locks WHERE relation = 'beat'::regclass AND NOT granted$$), open_gates();
+SELECT wait_for('sub', $$SELECT count(*) > 0 FROM pg_subscription_rel WHERE srsubstate = 'f'$$);
+SELECT is(val('sub', 'SELECT error FROM ddl_sync.status'), NULL, 'a copy that waits to catch up has not failed');
+SELECT pub($$SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name ~ '_sync_'$$);
+SELECT matches(val('sub', 'SELECT error FROM ddl_sync.status'), '"public.t" has lost its slot', 'without its slot it has, at the first look');
+SELECT run('sub:holder', 'COMMIT'), sub($$SELECT ddl_sync.resync('sub', 't')$$), catch_up();
 
 SELECT resync_until_build() AS pid \gset
 SELECT pub('ALTER TABLE t ADD extra int DEFAULT 7; CREATE INDEX ON t (extra)');
