@@ -131,7 +131,8 @@ execute(const void *argument, Oid role)
 		if (ctx.dialect == REPLAY_DIALECT_PG && message->major != NULL && !message->is_replacement)
 		{
 			check_same_reading(sql, tree, pg_strtoint32(message->major));
-			begin_carrying_over(tree, pg_strtoint32(message->major));
+			ctx.properties =
+				lappend(ctx.properties, make_string_option(PROPERTY_WRITER, message->major));
 		}
 		provide_named_roles(message, tree);
 		if (IsA(tree, AlterTableStmt))

@@ -148,7 +148,10 @@ static void
 adapt(Node *tree, const ReplayExecContext *ctx)
 {
 	bool no_data = ReplayGetProperty(ctx, PROPERTY_NO_DATA) != NULL;
+	const char *writer = ReplayGetProperty(ctx, PROPERTY_WRITER);
 
+	if (writer != NULL)
+		begin_carrying_over(tree, pg_strtoint32(writer));
 	carry_over(tree);
 
 	/* The version that an author has named is binding, but not that of a generated statement. */

@@ -17,6 +17,9 @@
 /* How many objects the roles of a DROP OWNED had on the publisher. */
 #define PROPERTY_OWNED "owned"
 
+/* The major version of the PostgreSQL for which the statement was written. */
+#define PROPERTY_WRITER "writer"
+
 extern ReplayDialectAdapter postgres_adapter;
 
 extern void postgres_run_statement(ReplayExecContext *ctx, const char *sql);
