@@ -4,6 +4,7 @@
  *
  * Its tablesync worker sends "COPY root TO STDOUT" whatever the publisher's version, though only
  * 19 takes that.  So the publisher's WAL sender runs the query that earlier workers send.
+ * Before 17, a WAL sender has the library only if the server preloads it.
  */
 #include "postgres.h"
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from .installation import TOP
 from .node import TIMEOUT, Node
-from .sandbox import Sandbox, pg_config_for
+from .sandbox import Sandbox, pg_config_for, root_copy_settings
 from .system import run
 
 SERVER_VARIABLE = "DDL_SYNC_TAP_SERVER"
@@ -45,6 +45,8 @@ def run_file() -> int:
             for library in directives("library"):
                 sandbox.add_library(TOP / library, pg_config_for(name))
             settings = dict(line.split(" = ", 1) for line in directives(f"set {name}"))
+            if "publish_via_partition_root" in text:
+                settings = root_copy_settings(name) | settings
             node = sandbox.node(name, settings)
             exports = (
                 f"export {key}={shlex.quote(value)}\n" for key, value in node.environment().items()

@@ -35,6 +35,16 @@ def pg_config_for(node: str) -> str:
     return other or os.environ.get("PG_CONFIG") or "pg_config"
 
 
+def root_copy_settings(node: str) -> dict[str, str]:
+    """What a node needs for 19 to copy its partitioned tables; see src/statements/root_copy.c."""
+
+    def major(name: str) -> int:
+        return int(re.search(r"\d+", run(pg_config_for(name), "--version"))[0])
+
+    is_needed = major(node) < 17 and max(major("pub"), major("sub")) >= 19
+    return {"shared_preload_libraries": "ddl_sync"} if is_needed else {}
+
+
 def _alive(pid: int) -> bool:
     try:
         return "Z" not in Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]

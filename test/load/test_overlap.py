@@ -26,6 +26,7 @@ import workload
 
 from harness import Failure, Sandbox, main, seeds
 from harness.node import TIMEOUT
+from harness.sandbox import root_copy_settings
 from harness.session import Session
 from harness.tap import Tap
 
@@ -312,7 +313,7 @@ def test():
     chosen = seeds("1-3")
     tap = Tap(2 * len(chosen))
     with Sandbox(f"overlap-{chosen[0]}") as sandbox:
-        pub, sub = sandbox.node("pub", PUBLISHER), sandbox.node("sub")
+        pub, sub = sandbox.node("pub", PUBLISHER | root_copy_settings("pub")), sandbox.node("sub")
         for node in (pub, sub):
             node.sql("CREATE ROLE app; CREATE ROLE report")
         sandbox.logs.mkdir(parents=True, exist_ok=True)
