@@ -21,6 +21,7 @@
 #include "define/fingerprint.h"
 #include "message/message.h"
 #include "objects/kinds.h"
+#include "objects/relations.h"
 #include "options/definitions.h"
 #include "subscription/drift.h"
 #include "subscription/drift_guard.h"
@@ -92,12 +93,17 @@ check_replay_end(const Message *message, List *records, bool was_skipped)
 	bool is_passed_over = was_skipped || message->is_replacement;
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext scratch;
+	Oid joining = InvalidOid;
 	int level;
 
 	if (message->fingerprints == NIL || message->major == NULL)
 		return;
 	if (is_passed_over || message->type != MESSAGE_STATEMENT)
 		kinds = 0;
+
+	/* A namesake joins in the place of a table that was not created, and is not compared again. */
+	if (is_passed_over && message->tables != NIL)
+		joining = table_by_name(linitial(message->tables));
 	foreach_ptr(const Fingerprint, sent, message->fingerprints)
 		has_constants |= strchr(sent->definition, '\'') != NULL;
 	level = has_constants ? pin_settings() : pin_settings_for_names();
@@ -109,15 +115,16 @@ check_replay_end(const Message *message, List *records, bool was_skipped)
 		bool stops;
 
 		MemoryContextReset(scratch);
-		judgement = drift_judge(MySubscription, received_fingerprint(message, sent), kinds == 0);
+		judgement = drift_judge_joining(MySubscription, received_fingerprint(message, sent),
+										kinds == 0, joining);
 
 		/* The subscriber's version may have constants, and its text is kept. */
 		if (judgement.match == MATCH_DIFFERENT && !has_constants)
 		{
 			(void) pin_settings();
 			has_constants = true;
-			judgement =
-				drift_judge(MySubscription, received_fingerprint(message, sent), kinds == 0);
+			judgement = drift_judge_joining(MySubscription, received_fingerprint(message, sent),
+											kinds == 0, joining);
 		}
 		if ((judgement.match == MATCH_DIFFERENT && !judgement.is_grave &&
 			 (kind_by_name(sent->kind) & kinds) == 0) ||

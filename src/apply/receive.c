@@ -41,6 +41,7 @@
 #include "objects/kinds.h"
 #include "options/subscription.h"
 #include "sql/run.h"
+#include "subscription/drift_guard.h"
 #include "subscription/extensions.h"
 #include "subscription/failure.h"
 #include "subscription/gaps.h"
@@ -180,6 +181,7 @@ handle(Message *message)
 			if (!adapt_message(message, &outcome))
 				return outcome;
 			replay_join(message);
+			drift_guard_child(table_by_name(message->table));
 			worker_note_new_table();
 			break;
 		case MESSAGE_LEAVE:

@@ -38,16 +38,18 @@ PG_FUNCTION_INFO_V1(ddl_sync_drift_trigger);
 
 #define TRIGGER_FUNCTION "drift_trigger"
 
-/* Return the tables with a subscription's rows that a record bears on. */
+/* Return the tables with a subscription's rows that a judged object bears on. */
 static List *
-subscribed_at_stake(Oid subid, const DriftRecord *record)
+subscribed_at_stake(Oid subid, const Judgement *judgement)
 {
+	const DriftRecord *record = &judgement->record;
 	List *tables = NIL;
 
 	foreach_oid(table, tables_at_stake(&record->fingerprint, record->address))
 	{
 		/* A table that a replay has just created joins by the next message. */
-		if (table_has_source(subid, table) || (IsLogicalWorker() && relation_is_new(table)))
+		if (table == judgement->joining || table_has_source(subid, table) ||
+			(IsLogicalWorker() && relation_is_new(table)))
 			tables = lappend_oid(tables, table);
 	}
 	return tables;
@@ -82,9 +84,18 @@ differs_by_auto_identity(const Fingerprint *theirs, List *ours, Comparison *comp
 Judgement
 drift_judge(const Subscription *subscription, const Fingerprint *fingerprint, bool waits)
 {
+	return drift_judge_joining(subscription, fingerprint, waits, InvalidOid);
+}
+
+/* The same, where a table may be about to join the subscription. */
+Judgement
+drift_judge_joining(const Subscription *subscription, const Fingerprint *fingerprint, bool waits,
+					Oid joining)
+{
 	Comparison comparison = {object_find(fingerprint->name), subscription->owner, waits};
 	List *parts;
 	Judgement judgement = {fingerprint_compare(fingerprint, &comparison, &parts),
+						   .joining = joining,
 						   .record = {.state = DRIFT_FOUND,
 									  .publisher = fingerprint->definition,
 									  .fingerprint = *fingerprint,
@@ -94,7 +105,7 @@ drift_judge(const Subscription *subscription, const Fingerprint *fingerprint, bo
 		differs_by_auto_identity(fingerprint, parts, &comparison))
 		judgement.match = MATCH_SAME;
 	judgement.fires_twice = fires_twice(fingerprint, comparison.object) &&
-							subscribed_at_stake(subscription->oid, &judgement.record) != NIL;
+							subscribed_at_stake(subscription->oid, &judgement) != NIL;
 	if (judgement.fires_twice)
 		judgement.match = MATCH_DIFFERENT;
 	if (judgement.match != MATCH_DIFFERENT)
@@ -105,7 +116,7 @@ drift_judge(const Subscription *subscription, const Fingerprint *fingerprint, bo
 		judgement.fires_twice ||
 		(difference_is_grave(fingerprint, judgement.record.subscriber, &comparison) &&
 		 (fingerprint->name->class == NAME_ROUTINE ||
-		  subscribed_at_stake(subscription->oid, &judgement.record) != NIL));
+		  subscribed_at_stake(subscription->oid, &judgement) != NIL));
 	return judgement;
 }
 
@@ -186,26 +197,39 @@ drift_both_sides(const DriftRecord *drift)
 					drift->subscriber != NULL ? drift->subscriber : "absent");
 }
 
+static void
+guard_table(Oid table)
+{
+	Oid function = internal_trigger_function(TRIGGER_FUNCTION);
+
+	foreach_oid(member, get_rel_relkind(table) == RELKIND_RELATION
+							? list_make1_oid(table)
+							: relation_with_descendants(table, NoLock))
+	{
+		if (get_rel_relkind(member) != RELKIND_RELATION ||
+			internal_trigger_exists(member, function))
+			continue;
+		internal_trigger_create(member, function, BEFORE_APPLIED_ROWS | TRIGGER_TYPE_DELETE);
+		internal_trigger_create(member, function, BEFORE_APPLIED_TRUNCATE);
+	}
+}
+
 /* Record a difference.  If it is grave, keep the subscription's rows from the tables at stake. */
 void
 drift_keep(Oid subid, const Judgement *judgement)
 {
 	drift_add(subid, &judgement->record);
-	foreach_oid(table, judgement->is_grave ? subscribed_at_stake(subid, &judgement->record) : NIL)
-	{
-		Oid function = internal_trigger_function(TRIGGER_FUNCTION);
+	foreach_oid(table, judgement->is_grave ? subscribed_at_stake(subid, judgement) : NIL)
+		guard_table(table);
+}
 
-		foreach_oid(member, get_rel_relkind(table) == RELKIND_RELATION
-								? list_make1_oid(table)
-								: relation_with_descendants(table, NoLock))
-		{
-			if (get_rel_relkind(member) != RELKIND_RELATION ||
-				internal_trigger_exists(member, function))
-				continue;
-			internal_trigger_create(member, function, BEFORE_APPLIED_ROWS | TRIGGER_TYPE_DELETE);
-			internal_trigger_create(member, function, BEFORE_APPLIED_TRUNCATE);
-		}
-	}
+/* Return true if a difference at one table is also that of a partition or child of it. */
+static bool
+is_passed_down(const DriftRecord *record, Oid from, Oid to)
+{
+	return list_member_oid(with_ancestors(to), from) ||
+		   (record->fingerprint.name->class == NAME_COLUMN &&
+			list_member_oid(relation_with_descendants(from, NoLock), to));
 }
 
 /*
@@ -224,10 +248,9 @@ find_grave(const Subscription *subscription, Oid table, Judgement *judgement)
 			continue;
 		*judgement = drift_judge(subscription, &record->fingerprint, OidIsValid(table));
 		found = judgement->match == MATCH_LOCKED;
-		foreach_oid(at_stake, judgement->is_grave
-								  ? subscribed_at_stake(subscription->oid, &judgement->record)
-								  : NIL)
-			found |= !OidIsValid(table) || list_member_oid(with_ancestors(table), at_stake);
+		foreach_oid(at_stake,
+					judgement->is_grave ? subscribed_at_stake(subscription->oid, judgement) : NIL)
+			found |= !OidIsValid(table) || is_passed_down(record, at_stake, table);
 	}
 	unpin_settings(level);
 	return found;
@@ -242,6 +265,21 @@ drift_check_table(Oid table)
 	if (find_grave(MySubscription, table, &judgement))
 		drift_report(ERROR, MySubscription, &judgement,
 					 psprintf(", so table \"%s\" takes no rows", relation_name(table)));
+}
+
+/* Guard a table that has joined, if it has a grave difference from its parent.  Only that was
+ * compared. */
+void
+drift_guard_child(Oid table)
+{
+	Judgement judgement;
+	bool has_drift = false;
+
+	foreach_ptr(const DriftRecord, record, drift_records_kept(MySubscription->oid, NULL))
+		has_drift |= record->state == DRIFT_FOUND;
+	if (has_drift && relation_is_table(table) && relation_parents(table) != NIL &&
+		find_grave(MySubscription, table, &judgement))
+		guard_table(table);
 }
 
 /* Remove the hidden triggers if no subscription needs them any more. */

@@ -1,5 +1,5 @@
 -- No row goes into a table that would change it, or show it to others.
-SELECT plan(34);
+SELECT plan(39);
 
 CREATE FUNCTION pg_temp.stops(object text, description text) RETURNS text LANGUAGE sql
     RETURN eventually('sub', format($$SELECT state = 'failed' AND error ~ %L AND hint ~ 'accept_drift' FROM ddl_sync.status$$, object),
@@ -33,6 +33,26 @@ SELECT wait_for('sub', $$SELECT failed_statement ~ '^ALTER' FROM ddl_sync.status
 SELECT pg_temp.stops('public.t.price differs.*takes no rows', 'a skip does not turn a stop into rounding');
 SELECT sub('ALTER TABLE t DROP own'), pg_temp.mend();
 SELECT is(val('sub', 'SELECT price FROM t WHERE id = 2'), '1.234567', 'and the row waits for the fix');
+
+SELECT pub('CREATE SCHEMA shop', 'ALTER PUBLICATION pub ADD TABLES IN SCHEMA shop'), catch_up();
+SELECT sub('CREATE SCHEMA IF NOT EXISTS shop', 'CREATE TABLE shop.fees (id int PRIMARY KEY, fee numeric(9, 1))');
+SELECT pub('CREATE TABLE shop.fees (id int PRIMARY KEY, fee numeric(9, 3))', 'INSERT INTO shop.fees VALUES (1, 1.234)');
+SELECT wait_for('sub', $$SELECT failed_statement ~ '^CREATE' FROM ddl_sync.status$$), sub($$SELECT ddl_sync.skip('sub')$$);
+SELECT pg_temp.stops('shop.fees.fee differs.*takes no rows', 'nor does the skip of a CREATE TABLE whose namesake is narrower');
+SELECT pg_temp.mend();
+SELECT is(val('sub', 'SELECT fee FROM shop.fees'), '1.234', 'whose rows wait for the fix too');
+SELECT sub('CREATE TABLE shop.base (fee numeric(9, 1))', 'CREATE TABLE shop.root (fee numeric(9, 1), day int) PARTITION BY LIST (day)');
+SELECT pub('CREATE TABLE shop.base (fee numeric(9, 3))', 'CREATE TABLE shop.root (fee numeric(9, 3), day int) PARTITION BY LIST (day)',
+           'CREATE TABLE shop.heir () INHERITS (shop.base)', 'CREATE TABLE shop.leaf PARTITION OF shop.root DEFAULT',
+           'INSERT INTO shop.heir VALUES (1.234)', 'INSERT INTO shop.root VALUES (2.345)');
+SELECT wait_for('sub', format('SELECT failed_statement ~ %L FROM ddl_sync.status', name)), sub($$SELECT ddl_sync.skip('sub')$$)
+FROM unnest('{base,root}'::text[]) name;
+SELECT pg_temp.stops('shop.base.fee differs.*shop.heir', 'a new child takes no rows by a column that it has from such a table');
+SELECT sub('ALTER TABLE shop.base ALTER fee TYPE numeric(9, 3)');
+SELECT pg_temp.stops('shop.root.fee differs.*shop.leaf', 'nor does a new partition');
+SELECT pg_temp.mend();
+SELECT is(vals('sub', 'SELECT fee FROM shop.base UNION ALL SELECT fee FROM shop.root'), '{1.234,2.345}', 'until that is mended');
+SELECT pub('DROP TABLE shop.fees, shop.base, shop.root CASCADE', 'ALTER PUBLICATION pub DROP TABLES IN SCHEMA shop');
 
 -- What a column rests on
 
