@@ -36,6 +36,7 @@
 #include "objects/catalog.h"
 #include "objects/kinds.h"
 #include "objects/relations.h"
+#include "options/exceptions.h"
 #include "options/publication.h"
 #include "options/scope.h"
 #include "sql/edit.h"
@@ -70,17 +71,17 @@ struct Values
 	Message *series;
 };
 
-/* Return true if an expression uses something that ddl_dependencies cannot send. */
+/* Return true if an expression uses what is excepted, or what ddl_dependencies cannot send. */
 static bool
 uses_unsendable(const ExprSafety *safety, List *publications)
 {
 	foreach_ptr(DdlPublication, publication, publications)
 	{
-		if (!publication_sends_dependencies(publication))
-			continue;
 		foreach_ptr(ObjectAddress, object, safety->uses)
 		{
-			if (!can_send_dependency(publication, *object))
+			if (publication_excepts(publication, *object) ||
+				(publication_sends_dependencies(publication) &&
+				 !can_send_dependency(publication, *object)))
 				return true;
 		}
 	}

@@ -80,6 +80,27 @@ refuse_excepted_parts(const Statement *statement, List *publications)
 	}
 }
 
+/* Refuse ALTER EXTENSION ... ADD or DROP of an object that is hidden unless it is a member. */
+void
+after_extension_member(Statement *statement)
+{
+	const AlterExtensionContentsStmt *tree = statement_tree(AlterExtensionContentsStmt, statement);
+	Relation relation = NULL;
+	ObjectAddress member =
+		get_object_address(tree->objtype, tree->object, &relation, AccessShareLock, false);
+
+	if (relation != NULL)
+		RelationClose(relation);
+	foreach_ptr(const DdlPublication, publication,
+				publications_carrying(statement->publications, KIND_EXTENSION))
+	{
+		if (was_excepted(statement->exceptions, publication, member) ||
+			publication_excepts(publication, member))
+			refuse_beside_excepted(publication, member);
+	}
+	send_text(statement);
+}
+
 static void
 check_columns(const DdlPublication *publication, const Exceptions *exceptions)
 {
@@ -92,7 +113,8 @@ check_columns(const DdlPublication *publication, const Exceptions *exceptions)
 				errhint("Except both tables, or neither."));
 }
 
-/* Raise an error if a published table has a column of a hidden type. */
+/* Raise an error if a published table has a column of a hidden type, or computes one by what is
+ * hidden. */
 void
 refuse_excepted_columns(const DdlPublication *publication)
 {
@@ -126,6 +148,7 @@ travels_alone(ObjectAddress object)
 {
 	return object_kind(object) != 0 && whole_object(object).objectId == object.objectId &&
 		   !object_stays_local(object) && !is_inherited_part(object) &&
+		   get_rel_relkind(object_table(object)) != RELKIND_TOASTVALUE &&
 		   (object.classId != RelationRelationId || !relation_is_table(object.objectId));
 }
 

@@ -9,6 +9,7 @@
 
 extern void refuse_beside_excepted(const DdlPublication *publication, ObjectAddress object);
 extern void refuse_excepted_parts(const Statement *statement, List *publications);
+extern void after_extension_member(Statement *statement);
 extern void refuse_excepted_columns(const DdlPublication *publication);
 extern void send_newly_excepted(const Statement *statement);
 extern void send_no_longer_excepted(const Statement *statement);

@@ -59,6 +59,23 @@ free_name(Statement *statement, Oid partition, RangeVar *in_tree, int number)
 	statement->capture.sql = editor_result(editor);
 }
 
+/* Subscribers move their own rows, and have none of an unlogged partition to put in a logged one.
+ */
+static void
+refuse_unlogged(const Statement *statement, Oid partition)
+{
+	if (get_rel_persistence(partition) == RELPERSISTENCE_UNLOGGED &&
+		partition_parent(partition) == statement->table &&
+		publications_for_table(statement->publications, statement->table) != NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot replicate splitting or merging unlogged partition \"%s\"",
+				   relation_name(partition)),
+			errdetail(
+				"Its rows would move to a published partition, and subscribers do not have them."),
+			errhint("Run ALTER TABLE %s SET LOGGED first.", relation_name(partition)));
+}
+
 /* Before the statement runs, note and return the OIDs of the partitions that it will replace. */
 List *
 regrouping_begin(Statement *statement, const AlterTableCmd *command)
@@ -68,6 +85,7 @@ regrouping_begin(Statement *statement, const AlterTableCmd *command)
 		Oid partition = RangeVarGetRelidExtended(name, AccessExclusiveLock, 0,
 												 RangeVarCallbackOwnsRelation, NULL);
 
+		refuse_unlogged(statement, partition);
 		statement->regrouped = lappend_oid(statement->regrouped, partition);
 		foreach_node(RangeVar, new, regrouped_into(command))
 		{

@@ -13,6 +13,7 @@
 
 #include "access/transam.h"
 #include "catalog/dependency.h"
+#include "catalog/pg_attrdef.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_rewrite.h"
 #include "rewrite/rewriteSupport.h"
@@ -144,6 +145,20 @@ add_if_hidden(Exceptions *exceptions, const DdlPublication *publication, ObjectA
 		add(exceptions, object);
 }
 
+/* Return the table that a subscriber cannot fill without what this object rests on, if any. */
+static Oid
+table_in_need(ObjectAddress user)
+{
+	ObjectAddress column;
+
+	if (user.classId != AttrDefaultRelationId)
+		return is_table(user) ? user.objectId : InvalidOid;
+	column = GetAttrDefaultColumnAddress(user.objectId);
+	return is_table(column) && get_attgenerated(column.objectId, (AttrNumber) column.objectSubId)
+			   ? column.objectId
+			   : InvalidOid;
+}
+
 /* List all that a publication hides now. */
 Exceptions *
 exceptions_of(const DdlPublication *publication)
@@ -159,13 +174,15 @@ exceptions_of(const DdlPublication *publication)
 		foreach_ptr(FormData_pg_depend, link, dependents_of(object))
 		{
 			ObjectAddress user = {link->classid, link->objid, 0};
+			Oid table = table_in_need(user);
 
 			add_if_hidden(exceptions, publication, user);
 			add_if_hidden(exceptions, publication, whole_object(user));
-			if (is_table(user) && !is_table(object) && !publication_excepts(publication, user))
+			if (OidIsValid(table) && !(is_table(user) && is_table(object)) &&
+				!publication_excepts(publication, relation_address(table)))
 			{
 				exceptions->needed = object;
-				exceptions->needed_by = user.objectId;
+				exceptions->needed_by = table;
 			}
 
 			/* An element is a part of its property graph, though not an internal one. */

@@ -98,7 +98,7 @@ STATEMENT(CreateExtensionStmt, (ABOUT(OBJECT_EXTENSION), IF_NOT_EXISTS(CreateExt
 		  (.before = before_extension_script, .after = after_extension_script))
 STATEMENT(AlterExtensionStmt, (ABOUT(OBJECT_EXTENSION)),
 		  (.before = before_extension_script, .after = after_extension_script))
-STATEMENT(AlterExtensionContentsStmt, (ABOUT(OBJECT_EXTENSION)), ())
+STATEMENT(AlterExtensionContentsStmt, (ABOUT(OBJECT_EXTENSION)), (.after = after_extension_member))
 
 /* Only under ddl = 'all' */
 STATEMENT(CreateAmStmt, (ABOUT(OBJECT_ACCESS_METHOD)), ())

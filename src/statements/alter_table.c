@@ -47,6 +47,7 @@
 #include "message/message.h"
 #include "message/queue.h"
 #include "message/write_rows.h"
+#include "objects/catalog.h"
 #include "objects/inherited.h"
 #include "objects/kinds.h"
 #include "objects/names.h"
@@ -54,6 +55,7 @@
 #include "objects/object_kind.h"
 #include "objects/objects.h"
 #include "objects/relations.h"
+#include "options/exceptions.h"
 #include "options/publication.h"
 #include "options/scope.h"
 #include "sql/edit.h"
@@ -369,6 +371,12 @@ compare_targets(Statement *statement)
 		bool is_own = target->shown->table == statement->table;
 		bool is_cut;
 
+		/* A table that is attached to an excepted one has left, and stays as it was. */
+		if (publication_excepts(publication, relation_address(target->shown->table)))
+		{
+			alteration->targets = foreach_delete_current(alteration->targets, target);
+			continue;
+		}
 		shown_compare(target->shown);
 		is_cut = is_own && loses_a_part(statement, target);
 		if (has_postgres_tree(statement))
@@ -528,6 +536,7 @@ after_alter_other(Statement *statement, Values *values)
 
 	if (statement->subject.type == OBJECT_INDEX)
 		refuse_attached_invalid_indexes(statement);
+	refuse_excepted_parts(statement, statement->recipients);
 	if (statement->table == statement->address.objectId)
 	{
 		foreach(cell, tables_shaped_by(statement->table))

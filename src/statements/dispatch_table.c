@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "capture/follow_exceptions.h"
 #include "capture/no_ops.h"
 #include "compat.h"
 #include "statements/alter_table.h"

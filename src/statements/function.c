@@ -10,9 +10,12 @@
 
 #include "capture/send.h"
 #include "capture/statement.h"
+#include "compat.h"
 #include "define/step.h"
+#include "objects/catalog.h"
 #include "objects/kinds.h"
 #include "objects/objects.h"
+#include "options/exceptions.h"
 #include "replay_adapter.h"
 #include "sql/edit.h"
 #include "statements/function.h"
@@ -40,10 +43,11 @@ borrowed_types(const CreateFunctionStmt *tree)
 	return types;
 }
 
-/* PostgreSQL reads %TYPE with no lock, so the column could change before the replay reads it. */
-static void
-lock_lending_tables(const CreateFunctionStmt *tree)
+/* Return the OIDs of the relations that %TYPE names. */
+static List *
+lending_tables(const CreateFunctionStmt *tree)
 {
+	List *tables = NIL;
 	ListCell *cell;
 
 	foreach(cell, borrowed_types(tree))
@@ -54,8 +58,31 @@ lock_lending_tables(const CreateFunctionStmt *tree)
 						: InvalidOid;
 
 		if (OidIsValid(table))
-			lock_all(list_make1(relation_lock_request(table, AccessShareLock)));
+			tables = lappend_oid(tables, table);
 	}
+	return tables;
+}
+
+/* PostgreSQL reads %TYPE with no lock, so the column could change before the replay reads it. */
+static void
+lock_lending_tables(const CreateFunctionStmt *tree)
+{
+	foreach_oid(table, lending_tables(tree))
+		lock_all(list_make1(relation_lock_request(table, AccessShareLock)));
+}
+
+/* Return true if %TYPE may name a relation that a subscriber lacks. */
+static bool
+borrows_from_unsent(const Statement *statement, const CreateFunctionStmt *tree)
+{
+	foreach_oid(table, lending_tables(tree))
+	{
+		if (list_length(
+				publications_not_excepting(statement->recipients, relation_address(table))) <
+			list_length(statement->recipients))
+			return true;
+	}
+	return borrowed_types(tree) != NIL && session_has_temporary_objects();
 }
 
 /* Replace SET ... FROM CURRENT by the author's value.  A replay would take the apply worker's. */
@@ -91,7 +118,7 @@ before_function(Statement *statement)
 }
 
 /*
- * Send a new function.  If %TYPE in its text may name a temporary table, which
+ * Send a new function.  If %TYPE in its text may name a temporary or excepted table, which
  * leaves no dependency to tell by, send its definition instead.
  */
 void
@@ -100,14 +127,14 @@ after_function(Statement *statement)
 	CreateFunctionStmt *tree = statement_tree(CreateFunctionStmt, statement);
 
 	statement_locate_subject(statement);
-	if (borrowed_types(tree) != NIL && session_has_temporary_objects() &&
-		statement->capture.dialect == REPLAY_DIALECT_PG && !statement->capture.keep_local)
+	if (borrows_from_unsent(statement, tree) && statement->capture.dialect == REPLAY_DIALECT_PG &&
+		!statement->capture.keep_local)
 	{
 		int level = pin_settings();
 		Datum sql = DirectFunctionCall1(pg_get_functiondef, statement->address.objectId);
 
 		send_steps(list_make1(make_step(KIND_FUNCTION, NULL, TextDatumGetCString(sql))), InvalidOid,
-				   statement->recipients);
+				   publications_not_excepting(statement->recipients, statement->address));
 		unpin_settings(level);
 	}
 	else

@@ -5,7 +5,7 @@ SELECT least(major('pub'), major('sub')) < 19 AS too_old \gset
 \echo '1..0 # SKIP EXCEPT needs PostgreSQL 19'
 \quit
 \endif
-SELECT plan(34);
+SELECT plan(40);
 
 CREATE FUNCTION pg_temp.secrets(node text) RETURNS text[] LANGUAGE sql
     RETURN ARRAY(SELECT line FROM unnest(dump(node)) line WHERE line ~ 'secret');
@@ -18,7 +18,7 @@ CREATE FUNCTION pg_temp.hides(description text) RETURNS SETOF text LANGUAGE sql 
                         '{}', 'with no trace of what is hidden, and no drift');
 $$;
 
-SELECT pub('CREATE TABLE secret (id serial PRIMARY KEY, salary int)', 'INSERT INTO secret VALUES (1, 10), (2, 20)',
+SELECT pub('CREATE TABLE secret (id serial PRIMARY KEY, salary int, remark text)', 'INSERT INTO secret VALUES (1, 10), (2, 20)',
            'CREATE TABLE secret_log (day int) PARTITION BY LIST (day)');
 SELECT replicate('all', 'FOR ALL TABLES EXCEPT (TABLE secret, secret_log)');
 SELECT pub('CREATE TABLE orders (id int PRIMARY KEY, seller int CONSTRAINT secret_key REFERENCES secret)', 'INSERT INTO orders VALUES (1, 1)',
@@ -53,6 +53,14 @@ SELECT pub('GRANT SELECT ON ALL TABLES IN SCHEMA public TO clerk', 'GRANT SELECT
            'CREATE VIEW secret_gone AS TABLE secret_view', 'CREATE VIEW gone AS TABLE shown', 'DROP VIEW secret_gone, gone');
 SELECT pg_temp.hides('statements about hidden and shown objects are cut');
 
+SELECT pub('CREATE FUNCTION twice(secret.salary%TYPE) RETURNS int IMMUTABLE RETURN $1 * 2',
+           'CREATE TABLE sums (id int PRIMARY KEY, n int, doubled int GENERATED ALWAYS AS (twice(id)) STORED)', 'INSERT INTO sums VALUES (1, 2)',
+           'ALTER TABLE sums ALTER n TYPE bigint USING secret_pay(n)', 'CREATE EXTENSION dblink');
+SELECT pg_temp.hides('%TYPE and USING leave no dependency, and name nothing hidden either');
+SELECT refuses('pub', 'CREATE OR REPLACE FUNCTION twice(int) RETURNS int IMMUTABLE RETURN secret_pay($1)', 'cannot send table "public.sums"',
+               'a generated column cannot come to rest on what is hidden');
+SELECT refuses('pub', 'ALTER VIEW shown ALTER id SET DEFAULT secret_pay(1)', 'cannot cut', 'nor can a view''s default');
+SELECT refuses('pub', 'ALTER EXTENSION dblink ADD TABLE secret', 'cannot cut', 'nor an extension');
 SELECT refuses('pub', 'ALTER TABLE orders ADD pay secret_amount', 'cannot send table "public.orders"', 'a column of a hidden type is refused');
 SELECT refuses('pub', 'GRANT EXECUTE ON FUNCTION pass, secret_pay TO chief', 'cannot cut', 'so is a grant that cannot be cut');
 SELECT refuses('pub', 'CREATE SCHEMA s CREATE VIEW v AS TABLE public.secret', 'cannot cut', 'and a schema with a hidden element');
@@ -77,6 +85,12 @@ SELECT is(val('sub', 'TABLE above'), '2', 'and they come back when it ceases to'
 SELECT pub($$SELECT ddl_sync.pg_publication_sync_prune()$$);
 SELECT pub('ALTER TABLE secret_log DETACH PARTITION secret_day');
 SELECT eventually('sub', $$SELECT to_regclass('secret_day') IS NOT NULL$$, 'a partition that is detached joins');
+SELECT sub($$ALTER SUBSCRIPTION sub SET (on_leave = 'retire')$$), run('sub2', $$ALTER SUBSCRIPTION copied SET (on_leave = 'retire')$$);
+SELECT pub('CREATE TABLE passing (day int PRIMARY KEY)', 'ALTER TABLE secret_log ATTACH PARTITION passing FOR VALUES IN (2)');
+SELECT catch_up(), catch_up('pub', 'sub2');
+SELECT is(val('sub', $$SELECT to_regclass('passing')$$), NULL, 'one that is attached leaves, and hears nothing more');
+SELECT run(node, 'DROP SCHEMA ddl_sync_retired CASCADE') FROM unnest('{sub,sub2}'::text[]) node;
+SELECT run('sub2', $$ALTER SUBSCRIPTION copied SET (on_leave = 'keep')$$);
 SELECT pub('ALTER PUBLICATION pub SET ALL TABLES');
 SELECT converges('with no exception left, everything arrives');
 SELECT is(pg_temp.drift(), '{}', 'with no drift');

@@ -6,7 +6,7 @@ SELECT least(major('pub'), major('sub')) < 19 AS too_old \gset
 \echo '1..0 # SKIP this needs PostgreSQL 19'
 \quit
 \endif
-SELECT plan(23);
+SELECT plan(24);
 
 CREATE FUNCTION pg_temp.drift(node text DEFAULT 'sub') RETURNS text[] LANGUAGE sql
     RETURN vals(node, $$SELECT object FROM ddl_sync.subscriptions, ddl_sync.diff(subscription)$$);
@@ -33,6 +33,8 @@ SELECT converges('a split partition''s rows arrive once', ignoring => :own);
 SELECT is(val('pub', 'SELECT count(*) FROM pg_class WHERE relrewrite <> 0'), '0', 'and no table is left marked');
 SELECT pub('ALTER TABLE p MERGE PARTITIONS (p0, p1) INTO whole', 'DELETE FROM p WHERE id = 2');
 SELECT converges('so do merged ones', ignoring => :own);
+SELECT refuses('pub', 'CREATE UNLOGGED TABLE loose PARTITION OF p FOR VALUES FROM (20) TO (30); ALTER TABLE p MERGE PARTITIONS (whole, loose) INTO wider',
+               'unlogged partition "public.loose"', 'an unlogged partition, whose rows subscribers lack, is not merged');
 
 SELECT run('pub:open', 'BEGIN', 'SELECT pg_current_xact_id()'), sub($$SELECT ddl_sync.resync('sub', 'whole')$$);
 SELECT pub('ALTER TABLE p SPLIT PARTITION whole INTO (PARTITION low FOR VALUES FROM (0) TO (10), PARTITION high FOR VALUES FROM (10) TO (20))');
