@@ -28,6 +28,7 @@
 #include "plan.h"
 #include "procedures.h"
 #include "properties.h"
+#include "row_dialect.h"
 #include "send.h"
 #include "showplan.h"
 #include "statements.h"
@@ -138,10 +139,22 @@ capture_tsql(ReplayCapture *capture)
 
 	/* Any event after the first is for work that replay will do again. */
 	if (!running->seen && (running->when == SEND_AT_EVENT || running->when == SEND_AT_LATEST))
+	{
 		fill_capture(capture, &running->text);
+		running->expressions = expressions_before(running->parsetree);
+	}
 	else if (running->seen || running->when != SEND_BY_CORE)
 		capture->keep_local = true;
 	running->seen = true;
+}
+
+/* Check a published table that the running statement has altered or indexed. */
+void
+capture_check_table(Oid table)
+{
+	if (running != NULL && !replaying &&
+		(IsA(running->parsetree, AlterTableStmt) || IsA(running->parsetree, IndexStmt)))
+		refuse_stray_expressions(table, running->expressions);
 }
 
 static char *

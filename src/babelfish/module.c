@@ -35,6 +35,7 @@ static const ReplaySetting pinned_settings[] = {{VARIANT_IMAGES_SETTING, "on"}, 
 static const ReplayDialectTraits traits = {
 	.settings = pinned_settings,
 	.define_details = definition_details,
+	.check_table = capture_check_table,
 	.fact_queries = facts_queries,
 	.around_copy = copy_schema_around,
 	.copy_schema = dump_and_restore,

@@ -28,6 +28,7 @@ typedef struct TsqlStatement
 	TsqlText text;
 	const RangeVar *gains_identity; /* the table of a SELECT IDENTITY(...) INTO */
 	List *defaulted;				/* the names of the columns that it adds with a default */
+	List *expressions; /* those that its table had before, as far as the dialect bears on them */
 
 	/* Yields the original text once the statement has run, or NULL. */
 	char *(*stored_text)(Node *parsetree);

@@ -18,6 +18,7 @@
 #include "optimizer/optimizer.h"
 #include "parser/parser.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "row_dialect.h"
@@ -115,6 +116,35 @@ row_dialect(Oid table, List *expressions)
 	/* LIKE needs its hooks in T-SQL. */
 	load_file(TSQL_LIBRARY, false);
 	return "";
+}
+
+/* Return the expressions of the table that a statement is about to alter or index. */
+List *
+expressions_before(const Node *parsetree)
+{
+	const RangeVar *name = IsA(parsetree, AlterTableStmt)
+							   ? ((const AlterTableStmt *) parsetree)->relation
+						   : IsA(parsetree, IndexStmt) ? ((const IndexStmt *) parsetree)->relation
+													   : NULL;
+
+	return name != NULL ? ReplayDialectExpressions(RangeVarGetRelid(name, NoLock, true)) : NIL;
+}
+
+/* Refuse T-SQL that has added an expression which subscribers would take for PostgreSQL's. */
+void
+refuse_stray_expressions(Oid table, List *before)
+{
+	List *expressions = ReplayDialectExpressions(table);
+
+	if (has_reader_of_dialect((Node *) list_difference(expressions, before), NULL) &&
+		row_dialect(table, expressions) == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot replicate this T-SQL expression on table \"%s\"", get_rel_name(table)),
+			errdetail(
+				"Subscribers would evaluate it in PostgreSQL's dialect, since T-SQL's CREATE TABLE did not make the table, and it reads no column of a T-SQL type."),
+			errhint(
+				"Give the column a type such as nvarchar, or write the statement in PostgreSQL's dialect."));
 }
 
 int

@@ -10,6 +10,8 @@
 extern bool depends_on_dialect(Oid function);
 extern bool rows_need_tsql(Oid table);
 extern const char *row_dialect(Oid table, List *expressions);
+extern List *expressions_before(const Node *parsetree);
+extern void refuse_stray_expressions(Oid table, List *before);
 extern int enter_row_dialect(const char *setup);
 extern void leave_row_dialect(int previous);
 

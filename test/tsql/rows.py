@@ -29,6 +29,11 @@ def expressions_keep_their_meaning(tap, _box, pair, mode):
     pair.pub.sql(f"{NATIVE}; INSERT INTO master_dbo.native VALUES (1, '[a]_')")
     check("in the stream")
 
+    pair.pub.sql("ALTER TABLE master_dbo.native OWNER TO master_dbo")
+    pair.pub.tds("ALTER TABLE native ADD More int")
+    error = pair.pub.tds_error("ALTER TABLE native ADD N AS IIF(code LIKE '[0-9]%', 1, 0)")
+    tap.ok("this T-SQL expression" in error, f"{mode}: a native table gets no such one", error)
+
     pair.sub.sql("SELECT ddl_sync.resync('sub', 'master_dbo.zones')")
     check("that tablesync copies")
     tap.equal(pair.sub.sql(INDEXED), "2", f"{mode}: the index that is built after them has them")
