@@ -25,6 +25,8 @@
 #include "catalog/pg_type.h"
 #include "commands/extension.h"
 #include "commands/seclabel.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "storage/lmgr.h"
@@ -34,6 +36,7 @@
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/ora_compatible.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "mode.h"
@@ -242,6 +245,13 @@ set_row_formats(void)
 	}
 }
 
+static char *
+label_statement(Oid table, const char *label)
+{
+	return psprintf("SECURITY LABEL FOR " PROVIDER " ON TABLE %s IS %s", quoted_relation(table),
+					quote_literal_cstr(label));
+}
+
 /* Write the statement that gives a table its label. */
 List *
 define_row_mode(const ObjectAddress *object)
@@ -252,8 +262,7 @@ define_row_mode(const ObjectAddress *object)
 
 	if (label == NULL)
 		return NIL;
-	return list_make1(psprintf("SECURITY LABEL FOR " PROVIDER " ON TABLE %s IS %s",
-							   quoted_relation(object->objectId), quote_literal_cstr(label)));
+	return list_make1(label_statement(object->objectId, label));
 }
 
 /* Have a subscription's workers look at a table again, and at the partitions under its label. */
@@ -285,9 +294,28 @@ with_setting(char *label, const char *name)
 			   : psprintf("%s\n%s=%s", label, name, GetConfigOption(name, false, false));
 }
 
+/*
+ * Label a table by a statement, which ddl_sync then captures.  Subscribers may get the author's
+ * statement cut, or not at all, and would then not come to the same label by themselves.
+ */
+static void
+label_by_statement(Oid table, const char *label)
+{
+	int level = enter_mode("pg");
+
+	set_for_level("ivorysql.identifier_case_switch", "normal");
+	PushActiveSnapshot(GetTransactionSnapshot());
+	SPI_connect();
+	if (SPI_execute(label_statement(table, label), false, 0) != SPI_OK_UTILITY)
+		elog(ERROR, "could not label table %u", table);
+	SPI_finish();
+	PopActiveSnapshot();
+	leave_mode(level);
+}
+
 /* Add to a table's label what its new expressions need.  What the label says already stays. */
 static void
-label_for(Oid table, List *expressions)
+label_for(Oid table, List *expressions, ProcessUtilityContext context)
 {
 	Dependence dependence = ON_NOTHING;
 	char *old;
@@ -314,8 +342,15 @@ label_for(Oid table, List *expressions)
 	}
 	if (label == old)
 		return;
-	SetSecurityLabel(&(ObjectAddress){RelationRelationId, table, 0}, PROVIDER, label);
-	announce_label(table);
+
+	/* A part's label goes with the whole statement, and a replay's comes from the publisher too. */
+	if (context == PROCESS_UTILITY_SUBCOMMAND || AmBackgroundWorkerProcess())
+	{
+		SetSecurityLabel(&(ObjectAddress){RelationRelationId, table, 0}, PROVIDER, label);
+		announce_label(table);
+	}
+	else
+		label_by_statement(table, label);
 	CommandCounterIncrement();
 }
 
@@ -356,7 +391,7 @@ process_utility(PlannedStmt *planned, const char *script, bool read_only_tree,
 	table = RangeVarGetRelid(name, NoLock, true);
 	added = list_difference(ReplayDialectExpressions(table), before);
 	if (added != NIL && get_rel_persistence(table) != RELPERSISTENCE_TEMP)
-		label_for(table, added);
+		label_for(table, added, context);
 }
 
 void

@@ -5,7 +5,7 @@ from harness.tap import Tap
 
 from .ivorysql import Database
 
-PLANNED = 21
+PLANNED = 23
 
 TABLES = """
 CREATE TABLE artists (
@@ -130,6 +130,30 @@ def labels(tap: Tap, pub: Database, sub: Database) -> None:
     tap.equal(got, "public.notes|1", "verify finds a row whose generated column alone differs")
 
 
+def cut_statements(tap: Tap, pub: Database, subscriber: Node) -> None:
+    pub.pg("DROP PUBLICATION pub")
+    sub = Database.create(subscriber, "rows_cut")
+    pub.oracle(
+        """CREATE TABLE "cut" (id INT PRIMARY KEY, a TEXT, b TEXT, hidden TEXT);
+           CREATE TABLE late (id INT PRIMARY KEY, a TEXT, b TEXT, hidden TEXT);
+           CREATE PUBLICATION pub FOR TABLE "cut" (id, a, b), late (id, a, b)
+               WITH (ddl = 'table, index');"""
+    )
+    sub.subscribe(pub, "ddl = 'table, index', copy_schema = true")
+    pub.oracle(
+        """ALTER TABLE "cut" ADD CHECK (a || b IS NOT NULL), ADD CHECK (hidden IS NULL);
+           CREATE INDEX late_hidden ON late ((a || hidden));
+           ALTER TABLE late ADD CHECK (a || b IS NOT NULL);
+           INSERT INTO "cut" (id, a) VALUES (1, 'a');
+           INSERT INTO late (id, a) VALUES (1, 'a');"""
+    )
+    sub.catch_up(pub)
+    got = sub.pg('SELECT count(*) FROM "CUT", late')
+    tap.equal(got, "1", "a table gets its label from a statement that is cut or hidden")
+    tap.equal(sub.pg("SELECT * FROM ddl_sync.diff('sub')"), "", "and diff finds it the same")
+    sub.drop()
+
+
 def run_rows(tap: Tap, publisher: Node, subscriber: Node) -> None:
     pub, sub = Database.create(publisher, "rows"), Database.create(subscriber, "rows")
     pub.oracle("CREATE PUBLICATION pub FOR ALL TABLES WITH (ddl = 'all');")
@@ -157,4 +181,5 @@ def run_rows(tap: Tap, publisher: Node, subscriber: Node) -> None:
     sub.subscribe(pub, "ddl = 'all', copy_schema = true")
     labels(tap, pub, sub)
     sub.drop()
+    cut_statements(tap, pub, subscriber)
     pub.drop()
