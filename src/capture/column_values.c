@@ -77,11 +77,16 @@ uses_unsendable(const ExprSafety *safety, List *publications)
 {
 	foreach_ptr(DdlPublication, publication, publications)
 	{
+		foreach_ptr(ObjectAddress, object, list_concat_copy(safety->uses, safety->names))
+		{
+			if (publication_excepts(publication, *object))
+				return true;
+		}
+		if (!publication_sends_dependencies(publication))
+			continue;
 		foreach_ptr(ObjectAddress, object, safety->uses)
 		{
-			if (publication_excepts(publication, *object) ||
-				(publication_sends_dependencies(publication) &&
-				 !can_send_dependency(publication, *object)))
+			if (!can_send_dependency(publication, *object))
 				return true;
 		}
 	}

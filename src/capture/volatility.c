@@ -13,6 +13,7 @@
 #include "catalog/pg_cast.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -119,6 +120,10 @@ examine(Node *node, ExprSafety *safety)
 	if (OidIsValid(users_cast(node)))
 		safety->uses = lappend(safety->uses,
 							   copy_address((ObjectAddress){CastRelationId, users_cast(node), 0}));
+	if (IsA(node, Const) || IsA(node, RowExpr) || IsA(node, ArrayExpr) || IsA(node, CoerceViaIO) ||
+		IsA(node, CoerceToDomain))
+		safety->names = lappend(safety->names,
+								copy_address((ObjectAddress){TypeRelationId, exprType(node), 0}));
 	if (IsA(node, NextValueExpr) || (IsA(node, Var) && ((Var *) node)->varattno < 0) ||
 		(IsA(node, SQLValueFunction) && ((SQLValueFunction *) node)->op >= SVFOP_CURRENT_ROLE))
 		safety->nondeterministic = true;
@@ -129,6 +134,9 @@ examine(Node *node, ExprSafety *safety)
 	if (IsA(node, Const) && ((Const *) node)->consttype == REGCLASSOID)
 	{
 		safety->nondeterministic = true;
+		safety->names =
+			lappend(safety->names,
+					copy_address(relation_address(DatumGetObjectId(((Const *) node)->constvalue))));
 		if (isAnyTempNamespace(get_rel_namespace(DatumGetObjectId(((Const *) node)->constvalue))))
 			safety->needs_session = safety->temporary = true;
 	}

@@ -15,6 +15,7 @@ typedef struct ExprSafety
 	bool needs_session;	   /* replay could not even evaluate it */
 	bool temporary;		   /* nor parse it */
 	List *uses;			   /* the ObjectAddresses of the user's functions and casts in it */
+	List *names; /* those of the types that it casts to, and of the relations in its constants */
 } ExprSafety;
 
 extern ExprSafety conversion_safety(Oid table, const AlterTableCmd *command);

@@ -27,6 +27,7 @@
 #include "objects/kinds.h"
 #include "objects/objects.h"
 #include "objects/walk.h"
+#include "options/exceptions.h"
 #include "util/arguments.h"
 #include "util/settings.h"
 #include "util/strings.h"
@@ -56,14 +57,17 @@ follow_foundations(const Use *use, void *unused)
 	return referring_parts(used);
 }
 
-/* Return the ObjectAddresses of all that the tables among some facts rest on. */
+/* Return the ObjectAddresses of all that the tables of some publications, by name, rest on. */
 static List *
-find_foundations(List *facts)
+find_foundations(List *names)
 {
+	List *publications = NIL;
 	List *parts = NIL;
 	List *found = NIL;
 
-	foreach_ptr(const Fact, fact, facts)
+	foreach_ptr(const char, name, names)
+		publications = lappend(publications, publication_by_name(name));
+	foreach_ptr(const Fact, fact, describe_publications(names))
 	{
 		ObjectAddress part = fact->address;
 		Oid value;
@@ -74,7 +78,9 @@ find_foundations(List *facts)
 		value = part.objectSubId > 0
 					? GetAttrDefaultOid(part.objectId, (AttrNumber) part.objectSubId)
 					: InvalidOid;
-		if (OidIsValid(value))
+		if (OidIsValid(value) &&
+			publications_not_excepting(publications,
+									   (ObjectAddress){AttrDefaultRelationId, value, 0}) != NIL)
 			parts = lappend(parts, copy_address((ObjectAddress){AttrDefaultRelationId, value, 0}));
 	}
 	foreach_ptr(ObjectAddress, object, walk_dependencies(parts, follow_foundations, NULL))
@@ -92,7 +98,7 @@ find_foundations(List *facts)
 Datum
 ddl_sync_describe_foundations(PG_FUNCTION_ARGS)
 {
-	List *objects = find_foundations(describe_publications(array_to_strings(PG_GETARG_DATUM(0))));
+	List *objects = find_foundations(array_to_strings(PG_GETARG_DATUM(0)));
 	int level = pin_settings();
 
 	InitMaterializedSRF(fcinfo, 0);

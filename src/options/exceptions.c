@@ -15,6 +15,7 @@
 #include "catalog/dependency.h"
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_constraint.h"
 #include "catalog/pg_rewrite.h"
 #include "rewrite/rewriteSupport.h"
 #include "utils/hsearch.h"
@@ -89,6 +90,15 @@ look_at(Search *search, ObjectAddress object)
 static List *
 follow_use(const Use *use, void *search)
 {
+	/* DETACH CONCURRENTLY is sent while a partition's keys and indexes still hang on its parent's.
+	 */
+	if (use->deptype == DEPENDENCY_PARTITION_PRI || use->deptype == DEPENDENCY_PARTITION_SEC)
+	{
+		if (use->user.classId == RelationRelationId ||
+			(use->user.classId == ConstraintRelationId &&
+			 constraint_form(use->user.objectId)->contype != CONSTRAINT_TRIGGER))
+			return NIL;
+	}
 	return look_at(search, use->used);
 }
 

@@ -5,7 +5,7 @@ SELECT least(major('pub'), major('sub')) < 19 AS too_old \gset
 \echo '1..0 # SKIP EXCEPT needs PostgreSQL 19'
 \quit
 \endif
-SELECT plan(40);
+SELECT plan(41);
 
 CREATE FUNCTION pg_temp.secrets(node text) RETURNS text[] LANGUAGE sql
     RETURN ARRAY(SELECT line FROM unnest(dump(node)) line WHERE line ~ 'secret');
@@ -19,7 +19,7 @@ CREATE FUNCTION pg_temp.hides(description text) RETURNS SETOF text LANGUAGE sql 
 $$;
 
 SELECT pub('CREATE TABLE secret (id serial PRIMARY KEY, salary int, remark text)', 'INSERT INTO secret VALUES (1, 10), (2, 20)',
-           'CREATE TABLE secret_log (day int) PARTITION BY LIST (day)');
+           'CREATE TABLE secret_log (day int PRIMARY KEY) PARTITION BY LIST (day)');
 SELECT replicate('all', 'FOR ALL TABLES EXCEPT (TABLE secret, secret_log)');
 SELECT pub('CREATE TABLE orders (id int PRIMARY KEY, seller int CONSTRAINT secret_key REFERENCES secret)', 'INSERT INTO orders VALUES (1, 1)',
            'CREATE VIEW shown AS SELECT id FROM orders',
@@ -55,7 +55,8 @@ SELECT pg_temp.hides('statements about hidden and shown objects are cut');
 
 SELECT pub('CREATE FUNCTION twice(secret.salary%TYPE) RETURNS int IMMUTABLE RETURN $1 * 2',
            'CREATE TABLE sums (id int PRIMARY KEY, n int, doubled int GENERATED ALWAYS AS (twice(id)) STORED)', 'INSERT INTO sums VALUES (1, 2)',
-           'ALTER TABLE sums ALTER n TYPE bigint USING secret_pay(n)', 'CREATE EXTENSION dblink');
+           'ALTER TABLE sums ALTER n TYPE bigint USING secret_pay(n)', 'CREATE EXTENSION dblink',
+           $$ALTER TABLE sums ALTER n TYPE text USING length('secret'::regclass::text)$$, 'ALTER TABLE sums ALTER n TYPE int USING (NULL::secret).id');
 SELECT pg_temp.hides('%TYPE and USING leave no dependency, and name nothing hidden either');
 SELECT refuses('pub', 'CREATE OR REPLACE FUNCTION twice(int) RETURNS int IMMUTABLE RETURN secret_pay($1)', 'cannot send table "public.sums"',
                'a generated column cannot come to rest on what is hidden');
@@ -82,9 +83,13 @@ SELECT is(val('sub', $$SELECT concat(to_regclass('gone'), to_regclass('above'))$
 SELECT pub('CREATE OR REPLACE VIEW gone AS SELECT 2 AS id'), catch_up();
 SELECT is(val('sub', 'TABLE above'), '2', 'and they come back when it ceases to');
 
+SELECT pub('CREATE FUNCTION usual() RETURNS int RETURN 1', 'ALTER TABLE sums ALTER n SET DEFAULT usual()',
+           'CREATE OR REPLACE FUNCTION usual() RETURNS int RETURN secret_pay(1)'), catch_up();
+SELECT is(pg_temp.drift(), '{}', 'diff does not ask for the function of a default that has become hidden');
+
 SELECT pub($$SELECT ddl_sync.pg_publication_sync_prune()$$);
-SELECT pub('ALTER TABLE secret_log DETACH PARTITION secret_day');
-SELECT eventually('sub', $$SELECT to_regclass('secret_day') IS NOT NULL$$, 'a partition that is detached joins');
+SELECT pub('ALTER TABLE secret_log DETACH PARTITION secret_day CONCURRENTLY');
+SELECT eventually('sub', $$SELECT to_regclass('secret_day_pkey') IS NOT NULL$$, 'a partition that is detached joins, with its key');
 SELECT sub($$ALTER SUBSCRIPTION sub SET (on_leave = 'retire')$$), run('sub2', $$ALTER SUBSCRIPTION copied SET (on_leave = 'retire')$$);
 SELECT pub('CREATE TABLE passing (day int PRIMARY KEY)', 'ALTER TABLE secret_log ATTACH PARTITION passing FOR VALUES IN (2)');
 SELECT catch_up(), catch_up('pub', 'sub2');
