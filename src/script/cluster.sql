@@ -29,10 +29,10 @@ CREATE OR REPLACE FUNCTION ddl_sync.check_cluster_room(server jsonb, added bigin
     WITH counts AS (
         SELECT count(*) FILTER (WHERE subname = 'ddl_sync_cluster') + added AS databases,
                count(*) FILTER (WHERE subenabled OR subname = 'ddl_sync_cluster') + added AS subscriptions,
-               -- The launcher of logical replication is among these.
+               -- The launcher of logical replication is among these.  Those of ddl_sync are not, since they soon exit.
                (SELECT count(*) FROM pg_stat_activity
                 WHERE backend_type !~ ('^(client backend|autovacuum .*|background writer|checkpointer|archiver'
-                                       '|wal.*|(io|parallel|ddl_sync|logical replication.*) worker)$')) AS other_workers,
+                                       '|wal.*|ddl_sync .*|(io|parallel|logical replication.*) worker)$')) AS other_workers,
                (SELECT count(*) FROM jsonb_array_elements_text(server -> 'senders') slot
                 WHERE slot NOT IN (SELECT subslotname FROM pg_subscription
                                    WHERE subname = 'ddl_sync_cluster' AND subslotname IS NOT NULL)) AS other_senders
