@@ -611,7 +611,7 @@ send_hidden_rewrites(const Alteration *alteration)
 static void
 send_kept_not_nulls(const Statement *statement)
 {
-	Oid parent = statement->table;
+	Oid parent;
 	bool drops = false;
 	int level;
 
@@ -619,6 +619,7 @@ send_kept_not_nulls(const Statement *statement)
 		drops |= command->subtype == AT_DropNotNull || command->subtype == AT_DropConstraint;
 	if (LOCAL_MAJOR < 18 || !drops)
 		return;
+	parent = statement->table;
 	level = pin_settings();
 	foreach_oid(child, list_delete_first(relation_with_descendants(parent, NoLock)))
 	{

@@ -240,7 +240,7 @@ before_publication(Statement *statement)
 	{
 		CreatePublicationStmt *create = (CreatePublicationStmt *) tree;
 
-		if (HAS_EXCEPTIONS && create->for_all_tables)
+		if (create->for_all_tables && HAS_EXCEPTIONS)
 			create->pubobjects = without_queue(create->pubobjects);
 		return;
 	}
@@ -332,7 +332,7 @@ after_publication(Statement *statement)
 	send_all_needs(publication, true);
 	if (change->before != NULL && statement->publications != NIL)
 		follow_generated_option(change->before, publication);
-	if (statement->membership != NULL && statement->publications != NIL)
+	if (change->before != NULL && statement->membership != NULL && statement->publications != NIL)
 	{
 		Needs needs = {.publication = publication};
 

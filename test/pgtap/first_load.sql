@@ -196,17 +196,25 @@ SELECT sub('DROP SUBSCRIPTION second', 'DROP SUBSCRIPTION third');
 -- The largest tables begin first.
 SELECT pub(format('CREATE TABLE size_%s AS SELECT generate_series(1, %s) id', n, n * 20000)) FROM unnest('{2, 1, 4, 3}'::int[]) n;
 SELECT pub('CREATE INDEX ON size_1 (id); CREATE INDEX ON size_2 (id)', 'ANALYZE size_3, size_4');
-CREATE FUNCTION started(since bigint) RETURNS text[] LANGUAGE sql AS $$
-    SELECT ARRAY(SELECT (regexp_matches(server_log('sub', since), 'table "size_(\d)" has started', 'g'))[1]) $$;
-SELECT sub('ALTER SYSTEM SET max_sync_workers_per_subscription = 1'), restart('sub');
-SELECT log_size('sub') AS start \gset
-SELECT pub('ALTER PUBLICATION pub ADD TABLE size_1, size_2, size_3, size_4'), catch_up();
-SELECT is(started(:start), '{4,3,2,1}', 'of the tables that join, the largest is copied first');
-SELECT log_size('sub') AS start \gset
-SELECT sub('CREATE DATABASE other'), run('sub/other', 'CREATE EXTENSION ddl_sync');
+
+-- No worker starts until all tables wait.  One that ended meanwhile would leave its place to any of them.
+CREATE FUNCTION allow_workers(number int) RETURNS void LANGUAGE sql
+    RETURN sub('ALTER SYSTEM SET max_sync_workers_per_subscription = ' || number, 'SELECT pg_reload_conf()');
+CREATE FUNCTION first_started(target text) RETURNS text LANGUAGE plpgsql AS $f$
+DECLARE
+    since bigint := log_size('sub');
+BEGIN
+    PERFORM wait_for(target, $$SELECT count(*) = 4 FROM pg_subscription_rel WHERE srrelid::regclass::text ~ '^size_'$$);
+    PERFORM allow_workers(1), catch_up('pub', target);
+    RETURN substring(server_log('sub', since) FROM 'table "(size_\d)" has started');
+END $f$;
+SELECT allow_workers(0), restart('sub');
+SELECT pub('ALTER PUBLICATION pub ADD TABLE size_1, size_2, size_3, size_4');
+SELECT is(first_started('sub'), 'size_4', 'of the tables that join, the largest is copied first');
+SELECT allow_workers(0), sub('CREATE DATABASE other'), run('sub/other', 'CREATE EXTENSION ddl_sync');
 SELECT pub($$CREATE PUBLICATION sizes FOR TABLE size_1, size_2, size_3, size_4 WITH (ddl = 'table')$$);
-SELECT subscribe($$ddl = 'table', copy_schema = true$$, 'sizes', 'sizes', 'pub', 'sub/other'), catch_up('pub', 'sub/other');
-SELECT is(started(:start), '{4,3,2,1}', 'and so it is of those of a new subscription');
+SELECT subscribe($$ddl = 'table', copy_schema = true$$, 'sizes', 'sizes', 'pub', 'sub/other');
+SELECT is(first_started('sub/other'), 'size_4', 'and so it is of those of a new subscription');
 
 -- An old snapshot finds the rows that it can see.
 SELECT sub('ALTER SUBSCRIPTION sub DISABLE', $$SELECT ddl_sync.resync('sub', 'size_1')$$, 'INSERT INTO size_1 VALUES (0)');
