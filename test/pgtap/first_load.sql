@@ -205,6 +205,8 @@ DECLARE
     since bigint := log_size('sub');
 BEGIN
     PERFORM wait_for(target, $$SELECT count(*) = 4 FROM pg_subscription_rel WHERE srrelid::regclass::text ~ '^size_'$$);
+    -- An apply worker that is just starting would miss the reload.
+    PERFORM wait_for('sub', 'SELECT bool_and(received_lsn IS NOT NULL) FROM pg_stat_subscription');
     PERFORM allow_workers(1), catch_up('pub', target);
     RETURN substring(server_log('sub', since) FROM 'table "(size_\d)" has started');
 END $f$;
