@@ -16,6 +16,7 @@
 #include "commands/trigger.h"
 #include "replication/logicalworker.h"
 #include "storage/lmgr.h"
+#include "storage/proc.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
@@ -242,6 +243,8 @@ find_grave(const Subscription *subscription, Oid table, Judgement *judgement)
 	int level = pin_settings();
 	bool found = false;
 
+	/* An ALTER that mends a parent waits for the child that we hold.  Be the one to give way. */
+	set_local("deadlock_timeout", psprintf("%d", Max(DeadlockTimeout / 4, 1)));
 	foreach_ptr(const DriftRecord, record, drift_records(subscription->oid))
 	{
 		if (found || record->state != DRIFT_FOUND || record->fingerprint.name == NULL)
