@@ -278,3 +278,10 @@ BEGIN
     END LOOP;
     RETURN pass(description);
 END $$;
+
+-- Runs a statement whose job on the subscriber waits for advisory lock 1, until open_gate().
+CREATE FUNCTION start_gated(statement text) RETURNS void LANGUAGE sql AS $$
+    SELECT run('sub:gate', 'SELECT pg_advisory_lock(1)'), pub(statement);
+    SELECT wait_for('sub', $q$SELECT count(*) > 0 FROM pg_stat_activity WHERE backend_type = 'ddl_sync job' AND wait_event = 'advisory'$q$)
+$$;
+CREATE FUNCTION open_gate() RETURNS void LANGUAGE sql RETURN run('sub:gate', 'SELECT pg_advisory_unlock_all()');

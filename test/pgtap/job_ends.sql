@@ -7,11 +7,6 @@ SELECT pub($$CREATE FUNCTION gated(i int) RETURNS int IMMUTABLE LANGUAGE plpgsql
              'BEGIN IF i = 1 THEN PERFORM pg_advisory_xact_lock_shared(1); END IF; RETURN i; END'$$,
            'CREATE TABLE t (id int PRIMARY KEY, v int)', 'INSERT INTO t SELECT g, g FROM generate_series(1, 40000) g'), catch_up();
 
-CREATE FUNCTION pg_temp.start_gated(statement text) RETURNS void LANGUAGE sql AS $$
-    SELECT run('sub:gate', 'SELECT pg_advisory_lock(1)'), pub(statement);
-    SELECT wait_for('sub', $q$SELECT count(*) > 0 FROM pg_stat_activity WHERE backend_type = 'ddl_sync job' AND wait_event = 'advisory'$q$)
-$$;
-CREATE FUNCTION pg_temp.open_gate() RETURNS void LANGUAGE sql RETURN run('sub:gate', 'SELECT pg_advisory_unlock_all()');
 CREATE FUNCTION pg_temp.awaits_job(call text) RETURNS void LANGUAGE sql AS $$
     SELECT run_in_background('sub:caller', call);
     SELECT wait_for('sub', $q$SELECT count(*) = 1 FROM pg_stat_activity WHERE query ~ '^ddl_sync: waiting for an earlier'$q$)
@@ -38,8 +33,8 @@ $$;
 
 -- A repair
 
-SELECT sub('INSERT INTO t VALUES (50000, 7)'), pg_temp.start_gated('CREATE UNIQUE INDEX CONCURRENTLY first ON t (gated(v))');
-SELECT pg_temp.awaits_job($$CALL ddl_sync.repair('sub')$$), pg_temp.open_gate(), await('sub:caller');
+SELECT sub('INSERT INTO t VALUES (50000, 7)'), start_gated('CREATE UNIQUE INDEX CONCURRENTLY first ON t (gated(v))');
+SELECT pg_temp.awaits_job($$CALL ddl_sync.repair('sub')$$), open_gate(), await('sub:caller');
 SELECT converges('a repair makes up for a job that fails while it waits');
 SELECT pub('DROP INDEX first'), catch_up();
 
@@ -50,7 +45,7 @@ SELECT run('sub:gate', 'SELECT pg_advisory_lock(1)'), run('sub:writer', 'BEGIN',
 SELECT pub('CREATE INDEX CONCURRENTLY small ON tiny (gated(id))'), catch_up(), run('sub:writer', 'COMMIT');
 SELECT wait_for('sub', $$SELECT count(pg_terminate_backend(pid, 5000)) > 0 FROM pg_stat_activity
                          WHERE backend_type = 'ddl_sync job' AND wait_event = 'advisory'$$);
-SELECT pg_temp.open_gate(), wait_for('sub', $$SELECT ddl_sync.wait('sub', '1 s')$$);
+SELECT open_gate(), wait_for('sub', $$SELECT ddl_sync.wait('sub', '1 s')$$);
 SELECT converges('a job whose worker is ended in the middle of its replay begins again');
 
 -- A restart
@@ -62,10 +57,10 @@ SELECT sub('DELETE FROM t WHERE id = 50000'), wait_for('sub', pg_temp.is_built('
 
 -- A restart with no subscription
 
-SELECT pg_temp.start_gated('CREATE INDEX CONCURRENTLY third ON t (gated(v))'), sub('DROP SUBSCRIPTION sub'), restart('sub');
+SELECT start_gated('CREATE INDEX CONCURRENTLY third ON t (gated(v))'), sub('DROP SUBSCRIPTION sub'), restart('sub');
 SELECT sub('SELECT count(*) FROM ddl_sync.status');
 SELECT eventually('sub', pg_temp.is_built('third'), 'status resumes a job whose subscription has gone');
-SELECT pg_temp.subscribe_again(), pg_temp.start_gated('CREATE INDEX CONCURRENTLY fourth ON t (gated(v))'), sub('DROP SUBSCRIPTION sub'), restart('sub');
+SELECT pg_temp.subscribe_again(), start_gated('CREATE INDEX CONCURRENTLY fourth ON t (gated(v))'), sub('DROP SUBSCRIPTION sub'), restart('sub');
 SELECT sub('UPDATE t SET v = v WHERE id = 2');
 SELECT eventually('sub', pg_temp.is_built('fourth'), 'so does a write to its table');
 SELECT pg_temp.subscribe_again(), pg_temp.fail_beside_reader('fifth');
@@ -78,11 +73,11 @@ SELECT sub('DELETE FROM t WHERE id = 50000'), pub('DROP INDEX fifth'), pg_temp.s
 
 -- A promotion
 
-SELECT pg_temp.start_gated('CREATE UNIQUE INDEX CONCURRENTLY sixth ON t (gated(v))');
-SELECT pg_temp.awaits_job($$CALL ddl_sync.promote('sub')$$), pg_temp.open_gate(), await('sub:caller');
+SELECT start_gated('CREATE UNIQUE INDEX CONCURRENTLY sixth ON t (gated(v))');
+SELECT pg_temp.awaits_job($$CALL ddl_sync.promote('sub')$$), open_gate(), await('sub:caller');
 SELECT is(val('sub', pg_temp.is_built('sixth')), 't', 'promote waits for a unique index');
 SELECT run(node, 'DROP INDEX sixth') FROM unnest('{pub,sub}'::text[]) node;
-SELECT pg_temp.subscribe_again(), pg_temp.start_gated('CREATE UNIQUE INDEX CONCURRENTLY seventh ON t (gated(v))'), restart('sub');
+SELECT pg_temp.subscribe_again(), start_gated('CREATE UNIQUE INDEX CONCURRENTLY seventh ON t (gated(v))'), restart('sub');
 SELECT sub($$CALL ddl_sync.promote('sub')$$);
 SELECT is(val('sub', pg_temp.is_built('seventh')), 't', 'and builds one that has no worker');
 SELECT run(node, 'DROP INDEX seventh') FROM unnest('{pub,sub}'::text[]) node;
